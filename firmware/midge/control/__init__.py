@@ -1,0 +1,1 @@
+"""From the wanted motion to rotor thrusts."""

@@ -1,0 +1,87 @@
+"""The marks and buffers of the Python subset that midge compiles.
+
+Unbuilt, the marks do nothing, and the same source runs on CPython and on any MicroPython.
+"""
+
+from array import array
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Protocol as Protocol
+    from typing import TypeAlias, TypeVar
+
+    _Marked = TypeVar("_Marked")
+    Floats: TypeAlias = array[float]
+    Ints: TypeAlias = array[int]
+    Shorts: TypeAlias = array[int]
+else:
+    Floats = Ints = Shorts = array
+
+    class Protocol:
+        """Marks a class that only lists the methods and fields that a parameter must have."""
+
+
+U32 = int  # 0 to 0xFFFFFFFF, for checksums and generators
+
+# The interpreter's own precision. `midge build` replaces this line, since built floats are 32-bit.
+_FLOAT_CODE = "d" if float("1.000000001") > 1.0 else "f"
+
+
+def tick(function: "_Marked") -> "_Marked":
+    """Mark a function or method that the interpreter enters natively. All that it calls is compiled with it."""
+    return function
+
+
+def value(record: "_Marked") -> "_Marked":
+    """Mark a class as an immutable record, which tick code passes by value and never allocates."""
+    return record
+
+
+def const(constant: "_Marked") -> "_Marked":
+    """Mark a constant, which MicroPython folds into the bytecode."""
+    return constant
+
+
+def floats(contents: "int | Iterable[float]") -> Floats:
+    """A buffer of that many zeros, or of those numbers."""
+    return array(_FLOAT_CODE, _zeros(contents) if isinstance(contents, int) else list(contents))
+
+
+def ints(contents: "int | Iterable[int]") -> Ints:
+    """A buffer of that many zeros, or of those numbers, as signed 32-bit integers."""
+    return _integers("i", 0x7FFFFFFF, contents)
+
+
+def shorts(contents: "int | Iterable[int]") -> Shorts:
+    """A buffer of that many zeros, or of those numbers, as signed 16-bit integers."""
+    return _integers("h", 0x7FFF, contents)
+
+
+def _integers(code: str, largest: int, contents: "int | Iterable[int]") -> Ints:
+    if isinstance(contents, int):
+        return array(code, _zeros(contents))
+    numbers = list(contents)
+    for number in numbers:
+        if not -largest - 1 <= number <= largest:  # MicroPython would wrap it silently
+            raise OverflowError("number does not fit in the buffer")
+    return array(code, numbers)
+
+
+def _zeros(count: int) -> "Iterable[int]":
+    if count < 0:
+        raise ValueError("a buffer's length cannot be negative")
+    return _Zeros(count)
+
+
+class _Zeros:
+    """Has a length, so that MicroPython allocates the array once, and no list beside it."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> "Iterator[int]":
+        return (0 for _ in range(self._count))
