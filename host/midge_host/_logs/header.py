@@ -1,0 +1,136 @@
+"""Finds a file's header among its first lines, and says which column holds what, in which unit."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from midge_host._logs.errors import LogError, quote
+from midge_host._logs.quantities import MOVING, TRUTH, Quantity, plain_unit, read_heading
+
+SEPARATORS = ",;\t| "
+MOST_TITLE_LINES = 1000
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column that midge reads."""
+
+    quantity: Quantity
+    name: str  # the plain heading, such as "gx"
+    index: int
+    heading: str  # as written
+    unit: str  # as written; empty where the file gives none
+
+    @property
+    def factor(self) -> float | None:
+        """What takes a value to midge's unit; None if the unit is unknown."""
+        unit = plain_unit(self.quantity, self.unit)
+        return self.quantity.units.get(unit) if unit else 1.0
+
+    @property
+    def has_unit(self) -> bool:
+        return bool(plain_unit(self.quantity, self.unit))
+
+
+@dataclass(frozen=True)
+class Header:
+    """The layout of a file."""
+
+    line: int
+    separator: str
+    cells: list[str]
+    columns: list[Column]  # by quantity, in the order asked for, then by axis
+
+
+def find_header(path: Path, lines: Iterator[str], required: Sequence[Quantity], optional: Sequence[Quantity]) -> Header:
+    """Consume lines up to the first that names every required column."""
+    wanted = [*required, *optional]
+    needed = {name for quantity in required for name in quantity.columns}
+    nearest: Header | None = None
+    nearest_count = 0
+    has_text = False
+    for number, line in enumerate(islice(lines, MOST_TITLE_LINES), 1):
+        has_text = has_text or bool(line.strip())
+        for separator in SEPARATORS:
+            cells = _split(line, separator)
+            header = Header(number, separator, cells, _recognise(cells, wanted))
+            count = len(needed & {column.name for column in header.columns})
+            if count == len(needed) and not _is_prose(header):
+                return replace(header, columns=_choose(path, header, wanted))
+            if nearest_count < count < len(needed):
+                nearest, nearest_count = header, count
+    expected = ",".join(name for quantity in required for name in quantity.columns)
+    if not has_text:
+        raise LogError(path, None, f"the file is empty; a log has the header {expected} and a row for each sample")
+    if nearest is None or (nearest_count == 1 and nearest.separator == " "):
+        raise LogError(path, None, f"no header in the first {MOST_TITLE_LINES} lines; name the columns, as {expected}")
+    found = {column.name for column in nearest.columns}
+    missing = ", ".join(name for name in expected.split(",") if name not in found)
+    raise LogError(path, nearest.line, f"the header has no column for {missing}; a log needs {expected}")
+
+
+def add_units_row(path: Path, line: int, columns: list[Column], cells: Sequence[str]) -> list[Column]:
+    """The columns with the units that a row under the header gives, one cell for each."""
+    result = []
+    for column, cell in zip(columns, cells, strict=True):
+        stated = replace(column, unit=cell)
+        if not (column.quantity.units and stated.has_unit):
+            stated = column
+        _check_unit(path, line, stated)
+        if column.has_unit and column.factor != stated.factor:
+            cause = f"the unit {quote(cell)} contradicts the heading {quote(column.heading)}; keep the right one"
+            raise LogError(path, line, cause)
+        result.append(stated)
+    return result
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = line.lstrip("#%/ ")  # numpy.savetxt puts a mark before the first heading
+    return next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True), [])
+
+
+def _is_prose(header: Header) -> bool:
+    """Whether a line only mentions the columns, as in "Columns: t, gx, gy…", and does not head them."""
+    return header.separator == " " and any(cell.endswith((",", ";", ":")) for cell in header.cells)
+
+
+def _recognise(cells: list[str], wanted: Sequence[Quantity]) -> list[Column]:
+    columns = []
+    for index, cell in enumerate(cells):
+        meaning = read_heading(cell) if len(cell) < 200 else None
+        if meaning and meaning[0] in wanted:
+            columns.append(Column(meaning[0], meaning[1], index, cell.strip(), meaning[2]))
+    return columns
+
+
+def _choose(path: Path, header: Header, wanted: Sequence[Quantity]) -> list[Column]:
+    """One column for each axis of each quantity present. Beside "gx", "gx_bias" is just another column."""
+    chosen: list[Column] = []
+    for quantity in wanted:
+        if quantity is MOVING and not any(column.quantity is TRUTH for column in chosen):
+            continue
+        found = []
+        for name in quantity.columns:
+            candidates = [column for column in header.columns if column.name == name]
+            known = [column for column in candidates if column.factor is not None]
+            if len(known) > 1:
+                pair = " and ".join(f"{quote(column.heading)} (column {column.index + 1})" for column in known[:2])
+                raise LogError(path, header.line, f"{pair} both give {name}; remove or rename one")
+            found += (known or candidates)[:1] if quantity.units else known
+        if 0 < len(found) < len(quantity.columns):
+            missing = ", ".join(name for name in quantity.columns if name not in {column.name for column in found})
+            cause = f"the header has {quote(found[0].heading)} but no {missing}"
+            raise LogError(path, header.line, f"{cause}; give the {quantity.label} all its columns or none")
+        for column in found:
+            _check_unit(path, header.line, column)
+        chosen += found
+    return chosen
+
+
+def _check_unit(path: Path, line: int, column: Column) -> None:
+    if column.factor is None:
+        cause = f"unknown unit {quote(column.unit)} for column {quote(column.heading)}"
+        raise LogError(path, line, f"{cause}; give the {column.quantity.label} in {column.quantity.unit_choices}")

@@ -1,0 +1,127 @@
+"""What a log may hold: each quantity's names and units, and how a heading spells them."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+
+STANDARD_GRAVITY = 9.80665  # m/s²
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    """One measured thing, which takes a column for each axis."""
+
+    label: str
+    columns: tuple[str, ...]  # the plain headings, each ending in its axis
+    names: str  # a regular expression for what else a heading may call it
+    units: dict[str, float]  # spellings, as `plain_unit` leaves them, and the factor to midge's unit
+    unit_choices: str  # for messages
+
+
+def _units(*groups: tuple[float, str]) -> dict[str, float]:
+    return {spelling: factor for factor, spellings in groups for spelling in spellings.split()}
+
+
+TIME = Quantity(
+    "time",
+    ("t",),
+    "time ?stamp|(?:elapsed|sample|unix|epoch|up) ?time|time ?(?:elapsed|boot)|seconds elapsed|elapsed|time|stamp|ts|t",
+    _units(
+        (1.0, "s sec secs second seconds"),
+        (1e-3, "ms msec millis millisecond milliseconds"),
+        (1e-6, "us usec micros microsecond microseconds"),
+        (1e-9, "ns nsec nanos nanosecond nanoseconds"),
+    ),
+    "s, ms, µs or ns",
+)
+GYROSCOPE = Quantity(
+    "gyroscope",
+    ("gx", "gy", "gz"),
+    "gyroscope|gyro|gyr|angular ?(?:velocity|rate)|rotation ?rate|omega|w rs s|w|g",
+    _units(
+        (1.0, "rads rads1 radsec radps radianss radianssec radianssecond"),
+        (1e-3, "mrads"),
+        (math.pi / 180, "degs degs1 degsec degps dps degreess degreessec degreessecond °s °sec os \ufffds"),
+        (math.pi / 180e3, "mdps mdegs"),
+        (math.pi / 30, "rpm"),
+    ),
+    "rad/s, mrad/s, deg/s, mdps or rpm",
+)
+ACCELEROMETER = Quantity(
+    "accelerometer",
+    ("ax", "ay", "az"),
+    "accelerometer|(?:linear ?)?acceleration|accel|accl|acc|a rs s|a",
+    _units(
+        (1.0, "ms2 mss mps2 msec2 ms\ufffd"),
+        (1e-2, "cms2 cmss"),
+        (0.3048, "fts2 ftss"),
+        (STANDARD_GRAVITY, "g gs"),
+        (STANDARD_GRAVITY / 1e3, "mg millig"),
+    ),
+    "m/s², cm/s², ft/s², g or mg",
+)
+MAGNETOMETER = Quantity(
+    "magnetometer",
+    ("mx", "my", "mz"),
+    "magnetometer|magnetic ?field|magnetic|magnet|compass|magn|mag|m",
+    _units(
+        (1.0, "ut microtesla microteslas"),
+        (1e-3, "nt nanotesla"),
+        (1e3, "mt millitesla"),
+        (1e6, "t tesla"),
+        (100.0, "g ga gs gauss"),
+        (0.1, "mg mga mgauss milligauss"),
+    ),
+    "µT, nT, mT, T, gauss or mG",
+)
+TRUTH = Quantity("true attitude", ("qw", "qx", "qy", "qz"), "quaternion|quat|q", {}, "no unit")
+MOVING = Quantity("moving flag", ("moving",), "moving", {}, "no unit")
+
+_NO_UNIT = ("", "1", "none", "na", "unitless")
+
+
+def plain_unit(quantity: Quantity, text: str) -> str:
+    """A unit without its case and punctuation, so that m/s^2, m_s2 and M/S² are alike; empty if there is none."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    text = re.sub(r"^[\W_]*in[ _]|per(?=[ _]?s)|[^a-z0-9μ°\ufffd]", "", text)
+    # A spreadsheet that does not save UTF-8 leaves U+FFFD for the one symbol that the unit can hold.
+    text = re.sub("^[μ\ufffd]" if quantity in (TIME, MAGNETOMETER) else "^μ", "u", text)
+    return "" if text in _NO_UNIT else text
+
+
+def _pattern(quantity: Quantity) -> re.Pattern[str]:
+    if len(quantity.columns) == 1:
+        return re.compile(f"(?:{quantity.names})(?P<rest>.*)")
+    axis = "[" + "".join(column[-1] for column in quantity.columns) + "]"
+    name = f"(?:{quantity.names})"
+    return re.compile(f"(?:{name} ?(?P<after>{axis})(?: axis)?|(?P<before>{axis})(?: axis)? ?{name})(?P<rest>.*)")
+
+
+_PATTERNS = {quantity: _pattern(quantity) for quantity in (TIME, GYROSCOPE, ACCELEROMETER, MAGNETOMETER, TRUTH, MOVING)}
+
+
+def read_heading(heading: str) -> tuple[Quantity, str, str] | None:
+    """The quantity, plain heading and unit (as written, perhaps unknown) that a heading stands for, if any."""
+    text = unicodedata.normalize("NFKC", heading).casefold()
+    bracketed = re.search(r"[(\[{<]([^()\[\]{}<>]{0,40})[)\]}>]", text)
+    unit = ""
+    if bracketed:
+        inside = bracketed[1].strip()
+        is_axis = inside in ("w", "x", "y", "z")
+        text = f"{text[: bracketed.start()]} {inside if is_axis else ''} {text[bracketed.end() :]}"
+        unit = "" if is_axis else inside
+    text = re.sub(r"^(?:imu|field) ", "", re.sub(r"[\s_.:#%*'\"-]+", " ", text).strip(" /"))
+    if len(text) > 1 and text in TIME.units and not unit:  # "millis", "seconds"
+        return TIME, "t", text
+    for quantity, pattern in _PATTERNS.items():
+        match = pattern.fullmatch(text)
+        if not match:
+            continue
+        rest = match["rest"]
+        if rest[:1].isalnum() and plain_unit(quantity, rest) not in quantity.units:
+            continue  # another word: "temperature", "axis"
+        axis = match.groupdict().get("after") or match.groupdict().get("before") or ""
+        column = next(column for column in quantity.columns if column.endswith(axis))
+        return quantity, column, f"{rest} {unit}".strip()
+    return None

@@ -1,0 +1,174 @@
+"""Runs an estimator over a recording, writes its attitudes, and scores them where the recording has truth."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from midge_host._attitude_error import AttitudeError, AttitudeScore
+from midge_host._logs import Block, Samples, is_part_of_log, read_log
+from midge_host._logs.output import reporting_failure_to_write, whole_file
+from midge_host._logs.quaternions import Floats, is_attitude, multiply
+from midge_host._logs.reader import AXIS_SIGNS
+from midge_tools._errors import MidgeError
+
+Estimate = Callable[[Samples], dict[str, NDArray[Any]]]
+
+# What an estimator may return, in the order of the output's columns.
+_COLUMNS = {
+    "attitude": ("qw", "qx", "qy", "qz"),
+    "gyroscope_bias": ("bias_x", "bias_y", "bias_z"),
+    "status": ("status",),
+}
+_EAST_NORTH_UP_TO_NORTH_EAST_DOWN = np.array([0.0, math.sqrt(0.5), math.sqrt(0.5), 0.0])
+_FORWARD_RIGHT_DOWN_TO_FORWARD_LEFT_UP = np.array([0.0, -1.0, 0.0, 0.0])
+
+
+@dataclass
+class Tally:
+    """How many rows had some fault, and the line of the first."""
+
+    count: int = 0
+    first_line: int | None = None
+
+    def add(self, lines: NDArray[np.int64]) -> None:
+        self.count += len(lines)
+        if self.first_line is None and len(lines):
+            self.first_line = int(lines[0])
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    """What a replay did."""
+
+    out: Path
+    rows: int
+    duration: float  # s
+    used_magnetometer: bool
+    skipped: int  # rows with a missing value
+    first_skipped_line: int | None
+    non_finite: int  # samples whose estimate was not finite, or was the zero quaternion
+    first_non_finite_line: int | None
+    has_truth: bool
+    error: AttitudeError | None  # None unless some row was scored
+
+    def summary(self) -> str:
+        """A few lines for people."""
+        sensors = "with" if self.used_magnetometer else "without"
+        lines = [f"Replayed {_rows(self.rows)} ({self.duration:.1f} s, {sensors} magnetometer) to {self.out}"]
+        if self.skipped:
+            lines.append(f"Skipped {_rows(self.skipped)} with a missing value, first on line {self.first_skipped_line}")
+        if self.non_finite:
+            lines.append(
+                f"Warning: the estimate is not finite, or is the zero quaternion, on {_rows(self.non_finite)}, "
+                f"first on line {self.first_non_finite_line} of the log"
+            )
+        if self.error:
+            lines.append(
+                f"RMS error over {_rows(self.error.rows)}: total {self.error.total:.2f}°, "
+                f"heading {self.error.heading:.2f}°, inclination {self.error.inclination:.2f}°"
+            )
+        elif self.has_truth:
+            lines.append("No error to report: no row replayed has a true attitude while moving")
+        return "\n".join(lines)
+
+
+def replay(
+    log: Path,
+    out: Path,
+    estimate: Estimate,
+    *,
+    frame: str = "flu",
+    declination_degrees: float = 0.0,
+    seconds: float | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> ReplayResult:
+    """Write one row to `out` for each IMU row of `log`.
+
+    `estimate` is called on block after block, never an empty one. It returns "attitude" (n × 4, forward-left-up to
+    east-north-up, magnetic north) and, always or never, "gyroscope_bias" (n × 3) and "status" (n).
+    """
+    if not abs(declination_degrees) <= 180:
+        raise MidgeError(f"the declination must be from -180 to 180 degrees, not {declination_degrees:g}")
+    blocks = read_log(log, frame, seconds)
+    with reporting_failure_to_write(out):
+        if is_part_of_log(out, log):
+            raise MidgeError(f"{out}: the output would overwrite the log; choose another name")
+    score, skipped, non_finite = AttitudeScore(), Tally(), Tally()
+    rows, used_magnetometer, has_truth = 0, False, False
+    start = end = Decimal(0)
+    estimates = np.zeros((0, 0))  # for each row of the latest block
+    with whole_file(out) as write:
+        for block in blocks:
+            fresh = estimates[:0]
+            if len(block.samples):
+                outputs = _in_output_frame(estimate(block.samples), len(block.samples), frame, declination_degrees)
+                fresh = np.hstack(list(outputs.values()))
+                is_sound = is_attitude(outputs["attitude"]) & np.isfinite(fresh).all(axis=1)
+                non_finite.add(block.lines[block.usable][~is_sound])
+            if rows == 0:
+                write(",".join(["t", *(column for name in outputs for column in _COLUMNS[name])]) + "\n")
+                start, estimates = block.times[0], fresh[:1]  # skipped rows at the start take the first estimate
+            estimates = np.concatenate([estimates[-1:], fresh])[np.cumsum(block.usable)]
+            write(_format(block, estimates, "status" in outputs))
+            if block.truth is not None:
+                score.add(estimates[:, :4], block.truth)
+                has_truth = True
+            skipped.add(block.lines[~block.usable])
+            rows, end = rows + len(block.times), block.times[-1]
+            used_magnetometer = used_magnetometer or bool(block.samples.has_magnetometer.any())
+            if progress:
+                progress(block.fraction_done)
+    if progress:
+        progress(1.0)
+    return ReplayResult(
+        out=out,
+        rows=rows,
+        duration=float(end - start),
+        used_magnetometer=used_magnetometer,
+        skipped=skipped.count,
+        first_skipped_line=skipped.first_line,
+        non_finite=non_finite.count,
+        first_non_finite_line=non_finite.first_line,
+        has_truth=has_truth,
+        error=score.result(),
+    )
+
+
+def _in_output_frame(
+    returned: dict[str, NDArray[Any]], count: int, frame: str, declination_degrees: float
+) -> dict[str, Floats]:
+    outputs = {
+        name: np.asarray(returned[name], np.float64).reshape(count, len(columns))
+        for name, columns in _COLUMNS.items()
+        if name in returned
+    }
+    attitude = outputs["attitude"]
+    with np.errstate(all="ignore"):
+        if declination_degrees:
+            # Magnetic north lies east of true north by the declination: a clockwise turn, seen from above.
+            half_angle = -math.radians(declination_degrees) / 2
+            attitude = multiply(np.array([math.cos(half_angle), 0.0, 0.0, math.sin(half_angle)]), attitude)
+        if frame == "frd":
+            attitude = multiply(_EAST_NORTH_UP_TO_NORTH_EAST_DOWN, attitude)
+            attitude = multiply(attitude, _FORWARD_RIGHT_DOWN_TO_FORWARD_LEFT_UP)
+    outputs["attitude"] = attitude
+    if "gyroscope_bias" in outputs:
+        outputs["gyroscope_bias"] = outputs["gyroscope_bias"] * AXIS_SIGNS[frame]
+    return outputs
+
+
+def _format(block: Block, estimates: Floats, has_status: bool) -> str:
+    # Nine digits give back any 32-bit float, and ten any 32-bit int.
+    row = "%s" + ",%.9g" * (estimates.shape[1] - has_status) + ",%.10g" * has_status + "\n"
+    times = [format(time, "f") for time in block.times]
+    return "".join([row % cells for cells in zip(times, *(estimates + 0.0).T.tolist(), strict=True)])
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count} rows"
