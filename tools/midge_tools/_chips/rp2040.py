@@ -1,0 +1,18 @@
+"""The RP2040: a Cortex-M0+ with no floating-point unit, and float routines in its boot ROM."""
+
+from elftools.elf.enums import ENUM_RELOC_TYPE_ARM
+
+from midge_tools._chips._chip import Chip
+
+RP2040 = Chip(
+    name="rp2040",
+    word_size=4,
+    mpy_arch=4,  # armv6m
+    flags=("--target=thumbv6m-none-eabi", "-mcpu=cortex-m0plus", "-mfloat-abi=soft"),
+    support_sources=("rp2040.c", "rp2040_float.S"),
+    call_relocations=frozenset(
+        ENUM_RELOC_TYPE_ARM[name] for name in ("R_ARM_THM_CALL", "R_ARM_THM_JUMP11", "R_ARM_THM_JUMP8")
+    ),
+    call_stack_bytes=0,
+    stack_allowance=64,  # an assembly routine and the ROM routine under it; interrupts come on top
+)
