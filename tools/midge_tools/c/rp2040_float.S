@@ -1,0 +1,215 @@
+// The RP2040's float arithmetic, comparisons and division, under the names of the Arm run-time ABI.
+//
+// Arithmetic is the boot ROM's (RP2040 datasheet, section 2.8.3.2). It rounds to nearest even and treats subnormals
+// as zero, but takes NaN for infinity, so such operands go to rp2040.c instead.
+
+    .syntax unified
+    .thumb
+
+// The hardware divider (datasheet, section 2.3.1.5). Writing an operand starts it, and results take 8 cycles.
+#define SIO 0xD0000000
+#define UNSIGNED_DIVIDEND 0x60
+#define UNSIGNED_DIVISOR 0x64
+#define SIGNED_DIVIDEND 0x68
+#define SIGNED_DIVISOR 0x6C
+#define QUOTIENT 0x70
+#define REMAINDER 0x74
+#define STATUS 0x78  // bit 1, DIRTY, is set by any write and cleared by reading the quotient
+
+#define INFINITE 0x7F800000
+
+.macro entry name
+    .global \name
+    .hidden \name
+    .type \name, %function
+    .thumb_func
+\name:
+.endm
+
+.macro function name
+    .section .text.\name, "ax", %progbits
+    .p2align 2
+    entry \name
+.endm
+
+.macro end name
+    .ltorg
+    .size \name, . - \name
+.endm
+
+// A word that mg_chip_init fills with a ROM routine's address. The code is in RAM, and one load reaches its own pool.
+.macro rom_address name
+    .p2align 2
+    .global \name
+    .hidden \name
+\name:
+.L\name:
+    .word 0
+.endm
+
+// Branch if r0 or r1 is infinite or NaN.
+.macro unless_finite label
+    ldr r2, =INFINITE
+    movs r3, r2
+    bics r2, r0
+    beq \label
+    bics r3, r1
+    beq \label
+.endm
+
+.macro jump_to name
+    ldr r2, =\name
+    bx r2
+.endm
+
+// Branch if this call has interrupted a division. Leaves SIO in r2.
+.macro if_divider_busy label
+    ldr r2, =SIO
+    ldr r3, [r2, #STATUS]
+    lsrs r3, #2
+    bcs \label
+.endm
+
+.macro rom_operation name, address, special
+function \name
+    unless_finite 1f
+    ldr r2, .L\address
+    bx r2
+1:  jump_to \special
+    rom_address \address
+end \name
+.endm
+
+rom_operation __aeabi_fadd, mg_rom_add, mg_add_special
+rom_operation __aeabi_fsub, mg_rom_subtract, mg_subtract_special
+rom_operation __aeabi_fmul, mg_rom_multiply, mg_multiply_special
+
+function __aeabi_frsub
+    movs r2, r0
+    movs r0, r1
+    movs r1, r2
+    jump_to __aeabi_fsub
+end __aeabi_frsub
+
+function __aeabi_fdiv
+    unless_finite 1f
+    lsls r2, r1, #1
+    lsrs r2, #24
+    beq 1f  // the ROM makes 0 / 0 infinite
+    if_divider_busy 2f
+    ldr r2, .Lmg_rom_divide
+    bx r2
+1:  jump_to mg_divide_special
+2:  ldr r3, .Lmg_rom_divide
+    jump_to borrow_divider
+    rom_address mg_rom_divide
+end __aeabi_fdiv
+
+function mg_sqrt
+    ldr r2, =INFINITE
+    cmp r0, r2
+    bhs 1f  // infinite, NaN or negative
+    ldr r2, .Lmg_rom_square_root
+    bx r2
+1:  jump_to mg_square_root_special
+    rom_address mg_rom_square_root
+end mg_sqrt
+
+// Call r3, then put the divider back as the interrupted code left it. The pico-sdk's interrupts do the same for us.
+    .section .text.borrow_divider, "ax", %progbits
+    .p2align 2
+    .type borrow_divider, %function
+    .thumb_func
+borrow_divider:
+    push {r3-r7, lr}  // by the end of this, a division under way has finished
+    ldr r2, =SIO
+    ldr r4, [r2, #UNSIGNED_DIVIDEND]
+    ldr r5, [r2, #UNSIGNED_DIVISOR]
+    ldr r6, [r2, #REMAINDER]
+    ldr r7, [r2, #QUOTIENT]
+    blx r3
+    ldr r2, =SIO
+    str r4, [r2, #UNSIGNED_DIVIDEND]  // unsigned, or the results would be negated again when read
+    str r5, [r2, #UNSIGNED_DIVISOR]
+    str r6, [r2, #REMAINDER]
+    str r7, [r2, #QUOTIENT]
+    pop {r3-r7, pc}
+end borrow_divider
+
+// r0, r1 = r0 / r1, r0 % r1. The divisor must not be zero.
+.macro division name, alias, dividend, divisor
+function \name
+    entry \alias
+    if_divider_busy 1f
+    str r0, [r2, #\dividend]
+    str r1, [r2, #\divisor]
+    .rept 4  // 8 cycles
+    b 2f
+2:
+    .endr
+    ldr r1, [r2, #REMAINDER]
+    ldr r0, [r2, #QUOTIENT]
+    bx lr
+1:  ldr r3, =\name
+    jump_to borrow_divider
+end \name
+    .size \alias, . - \alias
+.endm
+
+division __aeabi_idivmod, __aeabi_idiv, SIGNED_DIVIDEND, SIGNED_DIVISOR
+division __aeabi_uidivmod, __aeabi_uidiv, UNSIGNED_DIVIDEND, UNSIGNED_DIVISOR
+
+// r0:r1, r2:r3 = quotient, remainder: more than a C function can return in registers.
+.macro long_division name, helper
+function \name
+    push {r4, lr}
+    sub sp, #16
+    add r4, sp, #8
+    str r4, [sp]
+    bl \helper
+    ldr r2, [sp, #8]
+    ldr r3, [sp, #12]
+    add sp, #16
+    pop {r4, pc}
+end \name
+.endm
+
+long_division __aeabi_ldivmod, mg_divide_long
+long_division __aeabi_uldivmod, mg_divide_unsigned_long
+
+// Whether low < high (`holds` is lo) or low <= high (ls). Floats of one sign order as their bits do, or in reverse.
+.macro comparison name, low, high, holds, zeros
+function \name
+    ldr r2, =INFINITE
+    movs r3, r0
+    orrs r3, r1
+    bmi 1f
+    cmp \high, r2  // Both are positive. If only `low` is NaN, it fails the next test.
+    bhi 3f
+    cmp \low, \high
+    b\holds 2f
+3:  movs r0, #0
+    bx lr
+1:  lsls r3, #1
+    beq \zeros
+    lsls r2, #1  // One is negative, so `low` must be.
+    lsls r3, \low, #1
+    bcc 3b
+    cmp r3, r2
+    bhi 3b
+    lsls r3, \high, #1
+    cmp r3, r2
+    bhi 3b
+    cmp \high, \low
+    b\holds 2f
+    movs r0, #0
+    bx lr
+2:  movs r0, #1
+    bx lr
+end \name
+.endm
+
+comparison __aeabi_fcmplt, r0, r1, lo, 3b
+comparison __aeabi_fcmple, r0, r1, ls, 2f
+comparison __aeabi_fcmpgt, r1, r0, lo, 3b
+comparison __aeabi_fcmpge, r1, r0, ls, 2f
