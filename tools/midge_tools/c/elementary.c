@@ -9,6 +9,7 @@
 #include "elementary.h"
 
 #include "elementary_exponential.h"
+#include "elementary_logarithmic.h"
 #include "elementary_real.h"
 #include "elementary_trigonometric.h"
 

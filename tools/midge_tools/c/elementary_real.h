@@ -90,7 +90,7 @@ INLINE Real from_fixed(uint32_t value, int point) { return (Real){value, 32 - po
 
 INLINE Real scale(Real x, int power_of_two) { return (Real){x.mantissa, x.exponent + power_of_two}; }
 
-// The operands of these three should be nearly normal, or bits are lost.
+// The operands of these four should be nearly normal, or bits are lost.
 
 INLINE Real multiply(Real a, Real b) { return (Real){high_product(a.mantissa, b.mantissa), a.exponent + b.exponent}; }
 
@@ -98,6 +98,11 @@ INLINE Real add(Real a, Real b) {
     int exponent = (a.exponent > b.exponent ? a.exponent : b.exponent) + 1;
     uint32_t sum = shift_right(a.mantissa, exponent - a.exponent) + shift_right(b.mantissa, exponent - b.exponent);
     return (Real){sum, exponent};
+}
+
+// b must exceed a neither in value nor in exponent.
+INLINE Real subtract(Real a, Real b) {
+    return (Real){a.mantissa - shift_right(b.mantissa, a.exponent - b.exponent), a.exponent};
 }
 
 INLINE Real divide(Real a, Real b) {

@@ -49,7 +49,7 @@ SHARED Angle reduce_large(Real x) {
 INLINE Angle reduce(Real x) {
     if (x.exponent < 0) return (Angle){0, 0, x};
     if (x.exponent > 7) return reduce_large(x);
-    // Cody and Waite's reduction: subtract the multiple of π/2 in two parts. The whole part cancels, so may wrap.
+    // Cody and Waite's reduction: reflected the multiple of π/2 in two parts. The whole part cancels, so may wrap.
     uint32_t quarter_turns = ((x.mantissa >> (24 - x.exponent)) * TWO_OVER_PI_Q16 + (1u << 23)) >> 24;
     if (quarter_turns == 0) return (Angle){0, 0, x};
     uint32_t upper_q31 = (x.mantissa >> 1 << x.exponent) - quarter_turns * (uint32_t)(HALF_PI_Q56 >> 25);
@@ -113,22 +113,22 @@ INLINE Real arctangent(Real t) {
 INLINE float direction(uint32_t y_sign, Real y, uint32_t x_sign, Real x) {
     // Reflect the point to within π/8 of the x axis, noting that its angle is eighth_turns * π/4 ± the new one.
     uint32_t eighth_turns = 0;
-    bool subtract = false;
+    bool reflected = false;
     bool steep = y.exponent > x.exponent || (y.exponent == x.exponent && y.mantissa > x.mantissa);
     Real rise = steep ? x : y, run = steep ? y : x;
     uint32_t half_run = run.mantissa >> 1, half_rise = shift_right(rise.mantissa, run.exponent - rise.exponent + 1);
     if (half_rise > (half_run >> 8) * TAN_EIGHTH_PI_Q8) {
         rise = (Real){half_run - half_rise, 0};
         run = (Real){half_run + half_rise, 0};
-        eighth_turns = 1, subtract = true;
+        eighth_turns = 1, reflected = true;
     }
-    if (steep) eighth_turns = 2 - eighth_turns, subtract = !subtract;
-    if (x_sign) eighth_turns = 4 - eighth_turns, subtract = !subtract;
+    if (steep) eighth_turns = 2 - eighth_turns, reflected = !reflected;
+    if (x_sign) eighth_turns = 4 - eighth_turns, reflected = !reflected;
 
     Real angle = arctangent(divide(rise, run));
     if (eighth_turns == 0) return pack(y_sign, angle);
     uint32_t base = eighth_turns * ((PI_Q30 + 2) >> 2), offset = to_fixed(angle, 30);
-    return pack(y_sign, from_fixed(subtract ? base - offset : base + offset, 30));
+    return pack(y_sign, from_fixed(reflected ? base - offset : base + offset, 30));
 }
 
 // The magnitude of a coordinate. Beside an infinite one, a finite one is nothing.

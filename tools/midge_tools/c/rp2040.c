@@ -69,35 +69,18 @@ int __aeabi_fcmpun(Float a, Float b) { return is_nan(a) || is_nan(b); }
 
 // Conversions
 
-// The float nearest to value * 2^scale, ties to even.
-static inline __attribute__((always_inline)) Float round_to_float(uint32_t value, uint32_t scale) {
-    if (value == 0) return 0;
-    uint32_t exponent = 157 + scale;  // one short: the mantissa's leading bit adds to it
-#pragma clang loop unroll(full)
-    for (int places = 16; places; places >>= 1) {
-        if (value >> (32 - places) == 0) value <<= places, exponent -= places;
-    }
-    Float truncated = (exponent << 23) + (value >> 8);
-    if (value << 24 == 0) return truncated;
-    return truncated + ((value << 24 | (truncated & 1)) > 1u << 31);
-}
-
-Float __aeabi_ui2f(uint32_t value) { return round_to_float(value, 0); }
-
-Float __aeabi_i2f(int32_t value) {
-    return ((uint32_t)value & SIGN) | round_to_float(value < 0 ? 0 - (uint32_t)value : (uint32_t)value, 0);
-}
+Float __aeabi_ui2f(uint32_t value);
 
 Float __aeabi_ul2f(uint64_t value) {
     uint32_t scale = 0;
     // The lowest bit remembers whether any were lost, which decides a tie.
     for (; value >> 32; scale += 4) value = value >> 4 | ((value & 15) != 0);
-    return round_to_float((uint32_t)value, scale);
+    return __aeabi_ui2f((uint32_t)value) + (scale << 23);
 }
 
-Float __aeabi_l2f(int64_t value) {
-    return value < 0 ? SIGN | __aeabi_ul2f(0 - (uint64_t)value) : __aeabi_ul2f((uint64_t)value);
-}
+static uint64_t magnitude_of(int64_t value) { return value < 0 ? 0 - (uint64_t)value : (uint64_t)value; }
+
+Float __aeabi_l2f(int64_t value) { return (value < 0 ? SIGN : 0) | __aeabi_ul2f(magnitude_of(value)); }
 
 // Toward zero. Out of range they saturate, and NaN gives 0, as Arm's floating-point units do.
 
@@ -144,8 +127,8 @@ uint64_t __aeabi_lasr(uint32_t low, int32_t high, int places) {
 }
 
 // Long division, a bit at a time. The quotient's bits shift in as the dividend's shift out.
-static inline __attribute__((always_inline)) uint64_t divide_long(uint64_t bits, uint64_t divisor, uint64_t *remainder) {
-    uint64_t rest = 0;
+uint64_t mg_divide_unsigned_long(uint64_t dividend, uint64_t divisor, uint64_t *remainder) {
+    uint64_t bits = dividend, rest = 0;
     for (int i = 0; i < 64; i++) {
         rest = rest << 1 | bits >> 63;
         bits <<= 1;
@@ -155,10 +138,8 @@ static inline __attribute__((always_inline)) uint64_t divide_long(uint64_t bits,
     return bits;
 }
 
-uint64_t mg_divide_unsigned_long(uint64_t a, uint64_t b, uint64_t *remainder) { return divide_long(a, b, remainder); }
-
 uint64_t mg_divide_long(int64_t a, int64_t b, uint64_t *remainder) {
-    uint64_t quotient = divide_long(a < 0 ? 0 - (uint64_t)a : (uint64_t)a, b < 0 ? 0 - (uint64_t)b : (uint64_t)b, remainder);
+    uint64_t quotient = mg_divide_unsigned_long(magnitude_of(a), magnitude_of(b), remainder);
     if (a < 0) *remainder = 0 - *remainder;
     return (a < 0) != (b < 0) ? 0 - quotient : quotient;
 }

@@ -1,4 +1,4 @@
-// The RP2040's float arithmetic, comparisons and division, under the names of the Arm run-time ABI.
+// The RP2040's float arithmetic, comparisons, conversions and division, under the names of the Arm run-time ABI.
 //
 // Arithmetic is the boot ROM's (RP2040 datasheet, section 2.8.3.2). It rounds to nearest even and treats subnormals
 // as zero, but takes NaN for infinity, so such operands go to rp2040.c instead.
@@ -213,3 +213,36 @@ comparison __aeabi_fcmplt, r0, r1, lo, 3b
 comparison __aeabi_fcmple, r0, r1, ls, 2f
 comparison __aeabi_fcmpgt, r1, r0, lo, 3b
 comparison __aeabi_fcmpge, r1, r0, ls, 2f
+
+// Integer to float. r1 holds the sign and the exponent, less the 1 that the mantissa's leading bit will add.
+function __aeabi_i2f
+    cmp r0, #0
+    bge 1f
+    negs r0, r0
+    ldr r1, =0x100 + 157
+    b 2f
+    entry __aeabi_ui2f
+    cmp r0, #0
+1:  beq 4f
+    movs r1, #157
+2:
+    .irp places, 16, 8, 4, 2, 1
+    lsrs r2, r0, #32 - \places
+    bne 3f
+    lsls r0, #\places
+    subs r1, #\places
+3:
+    .endr
+    lsls r1, #23
+    lsls r2, r0, #25  // the bits below the half
+    beq 5f
+6:  lsrs r0, #8  // the half goes to the carry
+    adcs r0, r1
+4:  bx lr
+5:  lsrs r2, r0, #9  // a tie rounds up only from an odd mantissa
+    bcs 6b
+    lsrs r0, #8
+    adds r0, r1
+    bx lr
+end __aeabi_i2f
+    .size __aeabi_ui2f, . - __aeabi_ui2f
