@@ -11,6 +11,7 @@ from midge_host._logs.quantities import MOVING, TRUTH, Quantity, plain_unit, rea
 
 SEPARATORS = ",;\t| "
 MOST_TITLE_LINES = 1000
+MOST_TITLE_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,11 @@ def find_header(path: Path, lines: Iterator[str], required: Sequence[Quantity], 
     needed = {name for quantity in required for name in quantity.columns}
     nearest: Header | None = None
     nearest_count = 0
-    has_text = False
+    characters = 0
     for number, line in enumerate(islice(lines, MOST_TITLE_LINES), 1):
-        has_text = has_text or bool(line.strip())
+        if characters > MOST_TITLE_CHARACTERS:
+            break
+        characters += len(line.strip())
         for separator in SEPARATORS:
             cells = _split(line, separator)
             header = Header(number, separator, cells, _recognise(cells, wanted))
@@ -62,20 +65,23 @@ def find_header(path: Path, lines: Iterator[str], required: Sequence[Quantity], 
             if nearest_count < count < len(needed):
                 nearest, nearest_count = header, count
     expected = ",".join(name for quantity in required for name in quantity.columns)
-    if not has_text:
+    if characters == 0:
         raise LogError(path, None, f"the file is empty; a log has the header {expected} and a row for each sample")
     if nearest is None or (nearest_count == 1 and nearest.separator == " "):
-        raise LogError(path, None, f"no header in the first {MOST_TITLE_LINES} lines; name the columns, as {expected}")
+        raise LogError(
+            path, None, f"found no header; put a line that names the columns, such as {expected}, at the top"
+        )
     found = {column.name for column in nearest.columns}
     missing = ", ".join(name for name in expected.split(",") if name not in found)
     raise LogError(path, nearest.line, f"the header has no column for {missing}; a log needs {expected}")
 
 
 def add_units_row(path: Path, line: int, columns: list[Column], cells: Sequence[str]) -> list[Column]:
-    """The columns with the units that a row under the header gives, one cell for each."""
+    """The columns with the units that a row of units, or the header over again, gives in one cell for each."""
     result = []
     for column, cell in zip(columns, cells, strict=True):
-        stated = replace(column, unit=cell)
+        meaning = read_heading(cell)
+        stated = replace(column, unit=meaning[2] if meaning and meaning[1] == column.name else cell)
         if not (column.quantity.units and stated.has_unit):
             stated = column
         _check_unit(path, line, stated)
@@ -89,6 +95,7 @@ def add_units_row(path: Path, line: int, columns: list[Column], cells: Sequence[
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = line.lstrip("#%/ ")  # numpy.savetxt puts a mark before the first heading
+        line = line.replace(" (", "(").replace(" [", "[")  # a unit stays with its name
     return next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True), [])
 
 

@@ -13,6 +13,7 @@ from midge_host._logs.quaternions import Floats
 from midge_host._logs.table import Chunk, Table
 
 OLDEST_READING = 0.5  # s; anything older says little about the attitude now
+LONGEST_STEP = 3.0  # s; a typical step beyond this is in a smaller unit
 
 
 def _readings(chunk: Chunk) -> Floats:
@@ -30,23 +31,32 @@ def _place(readings: Floats, rows: NDArray[np.intp], times: Floats, fields: Floa
     return readings[~placed]
 
 
+def _check_axes(path: Path, seen: NDArray[np.bool_]) -> None:
+    if seen.any() and not seen.all():
+        empty = MAGNETOMETER.columns[int(seen.argmin())]
+        raise LogError(path, None, f"the column for {empty} is empty; give the magnetometer all its columns or none")
+
+
 class MagnetometerColumns:
     """Readings in the IMU's own file, if it has any."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._waiting = np.zeros((0, 5))
+        self._axes_seen = np.zeros(3, bool)
 
     def fields(self, chunk: Chunk, usable: NDArray[np.bool_]) -> Floats:
         """The field on each usable row, in µT; zero where there is no new reading."""
         times = chunk.values[TIME][usable, 0]
         fields = np.zeros((len(times), 3))
         if MAGNETOMETER in chunk.values:
+            self._axes_seen |= np.isfinite(chunk.values[MAGNETOMETER]).any(axis=0)
             readings = np.concatenate([self._waiting[-1:], _readings(chunk)])
             self._waiting = _place(readings, np.searchsorted(chunk.lines[usable], readings[:, 0]), times, fields)
         return fields
 
     def finish(self, is_whole_log: bool) -> None:
-        """Nothing is left to check: these readings were judged with their rows."""
+        _check_axes(self._path, self._axes_seen)
 
 
 class MagnetometerFile:
@@ -58,7 +68,8 @@ class MagnetometerFile:
         self._chunks = self._table.chunks()
         self._plausibility = Plausibility(self._table, (MAGNETOMETER,))
         self._waiting = np.zeros((0, 5))
-        self._count = 0
+        self._axes_seen = np.zeros(3, bool)
+        self._has_readings = False
         self._used = 0
 
     def fields(self, chunk: Chunk, usable: NDArray[np.bool_]) -> Floats:
@@ -70,13 +81,18 @@ class MagnetometerFile:
             if len(self._waiting) or (following := next(self._chunks, None)) is None:
                 break
             self._waiting = readings = _readings(following)
+            if len(readings) > 2 and (step := np.median(np.diff(readings[:, 1]))) > LONGEST_STEP:
+                cause = f"readings are {step:.6g} s apart; give the unit of time in the header, as in 't (ms)'"
+                raise LogError(self._table.path, int(readings[0, 0]), cause)
             self._plausibility.watch(readings[:, 0], {TIME: readings[:, 1:2], MAGNETOMETER: readings[:, 2:]})
-            self._count += len(readings)
+            self._axes_seen |= np.isfinite(following.values[MAGNETOMETER]).any(axis=0)
+            self._has_readings |= len(readings) > 0
         self._used += int(fields.any(axis=1).sum())
         return fields
 
     def finish(self, is_whole_log: bool) -> None:
         self._plausibility.finish()
-        if is_whole_log and self._count and not self._used:
+        _check_axes(self._table.path, self._axes_seen)
+        if is_whole_log and self._has_readings and not self._used:
             cause = "no reading falls within the IMU's times; give both files the same clock and unit of time"
             raise LogError(self._table.path, None, cause)

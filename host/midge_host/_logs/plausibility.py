@@ -125,9 +125,10 @@ def _judge_gravity(window: _Window) -> str | None:
     # Over seconds the mean size cannot be much under gravity, or the sensor would be falling fast.
     if np.minimum(sizes, 10 * typical).mean() > weakest and typical < strongest:
         return ""
-    is_brief = window.times[-1] - window.times[0] < 2.0
-    if is_brief and typical > 0.5 and sizes.max() > 2.0 and sizes.min() < 200.0 and np.ptp(sizes) > 0.2 * typical:
-        return None  # a throw or a blow
+    duration = window.times[-1] - window.times[0]
+    least, most = (sizes.min(), sizes.max()) if duration < 0.5 else (typical, typical)
+    if duration < 2.0 and most > 2.5 and least < strongest:
+        return None  # perhaps a throw or a blow
     cause = f"the accelerometer reads gravity as {typical:.3g} m/s², not 9.81"
     if typical < 0.5 and not window.column.has_unit:
         return f"{cause}; log the sensor's own readings, which include gravity"

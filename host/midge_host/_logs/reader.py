@@ -96,7 +96,7 @@ def _find_files(log: Path) -> tuple[Path, Path | None]:
 
 def _blocks(table: Table, magnetometer_path: Path | None, signs: Floats, seconds: float) -> Iterator[Block]:
     plausibility = Plausibility(table, (TIME, ACCELEROMETER, GYROSCOPE, MAGNETOMETER))
-    magnetometer: MagnetometerColumns | MagnetometerFile = MagnetometerColumns()
+    magnetometer: MagnetometerColumns | MagnetometerFile = MagnetometerColumns(table.path)
     latest_sample: float | None = None  # s since the origin
     latest_stamp: Decimal | None = None
     is_whole_log = True

@@ -6,27 +6,25 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
-from itertools import chain, islice
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from midge_host._logs.errors import LogError, quote
+from midge_host._logs.cells import CellReader, Row, read_cell
+from midge_host._logs.errors import LogError
 from midge_host._logs.header import Column, add_units_row, find_header
-from midge_host._logs.quantities import MOVING, TIME, Quantity
+from midge_host._logs.quantities import TIME, Quantity, plain_unit, read_heading
+from midge_host._logs.quaternions import Floats
 from midge_host._logs.text import TextFile
-
-Floats = NDArray[np.float64]
-Row = tuple[int, tuple[str, ...]]  # a line number, and the cells of the columns that are read
 
 CHUNK_ROWS = 4096
 
-_MISSING = frozenset(("", "-", "--", "na", "n/a", "#n/a", "null", "none", "nan(ind)", "-nan(ind)"))
-_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|%|//)")  # but not a spreadsheet's #N/A or #VALUE!
 _LIKE_A_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d")
+_UNFINISHED_NUMBER = re.compile(r"[-+]?(?:[\d.,]+[eE][-+]?)?|na?")
 # Times stay decimal, because nanoseconds since 1970 have more digits than a 64-bit float.
 _EXACT = Context(prec=34, Emin=-34)
 
@@ -50,7 +48,7 @@ class Table:
         self._lines = self.text.lines()
         self._header = find_header(path, self._lines, required, optional)
         self.columns = self._header.columns
-        self._decimal_marks: dict[str, tuple[int, str]] = {}  # the line and cell in which each was first seen
+        self._cells = CellReader(path, self.columns)
         self._latest = (0, Decimal("-Infinity"))  # line, s
         self._error: LogError | None = None
         self._rows = self._read_rows()
@@ -91,7 +89,7 @@ class Table:
                 if len(cells) != width or self.text.ends_mid_line:
                     cells = self._fit(line, cells)
                 picked = pick(cells)
-                if picked[0][:1].isdigit() or self._is_sample(line, cells, picked, has_samples):
+                if picked[0][:1].isdigit() or self._is_sample(line, picked, has_samples):
                     has_samples = True
                     yield line, picked
         except csv.Error as error:
@@ -107,7 +105,7 @@ class Table:
                 raise self._open_quote(line)
 
     def _fit(self, line: int, cells: list[str]) -> list[str]:
-        """A row with as many cells as the header. Of a row that was cut off, only the time is kept."""
+        """A row with as many cells as the header. Cells that a short row leaves in doubt become missing."""
         width = len(self._header.cells)
         if len(cells) > width and any(_LIKE_A_NUMBER.match(cell) for cell in cells[width:]):
             hint = "with decimal commas, separate cells by semicolons" if self._header.separator == "," else "mend it"
@@ -115,33 +113,29 @@ class Table:
         padded = (cells + [""] * width)[:width]
         if not any(_LIKE_A_NUMBER.match(cell) for cell in cells):
             return padded
-        present = {column.quantity for column in self.columns if column.index < len(cells)}
         absent = {column.quantity for column in self.columns if column.index >= len(cells)}
-        last = next((column for column in self.columns if column.index == len(cells) - 1), None)
-        if self.text.ends_mid_line and last and (absent or _number(cells[-1], last) is None):
-            padded[last.index] = ""  # the logger stopped inside this cell
-            absent.add(last.quantity)
-            if last.quantity is TIME and len(cells) == 1:
-                padded[last.index] = "nan"
-        if present & absent:
-            for column in self.columns[1:]:
+        if self.text.ends_mid_line:
+            if len(cells) <= width and (absent or _UNFINISHED_NUMBER.fullmatch(cells[-1])):
+                padded[len(cells) - 1] = "nan"  # the logger stopped inside this cell
+        elif any(column.quantity in absent for column in self.columns if column.index < len(cells)):
+            for column in self.columns[1:]:  # any cell may be the one that was lost
                 padded[column.index] = ""
         return padded
 
-    def _is_sample(self, line: int, cells: list[str], picked: tuple[str, ...], has_samples: bool) -> bool:
+    def _is_sample(self, line: int, picked: tuple[str, ...], has_samples: bool) -> bool:
         """Sort a row whose time does not begin with a digit, and take the units from a row of them."""
         filled = [(cell, column) for cell, column in zip(picked, self.columns, strict=True) if cell.strip()]
         if any(_LIKE_A_NUMBER.match(cell) for cell, _ in filled):
             return True
-        if not filled or cells == self._header.cells:
+        if not filled:
             return False
-        if all(_number(cell, column) is not None for cell, column in filled):
+        if all(read_cell(cell, column) is not None for cell, column in filled):
             return any(cell.strip(" -") for cell, _ in filled)  # missing values, or a rule under the header
-        is_title = len(filled) <= 2 and filled[0][1].index == 0
-        is_time_unit = picked[0].strip(" ()[]").casefold().replace("μ", "u") in TIME.units
-        if is_title and not is_time_unit:
-            return False
-        if has_samples and not is_time_unit:
+        heading = read_heading(picked[0])
+        names_units = plain_unit(TIME, picked[0]) in TIME.units or (len(filled) > 2 and heading and heading[0] is TIME)
+        if not names_units and len(filled) <= 2 and filled[0][1].index == 0:
+            return False  # a title
+        if not names_units and has_samples:
             return True
         columns = add_units_row(self.path, line, self.columns, picked)
         if has_samples and [column.factor for column in columns] != [column.factor for column in self.columns]:
@@ -151,7 +145,8 @@ class Table:
 
     def _convert(self, rows: list[Row]) -> Chunk:
         """The rows up to the first fault, which is kept for later."""
-        numbers = self._numbers(rows)
+        numbers, error = self._cells.read(rows)
+        self._error = error or self._error
         stamps = self._stamps(rows, numbers[:, 0])
         numbers = numbers[: len(stamps)]
         if self.origin is None:
@@ -166,50 +161,6 @@ class Table:
             for quantity in {column.quantity for column in self.columns}
         }
         return Chunk(np.array([line for line, _ in rows[: len(stamps)]], np.int64), stamps, values)
-
-    def _numbers(self, rows: list[Row]) -> Floats:
-        cells = list(chain.from_iterable(row for _, row in rows))
-        joined = "\0".join(cells)
-        if "," in joined:
-            cells = joined.replace(",", ".").split("\0")
-        try:
-            numbers = np.array([cell or "nan" for cell in cells], np.float64)
-        except ValueError:
-            numbers = np.array(self._numbers_one_by_one(rows), np.float64)
-        numbers = numbers.reshape(-1, len(self.columns))
-        return numbers[: self._rows_with_one_decimal_mark(rows[: len(numbers)], joined)]
-
-    def _numbers_one_by_one(self, rows: list[Row]) -> list[list[float | None]]:
-        result = []
-        for line, cells in rows:
-            numbers = list(map(_number, cells, self.columns))
-            if None in numbers:
-                cell, column = cells[numbers.index(None)], self.columns[numbers.index(None)]
-                if re.fullmatch(r"\s*[-+]?\d{1,3}([,.'\s]\d{3})+([.,]\d*)?\s*", cell):
-                    fix = "save it without thousands separators"
-                elif column.quantity is TIME:
-                    fix = f"give the time as a count of {TIME.unit_choices}"
-                else:
-                    fix = "correct it, or empty the cell if the value is missing"
-                cause = f"{quote(cell)} in column {quote(column.heading)} is not a number; {fix}"
-                self._error = LogError(self.path, line, cause)
-                break
-            result.append(numbers)
-        return result
-
-    def _rows_with_one_decimal_mark(self, rows: list[Row], joined: str) -> int:
-        """Where points and commas both occur, one may group thousands, and 1.234 could be either."""
-        marks = self._decimal_marks
-        for mark in ".,":
-            if mark in joined and mark not in marks:
-                places = ((line, cell) for line, cells in rows for cell in cells if mark in cell)
-                marks.update((mark, place) for place in islice(places, 1))
-        if len(marks) < 2:
-            return len(rows)
-        (first_line, first), (line, cell) = sorted(marks.values())
-        cause = f"{quote(cell)} and {quote(first)} on line {first_line} have different decimal marks"
-        self._error = LogError(self.path, line, f"{cause}; use one, and no thousands separators")
-        return sum(number < line for number, _ in rows)
 
     def _stamps(self, rows: list[Row], times: Floats) -> list[Decimal | None]:
         scale = Decimal(str(self.columns[0].factor))
@@ -228,14 +179,3 @@ class Table:
             stamps.append(stamp)
         self._latest = latest_line, latest
         return stamps
-
-
-def _number(cell: str, column: Column) -> float | None:
-    """A cell's value: NaN if it is missing, and None if it is text."""
-    word = cell.strip().lower()
-    if word in _MISSING:
-        return math.nan
-    try:
-        return float(word.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return _FLAGS.get(word) if column.quantity is MOVING else None

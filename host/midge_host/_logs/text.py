@@ -52,4 +52,6 @@ class TextFile:
         if "\0" not in line:
             return LogError(self.path, number, f"the line is over {LONGEST_LINE} characters; a log has a sample a line")
         cause = "this is binary data or UTF-16, not UTF-8 text; save or export the log as CSV in UTF-8"
+        if number > 1:
+            cause = "the line holds binary data; delete it if the logger damaged it, or export the log as CSV in UTF-8"
         return LogError(self.path, number, cause)

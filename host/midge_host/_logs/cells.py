@@ -1,0 +1,93 @@
+"""Turns cells into numbers, with a decimal point or a decimal comma."""
+
+import math
+import re
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from midge_host._logs.errors import LogError, quote
+from midge_host._logs.header import Column
+from midge_host._logs.quantities import MOVING, TIME
+from midge_host._logs.quaternions import Floats
+
+Row = tuple[int, tuple[str, ...]]  # a line number, and the cells of the columns that are read
+
+_MISSING = frozenset(("", "-", "--", "na", "n/a", "#n/a", "null", "none", "nan(ind)", "-nan(ind)"))
+_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}(?:[,.'\s]\d{3})+(?:[.,]\d*)?\s*")
+_PERHAPS_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[,.]\d{3}\s*")
+
+
+def read_cell(cell: str, column: Column) -> float | None:
+    """A cell's value: NaN if it is missing, and None if it is text."""
+    word = cell.strip().lower()
+    if word in _MISSING:
+        return math.nan
+    try:
+        return float(word.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return _FLAGS.get(word) if column.quantity is MOVING else None
+
+
+class CellReader:
+    """Reads the rows of one file, chunk after chunk."""
+
+    def __init__(self, path: Path, columns: list[Column]) -> None:
+        self._path = path
+        self._columns = columns
+        self._marks: set[str] = set()  # of point and comma, those seen so far
+        self._decimal: set[tuple[int, str]] = set()  # columns, each with a mark that it has shown to be decimal
+
+    def read(self, rows: list[Row]) -> tuple[Floats, LogError | None]:
+        """The numbers of the rows before the first fault, and that fault."""
+        cells = list(chain.from_iterable(row for _, row in rows))
+        joined = "\0".join(cells)
+        self._marks.update(mark for mark in ".," if mark in joined)
+        if "," in joined:
+            cells = joined.replace(",", ".").split("\0")
+        error = None
+        try:
+            numbers = np.array([cell or "nan" for cell in cells], np.float64)
+        except ValueError:
+            numbers, error = self._read_one_by_one(rows)
+        numbers = numbers.reshape(-1, len(self._columns))
+        if len(self._marks) == 2 and (place := self._first_ambiguous(rows[: len(numbers)])):
+            line, cell = rows[place[0]][0], rows[place[0]][1][place[1]]
+            cause = f"{quote(cell)} may be a decimal or thousands, since the file's numbers have both points and commas"
+            return numbers[: place[0]], LogError(self._path, line, f"{cause}; save it without thousands separators")
+        return numbers, error
+
+    def _read_one_by_one(self, rows: list[Row]) -> tuple[Floats, LogError | None]:
+        result: list[list[float | None]] = []
+        for line, cells in rows:
+            numbers = list(map(read_cell, cells, self._columns))
+            if None in numbers:
+                index = numbers.index(None)
+                return np.array(result, np.float64), self._not_a_number(line, cells[index], self._columns[index])
+            result.append(numbers)
+        return np.array(result, np.float64), None
+
+    def _not_a_number(self, line: int, cell: str, column: Column) -> LogError:
+        if _GROUPED.fullmatch(cell):
+            fix = "save it without thousands separators"
+        elif column.quantity is TIME:
+            fix = f"give the time as a plain count of {TIME.unit_choices}"
+        else:
+            fix = "correct it, or empty the cell if the value is missing"
+        return LogError(self._path, line, f"{quote(cell)} in column {quote(column.heading)} is not a number; {fix}")
+
+    def _first_ambiguous(self, rows: list[Row]) -> tuple[int, int] | None:
+        """The row and column of a cell like 1.234, unless its column also has one like 0.5 or 1.25."""
+        places = []
+        for index in range(len(self._columns)):
+            for mark in ".,":
+                if (index, mark) in self._decimal:
+                    continue
+                marked = [row for row, (_, cells) in enumerate(rows) if mark in cells[index]]
+                if not all(_PERHAPS_GROUPED.fullmatch(rows[row][1][index]) for row in marked):
+                    self._decimal.add((index, mark))
+                elif marked:
+                    places.append((marked[0], index))
+        return min(places, default=None)
