@@ -1,0 +1,92 @@
+"""Points the rangers, and remembers what they saw in the craft's way.
+
+The beams are much narrower than the craft. So before each leg the nose sweeps across the lane to be flown, and every
+echo from inside the lane shortens the run that is known to be free.
+"""
+
+from math import cos, floor, inf, pi, sin
+
+from midge.navigation.readings import LASER_REACH, SONAR_HALF_ANGLE, SONAR_REACH, RangeReadings
+
+# Thresholds lie between whole millimetres, where no ranger reports, so that 32 and 64 bits decide alike.
+_LANE_HALF_WIDTH = 0.3504  # m: a craft of radius 0.25 m, and a margin
+_SURE_RANGE = 0.9004  # m: from farther, a small error of bearing puts an echo in the wrong lane
+_NEARER = 0.0014  # m by which an echo must beat the nearest so far
+
+_YAW_GAIN = 3.0  # 1/s
+_FASTEST_YAW = 1.2  # rad/s: 7° a step, under half the sonar's cone
+_GLANCED = 0.15  # rad from the end of a sweep at which it turns back
+_FACING = 0.05  # rad from the lane at which the craft may move along it
+_BESIDE_CONE = SONAR_HALF_ANGLE + 0.06  # rad
+
+
+def wrap(angle: float) -> float:
+    """The same direction, from -pi to pi."""
+    return angle - 2.0 * pi * floor(angle / (2.0 * pi) + 0.5)
+
+
+class Lookout:
+    """Watches one lane. Directions are headings; bearings are anticlockwise from the lane."""
+
+    direction: float  # rad, of the lane
+    sweeping: bool  # until the nose is back on the lane
+    free_run: float  # m to the first thing that is surely in the lane
+    doubtful_run: float  # m to the first thing that seemed so from afar
+    nearest_range: float  # m, of all that the nose has pointed at since `look`
+    nearest_direction: float  # rad
+    laser_in_cone: float  # m, the front laser's least range over the sonar's cone along the lane
+
+    _glance: float  # rad, the bearing that the nose is turning to
+    _glances_left: int
+
+    def __init__(self) -> None:
+        self.look(0.0, 0.0, 0)
+
+    def look(self, direction: float, glance: float, glances: int) -> None:
+        """Start on a new lane: turn to the bearing `glance`, if `glances` is 2 then to its mirror, then to the lane."""
+        self.direction = self.nearest_direction = wrap(direction)
+        self.sweeping = True
+        self.free_run = self.doubtful_run = self.nearest_range = self.laser_in_cone = inf
+        self._glance = glance
+        self._glances_left = glances
+
+    def advance(self, distance: float) -> None:
+        self.free_run -= distance
+        self.doubtful_run -= distance
+
+    def observe(self, readings: RangeReadings) -> None:
+        bearing = wrap(readings.heading - self.direction)
+        self._note_echo(readings.front, LASER_REACH, bearing)
+        self._note_echo(readings.left, LASER_REACH, bearing + pi / 2.0)
+        self._note_echo(readings.right, LASER_REACH, bearing - pi / 2.0)
+        # An echo may come from anywhere across the cone, so it is in the lane only if the cone's outer edge is.
+        self._note_echo(readings.sonar, SONAR_REACH, abs(bearing) + SONAR_HALF_ANGLE)
+
+        ahead = min(readings.front, readings.sonar)
+        if ahead < self.nearest_range - _NEARER:
+            self.nearest_range = ahead
+            self.nearest_direction = readings.heading
+        if abs(bearing) < _BESIDE_CONE:
+            self.laser_in_cone = min(self.laser_in_cone, readings.front)
+
+        if self._glances_left == 0:
+            self.sweeping = self.sweeping and abs(bearing) > _FACING
+        elif abs(self._glance - bearing) < _GLANCED:
+            self._glances_left -= 1
+            self._glance = -self._glance if self._glances_left > 0 else 0.0
+
+    def yaw_rate(self, heading: float) -> float:
+        """In rad/s. The error is not wrapped again, so that a sweep passes through the lane and not behind it."""
+        error = self._glance - wrap(heading - self.direction)
+        return min(max(_YAW_GAIN * error, -_FASTEST_YAW), _FASTEST_YAW)
+
+    def _note_echo(self, distance: float, reach: float, bearing: float) -> None:
+        if distance > reach - _NEARER:
+            return
+        along = distance * cos(bearing)
+        aside = abs(distance * sin(bearing))
+        if aside < _LANE_HALF_WIDTH and along > 0.45 * aside:  # what is abeam is being passed, not approached
+            if distance < _SURE_RANGE:
+                self.free_run = min(self.free_run, along)
+            else:
+                self.doubtful_run = min(self.doubtful_run, along)
