@@ -20,6 +20,11 @@ int choose(int index) { return choices[index](); }
 int weigh(int a, int b, int c, int d, int e, int f, int g) { return a + 2*b + 3*c + 4*d + 5*e + 6*f + 7*g; }
 void scale(float *values, int length) { while (length--) values[length] = values[length] * 1.5f + 0.25f; }
 float divide(float a, float b) { return a / b; }
+float divide_in_interrupt(float a, float b) {
+    *(volatile int *)0xd0000064 = 3;  // a division under way, whose state the routine must save
+    return a / b;
+}
+long long divide_long(long long a, long long b) { return a / b; }
 int remainder_of(int a, int b) { return a % b; }
 __attribute__((naked)) void countdown(int turns) { __asm__("1: subs r0, #1\n bne 1b\n bx lr"); }
 APART int fail(int code) { counter = code; return -1; }
@@ -37,7 +42,7 @@ APART int pong(int x) { return x ? ping(x - 1) * x + 1 : 0; }
 APART int ping(int x) { return x ? pong(x - 1) * x + 2 : 0; }
 
 void *const entries[] = {count, choose, weigh, scale, divide, remainder_of, countdown, checked, peek, trap, spin,
-                         outer, overflow, ping};
+                         outer, overflow, ping, divide_in_interrupt, divide_long};
 const void *mg_import(void) { return entries; }
 """
 
@@ -104,7 +109,13 @@ def test_the_stack_bound_is_the_deepest_chain_plus_the_allowance(image, core):
 
 @pytest.mark.parametrize(
     ("symbol", "words"),
-    [("divide", (bits(1), bits(3))), ("divide", (bits(1e-30), bits(1e30))), ("remainder_of", (-1_000_000, 7))],
+    [
+        ("divide", (bits(1), bits(3))),
+        ("divide", (bits(1), 0)),
+        ("divide_in_interrupt", (bits(1), bits(3))),
+        ("divide_long", (5, 6, 7, 0)),
+        ("remainder_of", (-1_000_000, 7)),
+    ],
 )
 def test_the_allowance_covers_assembly_and_rom_routines(image, core, symbol, words):
     assert 0 < core.call(symbol, *words).stack_bytes <= image.stack_bytes(symbol)

@@ -95,12 +95,14 @@ def read_call_graph(chip: Chip, objects: Sequence[bytes]) -> CallGraph:
             if not isinstance(section, RelocationSection) or (number, section["sh_info"]) not in index_of:
                 continue
             user = index_of[number, section["sh_info"]]
+            is_code = own_sections[section["sh_info"]]["sh_flags"] & SH_FLAGS.SHF_EXECINSTR
+            is_assembly = is_code and pieces[user].frame_bytes is None  # it may jump to any address that it loads
             for symbol_number, kind in sorted(set(_relocations(section))):
                 symbol = tables[number][symbol_number]
                 used = index_of.get((number, symbol["st_shndx"]), exported.get(symbol.name))
                 if used is not None and used != user:
                     pieces[user].references.append(used)
-                    if kind in chip.call_relocations:
+                    if is_assembly or kind in chip.call_relocations:
                         pieces[user].calls.append(used)
     return CallGraph(pieces, piece_of)
 

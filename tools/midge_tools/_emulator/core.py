@@ -22,7 +22,6 @@ _BREAKPOINT_CYCLES = 1
 _PAINT = b"\xa5"
 _PAINTED_BLOCK = _PAINT * 512
 _REGISTER_ARGUMENTS = 4
-_NO_TIMERS = 1 << 30  # instructions between updates of the peripherals' clock
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,6 @@ class PicoCore:
         self._image = image
         self._machine = Machine()
         chip = self._machine.rp2040
-        chip.pio = []  # polled after every instruction otherwise
         chip.logger = _FaultLogger()
         chip.on_break = self._on_break
         self._core = chip.core
@@ -122,7 +120,7 @@ class PicoCore:
         core.waiting = False
         while True:
             try:
-                self._machine.run(_NO_TIMERS)
+                self._machine.run()
             except _Fault as fault:
                 raise MidgeError(f"{symbol} faulted on the emulated core {self._place(core.pc)}: {fault}") from None
             cycles: int = core.cycles - start
