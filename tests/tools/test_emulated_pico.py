@@ -102,6 +102,16 @@ def test_mpremote_copies_a_file_that_survives_reconnecting_and_both_resets(pico,
     assert (tmp_path / "back").read_bytes() == content
 
 
+def test_bulk_data_goes_straight_into_a_buffer_and_never_outside_ram(pico):
+    data = bytes(range(251)) * 400
+    with raw_repl(pico) as board:
+        board.exec(f"import uctypes; buffer = bytearray({len(data)})")
+        pico.write_memory(board.eval("uctypes.addressof(buffer)"), data)
+        with pytest.raises(MidgeError, match="RAM"):
+            pico.write_memory(0x1000_0000, b"x")
+        assert board.eval("bytes(buffer[:9] + buffer[-9:])") == data[:9] + data[-9:]
+
+
 def test_the_clock_counts_cycles_undisturbed_by_the_idle_console(pico):
     script = """
 import time
@@ -179,7 +189,7 @@ def test_waiting_ends_with_the_reason_when_the_processor_stops(pico_firmware):
         board.exec("@micropython.asm_thumb\ndef halt():\n data(2, 0xbe00)")
         pico.check()
         board.serial.write(b"halt()\x04")
-        for method in (pico.wait, pico.check):
+        for method in (pico.wait, pico.check, lambda: pico.write_memory(0x2000_0000, b"x")):
             with pytest.raises(MidgeError, match="processor stopped at address 0x200"):
                 method()
         board.serial.close()

@@ -85,7 +85,9 @@ def modules_for(chip):
 def test_the_unix_port_runs_a_native_module_exactly_where_it_is_said_to(tmp_path):
     for name, content in modules_for(CHIPS["x64"]).items():
         (tmp_path / name).write_bytes(content)
-    run = subprocess.run([find_micropython(), "-c", SCRIPT], cwd=tmp_path, capture_output=True, text=True)
+    run = subprocess.run(
+        [find_micropython(), "-c", SCRIPT], env={"MICROPYPATH": str(tmp_path)}, capture_output=True, text=True
+    )
     if loads_native_code():
         assert run.stdout.splitlines() == EXPECTED, run.stderr
     else:
@@ -96,7 +98,9 @@ def test_the_pico_runs_a_native_module(pico_firmware):
     with EmulatedPico(pico_firmware) as pico, closing(SerialTransport(pico.port)) as board:
         board.enter_raw_repl()
         for name, content in modules_for(CHIPS["rp2040"]).items():
-            board.fs_writefile(name, content, chunk_size=4096)
+            board.exec(f"import uctypes; content = bytearray({len(content)})")
+            pico.write_memory(board.eval("uctypes.addressof(content)"), content)
+            board.exec(f"with open({name!r}, 'wb') as file: file.write(content)")
         assert board.exec(SCRIPT).decode().splitlines() == EXPECTED
 
 

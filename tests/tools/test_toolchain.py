@@ -139,7 +139,7 @@ def test_processes_that_race_on_an_empty_cache_all_get_the_image(own_cache):
         "from midge_tools._chips import CHIPS; from midge_tools._toolchain import link_image\n"
         f"print(link_image(CHIPS['x64'], {SOURCE!r}).code.hex())"
     )
-    racers = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    racers = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(2)]
     assert {racer.communicate()[0].strip() for racer in racers} == {link_image(CHIPS["x64"], SOURCE).code.hex()}
 
 

@@ -97,7 +97,10 @@ def link_library(source: str) -> Path:
     def make(output: Path) -> None:
         output.with_name("program.c").write_bytes(source.encode())
         files = ["program.c", str(_support_object(compiler, support, inputs))]
-        _run_zig([*compiler, "-I", str(C_DIRECTORY), "-shared", "-s", *files, "-lm", "-o", output.name], output.parent)
+        options = ["-I", str(C_DIRECTORY), "-shared", "-s", "-lm"]
+        if (sys.platform, platform.machine()) == ("linux", "x86_64"):
+            options.append("-rtlib=none")  # nothing here calls compiler-rt, which zig takes seconds to build
+        _run_zig([*compiler, *files, *options, "-o", output.name], output.parent)
 
     suffix = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
     return cached_file("library" + suffix, [*inputs, support.read_bytes(), source], make)

@@ -1,7 +1,8 @@
 """The process behind an EmulatedPico: runs the chip, and joins its USB console to a pseudo-terminal.
 
-Its arguments are the firmware file and the descriptor of the terminal's master side. It prints READY once the
-board has booted, or why it has stopped. It ends when its standard input closes, as that does if its parent dies.
+Its arguments are the firmware file and the descriptor of the terminal's master side. Each line of its standard input
+is an address and bytes to store there, in hexadecimal. It prints READY after booting and after each line, or else why
+the board has stopped. It ends when its standard input closes, as that does if its parent dies.
 """
 
 import contextlib
@@ -11,8 +12,9 @@ import sys
 import time
 from pathlib import Path
 
-from midge_tools._emulator._firmware import FLASH_ADDRESS, read_firmware
+from midge_tools._emulator._firmware import read_firmware
 from midge_tools._emulator._machine import Machine
+from midge_tools._emulator._memory_map import FLASH_ADDRESS, ram_span
 from midge_tools._emulator._peripherals import UsbSerial, mend_uarts
 from midge_tools._emulator.board import READY
 from midge_tools._errors import MidgeError
@@ -85,8 +87,11 @@ class _Board:
                 raise MidgeError("the emulated Pico opened no USB console; is this MicroPython for the Pico?")
             self._machine.run()
 
-    def serve(self, lifeline: int) -> None:
-        """Run until `lifeline` closes, and no faster than real time unless there is input to take."""
+    def write_memory(self, address: int, data: bytes) -> None:
+        self._chip.sram[ram_span(address, len(data))] = data
+
+    def serve(self, parent: int) -> None:
+        """Run until the descriptor `parent` is readable, and no faster than real time unless there is input to take."""
         terminal, clock = self._terminal, self._chip.clock
         while True:
             due = time.monotonic() - clock.nanos / 1e9
@@ -96,9 +101,9 @@ class _Board:
             received = terminal.read() if has_room else b""
             self._serial.send(received)
             terminal.flush()
-            watched = [lifeline, terminal.descriptor] if terminal.has_client and has_room else [lifeline]
+            watched = [parent, terminal.descriptor] if terminal.has_client and has_room else [parent]
             pause = 0.0 if received else max(0.0, due - time.monotonic())
-            if lifeline in select.select(watched, [], [], pause)[0]:
+            if parent in select.select(watched, [], [], pause)[0]:
                 return
 
     def _on_output(self, data: bytes | bytearray) -> None:
@@ -119,8 +124,14 @@ def _main(firmware: str, descriptor: str) -> None:
     try:
         board = _Board(Path(firmware), _Terminal(int(descriptor)))
         board.boot()
-        print(READY, flush=True)
-        board.serve(sys.stdin.fileno())
+        while True:
+            print(READY, flush=True)
+            board.serve(sys.stdin.fileno())
+            request = sys.stdin.readline()
+            if not request.endswith("\n"):
+                return
+            address, _, data = request.partition(" ")
+            board.write_memory(int(address, 16), bytes.fromhex(data))
     except MidgeError as error:
         print(error, flush=True)
     except Exception as error:  # rp2040py's own, on a use of the chip that it does not model

@@ -4,13 +4,11 @@ import os
 import struct
 from pathlib import Path
 
+from midge_tools._emulator._memory_map import FLASH_ADDRESS, FLASH_SIZE
 from midge_tools._errors import MidgeError
 
-FLASH_ADDRESS = 0x1000_0000
-
 _DOWNLOAD = "download the .uf2 from https://micropython.org/download/RPI_PICO/"
-_FLASH_SIZE = 16 << 20  # the most that the chip can address
-_LARGEST_FILE = 2 * _FLASH_SIZE  # a block of 512 bytes carries 256
+_LARGEST_FILE = 2 * FLASH_SIZE  # a block of 512 bytes carries 256
 _BLOCK = struct.Struct("<8sIIIIII476sI")
 _MAGIC_START = b"UF2\nWQ]\x9e"
 _MAGIC_END = 0x0AB1_6F30
@@ -56,7 +54,7 @@ def read_firmware(path: Path) -> dict[int, bytes]:
             raise refusal(f"not firmware for the RP2040 (its UF2 family is {family:#010x})")
         if present < total:
             raise refusal(f"truncated: it has {present} of its {total} blocks")
-        if not 0 <= address - FLASH_ADDRESS <= _FLASH_SIZE - size:
+        if not 0 <= address - FLASH_ADDRESS <= FLASH_SIZE - size:
             raise refusal(f"block {number} is for address {address:#x}, outside the flash")
         pages[address - FLASH_ADDRESS] = data[:size]
     if 0 not in pages:

@@ -1,5 +1,6 @@
 """A whole emulated Pico: stock firmware, with its USB console on a pseudo-terminal that mpremote can use."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn, Self
 
 from midge_tools._emulator._firmware import find_firmware
+from midge_tools._emulator._memory_map import ram_span
 from midge_tools._errors import MidgeError
 
 __all__ = ["EmulatedPico", "find_firmware"]
@@ -25,13 +27,13 @@ class EmulatedPico:
 
     def __init__(self, firmware: Path) -> None:
         self._firmware = find_firmware(firmware)
-        self._last_words = ""
 
     def __enter__(self) -> Self:
         if sys.platform == "win32":
             raise MidgeError("the emulated Pico needs a pseudo-terminal, which Windows lacks; use WSL")
         import tty
 
+        self._report = READY
         master, slave = os.openpty()
         try:
             tty.setraw(slave)
@@ -56,13 +58,23 @@ class EmulatedPico:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._process:
+        with contextlib.suppress(BrokenPipeError), self._process:
             self._process.kill()
+
+    def write_memory(self, address: int, data: bytes) -> None:
+        """Store bytes in RAM at once, as a debug probe would: say, at `uctypes.addressof` a bytearray.
+
+        The firmware spends about a thousand cycles on each byte from the console, so this is the way for bulk data.
+        """
+        ram_span(address, len(data))
+        with contextlib.suppress(BrokenPipeError):  # the report says why
+            print(f"{address:x} {data.hex()}", file=self._process.stdin, flush=True)
+        if self._next_report() != READY:
+            self.wait()
 
     def wait(self) -> NoReturn:
         """Block for as long as the board runs, then raise MidgeError with the reason that it stopped."""
-        self._last_words = self._last_words or self._next_report()
-        raise MidgeError(self._last_words)
+        raise MidgeError(self._next_report())
 
     def check(self) -> None:
         """Raise as `wait` does if the board has stopped: the cause behind a client's broken connection."""
@@ -73,6 +85,9 @@ class EmulatedPico:
         self.wait()
 
     def _next_report(self) -> str:
+        """READY, or from then on the reason that the board stopped."""
         assert self._process.stdout
-        line: str = self._process.stdout.readline()
-        return line.strip() or f"the emulator's process ended with status {self._process.wait()}"
+        if self._report == READY:
+            line = self._process.stdout.readline().strip()
+            self._report = line or f"the emulator's process ended with status {self._process.wait()}"
+        return self._report

@@ -3,18 +3,17 @@
 import struct
 from dataclasses import dataclass
 
-from midge_tools._emulator._machine import CLOCK_HZ, Machine
+from midge_tools._emulator._machine import Machine
+from midge_tools._emulator._memory_map import RAM_ADDRESS, RAM_SIZE, ram_span
 from midge_tools._errors import MidgeError
 from midge_tools._image import ALIGNMENT, Image
 
-CYCLE_LIMIT = CLOCK_HZ  # for one call: a second on the board
+CYCLE_LIMIT = 125_000_000  # for one call: a second on the board
 
 # RAM holds the stack, a breakpoint to return to, the image, then the caller's data.
 # The stack is lowest, so that overflowing it is a fault.
-_RAM = 0x2000_0000
-_RAM_SIZE = 264 * 1024
 _STACK_SIZE = 16 * 1024
-_RETURN_ADDRESS = _RAM + _STACK_SIZE
+_RETURN_ADDRESS = RAM_ADDRESS + _STACK_SIZE
 _IMAGE_ADDRESS = _RETURN_ADDRESS + ALIGNMENT
 
 _BREAKPOINT = b"\x00\xbe"  # bkpt 0
@@ -59,7 +58,7 @@ class PicoCore:
             raise MidgeError(f"the emulated core runs rp2040 images, not {image.chip.name}")
         self.cycle_limit = cycle_limit
         self.data_address = _IMAGE_ADDRESS + len(image.code) + -len(image.code) % ALIGNMENT
-        self.data_size = _RAM + _RAM_SIZE - self.data_address
+        self.data_size = RAM_ADDRESS + RAM_SIZE - self.data_address
         if self.data_size < 0:
             raise MidgeError(f"an image of {len(image.code)} bytes does not fit the RP2040's RAM")
         self._image = image
@@ -69,7 +68,7 @@ class PicoCore:
         chip.on_break = self._on_break
         self._core = chip.core
         self._ram: memoryview = chip.sram
-        self.write(_RAM, _PAINT * _STACK_SIZE)
+        self.write(RAM_ADDRESS, _PAINT * _STACK_SIZE)
         self.write(_RETURN_ADDRESS, _BREAKPOINT)
         self.write(_IMAGE_ADDRESS, image.placed_at(_IMAGE_ADDRESS))
         self.call("mg_chip_init")
@@ -80,11 +79,11 @@ class PicoCore:
 
     def write(self, address: int, data: bytes) -> None:
         """Store bytes in RAM."""
-        self._ram[_span(address, len(data))] = data
+        self._ram[ram_span(address, len(data))] = data
 
     def read(self, address: int, size: int) -> bytes:
         """Fetch bytes from RAM."""
-        return bytes(self._ram[_span(address, size)])
+        return bytes(self._ram[ram_span(address, size)])
 
     def call(self, symbol: str, *words: int, stop_at: str | None = None) -> Call:
         """Run a function with 32-bit arguments until it returns or enters the function `stop_at`."""
@@ -110,7 +109,7 @@ class PicoCore:
         for register, word in enumerate(words[:_REGISTER_ARGUMENTS]):
             self._core.registers[register] = word
         rest = words[_REGISTER_ARGUMENTS:]
-        stack_top = (_RAM + _STACK_SIZE - 4 * len(rest)) & ~7
+        stack_top = (RAM_ADDRESS + _STACK_SIZE - 4 * len(rest)) & ~7
         self.write(stack_top, struct.pack(f"<{len(rest)}I", *rest))
         return stack_top
 
@@ -137,21 +136,15 @@ class PicoCore:
 
     def _repaint_stack(self) -> int:
         """Return the address of the lowest word that had lost its paint."""
-        stack = self.read(_RAM, _STACK_SIZE)
+        stack = self.read(RAM_ADDRESS, _STACK_SIZE)
         clean = 0
         while stack.startswith(_PAINTED_BLOCK, clean):
             clean += len(_PAINTED_BLOCK)
         clean = (_STACK_SIZE - len(stack[clean:].lstrip(_PAINT))) & ~3
-        self.write(_RAM + clean, _PAINT * (_STACK_SIZE - clean))
-        return _RAM + clean
+        self.write(RAM_ADDRESS + clean, _PAINT * (_STACK_SIZE - clean))
+        return RAM_ADDRESS + clean
 
     def _place(self, address: int) -> str:
         offset = address - _IMAGE_ADDRESS
         before = [(start & ~1, name) for name, start in self._image.symbols.items() if start & ~1 <= offset]
         return f"in {max(before)[1]}" if before and offset < len(self._image.code) else f"at {address:#x}"
-
-
-def _span(address: int, size: int) -> slice:
-    if not _RAM <= address <= address + size <= _RAM + _RAM_SIZE:
-        raise MidgeError(f"{size} bytes at {address:#x} do not lie in the RP2040's RAM")
-    return slice(address - _RAM, address - _RAM + size)
