@@ -166,7 +166,7 @@ def _in_output_frame(
 def _format(block: Block, estimates: Floats, has_status: bool) -> str:
     # Nine digits give back any 32-bit float, and ten any 32-bit int.
     row = "%s" + ",%.9g" * (estimates.shape[1] - has_status) + ",%.10g" * has_status + "\n"
-    times = [format(time, "f") for time in block.times]
+    times = [f"{time:f}" for time in block.times]
     return "".join([row % cells for cells in zip(times, *(estimates + 0.0).T.tolist(), strict=True)])
 
 

@@ -275,6 +275,14 @@ def test_steps_and_line_numbers_carry_across_blocks(read):
         read(with_cells(4098, {0: "1"}, as_text(values)))
 
 
+def test_a_quoted_note_may_run_over_the_end_of_a_block(read):
+    values = swaying(4200)
+    text = with_cells(4097, {10: '"a\nb\nc"'}, each_line(lambda line: line + ",note", as_text(values)))
+    assert_gives(read(text), values)
+    with pytest.raises(LogError, match="line 4204: 'oops'"):
+        read(text + "50,oops,0,0,0,0,9.8\n")
+
+
 def test_a_true_fast_roll_is_not_taken_for_degrees(read):
     values = swaying(1500, amplitude=20)
     assert_gives(read(as_text(values)), values)

@@ -2,19 +2,19 @@
 
 import math
 import re
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from midge_host._logs.errors import LogError, quote
-from midge_host._logs.header import Column
+from midge_host._logs.header import Column, Header
 from midge_host._logs.quantities import MOVING, TIME
 from midge_host._logs.quaternions import Floats
 
 Row = tuple[int, tuple[str, ...]]  # a line number, and the cells of the columns that are read
 
 _MISSING = frozenset(("", "-", "--", "na", "n/a", "#n/a", "null", "none", "nan(ind)", "-nan(ind)"))
+_AS_NAN = {spelling: "nan" for word in _MISSING for spelling in (word, word.upper(), word.title())}
 _FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}(?:[,.'\s]\d{3})+(?:[.,]\d*)?\s*")
 _PERHAPS_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[,.]\d{3}\s*")
@@ -31,25 +31,58 @@ def read_cell(cell: str, column: Column) -> float | None:
         return _FLAGS.get(word) if column.quantity is MOVING else None
 
 
+def _read_plain(cells: list[str]) -> Floats:
+    """What `read_cell` gives, several times faster, or ValueError if some cell is unusual."""
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:
+        return np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
+
+
 class CellReader:
     """Reads the rows of one file, chunk after chunk."""
 
-    def __init__(self, path: Path, columns: list[Column]) -> None:
+    def __init__(self, path: Path, header: Header) -> None:
         self._path = path
-        self._columns = columns
+        self._header = header
+        self._columns = header.columns
         self._marks: set[str] = set()  # of point and comma, those seen so far
         self._decimal: set[tuple[int, str]] = set()  # columns, each with a mark that it has shown to be decimal
 
+    def read_tidy(self, lines: list[str]) -> tuple[list[str], Floats] | None:
+        """The time cells and the numbers, by numpy's faster parser; None unless each line is a full, plain row."""
+        separator = self._header.separator
+        text = "".join(lines)
+        marks = self._marks | {mark for mark in ".," if mark != separator and mark in text}
+        if text[-1] != "\n" or len(marks) == 2 or any(sign in text for sign in ('"', "#", "%", "//")):
+            return None
+        if {line.count(separator) for line in lines} != {len(self._header.cells) - 1}:
+            return None
+        if separator != ",":
+            text = text.replace(",", ".")
+        if separator != " ":
+            for after in (separator, separator, "\n"):  # twice, since neighbouring empty cells share a separator
+                text = text.replace(separator + after, separator + "nan" + after)
+        lines = text[:-1].split("\n")
+        indices = [column.index for column in self._columns]
+        try:
+            numbers = np.loadtxt(lines, delimiter=separator, usecols=indices, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        if not np.isfinite(numbers[:, 0]).all():
+            return None
+        self._marks = marks
+        return [line.split(separator, indices[0] + 1)[indices[0]] for line in lines], numbers
+
     def read(self, rows: list[Row]) -> tuple[Floats, LogError | None]:
         """The numbers of the rows before the first fault, and that fault."""
-        cells = list(chain.from_iterable(row for _, row in rows))
-        joined = "\0".join(cells)
-        self._marks.update(mark for mark in ".," if mark in joined)
-        if "," in joined:
-            cells = joined.replace(",", ".").split("\0")
+        if not rows:
+            return np.zeros((0, len(self._columns))), None
+        text = "\0".join(["\0".join(cells) for _, cells in rows])
+        self._marks.update(mark for mark in ".," if mark in text)
         error = None
         try:
-            numbers = np.array([cell or "nan" for cell in cells], np.float64)
+            numbers = _read_plain(text.replace(",", ".").split("\0"))
         except ValueError:
             numbers, error = self._read_one_by_one(rows)
         numbers = numbers.reshape(-1, len(self._columns))

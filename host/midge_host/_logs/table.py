@@ -1,30 +1,25 @@
 """Streams one CSV file as chunks of numbers in midge's units."""
 
-import csv
 import math
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
-from itertools import islice
-from operator import itemgetter
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from midge_host._logs.cells import CellReader, Row, read_cell
+from midge_host._logs.cells import CellReader, Row
 from midge_host._logs.errors import LogError
-from midge_host._logs.header import Column, add_units_row, find_header
-from midge_host._logs.quantities import TIME, Quantity, plain_unit, read_heading
+from midge_host._logs.header import Column, find_header
+from midge_host._logs.quantities import TIME, Quantity
 from midge_host._logs.quaternions import Floats
+from midge_host._logs.rows import RowReader
 from midge_host._logs.text import TextFile
 
-CHUNK_ROWS = 4096
+CHUNK_LINES = 4096
 
-_COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|%|//)")  # but not a spreadsheet's #N/A or #VALUE!
-_LIKE_A_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d")
-_UNFINISHED_NUMBER = re.compile(r"[-+]?(?:[\d.,]+[eE][-+]?)?|na?")
 # Times stay decimal, because nanoseconds since 1970 have more digits than a 64-bit float.
 _EXACT = Context(prec=34, Emin=-34)
 
@@ -46,131 +41,79 @@ class Table:
         self.text = TextFile(path)
         self.origin: Decimal | None = None  # s; the first time in the file, unless it is set beforehand
         self._lines = self.text.lines()
-        self._header = find_header(path, self._lines, required, optional)
-        self.columns = self._header.columns
-        self._cells = CellReader(path, self.columns)
+        header = find_header(path, self._lines, required, optional)
+        self._rows = RowReader(path, header)
+        self._cells = CellReader(path, header)
         self._latest = (0, Decimal("-Infinity"))  # line, s
-        self._error: LogError | None = None
-        self._rows = self._read_rows()
+        self._error: LogError | None = None  # the earliest fault found
 
     def columns_of(self, quantity: Quantity) -> list[Column]:
-        return [column for column in self.columns if column.quantity is quantity]
+        return [column for column in self._rows.columns if column.quantity is quantity]
 
     def chunks(self) -> Iterator[Chunk]:
         """All the rows. Those before a fault come out before it is raised, so a caller may stop short of it."""
         while self._error is None:
-            rows: list[Row] = []
+            lines: list[str] = []
             try:
-                rows.extend(islice(self._rows, CHUNK_ROWS))
+                lines.extend(islice(self._lines, CHUNK_LINES))
             except LogError as error:
                 self._error = error
-            if not rows:
+            if not lines:
                 break
-            chunk = self._convert(rows)
+            chunk = self._convert(*(self._read_tidy(lines) or self._read_untidy(lines)))
             if chunk.stamps:
                 yield chunk
         if self._error is not None:
             raise self._error
 
-    def _read_rows(self) -> Iterator[Row]:
-        """The rows that hold samples, without blank lines, comments, titles and units."""
-        header = self._header
-        pick = itemgetter(*(column.index for column in self.columns))
-        width = len(header.cells)
-        lines = ("\n" if _COMMENT.match(line) else line.lstrip("\ufeff") for line in self._lines)
-        reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
-        line = last_line = header.line
-        has_samples = False
+    def _read_tidy(self, lines: list[str]) -> tuple[Sequence[int], list[str], Floats] | None:
+        """Line numbers, time cells and numbers, if every line is a plain row."""
+        tidy = self._cells.read_tidy(lines)
+        if tidy is None:
+            return None
+        first = self._rows.line + 1
+        self._rows.line += len(lines)
+        self._rows.has_samples = True
+        return range(first, first + len(lines)), *tidy
+
+    def _read_untidy(self, lines: list[str]) -> tuple[Sequence[int], list[str], Floats]:
+        """The same for any lines, up to the first fault."""
+        rows: list[Row] = []
         try:
-            for cells in reader:
-                line, last_line = last_line + 1, header.line + reader.line_num
-                if last_line > line:
-                    self._check_quotes(line, cells)
-                if len(cells) != width or self.text.ends_mid_line:
-                    cells = self._fit(line, cells)
-                picked = pick(cells)
-                if picked[0][:1].isdigit() or self._is_sample(line, picked, has_samples):
-                    has_samples = True
-                    yield line, picked
-        except csv.Error as error:
-            raise self._open_quote(last_line + 1) from error
+            rows.extend(self._rows.read(chain(lines, self._lines), len(lines)))
+        except LogError as error:
+            self._error = error
+        numbers, fault = self._cells.read(rows)
+        self._error = fault or self._error
+        times = [cells[0].replace(",", ".").replace("−", "-") for _, cells in rows]
+        return [line for line, _ in rows], times, numbers
 
-    def _open_quote(self, line: int) -> LogError:
-        return LogError(self.path, line, "a quotation mark opens a cell and is not closed; close or remove it")
-
-    def _check_quotes(self, line: int, cells: list[str]) -> None:
-        """A note may run over several lines, but an unclosed quote must not swallow rows."""
-        for cell in cells:
-            if any(part.count(self._header.separator) >= len(self.columns) - 1 for part in cell.split("\n")[1:]):
-                raise self._open_quote(line)
-
-    def _fit(self, line: int, cells: list[str]) -> list[str]:
-        """A row with as many cells as the header. Cells that a short row leaves in doubt become missing."""
-        width = len(self._header.cells)
-        if len(cells) > width and any(_LIKE_A_NUMBER.match(cell) for cell in cells[width:]):
-            hint = "with decimal commas, separate cells by semicolons" if self._header.separator == "," else "mend it"
-            raise LogError(self.path, line, f"the row has {len(cells)} cells but the header has {width}; {hint}")
-        padded = (cells + [""] * width)[:width]
-        if not any(_LIKE_A_NUMBER.match(cell) for cell in cells):
-            return padded
-        absent = {column.quantity for column in self.columns if column.index >= len(cells)}
-        if self.text.ends_mid_line:
-            if len(cells) <= width and (absent or _UNFINISHED_NUMBER.fullmatch(cells[-1])):
-                padded[len(cells) - 1] = "nan"  # the logger stopped inside this cell
-        elif any(column.quantity in absent for column in self.columns if column.index < len(cells)):
-            for column in self.columns[1:]:  # any cell may be the one that was lost
-                padded[column.index] = ""
-        return padded
-
-    def _is_sample(self, line: int, picked: tuple[str, ...], has_samples: bool) -> bool:
-        """Sort a row whose time does not begin with a digit, and take the units from a row of them."""
-        filled = [(cell, column) for cell, column in zip(picked, self.columns, strict=True) if cell.strip()]
-        if any(_LIKE_A_NUMBER.match(cell) for cell, _ in filled):
-            return True
-        if not filled:
-            return False
-        if all(read_cell(cell, column) is not None for cell, column in filled):
-            return any(cell.strip(" -") for cell, _ in filled)  # missing values, or a rule under the header
-        heading = read_heading(picked[0])
-        names_units = plain_unit(TIME, picked[0]) in TIME.units or (len(filled) > 2 and heading and heading[0] is TIME)
-        if not names_units and len(filled) <= 2 and filled[0][1].index == 0:
-            return False  # a title
-        if not names_units and has_samples:
-            return True
-        columns = add_units_row(self.path, line, self.columns, picked)
-        if has_samples and [column.factor for column in columns] != [column.factor for column in self.columns]:
-            raise LogError(self.path, line, "the units change here; split the file at this line")
-        self.columns = columns
-        return False
-
-    def _convert(self, rows: list[Row]) -> Chunk:
-        """The rows up to the first fault, which is kept for later."""
-        numbers, error = self._cells.read(rows)
-        self._error = error or self._error
-        stamps = self._stamps(rows, numbers[:, 0])
-        numbers = numbers[: len(stamps)]
+    def _convert(self, lines: Sequence[int], times: list[str], numbers: Floats) -> Chunk:
+        columns = self._rows.columns
+        stamps = self._stamps(lines, times, np.isfinite(numbers[:, 0]).tolist())
         if self.origin is None:
             self.origin = next((stamp for stamp in stamps if stamp is not None), None)
         with np.errstate(over="ignore"):
-            numbers *= np.array([column.factor for column in self.columns])
-        origin = self.origin or 0
+            numbers = numbers[: len(stamps)] * np.array([column.factor for column in columns])
+        origin = self.origin or Decimal(0)
         numbers[:, 0] = [math.nan if stamp is None else float(stamp - origin) for stamp in stamps]
         numbers[~np.isfinite(numbers)] = math.nan
         values = {
-            quantity: numbers[:, [column.quantity is quantity for column in self.columns]]
-            for quantity in {column.quantity for column in self.columns}
+            quantity: numbers[:, [column.quantity is quantity for column in columns]]
+            for quantity in {column.quantity for column in columns}
         }
-        return Chunk(np.array([line for line, _ in rows[: len(stamps)]], np.int64), stamps, values)
+        return Chunk(np.array(lines[: len(stamps)], np.int64), stamps, values)
 
-    def _stamps(self, rows: list[Row], times: Floats) -> list[Decimal | None]:
-        scale = Decimal(str(self.columns[0].factor))
+    def _stamps(self, lines: Sequence[int], times: list[str], present: list[bool]) -> list[Decimal | None]:
+        """The times in seconds, as far as they run forwards."""
+        scale = Decimal(str(self.columns_of(TIME)[0].factor))
         latest_line, latest = self._latest
         stamps: list[Decimal | None] = []
-        for (line, cells), is_present in zip(rows, np.isfinite(times).tolist(), strict=False):
+        for line, time, is_present in zip(lines, times, present, strict=False):
             if not is_present:
                 stamps.append(None)
                 continue
-            stamp = _EXACT.multiply(Decimal(cells[0].replace(",", ".").replace("−", "-")), scale).normalize(_EXACT)
+            stamp = _EXACT.normalize(_EXACT.multiply(Decimal(time), scale))
             if stamp < latest:
                 cause = f"time runs backwards, to {stamp:f} s from {latest:f} s on line {latest_line}"
                 self._error = LogError(self.path, line, f"{cause}; sort the rows, or split the log at this line")

@@ -18,7 +18,6 @@ class TextFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.ends_mid_line = False  # set once the last line is out, if it has no line end
         self._size = 0
         self._file: io.BufferedReader | None = None
 
@@ -40,7 +39,6 @@ class TextFile:
                         number += 1
                         if "\0" in line or len(line) > LONGEST_LINE:
                             raise self._not_text(number, line)
-                        self.ends_mid_line = line[-1] != "\n"
                         yield line
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             cause = f"the gzip data is damaged or cut short ({error}); copy the file again"
