@@ -1,0 +1,178 @@
+"""Turns annotations into types."""
+
+import ast
+
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import Assigned, Class, Definition, External
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.names import Names
+from midge_tools._compiler.sources import Module
+
+_NAMED: dict[str, t.Type] = {
+    "builtins.bool": t.BOOL,
+    "builtins.int": t.INT,
+    "builtins.float": t.FLOAT,
+    "builtins.bytes": t.BYTES,
+    "builtins.bytearray": t.BYTEARRAY,
+    "midge.subset.U32": t.U32,
+    "midge.subset.Floats": t.FLOATS,
+    "midge.subset.Ints": t.INTS,
+    "midge.subset.Shorts": t.SHORTS,
+}
+_OPEN = ("object", "Any", "Self", "Callable", "Sequence", "MutableSequence", "Iterable", "type")
+_ADVICE = {
+    "list": "use Floats, Ints, Shorts, a bytearray or a tuple",
+    "array": "use Floats, Ints or Shorts from midge.subset",
+    "memoryview": "pass the buffer and an offset",
+    "str": "use an int constant, or bytes",
+    "dict": "use an object with fields, or a tuple indexed by int constants",
+    "set": "use the bits of an int",
+    "complex": "use a @value class of two floats",
+    "tuple": "say what it holds, as in tuple[float, float] or tuple[float, ...]",
+}
+
+
+class Annotations:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._values: dict[Class, t.Value] = {}
+        self._resolving: list[Class | Assigned] = []
+
+    def resolve(self, module: Module, node: ast.expr) -> t.Type:
+        try:
+            return self._resolve(module, node)
+        except Refusal as refusal:
+            refusal.place = refusal.place or module.place(node)
+            raise
+
+    def stored(self, module: Module, node: ast.expr) -> t.Type:
+        """The type of a field or of a tick's parameter, which the interpreter fills, so no caller can specialise it."""
+        try:
+            return self._close(self.resolve(module, node))
+        except Refusal as refusal:
+            refusal.place = refusal.place or module.place(node)
+            raise
+
+    def of_class(self, cls: Class) -> t.Type:
+        if cls.refusal:
+            raise cls.refusal
+        if cls.kind == "protocol":
+            return t.Open(cls.name, cls)
+        return self._value(cls) if cls.kind == "value" else t.Instance(cls)
+
+    def _resolve(self, module: Module, node: ast.expr) -> t.Type:
+        match node:
+            case ast.Constant(value=None):
+                return t.NONE
+            case ast.Constant(value=str(text)):
+                try:
+                    return self._resolve(module, ast.parse(text.strip(), mode="eval").body)
+                except SyntaxError:
+                    raise Refusal(f"{text!r} is not a type") from None
+            case ast.BinOp(left, ast.BitOr(), right):
+                return self._union(module, [left, right])
+            case ast.Subscript(value=generic, slice=inner):
+                return self._generic(module, generic, inner.elts if isinstance(inner, ast.Tuple) else [inner])
+        return self._named(self._names.resolve(module, node), node)
+
+    def _named(self, definition: Definition | None, node: ast.expr) -> t.Type:
+        match definition:
+            case Class():
+                return self.of_class(definition)
+            case External(name) if name in _NAMED:
+                return _NAMED[name]
+            case External() if _last_name(definition) in _OPEN:
+                return t.Open(_last_name(definition))
+            case Assigned(name=name, statement=ast.Assign(value=ast.Call(func=ast.Name(id="TypeVar")))):
+                return t.Open(name)
+            case Assigned(module, _, statement) if statement.value and definition not in self._resolving:
+                self._resolving.append(definition)
+                try:
+                    return self._resolve(module, statement.value)
+                finally:
+                    self._resolving.pop()
+        advice = _ADVICE.get(_last_name(definition), "use a number, a buffer, a tuple or one of the program's classes")
+        raise Refusal(f"tick code has no type {ast.unparse(node)}; {advice}")
+
+    def _generic(self, module: Module, generic: ast.expr, arguments: list[ast.expr]) -> t.Type:
+        definition = self._names.resolve(module, generic)
+        match _last_name(definition), arguments:
+            case "tuple" | "Tuple", [item, ast.Constant(value=rest)] if rest is ...:
+                return t.Table(self._resolve(module, item))
+            case "tuple" | "Tuple", _:
+                return t.Tuple(tuple(self._resolve(module, item) for item in arguments))
+            case "Optional", [item]:
+                return t.join([self._resolve(module, item), t.NONE])
+            case "Union", _:
+                return self._union(module, arguments)
+            case "Final" | "ClassVar", [item]:
+                return self._resolve(module, item)
+        return self._named(definition, generic)
+
+    def _union(self, module: Module, options: list[ast.expr]) -> t.Type:
+        # In `Floats | list[float]`, the list is for callers in set-up code.
+        kept = [option for option in options if not ast.unparse(option).startswith("list[")]
+        if not kept or all(ast.unparse(option) == "None" for option in kept):
+            kept = options
+        return t.join(self._resolve(module, option) for option in kept)
+
+    def _close(self, type_: t.Type) -> t.Type:
+        """Replace each Protocol by the union of the program's classes that have its members."""
+        match type_:
+            case t.Open(protocol=Class() as protocol):
+                classes = [cls for cls in self._names.definitions() if isinstance(cls, Class)]
+                fitting = [cls for cls in classes if cls.kind != "protocol" and not missing_members(cls, protocol)]
+                if not fitting:
+                    raise Refusal(f"no class in this program has all the members of {protocol.name}; build one with it")
+                return t.join(map(self.of_class, fitting))
+            case t.Open():
+                raise Refusal(
+                    f"{type_} can be a helper's parameter, but not a field or a parameter of a tick; "
+                    "use a class, a union of classes or a Protocol"
+                )
+            case t.Union(members):
+                return t.join(map(self._close, members))
+            case t.Tuple(items):
+                return t.Tuple(tuple(map(self._close, items)))
+            case t.Table(item):
+                return t.Table(self._close(item))
+            case _ if type_ == t.LONG:
+                raise Refusal("a field or a tick's parameter is an int or a U32, not either; choose one")
+        return type_
+
+    def _value(self, cls: Class) -> t.Value:
+        if cls not in self._values:
+            if cls in self._resolving:
+                raise Refusal(f"the @value class {cls.name} cannot hold itself; make it an ordinary class")
+            self._resolving.append(cls)
+            try:
+                fields = _value_fields(cls)
+                items = tuple(self.stored(cls.module, annotation) for annotation in fields.values())
+            finally:
+                self._resolving.pop()
+            self._values[cls] = t.Value(cls, tuple(fields), items)
+        return self._values[cls]
+
+
+def missing_members(cls: Class, protocol: Class) -> list[str]:
+    has = {*cls.methods, *cls.annotations, *cls.assignments, *cls.stored}
+    return [name for name in [*protocol.annotations, *protocol.methods] if name not in has]
+
+
+def _value_fields(cls: Class) -> dict[str, ast.expr]:
+    """The annotated fields, then those that `__init__` copies straight from an annotated parameter."""
+    constructor = cls.methods.get("__init__")
+    if constructor is None:
+        raise Refusal(f"the @value class {cls.name} needs an __init__ that sets its fields", cls.module.place(cls.node))
+    fields = {name: annotation for name, annotation in cls.annotations.items() if cls.is_field(name)}
+    parameters = {parameter.arg: parameter.annotation for parameter in constructor.parameters}
+    for statement in constructor.node.body:
+        match statement:
+            case ast.Assign(targets=[ast.Attribute(attr=name)], value=ast.Name(id=source)) if name in cls.stored:
+                if annotation := parameters.get(source):
+                    fields.setdefault(name, annotation)
+    return fields
+
+
+def _last_name(definition: Definition | None) -> str:
+    return definition.name.rpartition(".")[2] if isinstance(definition, External) else ""

@@ -1,0 +1,168 @@
+"""Writes the tables that tell c/binding.h how Python objects map to the program's types, classes and ticks."""
+
+from dataclasses import dataclass
+
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.declarations import Declarations, string
+from midge_tools._compiler.definitions import Class
+from midge_tools._compiler.emit import emit_functions, entry_symbol
+from midge_tools._compiler.layout import Layout, round_up
+from midge_tools._errors import MidgeError
+
+# The names that the binding itself uses; each becomes `Q_<name>`.
+_OWN_NAMES = (
+    *ir.EXCEPTIONS, "MemoryError", "builtins", "array", "object", "int", "float", "tuple", "bytes", "bytearray",
+    "function", "tick", "bind", "share", "_record", "__new__", "__getattr__", "__setattr__", "__delattr__",
+)  # fmt: skip
+_KINDS: dict[t.Type, str] = {
+    t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT",
+    t.BYTEARRAY: "BYTEARRAY", t.BYTES: "BYTES",
+}  # fmt: skip
+_FIXED_ROOTS = 16  # words; `struct roots` in c/schema.h
+_SCRATCH_BYTES = 256  # of stack, for tuples of any length that a tick is given and does not keep
+_LARGEST_RECORD = 0xFFFF  # bytes, since the tables hold 16-bit offsets
+
+
+@dataclass(frozen=True)
+class NativeModule:
+    """The C of a native MicroPython module, with what its .mpy file must hold besides the code."""
+
+    source: str
+    qstrs: list[str]
+    roots_bytes: int
+
+
+def classes_of(program: ir.Program) -> list[Class | None]:
+    """The classes that the image must be told of, in the order of their numbers."""
+    return [*program.records, *(value.cls for value in program.values)]
+
+
+def native_module(program: ir.Program, layout: Layout) -> NativeModule:
+    declarations = Declarations(program, layout)
+    functions = emit_functions(program, declarations)
+    tables = _Tables(program, declarations)
+    table_lines = tables.lines()
+    lines = ['#include "schema.h"', *declarations.lines, *functions, "", *table_lines, '#include "binding.h"', ""]
+    roots = _FIXED_ROOTS + len(classes_of(program))
+    return NativeModule("\n".join(lines), list(tables.qstrs), roots * layout.word_size)
+
+
+class _Tables:
+    def __init__(self, program: ir.Program, declarations: Declarations) -> None:
+        self.qstrs = {name: index + 1 for index, name in enumerate(_OWN_NAMES)}
+        self._program = program
+        self._c = declarations
+        self._classes = classes_of(program)
+        self._types: dict[t.Type, int] = {}
+        self._type_rows: list[str] = []
+        self._members: list[str] = []
+        self._defaults: list[str] = []
+        self._labels: list[str] = []
+
+    def lines(self) -> list[str]:
+        program = self._program
+        classes = [self._record(owner) for owner in program.records]
+        ticks = [self._tick(index, entry) for index, entry in enumerate(program.entries)]
+        frames = [entry.frame for entry in program.entries]
+        fields = [slot.type for slots in program.records.values() for slot in slots]
+        constants = {
+            **{f"Q_{name}": self.qstrs[name] for name in _OWN_NAMES},
+            "RECORD_COUNT": len(program.records),
+            "CLASS_COUNT": len(self._classes),
+            "TICK_COUNT": len(ticks),
+            "GLOBALS_CLASS": self._classes.index(None) if None in self._classes else -1,
+            "FRAME_BYTES": self._largest(frames),
+            "FIELD_BYTES": self._largest(fields),
+            "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames),
+        }
+        return [
+            "enum {" + ", ".join(f"{name} = {number}" for name, number in constants.items()) + "};",
+            *self._defaults,
+            _array("const void *const defaults", ["0", *(f"&default_{i + 1}" for i in range(len(self._defaults)))]),
+            _array("const char *const labels", self._labels),
+            _array("const struct type types", self._type_rows),
+            _array("const struct member members", self._members),
+            _array("const struct record_class record_classes", classes),
+            _array("const struct tick ticks", ticks),
+        ]
+
+    def _largest(self, types: list[t.Tuple] | list[t.Type]) -> int:
+        return round_up(max((self._c.layout.shape(type_).size for type_ in types), default=1), 8)
+
+    def _record(self, owner: Class | None) -> str:
+        shape = self._c.records[owner]
+        if shape.size > _LARGEST_RECORD:
+            raise MidgeError(f"the fields of {owner and owner.name} take over {_LARGEST_RECORD} bytes; use buffers")
+        fields = [
+            self._member(slot.name if owner else "", slot.type, offset, slot.default, slot.is_always_set)
+            for slot, offset in shape.offsets.items()
+        ]
+        sealed = [self._member(name, t.NONE, 0) for name in self._program.sealed[owner]] if owner else []
+        return f"{{{shape.size}, {self._add(fields + sealed)}, {len(fields)}, {len(sealed)}}}"
+
+    def _tick(self, index: int, entry: ir.Entry) -> str:
+        source, offsets = entry.function.source, self._c.layout.shape(entry.frame).offsets
+        rows = [
+            self._member(name, type_, offset, entry.defaults.get(name))
+            for name, type_, offset in zip([*entry.names, ""], entry.frame.items, offsets, strict=True)
+        ]
+        keeps_tables = any(_holds_table(slot.type) for slot in entry.function.stores)
+        numbers = [
+            self._qstr(source.node.name),
+            self._add(rows),
+            len(entry.names),
+            len(source.positional),
+            keeps_tables,
+        ]
+        return f"{{{{&function_type, call_tick}}, {entry_symbol(index)}, {', '.join(str(int(n)) for n in numbers)}}}"
+
+    def _member(
+        self, name: str, type_: t.Type, offset: int, default: ir.Expression | None = None, is_required: bool = False
+    ) -> str:
+        if default:
+            number = len(self._defaults) + 1
+            self._defaults.append(f"static {self._c.type(type_)} const default_{number} = {self._c.constant(default)};")
+        initial = len(self._defaults) if default else 0
+        return f"{{{self._qstr(name) if name else 0}, {self._type(type_)}, {offset}, {initial}, {int(is_required)}}}"
+
+    def _add(self, rows: list[str]) -> int:
+        self._members += rows
+        return len(self._members) - len(rows)
+
+    def _qstr(self, name: str) -> int:
+        return self.qstrs.setdefault(name, len(self.qstrs) + 1)
+
+    def _type(self, type_: t.Type) -> int:
+        if type_ not in self._types:
+            shape = self._c.layout.shape(type_)
+            kind, detail, rows = self._describe(type_, shape.offsets)
+            self._types[type_] = len(self._type_rows)
+            self._type_rows.append(f"{{KIND_{kind}, {shape.size}, {detail}, {self._add(rows)}, {len(rows)}}}")
+            self._labels.append(string(str(type_)))
+        return self._types[type_]
+
+    def _describe(self, type_: t.Type, offsets: tuple[int, ...]) -> tuple[str, int, list[str]]:
+        """The type's kind, its detail and its members, as `struct type` in c/schema.h has them."""
+        match type_:
+            case t.Instance(cls):
+                return "RECORD", self._classes.index(cls), []
+            case t.Value(cls, names, items):
+                return "VALUE", self._classes.index(cls), list(map(self._member, names, items, offsets))
+            case t.Tuple(items):
+                return "TUPLE", 0, list(map(self._member, [""] * len(items), items, offsets))
+            case t.Union(members):
+                return "UNION", 0, [self._member("", member, offsets[1]) for member in members]
+            case t.Table(item):
+                return "TABLE", self._type(item), []
+            case t.Buffer(code=code) if type_ not in _KINDS:
+                return "ARRAY", ord(code), []
+        return _KINDS[type_], 0, []
+
+
+def _holds_table(type_: t.Type) -> bool:
+    return any(isinstance(part, t.Table) for part in t.parts(type_))
+
+
+def _array(declaration: str, rows: list[str]) -> str:
+    return f"static {declaration}[] = {{\n" + "".join(f"    {row},\n" for row in rows or ["{0}"]) + "};"

@@ -1,0 +1,98 @@
+"""What a name at the top of a module or a class can stand for."""
+
+import ast
+from dataclasses import dataclass, field
+from typing import Literal
+
+from midge_tools._compiler.diagnostics import Place, Refusal
+from midge_tools._compiler.sources import Module
+
+FunctionKind = Literal["function", "method", "staticmethod", "classmethod", "property", "setter"]
+
+
+@dataclass(frozen=True)
+class External:
+    """Something that the program does not define, such as `math.sin`, `builtins.len` or `midge.subset.tick`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Assigned:
+    """A module-level name that one assignment binds."""
+
+    module: Module
+    name: str
+    statement: ast.Assign | ast.AnnAssign
+
+
+@dataclass(eq=False)
+class Function:
+    module: Module
+    node: ast.FunctionDef | ast.AsyncFunctionDef
+    owner: "Class | None"
+    kind: FunctionKind
+    is_tick: bool = False
+    refusal: Refusal | None = None  # why it cannot be compiled, should a tick reach it
+
+    @property
+    def name(self) -> str:
+        return f"{self.owner.name}.{self.node.name}" if self.owner else self.node.name
+
+    @property
+    def place(self) -> Place:
+        return self.module.place(self.node)
+
+    @property
+    def positional(self) -> list[ast.arg]:
+        return self.node.args.posonlyargs + self.node.args.args
+
+    @property
+    def parameters(self) -> list[ast.arg]:
+        return self.positional + self.node.args.kwonlyargs
+
+    @property
+    def defaults(self) -> dict[str, ast.expr]:
+        arguments = self.node.args
+        pairs = [
+            *zip(reversed(self.positional), reversed(arguments.defaults), strict=False),
+            *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+        ]
+        return {parameter.arg: default for parameter, default in pairs if default}
+
+    @property
+    def has_receiver(self) -> bool:
+        return self.kind not in ("function", "staticmethod")
+
+
+@dataclass(eq=False)
+class Class:
+    module: Module
+    node: ast.ClassDef
+    kind: Literal["instance", "value", "protocol"] = "instance"
+    methods: dict[str, Function] = field(default_factory=dict)
+    setters: dict[str, Function] = field(default_factory=dict)
+    annotations: dict[str, ast.expr] = field(default_factory=dict)
+    assignments: dict[str, ast.Assign | ast.AnnAssign] = field(default_factory=dict)  # in the class body
+    stored: set[str] = field(default_factory=set)  # names that its methods assign through `self`
+    refusal: Refusal | None = None
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def functions(self) -> list[Function]:
+        return [*self.methods.values(), *self.setters.values()]
+
+    def is_field(self, name: str) -> bool:
+        """Whether each object has its own. `LIMIT: int = 3`, which no method assigns, belongs to the class."""
+        if name not in self.annotations or name in self.methods:
+            return False
+        if name not in self.assignments or name in self.stored:
+            return True
+        is_final = any(word in ast.unparse(self.annotations[name]) for word in ("Final", "ClassVar"))
+        return not (is_final or name.isupper() or self.kind == "value")
+
+
+Definition = Module | External | Assigned | Function | Class

@@ -1,0 +1,124 @@
+"""Writes the IR's functions as C."""
+
+from collections.abc import Iterator
+
+from midge_tools._compiler import ir
+from midge_tools._compiler.declarations import Declarations, identifier, string
+from midge_tools._compiler.layout import Layout
+
+
+def entry_symbol(index: int) -> str:
+    """The C function that runs a tick on a frame: its arguments, with room for its result."""
+    return f"mg_entry_{index}"
+
+
+def library_source(program: ir.Program, layout: Layout) -> str:
+    """The program as a shared library for this computer."""
+    declarations = Declarations(program, layout)
+    functions = emit_functions(program, declarations)
+    precision = ["#define MG_DOUBLE"] * (layout.float_size == 8)
+    return "\n".join([*precision, '#include "library.h"', *declarations.lines, *functions, ""])
+
+
+def emit_functions(program: ir.Program, declarations: Declarations) -> list[str]:
+    names = {function: f"p_{identifier(function.source.name)}_{i}" for i, function in enumerate(program.functions)}
+    lines = [line for function in program.functions for line in _Function(declarations, names).emit(function)]
+    for index, entry in enumerate(program.entries):
+        *arguments, result = (f"frame->{declarations.item(entry.frame, i)}" for i in range(len(entry.frame.items)))
+        lines += [
+            f"\nMG_EXPORT void {entry_symbol(index)}(void *memory) {{",
+            f"    {declarations.type(entry.frame)} *frame = memory;",
+            f"    {result} = {names[entry.function]}({', '.join(arguments)});",
+            "}",
+        ]
+    return lines
+
+
+def error_text(error: ir.Raise) -> str:
+    return chr(ord("A") + ir.EXCEPTIONS.index(error.exception)) + error.message
+
+
+def parse_error(text: bytes) -> ir.Raise:
+    return ir.Raise(ir.EXCEPTIONS[text[0] - ord("A")], text[1:].decode(errors="replace"))
+
+
+class _Function:
+    def __init__(self, declarations: Declarations, names: dict[ir.Function, str]) -> None:
+        self._c = declarations
+        self._names = names
+        self._variables: dict[tuple[str, str], str] = {}  # by C type and name
+
+    def emit(self, function: ir.Function) -> list[str]:
+        parameters = [f"{self._c.type(parameter.type)} {self._value(parameter)}" for parameter in function.parameters]
+        body = list(self._block(function.body, "    "))
+        local_variables = list(self._variables.items())[len(parameters) :]
+        return [
+            f"\nstatic {self._c.type(function.result)} {self._names[function]}({', '.join(parameters) or 'void'}) {{",
+            *(f"    {type_} {name};" for (type_, _), name in local_variables),
+            *body,
+            "    __builtin_unreachable();",
+            "}",
+        ]
+
+    def _block(self, block: ir.Block, indent: str) -> Iterator[str]:
+        for statement in block:
+            match statement:
+                case list():
+                    yield from self._block(statement, indent)
+                case ir.If(condition, then, otherwise):
+                    yield f"{indent}if ({self._value(condition)}) {{"
+                    yield from self._block(then, indent + "    ")
+                    if lines := list(self._block(otherwise, indent + "    ")):
+                        yield f"{indent}}} else {{"
+                        yield from lines
+                    yield f"{indent}}}"
+                case ir.Assign(target, value):
+                    yield f"{indent}{self._value(target)} = {self._value(value)};"
+                    if isinstance(target, ir.Field) and not target.slot.is_always_set:
+                        yield f"{indent}MG_MARK_SET({self._instance(target)}, {self._c.bit(target.slot)});"
+                case ir.Label(name):
+                    yield f"{indent}{identifier(name)}:;"
+                case ir.Jump(label):
+                    yield f"{indent}goto {identifier(label)};"
+                case ir.Return(value):
+                    yield f"{indent}return {self._value(value)};"
+                case ir.Raise():
+                    yield f"{indent}mg_raise({string(error_text(statement))});"
+
+    def _value(self, node: ir.Expression) -> str:
+        c = self._c
+        match node:
+            case ir.Constant() | ir.ConstantTable():
+                return c.constant(node)
+            case ir.Variable(type_, name):
+                stem = identifier(name.partition("#")[0])
+                return self._variables.setdefault((c.type(type_), name), f"v_{stem}_{len(self._variables)}")
+            case ir.Make(type_, items):
+                return f"({c.type(type_)}){c.braces(type_, [self._value(item) for item in items])}"
+            case ir.Wrap(type_, member):
+                return f"({c.type(type_)}){c.union_braces(node, self._value(member))}"
+            case ir.Item(_, struct, ir.Constant(value=int(index))):
+                return f"({self._value(struct)}).{c.item(struct.type, index)}"
+            case ir.Item(_, struct, position):
+                return f"({self._value(struct)}).item[{self._value(position)}]"
+            case ir.Unwrap(type_, union):
+                return f"({self._value(union)}).member_{ir.tag(union, type_)}"
+            case ir.Holds(union, member_type):
+                return f"(({self._value(union)}).tag == {ir.tag(union, member_type)})"
+            case ir.Operator(type_, symbol, (left, right)):
+                return f"({c.type(type_)})({self._value(left)} {symbol} {self._value(right)})"
+            case ir.Operator(type_, symbol, operands):
+                return f"({c.type(type_)})({symbol}{self._value(operands[0])})"
+            case ir.Primitive(_, name, arguments):
+                return f"mg_{name}({', '.join(map(self._value, arguments))})"
+            case ir.Call(_, function, arguments):
+                return f"{self._names[function]}({', '.join(map(self._value, arguments))})"
+            case ir.Element(_, sequence, position):
+                return f"(({c.element_type(sequence.type)} *)({self._value(sequence)})->items)[{self._value(position)}]"
+            case ir.Field():
+                return f"{self._instance(node)}->{c.field(node.slot)}"
+            case ir.IsSet(field):
+                return f"MG_IS_SET({self._instance(field)}, {c.bit(field.slot)})"
+
+    def _instance(self, field: ir.Field) -> str:
+        return f"({self._value(field.instance)})" if field.instance else f"(({self._c.record(None)} *)mg_globals)"

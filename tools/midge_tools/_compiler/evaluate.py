@@ -1,0 +1,153 @@
+"""Computes the constants that tick code uses, by running on CPython only the statements that they depend on.
+
+A module is never imported as a whole: it may drive pins, or loop for ever.
+"""
+
+import __future__
+
+import ast
+import builtins
+import contextlib
+import io
+import pkgutil
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any
+
+from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.names import Names
+from midge_tools._compiler.sources import Module
+
+# What gives the same answer on the host as on the board.
+_PURE_MODULES = ("array", "binascii", "builtins", "cmath", "collections", "math", "midge", "struct")
+_IMPURE_BUILTINS = ("builtins.open", "builtins.input", "builtins.hash", "builtins.id")
+
+
+class Evaluator:
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._namespaces: dict[Module, dict[str, Any]] = {}
+        self._results: dict[ast.stmt, dict[str, Any]] = {}
+        self._running: list[ast.stmt] = []
+        self._definitions: dict[int, Function | Class] = {}
+
+    def value(self, definition: Definition) -> object:
+        match definition:
+            case External(name):
+                return _external(name)
+            case Module():
+                return _ModuleView(lambda name: self._dependency(self._names.attribute(definition, name)))
+            case Assigned(module, name, statement):
+                return self._run(module, statement)[name]
+            case _:
+                made = self._run(definition.module, definition.node)[definition.node.name]
+                self._definitions[id(made)] = definition
+                return made
+
+    def expression(self, module: Module, node: ast.expr, owner: Class | None = None) -> object:
+        """The value of an expression at the top of the module, or in the body of one of its classes."""
+        mentioned = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+        scope = dict(vars(self.value(owner))) if owner and mentioned & set(owner.assignments) else {}
+        with _reporting(module, node):
+            return eval(compile(ast.Expression(node), str(module.path), "eval"), self._namespace(module), scope)
+
+    def definition_of(self, value: object) -> Function | Class | None:
+        """The source of a function or class that evaluation made."""
+        return self._definitions.get(id(value))
+
+    def _run(self, module: Module, statement: ast.stmt) -> dict[str, Any]:
+        if statement not in self._results:
+            if statement in self._running:
+                raise Refusal("this constant is defined in terms of itself", module.place(statement))
+            self._running.append(statement)
+            result: dict[str, Any] = {}
+            try:
+                with _reporting(module, statement):
+                    flags = __future__.annotations.compiler_flag
+                    code = compile(ast.Module([statement], []), str(module.path), "exec", flags)
+                    exec(code, self._namespace(module), result)
+            finally:
+                self._running.pop()
+            self._results[statement] = result
+        return self._results[statement]
+
+    def _namespace(self, module: Module) -> dict[str, Any]:
+        def find(name: str) -> object:
+            if name == "const":  # MicroPython knows this name, wherever it was imported from
+                return _external("midge.subset.const")
+            return self._dependency(self._names.lookup(module, name))
+
+        return self._namespaces.setdefault(module, {"__name__": module.name, "__builtins__": _OnDemand(find)})
+
+    def _dependency(self, definition: Definition) -> object:
+        """The value of a name that another constant is computed from."""
+        value = self.value(definition)
+        if isinstance(definition, Assigned) and not self._is_immutable(value) and _may_be_changed(definition):
+            raise Refusal(
+                f"a constant is computed from '{definition.name}', which other code may change; "
+                "build it inside a function, as in TABLE = make_table()"
+            )
+        return value
+
+    def _is_immutable(self, value: object) -> bool:
+        if isinstance(value, tuple):
+            return all(map(self._is_immutable, value))
+        cls = self.definition_of(type(value))
+        if isinstance(cls, Class):
+            return cls.kind == "value" and all(map(self._is_immutable, vars(value).values()))
+        return value is None or isinstance(value, int | float | complex | str | bytes | range | type | FunctionType)
+
+
+def _may_be_changed(definition: Assigned) -> bool:
+    """Whether more than one statement, besides its definition, mentions the name."""
+    mentions = sum(
+        any(isinstance(node, ast.Name) and node.id == definition.name for node in ast.walk(statement))
+        for statement in definition.module.tree.body
+    )
+    return mentions > 2
+
+
+def _external(name: str) -> object:
+    if name.partition(".")[0] not in _PURE_MODULES or name in _IMPURE_BUILTINS:
+        raise Refusal(
+            f"a constant is computed from {name.removeprefix('builtins.')}, which only the board can know; "
+            "compute it in __init__ and keep it in a field"
+        )
+    return pkgutil.resolve_name(name)
+
+
+@contextlib.contextmanager
+def _reporting(module: Module, node: ast.AST) -> Iterator[None]:
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
+    except Refusal as refusal:
+        refusal.place = refusal.place or module.place(node)
+        raise
+    except (Exception, SystemExit) as error:
+        raise Refusal(f"computing this raised {type(error).__name__}: {error}", module.place(node)) from None
+
+
+class _OnDemand(dict[str, object]):
+    """Stands in for a module's builtins, where Python looks last, so that each global is computed when first used."""
+
+    def __init__(self, find: Callable[[str], object]) -> None:
+        super().__init__(__build_class__=builtins.__build_class__, __import__=self._import)
+        self._find = find
+
+    def __missing__(self, name: str) -> object:
+        return self._find(name)
+
+    @staticmethod
+    def _import(name: str, *arguments: Any) -> object:
+        _external(name)
+        return builtins.__import__(name, *arguments)
+
+
+class _ModuleView:
+    def __init__(self, find: Callable[[str], object]) -> None:
+        self._find = find
+
+    def __getattr__(self, name: str) -> object:
+        return self._find(name)

@@ -1,0 +1,236 @@
+"""The typed program: what lowering makes and the C emitter reads.
+
+An expression has no effect and may be evaluated late, except `Call`, `Primitive`, `Field` and `Element`, which
+lowering assigns to a variable at once. That keeps Python's order of evaluation, which C does not promise.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from midge_tools._compiler import definitions
+from midge_tools._compiler import types as t
+
+
+@dataclass(frozen=True)
+class Constant:
+    type: t.Type
+    value: float | None = None  # None for a type with one value
+
+
+@dataclass(frozen=True)
+class Variable:
+    type: t.Type
+    name: str
+    bounds: tuple[int, int] | None = None  # of an integer that is assigned once
+
+
+@dataclass(frozen=True)
+class Make:
+    type: t.Struct
+    items: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class ConstantTable:
+    type: t.Table | t.Buffer
+    items: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One item of a struct. The index may vary only where all items have one type."""
+
+    type: t.Type
+    struct: "Expression"
+    index: "Expression"
+
+
+@dataclass(frozen=True)
+class Wrap:
+    type: t.Union
+    member: "Expression"
+
+
+@dataclass(frozen=True)
+class Unwrap:
+    type: t.Type
+    union: "Expression"
+
+
+@dataclass(frozen=True)
+class Holds:
+    """Whether a union holds that member now."""
+
+    union: "Expression"
+    member: t.Type
+    type: t.Type = t.BOOL
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A C operator, on one operand or two, that cannot fail. The empty symbol is a cast."""
+
+    type: t.Type
+    symbol: str
+    operands: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """A call to `mg_<name>` in c/tick.h."""
+
+    type: t.Type
+    name: str
+    arguments: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Element:
+    """One element of a buffer or table, at an index that has been checked."""
+
+    type: t.Type
+    sequence: "Expression"
+    index: "Expression"
+
+
+@dataclass(eq=False)
+class Slot:
+    """A field of a class, or (with no owner) a module-level object, that tick code uses."""
+
+    owner: definitions.Class | None
+    name: str  # for a module-level object, `module:name`
+    type: t.Type
+    is_always_set: bool  # before tick code can see the object, so that reading it needs no check
+    default: "Expression | None" = None
+
+
+@dataclass(frozen=True)
+class Field:
+    type: t.Type
+    instance: "Expression | None"
+    slot: Slot
+
+
+@dataclass(frozen=True)
+class IsSet:
+    field: Field
+    type: t.Type = t.BOOL
+
+
+@dataclass(frozen=True)
+class Call:
+    type: t.Type
+    function: "Function"
+    arguments: tuple["Expression", ...]
+
+
+Expression = (
+    Constant | Variable | Make | ConstantTable | Item | Wrap | Unwrap | Holds
+    | Operator | Primitive | Element | Field | IsSet | Call
+)  # fmt: skip
+
+
+@dataclass
+class Assign:
+    target: Variable | Field | Element
+    value: Expression
+
+
+@dataclass
+class If:
+    condition: Expression
+    then: "Block"
+    otherwise: "Block"
+
+
+@dataclass
+class Label:
+    name: str
+
+
+@dataclass
+class Jump:
+    label: str
+
+
+@dataclass
+class Return:
+    value: Expression
+
+
+@dataclass
+class Raise:
+    exception: str
+    message: str
+
+
+Statement = Assign | If | Label | Jump | Return | Raise
+Block = list["Statement | Block"]  # a nested list is a place that lowering fills in later
+
+NOTHING = Constant(t.NONE)
+TRUE = Constant(t.BOOL, True)
+FALSE = Constant(t.BOOL, False)
+
+# Those that tick code can raise. An error's text starts with a letter that counts from A in this order.
+EXCEPTIONS = (
+    "IndexError", "ZeroDivisionError", "ValueError", "OverflowError", "AttributeError", "TypeError",
+    "AssertionError", "RuntimeError", "NotImplementedError", "ArithmeticError", "KeyError", "Exception",
+)  # fmt: skip
+
+
+@dataclass(eq=False)
+class Function:
+    """A function of the source, specialised for one list of parameter types."""
+
+    source: definitions.Function
+    parameters: list[Variable]
+    result: t.Type
+    body: Block = field(default_factory=list)
+    stores: set[Slot] = field(default_factory=set)  # every field that it, or anything it calls, assigns
+
+
+@dataclass(eq=False)
+class Entry:
+    """A tick, as the interpreter calls it."""
+
+    function: Function
+    names: list[str]  # of the parameters
+    defaults: dict[str, Expression]
+
+    @property
+    def frame(self) -> t.Tuple:
+        """The arguments, then the result."""
+        return t.Tuple((*(parameter.type for parameter in self.function.parameters), self.function.result))
+
+
+@dataclass
+class Program:
+    entries: list[Entry]
+    functions: list[Function]  # each after those that it calls
+    records: dict[definitions.Class | None, list[Slot]]  # None holds the module-level objects
+    values: list[t.Value]  # those that cross to or from the interpreter
+    sealed: dict[definitions.Class, list[str]]  # constants and methods compiled in, which no instance may shadow
+
+
+def is_constant(expression: Expression) -> bool:
+    if isinstance(expression, Make):
+        return all(map(is_constant, expression.items))
+    if isinstance(expression, Wrap):
+        return is_constant(expression.member)
+    return isinstance(expression, Constant | ConstantTable)
+
+
+def tag(union: Expression, member: t.Type) -> int:
+    return t.members(union.type).index(member)
+
+
+def walk(root: "Block | Expression") -> Iterator[Statement | Expression]:
+    """Every statement and expression under the root, in order, without entering called functions."""
+    pending: list[object] = [root]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list | tuple):
+            pending.extend(reversed(node))
+        elif isinstance(node, Statement | Expression):
+            yield node
+            pending.extend(reversed(vars(node).values()))

@@ -1,0 +1,148 @@
+"""Reading and assigning attributes: fields, properties, methods and class constants."""
+
+import ast
+
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import Class, External, Function
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.lower import calls, expressions
+from midge_tools._compiler.lower.builder import Builder, items
+from midge_tools._compiler.lower.operators import require_present
+from midge_tools._compiler.sources import Module
+
+
+def lower(b: Builder, node: ast.Attribute) -> ir.Expression:
+    if local := _field_under_construction(b, node):
+        b.paths[node] = (local,)
+        return b.load(local)
+    return read(b, node, expressions.lower(b, node.value))
+
+
+def read(b: Builder, node: ast.Attribute, owner: ir.Expression) -> ir.Expression:
+    value = get(b, owner, node.attr)
+    _note_path(b, node, owner)
+    known = b.flow.narrowed.get(b.paths.get(node, ()), value.type)
+    if set(t.members(known)) < set(t.members(value.type)):
+        # The C compiler drops this wherever it can follow the test. Memory stays safe even if an interrupt intervenes.
+        for other in (member for member in t.members(value.type) if member not in t.members(known)):
+            b.raise_if(ir.Holds(value, other), ir.Raise("TypeError", "a field changed after it was tested"))
+    return b.narrow(value, known)
+
+
+def assign(b: Builder, node: ast.Attribute, value: ir.Expression) -> None:
+    if local := _field_under_construction(b, node):
+        b.store(local, value)
+        return
+    if b.constructing and expressions.is_receiver(b, node.value):
+        raise _unannotated(b.constructing.cls, node.attr)
+    owner = expressions.lower(b, node.value)
+    put(b, owner, node.attr, value)
+    _note_path(b, node, owner)
+    if isinstance(owner.type, t.Instance) and owner.type.cls.is_field(node.attr):
+        field_type = b.scope.field(owner.type.cls, node.attr).type
+        # Unless the store may itself have moved the path, as `a.next.next = x` can.
+        if isinstance(field_type, t.Union) and node.attr not in b.paths.get(node.value, ())[1:]:
+            b.reachable = b.flow.narrow(b.paths.get(node), t.image_of(value.type, field_type))
+
+
+def get(b: Builder, owner: ir.Expression, name: str) -> ir.Expression:
+    match owner.type:
+        case t.Union():
+            return b.dispatch(require_present(owner), lambda one: get(b, one, name))
+        case t.Static(Module() | External() as module):
+            return expressions.of_definition(b, b.scope.names.attribute(module, name))
+        case t.Static(Class() as cls):
+            return _of_class(b, cls, name)
+        case t.Value(names=names) if name in names:
+            return items(owner)[names.index(name)]
+        case t.Instance(cls) if cls.is_field(name):
+            return read_slot(b, owner, b.scope.field(cls, name))
+        case t.Value(cls) | t.Instance(cls):
+            return _shared_member(b, owner, cls, name)
+    advice = "; a buffer's length is fixed in tick code, so index it" if isinstance(owner.type, t.Buffer) else ""
+    raise Refusal(f"in tick code {require_present(owner).type} has no attribute '{name}'{advice}")
+
+
+def put(b: Builder, owner: ir.Expression, name: str, value: ir.Expression) -> ir.Expression:
+    match owner.type:
+        case t.Union():
+            b.dispatch(require_present(owner), lambda one: put(b, one, name, value))
+        case t.Value(cls):
+            raise Refusal(f"{cls.name} is a @value, so only its __init__ can set '{name}'; make a new {cls.name}")
+        case t.Instance(cls) if name in cls.setters:
+            calls.call_function(b, cls.setters[name], [owner, value])
+        case t.Instance(cls) if cls.is_field(name):
+            slot = b.scope.field(cls, name)
+            value = b.coerce(value, slot.type, f"the field {cls.name}.{name}")
+            b.emit(ir.Assign(ir.Field(slot.type, owner, slot), value))
+            b.function.stores.add(slot)
+            b.reachable = b.flow.after_stores({name})
+        case t.Instance(cls) if name in cls.methods:
+            raise Refusal(f"{cls.name}.{name} is a method, or a property with no setter, so it cannot be assigned")
+        case t.Instance(cls):
+            raise _unannotated(cls, name)
+        case _:
+            raise Refusal(f"tick code cannot assign {owner.type}.{name}; keep state in a field of an instance")
+    return ir.NOTHING
+
+
+def read_slot(b: Builder, owner: ir.Expression | None, slot: ir.Slot) -> ir.Expression:
+    field = ir.Field(slot.type, owner, slot)
+    if not slot.is_always_set:
+        label = f"{slot.owner.name}.{slot.name}" if slot.owner else slot.name.replace(":", ".")
+        b.raise_if(ir.Operator(t.BOOL, "!", (ir.IsSet(field),)), ir.Raise("AttributeError", f"{label} is not set"))
+    return b.temporary(field)
+
+
+def bind(method: Function, receiver: ir.Expression) -> ir.Expression:
+    if method.kind == "staticmethod":
+        return ir.Constant(t.Static(method))
+    if method.kind == "classmethod" and method.owner:
+        receiver = ir.Constant(t.Static(method.owner))
+    return ir.Make(t.Method(method, (receiver.type,)), (receiver,))
+
+
+def _shared_member(b: Builder, owner: ir.Expression, cls: Class, name: str) -> ir.Expression:
+    """What an instance takes from its class."""
+    method = cls.methods.get(name)
+    if method and method.kind == "property":
+        return calls.call_function(b, method, [owner])
+    if name in cls.stored:
+        raise (
+            Refusal(f"{cls.name} assigns over its method '{name}'; test a field") if method else _unannotated(cls, name)
+        )
+    b.scope.sealed[cls].add(name)
+    return bind(method, owner) if method else _of_class(b, cls, name)
+
+
+def _of_class(b: Builder, cls: Class, name: str) -> ir.Expression:
+    if method := cls.methods.get(name):
+        if method.kind == "property":
+            raise Refusal(f"{cls.name}.{name} is a property; read it from an instance")
+        return bind(method, ir.NOTHING) if method.kind == "classmethod" else ir.Constant(t.Static(method))
+    if name in cls.assignments:
+        return b.scope.class_constant(cls, name)
+    raise Refusal(f"{cls.name} has no '{name}'; if it is a field, annotate it in the class body, as `{name}: float`")
+
+
+def _unannotated(cls: Class, name: str) -> Refusal:
+    return Refusal(f"the field {cls.name}.{name} has no type; annotate it in the class body, as `{name}: float`")
+
+
+def _field_under_construction(b: Builder, node: ast.Attribute) -> str | None:
+    is_field = b.constructing and expressions.is_receiver(b, node.value) and node.attr in b.constructing.names
+    return f"self.{node.attr}" if is_field else None
+
+
+def _note_path(b: Builder, node: ast.Attribute, owner: ir.Expression) -> None:
+    """A test can narrow a field, but not a property, which may give something else each time."""
+    is_field = all(
+        node.attr in member.names if isinstance(member, t.Value)
+        else isinstance(member, t.Instance) and member.cls.is_field(node.attr)
+        for member in t.members(owner.type)
+    )  # fmt: skip
+    if is_field and node.value in b.paths:
+        b.paths[node] = (*b.paths[node.value], node.attr)
+    else:
+        b.paths.pop(node, None)

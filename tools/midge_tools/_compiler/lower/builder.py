@@ -1,0 +1,279 @@
+"""Builds one function's IR: temporaries, locals, branches and conversions."""
+
+import ast
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+
+from midge_tools._compiler import constants, ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal
+from midge_tools._compiler.lower.flow import Flow, Path, join_flows
+from midge_tools._compiler.lower.scope import Scope
+from midge_tools._compiler.names import bound_names
+
+OVERFLOW = ir.Raise("OverflowError", "int does not fit in 32 bits")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A test, and what is known on each side of it. A side that cannot be taken is None, and is never compiled."""
+
+    test: ir.Expression
+    when_true: Flow | None
+    when_false: Flow | None
+
+    def negated(self) -> "Condition":
+        return Condition(ir.Operator(t.BOOL, "!", (self.test,)), self.when_false, self.when_true)
+
+
+@dataclass(frozen=True)
+class Exit:
+    """The end of one path into a meeting point. Conversions go into its block once all the paths are known."""
+
+    block: ir.Block
+    flow: Flow
+
+
+@dataclass
+class Loop:
+    label: str
+    continues: list[Exit] = field(default_factory=list)
+    breaks: list[Exit] = field(default_factory=list)
+
+
+class Builder:
+    def __init__(self, scope: Scope, function: ir.Function) -> None:
+        self.scope = scope
+        self.function = function
+        self.module = function.source.module
+        self.block = function.body
+        self.reachable: Flow | None = Flow({parameter.name: parameter.type for parameter in function.parameters})
+        self.local_names = {*bound_names(function.source.node.body), *(p.arg for p in function.source.parameters)}
+        self.declared: dict[str, t.Type] = {}
+        self.paths: dict[ast.expr, Path] = {}  # of the expressions that a test can narrow
+        self.loops: list[Loop] = []
+        self.returns: list[tuple[Exit, ir.Expression]] = []
+        self.result: t.Type | None = None  # None when it is inferred from the returns
+        self.constructing: t.Value | None = None  # in a @value class's __init__, whose fields are locals
+        self.diagnostics: list[Diagnostic] = []
+        self.is_refused = False
+        self._numbers = count(1)
+
+    @property
+    def flow(self) -> Flow:
+        assert self.reachable
+        return self.reachable
+
+    @contextmanager
+    def at(self, node: ast.AST) -> Iterator[None]:
+        """Refusals from inside point at the node, unless they know better."""
+        try:
+            yield
+        except Refusal as refusal:
+            refusal.place = refusal.place or self.module.place(node)
+            raise
+
+    def attempt(self, node: ast.AST, action: Callable[[], object]) -> bool:
+        """Run the action, noting a refusal instead of raising it, so that one run reports every fault."""
+        block, flow = self.block, self.reachable
+        try:
+            action()
+            return True
+        except Refusal as refusal:
+            self.diagnostics.append(refusal.diagnostic(self.module.place(node)))
+        except RecursionError:
+            self.diagnostics.append(Diagnostic(self.module.place(node), "this is nested too deeply; split it up"))
+        except AlreadyRefused:
+            pass
+        self.block, self.reachable, self.is_refused = block, flow, True
+        return False
+
+    @contextmanager
+    def inside(self, block: ir.Block, flow: Flow | None) -> Iterator[None]:
+        outer = self.block, self.reachable
+        self.block, self.reachable = block, flow
+        try:
+            yield
+        finally:
+            self.block, self.reachable = outer
+
+    def emit(self, statement: ir.Statement | ir.Block) -> None:
+        self.block.append(statement)
+
+    def unique(self, stem: str) -> str:
+        return f"{stem}#{next(self._numbers)}"
+
+    def temporary(self, value: ir.Expression, bounds: tuple[int, int] | None = None) -> ir.Variable:
+        """Evaluate now."""
+        variable = ir.Variable(value.type, self.unique("t"), bounds)
+        self.emit(ir.Assign(variable, value))
+        return variable
+
+    def snapshot(self, value: ir.Expression) -> ir.Expression:
+        """The value as it is now, whatever is later assigned to the locals in it."""
+        return value if ir.is_constant(value) else self.temporary(value, getattr(value, "bounds", None))
+
+    def primitive(
+        self, type_: t.Type, name: str, *arguments: ir.Expression, bounds: tuple[int, int] | None = None
+    ) -> ir.Variable:
+        return self.temporary(ir.Primitive(type_, name, arguments), bounds)
+
+    def raise_if(self, test: ir.Expression, error: ir.Raise) -> None:
+        self.emit(ir.If(test, [error], []))
+
+    def load(self, name: str) -> ir.Expression:
+        if name not in self.flow.locals:
+            raise Refusal(f"'{name}' may have no value here; assign it on every path that leads here")
+        if self.flow.locals[name] == t.REFUSED:
+            raise AlreadyRefused
+        return self.narrow(ir.Variable(self.flow.locals[name], name), self.flow.type_of(name))
+
+    def store(self, name: str, value: ir.Expression) -> None:
+        if declared := self.declared.get(name):
+            converted = self.coerce(value, declared, f"'{name}'")
+            value = self.narrow(converted, t.image_of(value.type, declared))
+        value = self.storable(value)
+        self.emit(ir.Assign(ir.Variable(value.type, name), value))
+        self.reachable = self.flow.assign(name, value.type)
+
+    def condition(self, test: ir.Expression) -> Condition:
+        if isinstance(test, ir.Constant):
+            return Condition(test, self.flow if test.value else None, None if test.value else self.flow)
+        return Condition(test, self.flow, self.flow)
+
+    def exit(self) -> Exit:
+        end = Exit([], self.flow)
+        self.emit(end.block)
+        return end
+
+    def settle(self, exits: Sequence[Exit], flow: Flow | None) -> None:
+        """Give the locals at each exit the types that they have where the paths meet."""
+        for end in exits:
+            with self.inside(end.block, end.flow):
+                for name, type_ in flow.locals.items() if flow else ():
+                    if type_ not in (end.flow.locals[name], t.REFUSED):
+                        self.emit(ir.Assign(ir.Variable(type_, name), self.coerce(self.load(name), type_)))
+
+    def meet(self, exits: Sequence[Exit]) -> None:
+        self.reachable = join_flows(*(end.flow for end in exits))
+        self.settle(exits, self.reachable)
+
+    def branch(
+        self, condition: Condition, then: Callable[[], ir.Expression], otherwise: Callable[[], ir.Expression]
+    ) -> ir.Expression:
+        """Lower both sides of a test, and give the value of the side that is taken."""
+        if not (condition.when_true and condition.when_false):
+            self.reachable = condition.when_true or condition.when_false
+            return then() if condition.when_true else otherwise()
+        statement = ir.If(condition.test, [], [])
+        self.emit(statement)
+        arms = []
+        for block, flow, lower in (
+            (statement.then, condition.when_true, then),
+            (statement.otherwise, condition.when_false, otherwise),
+        ):
+            with self.inside(block, flow):
+                value = lower()
+                if self.reachable:
+                    arms.append((self.storable(value), self.exit()))
+        result: ir.Expression = ir.NOTHING
+        if any(value != ir.NOTHING for value, _ in arms):
+            result = ir.Variable(t.join(value.type for value, _ in arms), self.unique("t"))
+            for value, end in arms:
+                with self.inside(end.block, end.flow):
+                    self.emit(ir.Assign(result, self.coerce(value, result.type)))
+        self.meet([end for _, end in arms])
+        return result
+
+    def dispatch(
+        self,
+        value: ir.Expression,
+        lower: Callable[[ir.Expression], ir.Expression],
+        members: Sequence[t.Type] | None = None,
+    ) -> ir.Expression:
+        """Lower once for each member that a union may hold, and run the one for the member that it does hold."""
+        if not isinstance(value.type, t.Union):
+            return lower(value)
+        first, *rest = members or value.type.members
+        if not rest:
+            return lower(ir.Unwrap(first, value))
+        return self.branch(
+            self.condition(ir.Holds(value, first)),
+            lambda: lower(ir.Unwrap(first, value)),
+            lambda: self.dispatch(value, lower, rest),
+        )
+
+    def narrow(self, value: ir.Expression, known: t.Type) -> ir.Expression:
+        """A union as the part of it that it is known to hold."""
+        if not set(t.members(known)) < set(t.members(value.type)):
+            return value
+        return self.dispatch(value, lambda member: member, t.members(known))
+
+    def storable(self, value: ir.Expression) -> ir.Expression:
+        """An intermediate integer may be wider than 32 bits; one that is kept may not."""
+        if value.type != t.LONG:
+            return value
+        return self.coerce(value, t.U32 if bounds(value)[0] >= 0 else t.LONG)
+
+    def coerce(self, value: ir.Expression, target: t.Type, what: str = "this") -> ir.Expression:
+        if value.type == target != t.LONG:
+            return value
+        if ir.is_constant(value) and (converted := constants.convert(value, target)):
+            return converted
+        if not t.converts(value.type, target):
+            raise Refusal(f"{what} must be {target}, not {value.type}{_advice(value.type, target)}")
+        if isinstance(value.type, t.Union):
+            return self.dispatch(value, lambda member: self.coerce(member, target, what))
+        if isinstance(target, t.Union):
+            return ir.Wrap(target, self.coerce(value, t.image_of(value.type, target), what))
+        if isinstance(target, t.Tuple):
+            return ir.Make(target, tuple(map(self.coerce, items(value), target.items)))
+        if t.is_integer(target):
+            if isinstance(value, ir.Constant):
+                advice = "; annotate it U32" if value.type == t.U32 else ""
+                raise Refusal(f"{what} must be {target}, which cannot hold {value.value}{advice}")
+            return self.within(value, t.RANGES[target], OVERFLOW, target)
+        return ir.Operator(target, "", (value,))
+
+    def within(self, value: ir.Expression, limits: tuple[int, int], error: ir.Raise, type_: t.Type) -> ir.Expression:
+        """The integer as that type, after raising the error if it lies outside the limits."""
+        (low, high), (least, most) = bounds(value), limits
+        if low < least:
+            self.raise_if(_compare(value, "<", least), error)
+        if high > most:
+            self.raise_if(_compare(value, ">", most), error)
+        return self.temporary(
+            ir.Operator(type_, "", (value,)), (min(max(low, least), most), max(min(high, most), least))
+        )
+
+
+def bounds(value: ir.Expression) -> tuple[int, int]:
+    """The least and the greatest value that an integer can have."""
+    if isinstance(value, ir.Constant):
+        return (number := int(value.value or 0)), number
+    return getattr(value, "bounds", None) or t.RANGES[value.type]
+
+
+def items(struct: ir.Expression) -> tuple[ir.Expression, ...]:
+    if isinstance(struct, ir.Make):
+        return struct.items
+    assert isinstance(struct.type, t.Struct)
+    return tuple(ir.Item(type_, struct, constants.integer(index)) for index, type_ in enumerate(struct.type.items))
+
+
+def _compare(value: ir.Expression, symbol: str, limit: int) -> ir.Expression:
+    return ir.Operator(t.BOOL, symbol, (ir.Operator(t.LONG, "", (value,)), ir.Constant(t.LONG, limit)))
+
+
+def _advice(found: t.Type, wanted: t.Type) -> str:
+    if t.NONE in t.members(found) and found != t.NONE:
+        return "; test it with `is not None` first"
+    if found == t.FLOAT and t.is_integer(wanted) and wanted != t.BOOL:
+        return "; write int(x) or round(x), or // for a division"
+    if t.is_number(found) and wanted == t.BOOL:
+        return "; write a comparison, such as x != 0"
+    if isinstance(found, t.Tuple) and isinstance(wanted, t.Table):
+        return "; making a tuple of any length allocates, so give it a fixed length, or use a buffer"
+    return ""

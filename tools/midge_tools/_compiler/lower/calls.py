@@ -1,0 +1,113 @@
+"""Calls: binds arguments to parameters, and specialises the callee for their types."""
+
+import ast
+from collections.abc import Mapping, Sequence
+
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.annotations import missing_members
+from midge_tools._compiler.definitions import Class, External, Function
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.lower import attributes, expressions, functions, library
+from midge_tools._compiler.lower.builder import Builder, items
+from midge_tools._compiler.lower.operators import require_present
+
+Keywords = Mapping[str, ir.Expression]
+
+
+def lower(b: Builder, node: ast.Call) -> ir.Expression:
+    callee = expressions.lower(b, node.func)
+    if isinstance(callee.type, t.Static) and isinstance(callee.type.target, External):
+        library.require_known(callee.type.target.name)  # before its arguments, whose faults would hide this one
+    arguments = expressions.lower_all(b, node.args)
+    keywords = {}
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            raise Refusal("** needs a dict, which allocates; name each argument", b.module.place(keyword))
+        keywords[keyword.arg] = expressions.lower(b, keyword.value)
+    return b.dispatch(require_present(callee), lambda one: _call(b, one, arguments, keywords))
+
+
+def has_method(type_: t.Type, name: str) -> bool:
+    return isinstance(type_, t.Value | t.Instance) and name in type_.cls.methods
+
+
+def special(b: Builder, receiver: ir.Expression, name: str, *arguments: ir.Expression) -> ir.Expression:
+    """Call the method that stands behind an operator or a built-in function."""
+    type_ = require_present(receiver).type
+    if not isinstance(type_, t.Value | t.Instance):
+        raise Refusal(f"in tick code {type_} does not support this operation ({name})")
+    if name not in type_.cls.methods:
+        raise Refusal(f"{type_} does not support this operation; define {type_}.{name}")
+    return _call(b, attributes.bind(type_.cls.methods[name], receiver), arguments, {})
+
+
+def call_function(
+    b: Builder, function: Function, arguments: Sequence[ir.Expression], keywords: Keywords | None = None
+) -> ir.Expression:
+    if function.refusal:
+        raise function.refusal
+    parameters = function.parameters
+    if functions.constructs(function):
+        parameters = parameters[1:]
+    bound = _bind(b, function, [parameter.arg for parameter in parameters], arguments, keywords or {})
+    values = tuple(_as_parameter(b, function, parameter, bound[parameter.arg]) for parameter in parameters)
+    callee = functions.specialise(b.scope, function, tuple(value.type for value in values))
+    b.function.stores |= callee.stores
+    b.reachable = b.flow.after_stores({slot.name for slot in callee.stores})
+    return b.temporary(ir.Call(callee.result, callee, values))
+
+
+def _call(b: Builder, callee: ir.Expression, arguments: Sequence[ir.Expression], keywords: Keywords) -> ir.Expression:
+    match callee.type:
+        case t.Method(function) | t.Static(Function() as function) if function.node.name == "__init__":
+            raise Refusal("tick code cannot call __init__; move what it shares with the tick into another method")
+        case t.Method(function):
+            return call_function(b, function, [*items(callee), *arguments], keywords)
+        case t.Static(Function() as function):
+            return call_function(b, function, arguments, keywords)
+        case t.Static(Class(kind="value") as cls):
+            b.scope.annotations.of_class(cls)
+            return call_function(b, cls.methods["__init__"], arguments, keywords)
+        case t.Static(Class() as cls):
+            raise Refusal(f"making a {cls.name} allocates; make it in __init__, or mark its class @value")
+        case t.Static(External(name)):
+            return library.call(b, name, arguments, keywords)
+        case t.Value(cls) | t.Instance(cls) if "__call__" in cls.methods:
+            return _call(b, attributes.bind(cls.methods["__call__"], callee), arguments, keywords)
+    raise Refusal(f"a {callee.type} cannot be called")
+
+
+def _bind(
+    b: Builder, function: Function, names: list[str], arguments: Sequence[ir.Expression], keywords: Keywords
+) -> dict[str, ir.Expression]:
+    positional = names[: len(names) - len(function.node.args.kwonlyargs)]
+    if len(arguments) > len(positional):
+        raise Refusal(f"too many arguments for {function.name}({', '.join(names)})")
+    bound = dict(zip(positional, arguments, strict=False))
+    for name, value in keywords.items():
+        if name not in names or any(parameter.arg == name for parameter in function.node.args.posonlyargs):
+            raise Refusal(f"{function.name} has no parameter '{name}'")
+        if name in bound:
+            raise Refusal(f"{function.name} is given '{name}' twice")
+        bound[name] = value
+    for name in names:
+        if name not in bound:
+            if name not in function.defaults:
+                raise Refusal(f"{function.name} needs the argument '{name}'")
+            bound[name] = b.scope.default(function, name)
+    return bound
+
+
+def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.Expression) -> ir.Expression:
+    declared = functions.parameter_type(b.scope, function, parameter)
+    what = f"the argument '{parameter.arg}' of {function.name}"
+    if isinstance(declared, t.Open) and declared.protocol:
+        for member in t.members(value.type):
+            if isinstance(member, t.Value | t.Instance) and (missing := missing_members(member.cls, declared.protocol)):
+                raise Refusal(f"{what} must be a {declared}, but {member} has no '{missing[0]}'")
+    if t.is_open(declared):
+        return b.storable(value)
+    if isinstance(declared, t.Table) and isinstance(value.type, t.Tuple) and not ir.is_constant(value):
+        declared = t.Tuple((declared.item,) * len(value.type.items))
+    return b.coerce(value, declared, what)

@@ -1,0 +1,135 @@
+"""Lowers an expression, handing each kind of node to the module that knows it."""
+
+import ast
+import math
+
+from midge_tools._compiler import constants, ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import Assigned, Definition, External
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.lower import attributes, calls, conditions, integers, operators, sequences
+from midge_tools._compiler.lower.builder import Builder, items
+from midge_tools._compiler.lower.integers import Width
+
+_LIST = "a list allocates; use a tuple, or a buffer made in __init__"
+_COMPREHENSION = "a comprehension allocates; write a for loop over a buffer made in __init__"
+_GENERATOR = "a generator allocates; write a for loop, or keep the position in a field"
+_REFUSED: dict[type[ast.expr], str] = {
+    ast.List: _LIST,
+    ast.Dict: "a dict allocates; use an object with fields, or a tuple indexed by int constants",
+    ast.Set: "a set allocates; use a tuple, or the bits of an int",
+    ast.ListComp: _COMPREHENSION,
+    ast.SetComp: _COMPREHENSION,
+    ast.DictComp: _COMPREHENSION,
+    ast.GeneratorExp: _GENERATOR,
+    ast.Yield: _GENERATOR,
+    ast.YieldFrom: _GENERATOR,
+    ast.JoinedStr: "an f-string allocates; report an int status, and format it outside the tick",
+    ast.Lambda: "a lambda allocates; define a function at the top of the module, and pass that",
+    ast.Slice: "a slice allocates; loop over range(start, stop), or pass the buffer and an offset",
+    ast.NamedExpr: "tick code has no := operator; assign in a statement of its own",
+    ast.Starred: "a starred target makes a list; name every item",
+}
+_MATH_CONSTANTS = {f"math.{name}": getattr(math, name) for name in ("pi", "e", "tau", "inf", "nan")}
+
+
+def lower(b: Builder, node: ast.expr, width: Width = Width.EXACT) -> ir.Expression:
+    with b.at(node):
+        match node:
+            case ast.Constant(value):
+                return b.scope.constants.expression(value)
+            case ast.Name():
+                return _name(b, node)
+            case ast.Attribute():
+                return attributes.lower(b, node)
+            case ast.Subscript(value=sequence, slice=index):
+                return sequences.get(b, lower(b, sequence), lower(b, index))
+            case ast.Tuple(elements):
+                return make_tuple(b, lower_all(b, elements))
+            case ast.BinOp():
+                return operators.binary_node(b, node, width)
+            case ast.Compare() | ast.UnaryOp(op=ast.Not()):
+                return conditions.as_bool(b, conditions.lower(b, node))
+            case ast.UnaryOp():
+                return operators.unary_node(b, node, width)
+            case ast.BoolOp(operator, values):
+                return conditions.short_circuit(b, operator, values)
+            case ast.IfExp(test, then, otherwise):
+                return _conditional(b, test, then, otherwise, width)
+            case ast.Call() if conditions.is_isinstance(b, node):
+                return conditions.as_bool(b, conditions.lower(b, node))
+            case ast.Call():
+                return calls.lower(b, node)
+        raise Refusal(_REFUSED.get(type(node), "this expression is outside the subset"))
+
+
+def lower_for(b: Builder, node: ast.expr, destination: t.Type | None) -> ir.Expression:
+    """Lower a value that is bound for a known type: arithmetic for a U32 may pass the limit of an int."""
+    return lower(b, node, Width.WIDE if destination == t.U32 else Width.EXACT)
+
+
+def lower_all(b: Builder, nodes: list[ast.expr]) -> list[ir.Expression]:
+    """The items of a tuple or the arguments of a call, with each `*pair` spread out."""
+    values: list[ir.Expression] = []
+    for node in nodes:
+        if not isinstance(node, ast.Starred):
+            values.append(lower(b, node))
+        elif isinstance((spread := lower(b, node.value)).type, t.Tuple):
+            values += items(spread)
+        else:
+            raise Refusal("only a tuple of fixed length can be spread with *; index it", b.module.place(node))
+    return values
+
+
+def make_tuple(b: Builder, values: list[ir.Expression]) -> ir.Expression:
+    stored = tuple(map(b.storable, values))
+    return ir.Make(t.Tuple(tuple(value.type for value in stored)), stored)
+
+
+def meaning(b: Builder, node: ast.expr) -> Definition | None:
+    """What a name such as `range` or `math.sin` stands for, unless a local hides it."""
+    if any(isinstance(part, ast.Name) and part.id in b.local_names for part in ast.walk(node)):
+        return None
+    return b.scope.names.try_resolve(b.module, node)
+
+
+def of_definition(b: Builder, definition: Definition) -> ir.Expression:
+    if isinstance(definition, Assigned):
+        found = b.scope.module_level(definition)
+        return attributes.read_slot(b, None, found) if isinstance(found, ir.Slot) else found
+    if isinstance(definition, External) and definition.name in _MATH_CONSTANTS:
+        return constants.real(_MATH_CONSTANTS[definition.name])
+    return ir.Constant(t.Static(definition))
+
+
+def is_receiver(b: Builder, node: ast.expr) -> bool:
+    return isinstance(node, ast.Name) and node.id == b.function.source.positional[0].arg
+
+
+def constructed(b: Builder) -> ir.Expression:
+    """Inside a @value class's __init__, the record that its fields make so far."""
+    assert b.constructing
+    fields = []
+    for name, type_ in zip(b.constructing.names, b.constructing.items, strict=True):
+        if f"self.{name}" not in b.flow.locals:
+            raise Refusal(f"the field '{name}' may not be set here; set every field of {b.constructing} first")
+        fields.append(b.coerce(b.load(f"self.{name}"), type_))
+    return b.snapshot(ir.Make(b.constructing, tuple(fields)))
+
+
+def _name(b: Builder, node: ast.Name) -> ir.Expression:
+    if b.constructing and is_receiver(b, node):
+        return constructed(b)
+    b.paths[node] = (node.id,)
+    if node.id in b.local_names:
+        return b.load(node.id)
+    value = of_definition(b, b.scope.names.lookup(b.module, node.id))
+    return b.narrow(value, b.flow.narrowed.get((node.id,), value.type))
+
+
+def _conditional(b: Builder, test: ast.expr, then: ast.expr, otherwise: ast.expr, width: Width) -> ir.Expression:
+    def side(node: ast.expr) -> ir.Expression:
+        value = lower(b, node, width)
+        return integers.wrapped(value) if width is Width.LOW_BITS else value
+
+    return b.branch(conditions.lower(b, test), lambda: side(then), lambda: side(otherwise))

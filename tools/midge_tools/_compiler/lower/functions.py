@@ -1,0 +1,89 @@
+"""Lowers a whole function, once for each list of parameter types that it is called with."""
+
+import ast
+
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import Function
+from midge_tools._compiler.diagnostics import AlreadyRefused, Refusal
+from midge_tools._compiler.lower import statements
+from midge_tools._compiler.lower.builder import Builder
+from midge_tools._compiler.lower.scope import Scope
+
+_DEEPEST_CALL = 48
+
+
+def constructs(function: Function) -> bool:
+    """A @value class's __init__ is compiled as a function that takes no `self` and returns the record."""
+    return function.node.name == "__init__" and function.owner is not None and function.owner.kind == "value"
+
+
+def parameter_type(scope: Scope, function: Function, parameter: ast.arg, is_entry: bool = False) -> t.Type:
+    if function.owner and function.has_receiver and parameter is function.positional[0]:
+        return (
+            t.Static(function.owner) if function.kind == "classmethod" else scope.annotations.of_class(function.owner)
+        )
+    if parameter.annotation is None:
+        reason = f"the parameter '{parameter.arg}' has no type; annotate it, as `{parameter.arg}: float`"
+        raise Refusal(reason, function.module.place(parameter))
+    resolve = scope.annotations.stored if is_entry else scope.annotations.resolve
+    return resolve(function.module, parameter.annotation)
+
+
+def specialise(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Function:
+    signature = source, types
+    if signature in scope.in_progress:
+        cycle = [function.name for function, _ in scope.in_progress[scope.in_progress.index(signature) :]]
+        raise Refusal(f"recursion ({' -> '.join([*cycle, source.name])}) has no bound on its stack; write a loop")
+    if len(scope.in_progress) >= _DEEPEST_CALL:
+        raise Refusal(f"calls nest more than {_DEEPEST_CALL} deep here, as recursion would; write a loop")
+    if signature not in scope.functions:
+        scope.in_progress.append(signature)
+        try:
+            scope.functions[signature] = _lower(scope, source, types)
+        finally:
+            scope.in_progress.pop()
+    if function := scope.functions[signature]:
+        return function
+    raise AlreadyRefused
+
+
+def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Function | None:
+    parameters = source.parameters[constructs(source) :]
+    variables = [ir.Variable(type_, parameter.arg) for parameter, type_ in zip(parameters, types, strict=True)]
+    function = ir.Function(source, variables, t.NONE)
+    b = Builder(scope, function)
+    b.attempt(source.node, lambda: _declare_result(b))
+    statements.lower_block(b, source.node.body)
+    if b.reachable:
+        b.attempt(source.node, lambda: _fall_off_the_end(b))
+    function.result = b.result or t.join([value.type for _, value in b.returns] or [t.NONE])
+    b.attempt(source.node, lambda: _finish_returns(b))
+    scope.diagnostics += b.diagnostics
+    return None if b.is_refused and b.result is None else function
+
+
+def _declare_result(b: Builder) -> None:
+    source = b.function.source
+    if source.owner and constructs(source):
+        record = b.scope.annotations.of_class(source.owner)
+        assert isinstance(record, t.Value)
+        b.result = b.constructing = record
+        b.declared.update(zip((f"self.{name}" for name in record.names), record.items, strict=True))
+    elif source.node.returns:
+        declared = b.scope.annotations.resolve(source.module, source.node.returns)
+        b.result = None if t.is_open(declared) else declared
+
+
+def _fall_off_the_end(b: Builder) -> None:
+    if b.is_refused:
+        return  # the missing return or field may be the statement that was refused
+    if b.result and not b.constructing and t.NONE not in t.members(b.result):
+        raise Refusal(f"{b.function.source.name} can reach its end without returning {b.result}; add a return")
+    statements.lower_return(b, None)
+
+
+def _finish_returns(b: Builder) -> None:
+    for end, value in b.returns:
+        with b.inside(end.block, end.flow):
+            b.emit(ir.Return(b.coerce(value, b.function.result, "the result")))

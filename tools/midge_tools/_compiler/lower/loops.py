@@ -1,0 +1,171 @@
+"""Loops. A body is lowered again until the types of the locals at its top stop widening."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from midge_tools._compiler import constants, ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import External
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.lower import expressions, integers, operators, sequences, statements
+from midge_tools._compiler.lower.builder import Builder, Condition, Exit, Loop
+from midge_tools._compiler.lower.flow import join_flows
+
+_MOST_PASSES = 12
+_ZERO, _ONE = constants.integer(0), constants.integer(1)
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """What a for loop runs over. Its length is known at the start, since tick code cannot resize anything."""
+
+    length: ir.Expression  # zero or less: no turns
+    item: Callable[[ir.Expression], ir.Expression]  # from a position inside the length
+
+
+def lower_while(b: Builder, node: ast.While) -> None:
+    _loop(b, lambda: statements.test(b, node.test), lambda: statements.lower_block(b, node.body), node.orelse)
+
+
+def lower_for(b: Builder, node: ast.For) -> None:
+    found: list[Iteration] = []
+    b.attempt(node.iter, lambda: found.append(_iteration(b, node.iter)))
+
+    def body(position: ir.Expression) -> None:
+        if not (found and b.attempt(node.target, lambda: statements.assign(b, node.target, found[0].item(position)))):
+            statements.mark_refused(b, node.target)
+        statements.lower_block(b, node.body)
+
+    _counted(b, found[0].length if found else _ONE, body, node.orelse)
+
+
+def over(b: Builder, sequence: ir.Expression) -> Iteration:
+    if not isinstance(operators.require_present(sequence).type, t.Buffer | t.Table | t.Tuple):
+        raise Refusal(f"tick code loops over range, a buffer or a tuple, not {sequence.type}; use range and an index")
+    fixed = sequences.indexable(b, b.snapshot(sequence))
+    return Iteration(sequences.length(b, fixed), lambda position: sequences.element(b, fixed, position))
+
+
+def reduce(
+    b: Builder,
+    iteration: Iteration,
+    start: ir.Expression,
+    step: Callable[[ir.Expression, ir.Expression], ir.Expression],
+) -> ir.Expression:
+    """Fold the items into one value, as `sum` does."""
+    total = b.unique("total")
+    b.store(total, start)
+    _counted(b, iteration.length, lambda position: b.store(total, step(b.load(total), iteration.item(position))), [])
+    return b.snapshot(b.load(total))
+
+
+def leave(b: Builder, exits: list[Exit], label: str) -> ir.Expression:
+    exits.append(b.exit())
+    b.emit(ir.Jump(label))
+    b.reachable = None
+    return ir.NOTHING
+
+
+def _counted(b: Builder, length: ir.Expression, body: Callable[[ir.Expression], None], orelse: list[ast.stmt]) -> None:
+    counter = b.temporary(_ZERO)
+
+    def turn() -> None:
+        position = b.temporary(counter, (0, t.RANGES[t.INT][1] - 1))
+        b.emit(ir.Assign(counter, ir.Operator(t.INT, "+", (counter, _ONE))))
+        body(position)
+
+    _loop(b, lambda: b.condition(ir.Operator(t.BOOL, "<", (counter, length))), turn, orelse)
+
+
+def _loop(b: Builder, test: Callable[[], Condition], body: Callable[[], object], orelse: list[ast.stmt]) -> None:
+    entry = b.exit()
+    top = entry.flow
+    reported, returns = len(b.diagnostics), len(b.returns)
+    for _ in range(_MOST_PASSES):
+        del b.diagnostics[reported:], b.returns[returns:]
+        loop = Loop(b.unique("loop"))
+        block: ir.Block = [ir.Label(loop.label)]
+        with b.inside(block, top):
+            finished = _one_pass(b, loop, test, body)
+        widened = join_flows(top, *(end.flow for end in loop.continues))
+        assert widened
+        if widened == top:
+            break
+        top = widened
+    else:
+        raise Refusal("a variable's type grows on every turn of this loop; give it one type")
+    b.settle([entry, *loop.continues], top)
+    b.emit(block)
+    b.emit(ir.Label(f"{loop.label} else"))
+    b.reachable = finished[0].flow if finished else None
+    statements.lower_block(b, orelse)
+    ends = [b.exit()] if b.reachable else []
+    b.emit(ir.Label(f"{loop.label} end"))
+    b.meet(ends + loop.breaks)
+
+
+def _one_pass(b: Builder, loop: Loop, test: Callable[[], Condition], body: Callable[[], object]) -> list[Exit]:
+    finished: list[Exit] = []
+    b.branch(test(), lambda: ir.NOTHING, lambda: leave(b, finished, f"{loop.label} else"))
+    b.loops.append(loop)
+    try:
+        if b.reachable:
+            body()
+    finally:
+        b.loops.pop()
+    if b.reachable:
+        leave(b, loop.continues, loop.label)
+    return finished
+
+
+def _iteration(b: Builder, node: ast.expr) -> Iteration:
+    if isinstance(node, ast.Call) and isinstance(meaning := expressions.meaning(b, node.func), External):
+        keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+        with b.at(node):
+            match meaning.name.removeprefix("builtins."), node.args, list(keywords):
+                case "range", [_] | [_, _] | [_, _, _], []:
+                    return _range(b, [_integer(b, argument) for argument in node.args])
+                case "reversed", [inner], []:
+                    return _reversed(_iteration(b, inner))
+                case ("enumerate", [inner], [] | ["start"]) | ("enumerate", [inner, _], []):
+                    iteration, starts = _iteration(b, inner), [*node.args[1:], *keywords.values()]
+                    return _enumerate(b, iteration, _integer(b, starts[0]) if starts else _ZERO)
+                case "zip", [_, *_], []:
+                    return _zip(b, [_iteration(b, inner) for inner in node.args])
+    return over(b, expressions.lower(b, node))
+
+
+def _integer(b: Builder, node: ast.expr) -> ir.Expression:
+    with b.at(node):
+        return b.snapshot(b.coerce(expressions.lower(b, node), t.INT, "this argument"))
+
+
+def _range(b: Builder, arguments: list[ir.Expression]) -> Iteration:
+    if len(arguments) == 1:
+        return Iteration(arguments[0], lambda position: position)
+    start, stop, step = [*arguments, _ONE][:3]
+    return Iteration(
+        b.primitive(t.INT, "range_length", start, stop, step),
+        lambda position: b.primitive(t.INT, "range_item", start, step, position),
+    )
+
+
+def _reversed(inner: Iteration) -> Iteration:
+    last = ir.Operator(t.INT, "-", (inner.length, _ONE))
+    return Iteration(inner.length, lambda position: inner.item(ir.Operator(t.INT, "-", (last, position))))
+
+
+def _enumerate(b: Builder, inner: Iteration, start: ir.Expression) -> Iteration:
+    def item(position: ir.Expression) -> ir.Expression:
+        number = integers.binary(b, "+", start, position, integers.Width.EXACT)
+        return expressions.make_tuple(b, [number, inner.item(position)])
+
+    return Iteration(inner.length, item)
+
+
+def _zip(b: Builder, inners: list[Iteration]) -> Iteration:
+    length = inners[0].length
+    for inner in inners[1:]:
+        length = b.primitive(t.INT, "shorter", length, inner.length)
+    return Iteration(length, lambda position: expressions.make_tuple(b, [inner.item(position) for inner in inners]))

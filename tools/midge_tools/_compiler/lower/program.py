@@ -1,0 +1,114 @@
+"""Lowers every tick of a program, and gathers the functions, fields and classes that they reach."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import Class, Function
+from midge_tools._compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal, SubsetError
+from midge_tools._compiler.lower import functions
+from midge_tools._compiler.lower.scope import Scope
+from midge_tools._compiler.names import TICK, Names
+
+_RECURSION_LIMIT = 20_000  # lowering a call lowers its callee, so its depth is that of the program's calls
+
+
+def lower_program(names: Names) -> ir.Program:
+    """Raises SubsetError with all that is outside the subset."""
+    scope = Scope(names)
+    entries = []
+    ticks = [function for function in _all_functions(names) if function.is_tick]
+    with _deep_recursion():
+        for function in ticks:
+            try:
+                entries.append(_entry(scope, function))
+            except Refusal as refusal:
+                scope.diagnostics.append(refusal.diagnostic(function.place))
+            except AlreadyRefused:
+                pass
+    if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
+        raise SubsetError(faults)
+    return _gather(scope, entries)
+
+
+def _all_functions(names: Names) -> list[Function]:
+    found = [item.functions if isinstance(item, Class) else [item] for item in names.definitions()]
+    return list(dict.fromkeys(function for group in found for function in group))
+
+
+def _entry(scope: Scope, source: Function) -> ir.Entry:
+    if source.refusal:
+        raise source.refusal
+    if source.node.name == "__init__":
+        raise Refusal("__init__ is set-up code, so it cannot be a @tick; let it call a tick method")
+    if source.kind == "classmethod" or (source.owner and source.owner.kind == "protocol"):
+        raise Refusal("a @tick is a function, or a plain or static method of a concrete class; move the mark")
+    types = {}
+    for parameter in source.parameters:
+        try:
+            types[parameter.arg] = functions.parameter_type(scope, source, parameter, is_entry=True)
+        except Refusal as refusal:
+            scope.diagnostics.append(refusal.diagnostic(source.place))
+            types[parameter.arg] = t.REFUSED
+    function = functions.specialise(scope, source, tuple(types.values()))
+    if t.REFUSED in types.values():
+        raise AlreadyRefused
+    if any(isinstance(part, t.Static | t.Method) or part == t.LONG for part in t.parts(function.result)):
+        raise Refusal(f"a tick cannot return {function.result}; return None, a number or a record, and annotate it")
+    return ir.Entry(function, list(types), {name: scope.default(source, name, types[name]) for name in source.defaults})
+
+
+def _misplaced_marks(names: Names, ticks: list[Function]) -> Iterator[Diagnostic]:
+    """A @tick that is not compiled would run as bytecode, and allocate, without a word."""
+    compiled = {function.node for function in ticks}
+    for module in names.sources.modules.values():
+        for node in ast.walk(module.tree):
+            for decorator in getattr(node, "decorator_list", []):
+                mark = decorator.func if isinstance(decorator, ast.Call) else decorator
+                if node not in compiled and names.try_resolve(module, mark) == TICK:
+                    yield Diagnostic(
+                        module.place(decorator),
+                        "write a plain @tick, on a function at the top of a module or on a method of a class there",
+                    )
+
+
+def _gather(scope: Scope, entries: list[ir.Entry]) -> ir.Program:
+    program = ir.Program(entries, [], {}, [], {})
+    slots: dict[ir.Slot, None] = {}
+    seen: set[ir.Function] = set()
+
+    def visit(function: ir.Function) -> None:
+        if function not in seen:
+            seen.add(function)
+            for node in ir.walk(function.body):
+                if isinstance(node, ir.Call):
+                    visit(node.function)
+                elif isinstance(node, ir.Field):
+                    slots[node.slot] = None
+            program.functions.append(function)
+
+    for entry in entries:
+        visit(entry.function)
+    for type_ in [entry.frame for entry in entries] + [slot.type for slot in slots]:
+        for part in t.parts(type_):
+            if isinstance(part, t.Instance):
+                program.records.setdefault(part.cls, [])
+            elif isinstance(part, t.Value) and part not in program.values:
+                program.values.append(part)
+    for slot in slots:
+        program.records.setdefault(slot.owner, []).append(slot)
+    program.sealed = {cls: sorted(scope.sealed[cls]) for cls in program.records if cls}
+    return program
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

@@ -1,0 +1,104 @@
+"""What the functions of one program share while they are lowered: constants, fields and module-level objects."""
+
+import ast
+from collections import defaultdict
+from contextlib import suppress
+
+from midge_tools._compiler import constants, ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.annotations import Annotations
+from midge_tools._compiler.definitions import Assigned, Class, Function
+from midge_tools._compiler.diagnostics import Diagnostic, Refusal
+from midge_tools._compiler.evaluate import Evaluator
+from midge_tools._compiler.fields import always_set
+from midge_tools._compiler.names import Names
+from midge_tools._compiler.sources import Module
+
+Signature = tuple[Function, tuple[t.Type, ...]]
+
+
+class Scope:
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        self.annotations = Annotations(names)
+        self.diagnostics: list[Diagnostic] = []
+        self.functions: dict[Signature, ir.Function | None] = {}  # None for one whose result could not be typed
+        self.in_progress: list[Signature] = []
+        self.sealed: dict[Class, set[str]] = defaultdict(set)
+        self._evaluator = Evaluator(names)
+        self.constants = constants.Constants(self._evaluator, self.annotations)
+        self._slots: dict[tuple[Class | None, str], ir.Slot] = {}
+        self._assigned_from_outside = _assigned_from_outside(names)
+
+    def field(self, cls: Class, name: str) -> ir.Slot:
+        if (cls, name) not in self._slots:
+            type_ = self.annotations.stored(cls.module, cls.annotations[name])
+            slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
+            if name in cls.assignments:
+                slot.default = self._default(cls.module, cls.assignments[name].value, cls, type_)
+            self._slots[cls, name] = slot
+        return self._slots[cls, name]
+
+    def class_constant(self, cls: Class, name: str) -> ir.Expression:
+        self._require_unchanged(cls, name)
+        constant = self.constants.expression(getattr(self._evaluator.value(cls), name))
+        return self._as_declared(constant, cls.module, cls.assignments[name])
+
+    def module_level(self, definition: Assigned) -> ir.Expression | ir.Slot:
+        """A constant, or the slot that holds a module-level buffer or instance."""
+        module, statement = definition.module, definition.statement
+        self._require_unchanged(module, definition.name)
+        declared = self._declared(module, statement)
+        if declared is None or not any(map(_can_change, t.parts(declared))):
+            value = self._evaluator.value(definition)
+            try:
+                return self._as_declared(self.constants.expression(value), module, statement)
+            except constants.NotConstant:
+                declared = self.constants.type_of(value)
+        name = f"{module.name}:{definition.name}"
+        return self._slots.setdefault((None, name), ir.Slot(None, name, declared, is_always_set=False))
+
+    def default(self, function: Function, name: str, type_: t.Type | None = None) -> ir.Expression:
+        """The default value of a parameter, converted to the type if one is given."""
+        return self._default(function.module, function.defaults[name], function.owner, type_)
+
+    def _default(
+        self, module: Module, node: ast.expr | None, owner: Class | None, type_: t.Type | None
+    ) -> ir.Expression:
+        assert node
+        try:
+            constant = self.constants.expression(self._evaluator.expression(module, node, owner))
+        except Refusal as refusal:
+            raise Refusal(refusal.message, refusal.place or module.place(node)) from None
+        converted = constants.convert(constant, type_ or constant.type)
+        if converted is None:
+            raise Refusal(f"this default is {constant.type}, but is annotated {type_}", module.place(node))
+        return converted
+
+    def _declared(self, module: Module, statement: ast.stmt) -> t.Type | None:
+        if isinstance(statement, ast.AnnAssign):
+            with suppress(Refusal):  # a bare `Final`, say: the value still tells the type
+                return self.annotations.stored(module, statement.annotation)
+        return None
+
+    def _as_declared(self, constant: ir.Expression, module: Module, statement: ast.stmt) -> ir.Expression:
+        declared = self._declared(module, statement)
+        return (declared and not isinstance(declared, t.Union) and constants.convert(constant, declared)) or constant
+
+    def _require_unchanged(self, owner: Module | Class, name: str) -> None:
+        if place := self._assigned_from_outside.get((owner, name)):
+            raise Refusal(f"'{name}' is not a constant, since {place} assigns it; keep it in a field of an object")
+
+
+def _can_change(type_: t.Type) -> bool:
+    return isinstance(type_, t.Instance | t.Buffer) and type_ != t.BYTES
+
+
+def _assigned_from_outside(names: Names) -> dict[tuple[object, str], str]:
+    """Where the program assigns `module.NAME` or `Class.NAME`."""
+    return {
+        (names.try_resolve(module, node.value), node.attr): f"line {node.lineno} of {module.path.name}"
+        for module in names.sources.modules.values()
+        for node in ast.walk(module.tree)
+        if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
+    }

@@ -1,0 +1,177 @@
+"""Lowers statements, reporting each one that is outside the subset and carrying on."""
+
+import ast
+from functools import partial
+
+from midge_tools._compiler import constants, ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import External
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.lower import attributes, conditions, expressions, integers, loops, operators, sequences
+from midge_tools._compiler.lower.builder import Builder, Condition, items
+from midge_tools._compiler.lower.integers import Width
+from midge_tools._compiler.names import bound_names
+
+_NESTED = "a nested definition allocates; move it to the top of the module"
+_IMPORT = "tick code cannot import; move the import to the top of the module"
+_REFUSED: dict[type[ast.stmt], str] = {
+    ast.Try: "tick code has no try; test for the fault first, and report it in a status",
+    ast.With: "tick code has no with statement; call the methods yourself",
+    ast.Delete: "tick code has no del; assign None, or leave the value where it is",
+    ast.Global: "tick code cannot assign a global; keep state in a field of an object",
+    ast.Match: "MicroPython has no match statement; write if and elif",
+    ast.FunctionDef: _NESTED,
+    ast.ClassDef: _NESTED,
+    ast.Import: _IMPORT,
+    ast.ImportFrom: _IMPORT,
+}
+
+
+def lower_block(b: Builder, body: list[ast.stmt]) -> ir.Expression:
+    for statement in body:
+        if b.reachable and not b.attempt(statement, partial(_lower, b, statement)):
+            if isinstance(statement, ast.Return | ast.Raise):
+                b.reachable = None
+            else:
+                mark_refused(b, statement)
+    return ir.NOTHING
+
+
+def mark_refused(b: Builder, node: ast.AST) -> None:
+    """Later uses of what the node assigns are not reported again."""
+    stored = [part for part in ast.walk(node) if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store)]
+    fields = [f"self.{part.attr}" for part in stored]
+    for name in [*bound_names([node]), *fields]:
+        b.reachable = b.flow.assign(name, t.REFUSED)
+
+
+def test(b: Builder, node: ast.expr) -> Condition:
+    """The condition; if it is refused, a stand-in, so that the code under it is still checked."""
+    found: list[Condition] = []
+    b.attempt(node, lambda: found.append(conditions.lower(b, node)))
+    return found[0] if found else b.condition(ir.Variable(t.BOOL, "refused"))
+
+
+def lower_return(b: Builder, node: ast.expr | None) -> None:
+    value = expressions.lower_for(b, node, b.result) if node else ir.NOTHING
+    if b.constructing:
+        b.coerce(value, t.NONE, "the result of __init__")
+        value = expressions.constructed(b)
+    value = b.coerce(value, b.result, "the result") if b.result else b.storable(value)
+    b.returns.append((b.exit(), value))
+    b.reachable = None
+
+
+def assign(b: Builder, target: ast.expr, value: ir.Expression) -> None:
+    with b.at(target):
+        match target:
+            case ast.Name(name):
+                if b.constructing and expressions.is_receiver(b, target):
+                    raise Refusal("__init__ cannot assign to self; set its fields")
+                b.store(name, value)
+            case ast.Attribute():
+                attributes.assign(b, target, value)
+            case ast.Subscript(value=sequence, slice=index):
+                sequences.put(b, expressions.lower(b, sequence), expressions.lower(b, index), value)
+            case ast.Tuple(targets) | ast.List(targets):
+                for part, item in zip(targets, _unpack(b, value, targets), strict=True):
+                    assign(b, part, item)
+            case _:
+                expressions.lower(b, target)
+
+
+def _lower(b: Builder, statement: ast.stmt) -> None:
+    match statement:
+        case ast.Pass() | ast.Expr(ast.Constant()):
+            pass
+        case ast.Expr(value):
+            expressions.lower(b, value)
+        case ast.Assign(targets, value):
+            result = expressions.lower(b, value)
+            result = b.snapshot(result) if len(targets) > 1 else result
+            for target in targets:
+                assign(b, target, result)
+        case ast.AnnAssign():
+            _annotated(b, statement)
+        case ast.AugAssign():
+            _augmented(b, statement)
+        case ast.Return(value):
+            lower_return(b, value)
+        case ast.If(condition, then, otherwise):
+            b.branch(test(b, condition), lambda: lower_block(b, then), lambda: lower_block(b, otherwise))
+        case ast.While():
+            loops.lower_while(b, statement)
+        case ast.For():
+            loops.lower_for(b, statement)
+        case ast.Break():
+            loops.leave(b, b.loops[-1].breaks, f"{b.loops[-1].label} end")
+        case ast.Continue():
+            loops.leave(b, b.loops[-1].continues, b.loops[-1].label)
+        case ast.Raise(exception, None) if exception:
+            _raise(b, _error(b, exception))
+        case ast.Assert(condition, message):
+            error = ir.Raise("AssertionError", _message(b, message))
+            b.branch(conditions.lower(b, condition), lambda: ir.NOTHING, lambda: _raise(b, error))
+        case _:
+            raise Refusal(_REFUSED.get(type(statement), "this statement is outside the subset"))
+
+
+def _annotated(b: Builder, statement: ast.AnnAssign) -> None:
+    declared = b.scope.annotations.resolve(b.module, statement.annotation)
+    if isinstance(statement.target, ast.Name) and not t.is_open(declared):
+        b.declared[statement.target.id] = declared
+    if statement.value:
+        assign(b, statement.target, expressions.lower_for(b, statement.value, declared))
+
+
+def _augmented(b: Builder, statement: ast.AugAssign) -> None:
+    def updated(current: ir.Expression) -> ir.Expression:
+        return operators.with_right(b, statement.op, current, statement.value, Width.EXACT, in_place=True)
+
+    match statement.target:
+        case ast.Subscript(value=sequence_node, slice=index_node):
+            sequence, index = expressions.lower(b, sequence_node), expressions.lower(b, index_node)
+            sequences.put(b, sequence, index, updated(sequences.get(b, sequence, index)))
+        case ast.Attribute(value=owner_node, attr=name) if not isinstance(owner_node, ast.Name):
+            owner = expressions.lower(b, owner_node)  # once, since it may have an effect
+            attributes.put(b, owner, name, updated(attributes.read(b, statement.target, owner)))
+        case target:
+            assign(b, target, updated(expressions.lower(b, target)))
+
+
+def _unpack(b: Builder, value: ir.Expression, targets: list[ast.expr]) -> list[ir.Expression]:
+    for target in targets:
+        if isinstance(target, ast.Starred):
+            expressions.lower(b, target)
+    count = len(targets)
+    if isinstance(value.type, t.Tuple):
+        if len(value.type.items) != count:
+            raise Refusal(f"this unpacks {len(value.type.items)} values into {count} targets")
+        return [b.snapshot(item) for item in items(value)]
+    if not isinstance(operators.require_present(value).type, t.Buffer | t.Table):
+        raise Refusal(f"tick code unpacks tuples and buffers, not {value.type}; read its fields one by one")
+    is_wrong = integers.compare("!=", sequences.length(b, value), constants.integer(count))
+    b.raise_if(is_wrong, ir.Raise("ValueError", f"expected {count} values to unpack"))
+    return [sequences.element(b, value, constants.integer(index)) for index in range(count)]
+
+
+def _raise(b: Builder, error: ir.Raise) -> ir.Expression:
+    b.emit(error)
+    b.reachable = None
+    return ir.NOTHING
+
+
+def _error(b: Builder, node: ast.expr) -> ir.Raise:
+    kind, arguments = (node.func, node.args) if isinstance(node, ast.Call) else (node, [])
+    meaning = expressions.meaning(b, kind)
+    name = meaning.name.removeprefix("builtins.") if isinstance(meaning, External) else ""
+    if name not in ir.EXCEPTIONS or len(arguments) > 1:
+        raise Refusal("tick code raises only common built-in exceptions, such as ValueError('why'); or return a status")
+    return ir.Raise(name, _message(b, arguments[0] if arguments else None))
+
+
+def _message(b: Builder, node: ast.expr | None) -> str:
+    match expressions.lower(b, node).type if node else t.Static(""):
+        case t.Static(str(text)):
+            return text
+    raise Refusal("an exception's message must be a constant string, since building one allocates")

@@ -1,0 +1,234 @@
+"""Resolves module-level names, through imports, to their definitions."""
+
+import ast
+import builtins
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function, FunctionKind
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.sources import Module, Sources, is_type_checking_block
+
+TICK = External("midge.subset.tick")
+_VALUE = External("midge.subset.value")
+_PROTOCOLS = (External("midge.subset.Protocol"), External("typing.Protocol"))
+_METHOD_KINDS: dict[Definition | None, FunctionKind] = {
+    External("builtins.staticmethod"): "staticmethod",
+    External("builtins.classmethod"): "classmethod",
+    External("builtins.property"): "property",
+}
+_ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__new__")
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class Names:
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self._bindings = {module: _bindings(module) for module in sources.modules.values()}
+        self._defined: dict[ast.stmt, Function | Class] = {}
+        self._following: set[tuple[Module, str]] = set()
+
+    def lookup(self, module: Module, name: str) -> Definition:
+        if found := self._own(module, name):
+            return found
+        if hasattr(builtins, name):
+            return External(f"builtins.{name}")
+        raise Refusal(f"'{name}' is not defined")
+
+    def attribute(self, owner: Module | External, name: str) -> Definition:
+        if isinstance(owner, External):
+            return External(f"{owner.name}.{name}")
+        if found := self._own(owner, name):
+            return found
+        if self.sources.find(f"{owner.name}.{name}"):
+            return self._module(f"{owner.name}.{name}")
+        raise Refusal(f"the module {owner.name} has no '{name}'")
+
+    def resolve(self, module: Module, node: ast.expr) -> Definition | None:
+        """What a name, or a chain of names through modules, stands for; None for any other expression."""
+        if isinstance(node, ast.Name):
+            return self.lookup(module, node.id)
+        if isinstance(node, ast.Attribute) and isinstance(owner := self.resolve(module, node.value), Module | External):
+            return self.attribute(owner, node.attr)
+        return None
+
+    def try_resolve(self, module: Module, node: ast.expr) -> Definition | None:
+        try:
+            return self.resolve(module, node)
+        except Refusal:
+            return None
+
+    def definitions(self) -> Iterator[Function | Class]:
+        """Every function and class at the top of a module."""
+        for module in self.sources.modules.values():
+            for statement in module.tree.body:
+                if isinstance(statement, _SCOPES):
+                    yield self._define(module, statement)
+
+    def _own(self, module: Module, name: str) -> Definition | None:
+        if (module, name) in self._following:
+            return None  # `from . import x` in a package's own __init__.py, or a circle of imports
+        self._following.add((module, name))
+        try:
+            statements = self._bindings[module].get(name)
+            if not statements:
+                return self._from_star_import(module, name)
+            found = {self._bound_by(module, statement, name) for statement in statements}
+        finally:
+            self._following.remove((module, name))
+        if len(found) > 1 or None in found:
+            raise Refusal(
+                f"'{name}' is not a constant, since line {statements[-1].lineno} of {module.path.name} "
+                "assigns it again or conditionally; assign it once, or keep it in a field of an object"
+            )
+        return found.pop()
+
+    def _bound_by(self, module: Module, statement: ast.stmt, name: str) -> Definition | None:
+        match statement:
+            case ast.Import(names=aliases):
+                alias = next(alias for alias in aliases if _alias_name(alias) == name)
+                return self._module(alias.name if alias.asname else name)
+            case ast.ImportFrom(names=aliases):
+                alias = next(alias for alias in aliases if _alias_name(alias) == name)
+                return self.attribute(self._module(module.absolute_name(statement)), alias.name)
+            case ast.Assign() | ast.AnnAssign():
+                return Assigned(module, name, statement)
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                return self._define(module, statement)
+        return None
+
+    def _from_star_import(self, module: Module, name: str) -> Definition | None:
+        for statement in reversed(self._bindings[module].get("*", [])):
+            if isinstance(statement, ast.ImportFrom) and not name.startswith("_"):
+                source = module.absolute_name(statement)
+                if source == "math" and hasattr(math, name):
+                    return External(f"math.{name}")
+                if (found := self.sources.find(source)) and self._own(found, name):
+                    return self.attribute(self._module(source), name)
+        return None
+
+    def _module(self, name: str) -> Module | External:
+        return External(name) if name == "midge.subset" else self.sources.find(name) or External(name)
+
+    def _define(self, module: Module, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Function | Class:
+        if node not in self._defined:
+            if isinstance(node, ast.ClassDef):
+                self._defined[node] = self._class(module, node)
+            else:
+                self._defined[node] = self._function(module, node, None)
+        return self._defined[node]
+
+    def _function(self, module: Module, node: ast.FunctionDef | ast.AsyncFunctionDef, owner: Class | None) -> Function:
+        function = Function(module, node, owner, "method" if owner else "function")
+        for decorator in node.decorator_list:
+            meaning = self.try_resolve(module, decorator)
+            if meaning == TICK:
+                function.is_tick = True
+            elif owner and meaning in _METHOD_KINDS:
+                function.kind = _METHOD_KINDS[meaning]
+            elif owner and ast.unparse(decorator) == f"{node.name}.setter":
+                function.kind = "setter"
+            else:
+                reason = f"tick code cannot use the decorator @{ast.unparse(decorator)}; remove it"
+                function.refusal = Refusal(reason, module.place(decorator))
+        if isinstance(node, ast.AsyncFunctionDef):
+            function.refusal = Refusal("tick code cannot be async; use a plain def", function.place)
+        if starred := node.args.vararg or node.args.kwarg:
+            function.refusal = Refusal("*args and **kwargs allocate; name each parameter", module.place(starred))
+        if function.has_receiver and not function.positional:
+            function.refusal = Refusal(f"the method {function.name} needs `self` first", function.place)
+        return function
+
+    def _class(self, module: Module, node: ast.ClassDef) -> Class:
+        cls = Class(module, node)
+        for decorator in node.decorator_list:
+            if self.try_resolve(module, decorator) == _VALUE:
+                cls.kind = "value"
+            else:
+                reason = f"a class that tick code uses takes no decorator but @value; remove @{ast.unparse(decorator)}"
+                cls.refusal = Refusal(reason, module.place(decorator))
+        for base in [*node.bases, *(keyword.value for keyword in node.keywords)]:
+            meaning = self.try_resolve(module, base.value if isinstance(base, ast.Subscript) else base)
+            if meaning in _PROTOCOLS:
+                cls.kind = "protocol"
+            elif meaning != External("builtins.object"):
+                reason = "the subset has no inheritance; hold the other object in a field, or use a union or a Protocol"
+                cls.refusal = Refusal(reason, module.place(base))
+        for statement in node.body:
+            self._add_member(cls, statement)
+        return cls
+
+    def _add_member(self, cls: Class, statement: ast.stmt) -> None:
+        match statement:
+            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
+                method = self._function(cls.module, statement, cls)
+                (cls.setters if method.kind == "setter" else cls.methods)[name] = method
+                _note_stores(cls, method)
+                if name in _ATTRIBUTE_HOOKS:
+                    cls.refusal = Refusal(
+                        f"a class that tick code uses cannot define {name}; use a property", method.place
+                    )
+            case ast.AnnAssign(target=ast.Name(id=name)):
+                cls.annotations[name] = statement.annotation
+                if statement.value:
+                    cls.assignments[name] = statement
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Name(id=other)) if other in cls.methods:
+                cls.methods[name] = cls.methods[other]  # __rmul__ = __mul__
+            case ast.Assign(targets=targets):
+                for name in bound_names(targets):
+                    cls.methods.pop(name, None)
+                    cls.assignments[name] = statement
+            case ast.Expr() | ast.Pass() | ast.ClassDef():
+                pass
+            case _:
+                reason = "a class that tick code uses may hold only fields, constants and methods; move this out"
+                cls.refusal = Refusal(reason, cls.module.place(statement))
+
+
+def _note_stores(cls: Class, method: Function) -> None:
+    if method.kind in ("staticmethod", "classmethod") or not method.positional:
+        return
+    receiver = method.positional[0].arg
+    for node in ast.walk(method.node):
+        match node:
+            case ast.Attribute(value=ast.Name(id=name), ctx=ast.Store()) if name == receiver:
+                cls.stored.add(node.attr)
+            case ast.AnnAssign(target=ast.Attribute(value=ast.Name(id=name), attr=field)) if name == receiver:
+                cls.annotations.setdefault(field, node.annotation)
+
+
+def _alias_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    """The names that these statements or targets bind in their own scope."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, _SCOPES):
+            yield node.name
+        elif isinstance(node, ast.alias):
+            yield _alias_name(node)
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            yield node.id
+        elif not isinstance(node, _EXPRESSION_SCOPES):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def _bindings(module: Module) -> dict[str, list[ast.stmt]]:
+    """For each module-level name, the statements that bind it."""
+    bindings: dict[str, list[ast.stmt]] = defaultdict(list)
+    for outer in module.tree.body:
+        for statement in outer.body if isinstance(outer, ast.If) and is_type_checking_block(outer) else [outer]:
+            if not (isinstance(statement, ast.AnnAssign) and statement.value is None):
+                for name in set(bound_names([statement])):
+                    bindings[name].append(statement)
+    for function in ast.walk(module.tree):
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+            for statement in (node for node in ast.walk(function) if isinstance(node, ast.Global)):
+                for name in set(statement.names) & set(bound_names(function.body)):
+                    bindings[name].append(statement)
+    return bindings

@@ -1,0 +1,126 @@
+"""Finds what MicroPython lacks, anywhere in a module: set-up code has to run there too."""
+
+import ast
+from collections.abc import Iterator
+
+from midge_tools._compiler.definitions import External
+from midge_tools._compiler.diagnostics import Diagnostic, Place, Refusal
+from midge_tools._compiler.names import Names, bound_names
+from midge_tools._compiler.sources import Module, is_type_checking_block
+from midge_tools._toolchain import BytecodeError, compile_bytecode
+
+# Of stock firmware, on any of the ports. Most also answer to their name with a `u` in front.
+_MODULES = """
+    _thread aioespnow apa106 array asyncio binascii bluetooth btree builtins cmath collections cryptolib deflate dht
+    ds18x20 errno esp esp32 espnow ffi framebuf gc hashlib heapq io json machine math micropython mip neopixel network
+    ntptime onewire os platform random re requests rp2 select socket ssl struct sys termios time tls uctypes vfs webrepl
+""".split()  # noqa: SIM905
+_MEMBERS = {
+    "math": """
+        acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh degrees e erf erfc exp expm1 fabs factorial floor
+        fmod frexp gamma inf isclose isfinite isinf isnan ldexp lgamma log log10 log2 modf nan pi pow radians sin sinh
+        sqrt tan tanh tau trunc
+    """.split(),  # noqa: SIM905
+    "struct": ["calcsize", "pack", "pack_into", "unpack", "unpack_from"],
+    "collections": ["OrderedDict", "deque", "namedtuple"],
+}
+_ADVICE = {
+    "typing": "import const and Protocol from midge.subset, and the rest under `if TYPE_CHECKING:`",
+    "collections.abc": "import it under `if TYPE_CHECKING:`, and quote the annotations that use it",
+    "__future__": "quote forward references instead",
+    "dataclasses": "write an __init__, and mark an immutable record @value",
+    "enum": "use int constants",
+    "abc": "use a Protocol from midge.subset",
+    "math.hypot": "write sqrt(x * x + y * y)",
+    "struct.Struct": "call struct.pack_into and struct.unpack_from with the format",
+    "struct.error": "catch ValueError",
+}
+
+
+def portability_faults(names: Names) -> list[Diagnostic]:
+    return [fault for module in names.sources.modules.values() for fault in _faults(names, module)]
+
+
+def _faults(names: Names, module: Module) -> Iterator[Diagnostic]:
+    try:
+        compile_bytecode(module.text, module.relative_path)
+    except BytecodeError as error:
+        yield Diagnostic(Place(str(module.path), error.line, 1), f"MicroPython cannot compile this ({error.reason})")
+    bound_inside = {name for node in ast.walk(module.tree) for name in _locals_of(node)}
+    for node in _nodes_that_run(module.tree):
+        for reason in _reasons(names, module, node, bound_inside):
+            yield Diagnostic(module.place(node), reason)
+
+
+def _reasons(names: Names, module: Module, node: ast.AST, bound_inside: set[str]) -> Iterator[str]:
+    match node:
+        case ast.Import(aliases):
+            yield from (_lacking(alias.name) for alias in aliases if not _exists(names, alias.name))
+        case ast.ImportFrom(names=aliases):
+            source = module.absolute_name(node)
+            if not _exists(names, source):
+                yield _lacking(source)
+            else:
+                yield from (reason for alias in aliases for reason in _member_faults(names, source, alias.name))
+        case ast.Attribute(value=ast.Name(id=name) as owner, ctx=ast.Load()) if name not in bound_inside:
+            if isinstance(found := names.try_resolve(module, owner), External) and found.name in _MEMBERS:
+                yield from _member_faults(names, found.name, node.attr)
+
+
+def _member_faults(names: Names, source: str, name: str) -> Iterator[str]:
+    if name == "*":
+        return
+    if name not in _MEMBERS.get(source, [name]):
+        yield _lacking(f"{source}.{name}")
+    elif module := names.sources.find(source):
+        definition = None
+        try:
+            definition = names.attribute(module, name)
+        except Refusal as refusal:
+            if name not in bound_names(module.tree.body):
+                yield refusal.message
+        value = getattr(getattr(definition, "statement", None), "value", None)
+        if name.startswith("_") and isinstance(value, ast.Call) and ast.unparse(value.func) == "const":
+            yield f"MicroPython does not export the private const {name}; drop its underscore"
+
+
+def _exists(names: Names, name: str) -> bool:
+    return name in _MODULES or name.removeprefix("u") in _MODULES or names.sources.find(name) is not None
+
+
+def _lacking(name: str) -> str:
+    if name in _ADVICE:
+        return f"MicroPython has no {name}; {_ADVICE[name]}"
+    if name.partition(".")[0] in _MEMBERS:
+        return f"MicroPython has no {name}; write it yourself, or do without it"
+    return f"MicroPython has no module {name or '..'}, and no file of that name lies beside this one; add it, or do without it"
+
+
+def _locals_of(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.arg):
+        return [node.arg]
+    return (
+        list(bound_names(s for s in node.body if not isinstance(s, ast.Import)))
+        if isinstance(node, ast.FunctionDef)
+        else []
+    )
+
+
+def _nodes_that_run(tree: ast.AST) -> Iterator[ast.AST]:
+    """All but what is only for type checkers, and imports that the code is ready to do without."""
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, ast.If) and is_type_checking_block(node):
+            pending += node.orelse
+        elif isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers)):
+            pending += [
+                child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.Import | ast.ImportFrom)
+            ]
+        else:
+            pending += ast.iter_child_nodes(node)
+
+
+def _catches_import_error(handler: ast.ExceptHandler) -> bool:
+    return handler.type is None or any(name in ast.unparse(handler.type) for name in ("ImportError", "Exception"))

@@ -1,0 +1,143 @@
+"""Finds and parses a program's modules: the files given, and all that they import."""
+
+import ast
+import keyword
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.util import decode_source
+from pathlib import Path
+
+import midge
+from midge_tools._compiler.diagnostics import Diagnostic, Place, SubsetError
+from midge_tools._errors import MidgeError
+
+FIRMWARE = Path(midge.__file__).resolve().parent
+LARGEST_SOURCE = 1_000_000  # bytes; several times what a board could load
+
+
+@dataclass(eq=False)
+class Module:
+    name: str
+    path: Path
+    text: str
+    tree: ast.Module
+
+    @property
+    def is_package(self) -> bool:
+        return self.path.name == "__init__.py"
+
+    @property
+    def is_firmware(self) -> bool:
+        return self.name.partition(".")[0] == "midge"
+
+    @property
+    def relative_path(self) -> str:
+        """Where the source would lie in an import root."""
+        return self.name.replace(".", "/") + ("/__init__.py" if self.is_package else ".py")
+
+    def place(self, node: ast.AST) -> Place:
+        return Place(str(self.path), getattr(node, "lineno", 1), getattr(node, "col_offset", 0) + 1)
+
+    def absolute_name(self, statement: ast.ImportFrom) -> str:
+        """The module that a `from` import names, with leading dots resolved."""
+        if not statement.level:
+            return statement.module or ""
+        package = self.name.split(".") + [""] * self.is_package
+        return ".".join([*package[: -statement.level], *filter(None, [statement.module])])
+
+
+class Sources:
+    """The modules of one program, by name."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self.modules: dict[str, Module] = {}
+        self.roots: list[Path] = []
+        self.given = [self._add_file(file) for file in files]
+        pending = list(self.given)
+        seen = set(pending)
+        while pending:
+            for name in _imported_names(pending.pop(0)):
+                if (module := self.find(name)) and module not in seen:
+                    seen.add(module)
+                    pending.append(module)
+        self.modules = dict(sorted(self.modules.items()))
+
+    def find(self, name: str) -> Module | None:
+        """The program's module of that name; None for a standard module or one that is nowhere."""
+        if name in self.modules or not name:
+            return self.modules.get(name)
+        parts = name.split(".")
+        roots = [FIRMWARE.parent] if parts[0] == "midge" else self.roots
+        for base in (root.joinpath(*parts) for root in roots):
+            for path in (base / "__init__.py", base.with_suffix(".py")):
+                if path.is_file():
+                    return self.modules.setdefault(name, read_module(name, path))
+        for base in (root.joinpath(*parts) for root in roots):
+            if any(base.glob("*.py")):  # a package without __init__.py
+                return self.modules.setdefault(name, Module(name, base / "__init__.py", "", ast.Module([], [])))
+        return None
+
+    def _add_file(self, file: Path) -> Module:
+        if not file.is_file():
+            raise MidgeError(f"{file}: {'is a folder; name the .py files in it' if file.is_dir() else 'no such file'}")
+        if file.suffix != ".py":
+            raise MidgeError(f"{file}: not a Python source file (.py)")
+        root = file.absolute().parent
+        parts = [] if file.stem == "__init__" else [file.stem]
+        while (root / "__init__.py").is_file():
+            parts.insert(0, root.resolve().name)
+            root = root.resolve().parent
+        for part in parts:
+            if not part.isidentifier() or keyword.iskeyword(part):
+                raise MidgeError(f"{file}: Python cannot import a module named {part!r}; use letters, digits and _")
+        name = ".".join(parts)
+        if name == "midge" and file.resolve().parent != FIRMWARE:
+            raise MidgeError(f"{file}: the name midge is taken by the flight stack; rename the file")
+        if name in self.modules and not self.modules[name].path.samefile(file):
+            raise MidgeError(f"{file} and {self.modules[name].path} would both be the module {name}; rename one")
+        if root.is_relative_to(Path.cwd()):
+            root = root.relative_to(Path.cwd())  # so that messages name files as the user does
+        if root not in self.roots:
+            self.roots.append(root)
+        return self.modules.setdefault(name, read_module(name, file))
+
+
+def firmware_files() -> list[Path]:
+    return sorted(FIRMWARE.rglob("*.py"))
+
+
+def read_module(name: str, path: Path) -> Module:
+    try:
+        if path.stat().st_size > LARGEST_SOURCE:
+            raise MidgeError(f"{path}: larger than {LARGEST_SOURCE:,} bytes, the limit for one module")
+        text = decode_source(path.read_bytes())
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text, str(path))
+            compile(text, str(path), "exec", dont_inherit=True)  # finds what parsing does not, such as a stray `break`
+    except OSError as error:
+        raise MidgeError(f"{path}: {error.strerror}") from None
+    except SyntaxError as error:
+        raise SubsetError([Diagnostic(Place(str(path), error.lineno or 1, error.offset or 1), error.msg)]) from None
+    except ValueError as error:
+        raise SubsetError([Diagnostic(Place(str(path), 1, 1), f"not UTF-8 text: {error}")]) from None
+    except (RecursionError, MemoryError):
+        raise SubsetError([Diagnostic(Place(str(path), 1, 1), "nested too deeply to parse")]) from None
+    return Module(name, path, text, tree)
+
+
+def is_type_checking_block(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test).rpartition(".")[2] == "TYPE_CHECKING"
+
+
+def _imported_names(module: Module) -> Iterator[str]:
+    """Every name that might be a module which importing this one loads, parent packages included."""
+    names = [module.name]
+    for node in ast.walk(module.tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [f"{module.absolute_name(node)}.{alias.name}" for alias in node.names]
+    for name in names:
+        parts = name.split(".")
+        yield from (".".join(parts[: count + 1]) for count in range(len(parts)))

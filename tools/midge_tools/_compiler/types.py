@@ -1,0 +1,216 @@
+"""The types of tick code, and how two of them combine."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from midge_tools._compiler.definitions import Class, External, Function
+from midge_tools._compiler.sources import Module
+
+
+@dataclass(frozen=True)
+class Scalar:
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+NONE = Scalar("None")
+BOOL = Scalar("bool")
+INT = Scalar("int")
+U32 = Scalar("U32")
+LONG = Scalar("int or U32")  # held in 64 bits, but only inside a function; never in a field or a signature
+WRAPPED = Scalar("int under a mask")  # only its low 32 bits are right, and only a mask may consume it
+FLOAT = Scalar("float")
+REFUSED = Scalar("refused")  # of a local whose assignment was refused
+
+RANGES: dict["Type", tuple[int, int]] = {
+    BOOL: (0, 1),
+    INT: (-(2**31), 2**31 - 1),
+    U32: (0, 2**32 - 1),
+    LONG: (-(2**31), 2**32 - 1),  # of a variable; an intermediate result carries its own bounds
+}
+
+
+@dataclass(frozen=True)
+class Buffer:
+    name: str
+    code: str  # of one element, as `struct` writes it
+    item: Scalar
+
+    def __str__(self) -> str:
+        return self.name
+
+
+FLOATS = Buffer("Floats", "f", FLOAT)
+INTS = Buffer("Ints", "i", INT)
+SHORTS = Buffer("Shorts", "h", INT)
+BYTEARRAY = Buffer("bytearray", "B", INT)
+BYTES = Buffer("bytes", "B", INT)
+
+
+@dataclass(frozen=True)
+class Tuple:
+    items: tuple["Type", ...]
+
+    def __str__(self) -> str:
+        return f"tuple[{', '.join(map(str, self.items)) or '()'}]"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A tuple whose length is not part of its type. It is passed by reference, and never made by tick code."""
+
+    item: "Type"
+
+    def __str__(self) -> str:
+        return f"tuple[{self.item}, ...]"
+
+
+@dataclass(frozen=True)
+class Value:
+    cls: Class
+    names: tuple[str, ...]
+    items: tuple["Type", ...]
+
+    def __str__(self) -> str:
+        return self.cls.name
+
+
+@dataclass(frozen=True)
+class Instance:
+    cls: Class
+
+    def __str__(self) -> str:
+        return self.cls.name
+
+
+@dataclass(frozen=True)
+class Union:
+    members: tuple["Type", ...]
+
+    def __str__(self) -> str:
+        return " | ".join(map(str, self.members))
+
+
+@dataclass(frozen=True)
+class Static:
+    """Of an expression whose one value is known when compiling: a function, class, module or string."""
+
+    target: Function | Class | Module | External | str
+
+    def __str__(self) -> str:
+        return "str" if isinstance(self.target, str) else self.target.name.removeprefix("builtins.")
+
+
+@dataclass(frozen=True)
+class Method:
+    """A method bound to its receiver, which is its only item."""
+
+    function: Function
+    items: tuple["Type"]
+
+    def __str__(self) -> str:
+        return self.function.name
+
+
+@dataclass(frozen=True)
+class Open:
+    """An annotation that each caller fills in: a Protocol, a Callable or a TypeVar."""
+
+    name: str
+    protocol: Class | None = None
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Type = Scalar | Buffer | Tuple | Table | Value | Instance | Union | Static | Method | Open
+Struct = Tuple | Value | Method
+
+
+def is_integer(type_: Type) -> bool:
+    return type_ in RANGES
+
+
+def is_number(type_: Type) -> bool:
+    return type_ == FLOAT or is_integer(type_)
+
+
+def members(type_: Type) -> tuple[Type, ...]:
+    return type_.members if isinstance(type_, Union) else (type_,)
+
+
+def parts(type_: Type) -> Iterable[Type]:
+    """The type and all that it holds by value or in a table, innermost first."""
+    if isinstance(type_, Table):
+        yield from parts(type_.item)
+    elif isinstance(type_, Struct | Union):
+        for part in type_.members if isinstance(type_, Union) else type_.items:
+            yield from parts(part)
+    yield type_
+
+
+def is_open(type_: Type) -> bool:
+    return any(isinstance(part, Open) for part in parts(type_))
+
+
+def converts(source: Type, target: Type) -> bool:
+    """Whether a variable of the one type may be used as the other. An integer's range is checked when it runs."""
+    if isinstance(source, Union):
+        return all(converts(member, target) for member in source.members)
+    if isinstance(target, Union):
+        return any(converts(source, member) for member in target.members)
+    if isinstance(source, Tuple) and isinstance(target, Tuple):
+        return len(source.items) == len(target.items) and all(map(converts, source.items, target.items))
+    if is_integer(source) and target in (INT, U32, LONG, FLOAT):
+        return True
+    return source == target or (source, target) == (BYTEARRAY, BYTES)
+
+
+def image_of(source: Type, target: Type) -> Type:
+    """The members of the target that a value of the source type can become."""
+    options = members(target)
+    found = [member for member in members(source) if member in options]
+    others = [member for member in members(source) if member not in options]
+    return join(found + [next((option for option in options if converts(other, option)), target) for other in others])
+
+
+def join(types: Iterable[Type]) -> Type:
+    """The narrowest type that holds every one of them."""
+    found: list[Type] = []
+    for member in (member for type_ in types for member in members(type_)):
+        for index, other in enumerate(found):
+            if merged := _merge(member, other):
+                found[index] = merged
+                break
+        else:
+            found.append(member)
+    if REFUSED in found:
+        return REFUSED
+    return found[0] if len(found) == 1 else Union(tuple(sorted(found, key=_sort_key)))
+
+
+def _merge(a: Type, b: Type) -> Type | None:
+    """One type for both, where Python would treat them alike; None where they must stay apart in a union."""
+    if a == b:
+        return a
+    if is_number(a) and is_number(b):
+        if FLOAT in (a, b):
+            return FLOAT
+        return b if a == BOOL else a if b == BOOL else LONG
+    if {a, b} == {BYTES, BYTEARRAY}:
+        return BYTES
+    if isinstance(a, Tuple) and isinstance(b, Tuple) and len(a.items) == len(b.items):
+        return Tuple(tuple(map(join, zip(a.items, b.items, strict=True))))
+    if isinstance(a, Tuple | Table) and isinstance(b, Tuple | Table):
+        return Table(join([*_items(a), *_items(b)]))
+    return None
+
+
+def _items(type_: Tuple | Table) -> tuple[Type, ...]:
+    return type_.items if isinstance(type_, Tuple) else (type_.item,)
+
+
+def _sort_key(type_: Type) -> tuple[bool, str, str]:
+    return type_ == NONE, str(type_), type_.cls.module.name if isinstance(type_, Value | Instance) else ""

@@ -1,0 +1,131 @@
+// The native module that MicroPython imports. A rewritten module takes its ticks from `tick(number)`, hands over
+// its classes with `bind(number, cls)`, and its module-level buffers and instances with `share(number, object)`.
+
+#pragma once
+
+// MicroPython's loader fills these in.
+void *const *mg_fun_table;
+const uint16_t *mg_qstr_table;
+struct roots *mg_roots;
+
+void mg_chip_init(void);
+
+#pragma clang attribute push(__attribute__((minsize)), apply_to = function)
+
+#include "binding_convert.h"
+#include "binding_records.h"
+
+void mg_raise(const char *error) {
+    throw(Q_IndexError + error[0] - 'A', error + 1);
+}
+
+static mp_obj call_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    const struct tick *tick = self;
+    const struct member *parameter = &members[tick->first];
+    _Alignas(8) char frame[FRAME_BYTES + SCRATCH_BYTES];
+    struct conversion conversion = {0, frame + FRAME_BYTES, frame + (tick->keeps_tables ? FRAME_BYTES : sizeof frame)};
+    size_t keywords_used = 0;
+    if (n_args > tick->positional_count) fail(Q_TypeError, "%q() is given too many arguments", QSTR(tick->name), 0, 0);
+    for (size_t i = 0; i < tick->count; i++, parameter++) {
+        mp_obj argument = i < n_args ? args[i] : NULL;
+        conversion.name = QSTR(parameter->name);
+        for (const mp_obj *pair = args + n_args; pair < args + n_args + 2 * n_kw; pair += 2) {
+            if (!argument && pair[0] == MP_NAME(conversion.name)) {
+                argument = pair[1];
+                keywords_used++;
+            }
+        }
+        if (argument) {
+            from_python(parameter->type, argument, frame + parameter->offset, &conversion);
+        } else if (parameter->initial) {
+            __builtin_memcpy(frame + parameter->offset, defaults[parameter->initial], types[parameter->type].size);
+        } else {
+            fail(Q_TypeError, "%q() needs the argument '%q'", QSTR(tick->name), conversion.name, 0);
+        }
+    }
+    if (keywords_used != n_kw) fail(Q_TypeError, "%q() is given an unknown or repeated keyword", QSTR(tick->name), 0, 0);
+    tick->enter(frame);
+    return to_python(parameter->type, frame + parameter->offset);
+}
+
+static unsigned to_number(mp_obj object, unsigned count) {
+    if (!MP_IS_SMALL_INT(object) || (uintptr_t)MP_SMALL_INT_VALUE(object) >= count) {
+        throw(Q_RuntimeError, "this module and the image are of different builds");
+    }
+    return MP_SMALL_INT_VALUE(object);
+}
+
+static mp_obj get_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    require_arguments(n_args, n_kw, 1);
+    return (mp_obj)&ticks[to_number(args[0], TICK_COUNT)];
+}
+
+static mp_obj bind_class(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    static const struct function hooks[] = {
+        {&function_type, new_instance},
+        {&function_type, get_attribute},
+        {&function_type, set_attribute},
+        {&function_type, delete_attribute},
+    };
+    require_arguments(n_args, n_kw, 2);
+    int number = to_number(args[0], CLASS_COUNT);
+    const struct mp_type *cls = args[1];
+    if (type_of(args[1]) != mp_type_type || !(cls->flags & MP_TYPE_IS_CLASS)) throw(Q_TypeError, "expected a class");
+    mg_roots->classes[number] = cls;
+    for (unsigned i = 0; number < RECORD_COUNT && i < sizeof hooks / sizeof *hooks; i++) {
+        mp_store_attr(args[1], QSTR(Q___new__ + i), (mp_obj)&hooks[i]);
+    }
+    return mp_none;
+}
+
+static mp_obj share_global(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    require_arguments(n_args, n_kw, 2);
+    mg_record *globals = mg_roots->globals;
+    unsigned bit = to_number(args[0], globals ? record_classes[globals->class_number].field_count : 0);
+    set_field(globals, bit, args[1], QSTR(Q_share));
+    return mp_none;
+}
+
+static mp_obj call_function(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    return ((const struct function *)self)->call(self, n_args, n_kw, args);
+}
+
+static mp_obj import(unsigned name) {
+    return mp_import(QSTR(name), mp_none, MP_SMALL_INT(0));
+}
+
+static mp_obj builtin(unsigned name) {
+    return mp_load_attr(mg_roots->builtins, QSTR(name));
+}
+
+mp_obj mg_import(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    static const struct function exported[] = {
+        {&function_type, get_tick},
+        {&function_type, bind_class},
+        {&function_type, share_global},
+    };
+    struct roots *roots = mg_roots;
+    mg_chip_init();
+    function_type = (struct mp_type){mp_type_type, MP_TYPE_BINDS_SELF, QSTR(Q_function), .call = 1, .slots = {call_function}};
+    record_type = (struct mp_type){mp_type_type, 0, QSTR(Q__record)};
+    roots->builtins = import(Q_builtins);
+    roots->new_object = mp_load_attr(builtin(Q_object), QSTR(Q___new__));
+    roots->set_attribute = mp_load_attr(builtin(Q_object), QSTR(Q___setattr__));
+    roots->int_type = builtin(Q_int);
+    roots->float_type = builtin(Q_float);
+    roots->tuple_type = builtin(Q_tuple);
+    roots->bytes_type = builtin(Q_bytes);
+    roots->bytearray_type = builtin(Q_bytearray);
+    roots->array_type = mp_load_attr(import(Q_array), QSTR(Q_array));
+    roots->int_limits[0] = mp_from_word((intptr_t)INT32_MIN, MP_NATIVE_INT);
+    roots->int_limits[1] = mp_from_word(INT32_MAX, MP_NATIVE_INT);
+    roots->u32_limits[0] = MP_SMALL_INT(0);
+    roots->u32_limits[1] = mp_from_word(UINT32_MAX, MP_NATIVE_UINT);
+    if (GLOBALS_CLASS >= 0) mg_globals = roots->globals = new_record(GLOBALS_CLASS, mp_none);
+    for (unsigned i = 0; i < sizeof exported / sizeof *exported; i++) {
+        mp_store_global(QSTR(Q_tick + i), (mp_obj)&exported[i]);
+    }
+    return mp_none;
+}
+
+#pragma clang attribute pop

@@ -1,0 +1,184 @@
+// Converts between Python objects and the program's types. Nothing unchecked gets through to tick code.
+
+#pragma once
+
+#define QSTR(index) ((mp_qstr)mg_qstr_table[index])
+#define MESSAGE_BYTES 128
+
+struct conversion {
+    mp_qstr name;                 // of the parameter or field, for messages
+    char *scratch, *scratch_end;  // stack that tables may use instead of the heap
+};
+
+static mg_record *record_of(mp_obj object);
+
+static __attribute__((noreturn)) void throw(unsigned exception, const char *message) {
+    mp_raise(mp_load_attr(mg_roots->builtins, QSTR(exception)), message);
+    __builtin_unreachable();
+}
+
+static void append(void *context, const char *text, size_t length) {
+    char *message = context;
+    size_t end = 0;
+    while (message[end]) end++;
+    while (length-- && end < MESSAGE_BYTES - 1) message[end++] = *text++;
+    message[end] = 0;
+}
+
+// With the heap locked there is no room for a message, but the exception is still of the right class.
+static __attribute__((noreturn)) void fail(unsigned exception, const char *format, mp_qstr a, uintptr_t b, mp_qstr c) {
+    struct mp_print print = {mp_realloc(NULL, MESSAGE_BYTES, true), append};
+    if (!print.context) throw(exception, "");
+    *(char *)print.context = 0;
+    mp_printf(&print, format, a, b, c);
+    throw(exception, print.context);
+}
+
+static void *allocate(size_t size) {
+    void *memory = mp_realloc(NULL, size, true);
+    if (!memory) throw(Q_MemoryError, "memory allocation failed");
+    return __builtin_memset(memory, 0, size);
+}
+
+static const struct mp_type *type_of(mp_obj object) {
+    return MP_IS_POINTER(object) ? *(const struct mp_type **)object : mp_type_of(object);
+}
+
+static bool fits(const struct type *type, mp_obj object) {
+    const struct roots *roots = mg_roots;
+    const struct mp_type *found = type_of(object);
+    switch (type->kind) {
+        case KIND_NONE: return object == mp_none;
+        case KIND_BOOL: return object == mp_true || object == mp_false || object == MP_SMALL_INT(0) || object == MP_SMALL_INT(1);
+        case KIND_FLOAT: if (found == roots->float_type) return true;  // fall through
+        case KIND_INT:
+        case KIND_U32: return found == roots->int_type || object == mp_true || object == mp_false;
+        case KIND_ARRAY: return found == roots->array_type && (uint8_t)((mg_sequence *)object)->code == type->detail;
+        case KIND_BYTES: if (found == roots->bytes_type) return true;  // fall through
+        case KIND_BYTEARRAY: return found == roots->bytearray_type;
+        case KIND_TUPLE: return found == roots->tuple_type && ((struct mp_tuple *)object)->length == type->count;
+        case KIND_TABLE: return found == roots->tuple_type;
+        case KIND_VALUE:
+        case KIND_RECORD: return found == roots->classes[type->detail];
+    }
+    return false;
+}
+
+static uint32_t to_integer(mp_obj object, bool is_signed, mp_qstr name) {
+    bool is_outside;
+    if (MP_IS_SMALL_INT(object)) {
+        intptr_t number = MP_SMALL_INT_VALUE(object);
+        is_outside = is_signed ? number != (int32_t)number : number < 0 || (uintptr_t)number != (uint32_t)number;
+        if (!is_outside) return number;
+    } else {
+        const mp_obj *limits = is_signed ? mg_roots->int_limits : mg_roots->u32_limits;
+        is_outside = mp_binary_op(MP_OP_LESS, object, limits[0]) == mp_true
+            || mp_binary_op(MP_OP_MORE, object, limits[1]) == mp_true;
+    }
+    if (is_outside) fail(Q_OverflowError, "%q does not fit in %s", name, (uintptr_t)(is_signed ? "an int" : "a U32"), 0);
+    return mp_to_word(object, MP_NATIVE_UINT);
+}
+
+static mg_record *complete_record(mp_obj object, unsigned class_number) {
+    mg_record *record = record_of(object);
+    if (record->class_number != class_number) throw(Q_TypeError, "the object is of another build");
+    const struct member *fields = &members[record_classes[class_number].first];
+    for (unsigned bit = 0; record->missing; bit++) {
+        if (fields[bit].is_required && !MG_IS_SET(record, bit)) {
+            fail(Q_AttributeError, "%q.%q is not set", type_of(object)->name, QSTR(fields[bit].name), 0);
+        }
+    }
+    return record;
+}
+
+static mg_sequence *new_table(size_t length, size_t item_size, struct conversion *conversion) {
+    size_t size = (sizeof(mg_sequence) + length * item_size + 7) & ~(size_t)7;
+    mg_sequence *table = (mg_sequence *)conversion->scratch;
+    if (size <= (size_t)(conversion->scratch_end - conversion->scratch)) {
+        conversion->scratch += size;
+    } else {
+        table = allocate(size);
+    }
+    table->length = length;
+    table->items = table + 1;
+    return table;
+}
+
+static void from_python(unsigned type_number, mp_obj object, char *out, struct conversion *conversion) {
+    const struct type *type = &types[type_number];
+    const struct member *parts = &members[type->first];
+    if (type->kind == KIND_UNION) {
+        for (unsigned tag = 0; tag < type->count; tag++) {
+            if (fits(&types[parts[tag].type], object)) {
+                *(uint16_t *)out = tag;
+                return from_python(parts[tag].type, object, out + parts[tag].offset, conversion);
+            }
+        }
+    }
+    if (!fits(type, object)) {
+        fail(Q_TypeError, "%q: expected %s, got %q", conversion->name, (uintptr_t)labels[type_number], type_of(object)->name);
+    }
+    const struct mp_tuple *tuple = object;
+    switch (type->kind) {
+        case KIND_NONE: break;
+        case KIND_BOOL: *(bool *)out = object == mp_true || object == MP_SMALL_INT(1); break;
+        case KIND_INT:
+        case KIND_U32: *(uint32_t *)out = to_integer(object, type->kind == KIND_INT, conversion->name); break;
+        case KIND_FLOAT: mp_store_element('f', out, 0, object); break;
+        case KIND_RECORD: *(mg_record **)out = complete_record(object, type->detail); break;
+        case KIND_TUPLE:
+        case KIND_VALUE:
+            for (unsigned i = 0; i < type->count; i++) {
+                mp_obj item = type->kind == KIND_TUPLE ? tuple->items[i] : mp_load_attr(object, QSTR(parts[i].name));
+                from_python(parts[i].type, item, out + parts[i].offset, conversion);
+            }
+            break;
+        case KIND_TABLE: {
+            size_t item_size = types[type->detail].size;
+            mg_sequence *table = *(mg_sequence **)out = new_table(tuple->length, item_size, conversion);
+            for (size_t i = 0; i < tuple->length; i++) {
+                from_python(type->detail, tuple->items[i], (char *)table->items + i * item_size, conversion);
+            }
+            break;
+        }
+        default: *(mp_obj *)out = object;  // a buffer
+    }
+}
+
+static mp_obj to_python(unsigned type_number, const char *in) {
+    const struct type *type = &types[type_number];
+    const struct member *parts = &members[type->first];
+    switch (type->kind) {
+        case KIND_NONE: return mp_none;
+        case KIND_BOOL: return *(const bool *)in ? mp_true : mp_false;
+        case KIND_INT: return mp_from_word((intptr_t) * (const int32_t *)in, MP_NATIVE_INT);
+        case KIND_U32: return mp_from_word(*(const uint32_t *)in, MP_NATIVE_UINT);
+        case KIND_FLOAT: return mp_load_element('f', in, 0);
+        case KIND_RECORD: return (*(mg_record *const *)in)->owner;
+        case KIND_UNION: {
+            const struct member *option = &parts[*(const uint16_t *)in];
+            return to_python(option->type, in + option->offset);
+        }
+        case KIND_TUPLE: {
+            struct mp_tuple *tuple = mp_new_tuple(type->count, NULL);
+            for (unsigned i = 0; i < type->count; i++) tuple->items[i] = to_python(parts[i].type, in + parts[i].offset);
+            return tuple;
+        }
+        case KIND_VALUE: {
+            mp_obj cls = (mp_obj)mg_roots->classes[type->detail];
+            if (!cls) fail(Q_RuntimeError, "import the module of %s first", (uintptr_t)labels[type_number], 0, 0);
+            mp_obj value = mp_call(mg_roots->new_object, 1, &cls);
+            for (unsigned i = 0; i < type->count; i++) {
+                mp_store_attr(value, QSTR(parts[i].name), to_python(parts[i].type, in + parts[i].offset));
+            }
+            return value;
+        }
+    }
+    mg_sequence *sequence = *(mg_sequence *const *)in;
+    if (type->kind != KIND_TABLE) return sequence->type ? sequence : mp_new_bytes(sequence->items, sequence->length);
+    struct mp_tuple *tuple = mp_new_tuple(sequence->length, NULL);
+    for (size_t i = 0; i < sequence->length; i++) {
+        tuple->items[i] = to_python(type->detail, (char *)sequence->items + i * types[type->detail].size);
+    }
+    return tuple;
+}

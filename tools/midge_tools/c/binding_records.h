@@ -1,0 +1,109 @@
+// Keeps the fields that tick code uses in one record for each instance, behind accessors that all classes share.
+// The instance holds its record as the attribute `_record`; its other attributes are ordinary.
+
+#pragma once
+
+static void note_set(mg_record *record, const struct member *field, unsigned bit) {
+    if (field->is_required && !MG_IS_SET(record, bit)) record->missing--;
+    MG_MARK_SET(record, bit);
+}
+
+static mg_record *new_record(unsigned class_number, mp_obj owner) {
+    const struct record_class *cls = &record_classes[class_number];
+    mg_record *record = allocate(cls->size);
+    record->type = &record_type;
+    record->owner = owner;
+    record->class_number = class_number;
+    for (unsigned bit = 0; bit < cls->field_count; bit++) {
+        const struct member *field = &members[cls->first + bit];
+        record->missing += field->is_required;
+        if (field->initial) {
+            __builtin_memcpy((char *)record + field->offset, defaults[field->initial], types[field->type].size);
+            note_set(record, field, bit);
+        }
+    }
+    return record;
+}
+
+static mg_record *record_of(mp_obj object) {
+    const struct mp_type *type = type_of(object);
+    mp_obj key = MP_NAME(QSTR(Q__record));
+    if (type->flags & MP_TYPE_IS_CLASS) {
+        const struct mp_instance *instance = object;
+        for (size_t i = 0; i < instance->capacity; i++) {
+            if (instance->attributes[i].key != key) continue;
+            mg_record *record = instance->attributes[i].value;
+            if (type_of(record) == &record_type && record->owner == object) return record;
+        }
+    }
+    for (int class_number = 0; class_number < RECORD_COUNT; class_number++) {
+        if (mg_roots->classes[class_number] == type) {
+            mp_obj arguments[] = {object, key, new_record(class_number, object)};
+            mp_call(mg_roots->set_attribute, 3, arguments);
+            return arguments[2];
+        }
+    }
+    fail(Q_TypeError, "%q is not a compiled class, and a compiled class cannot be inherited", type->name, 0, 0);
+}
+
+// The number of the class's member with that name, counting its fields first; or -1.
+static int find_member(const mg_record *record, mp_obj name) {
+    if (!MP_IS_NAME(name)) throw(Q_TypeError, "use getattr and setattr");
+    const struct record_class *cls = &record_classes[record->class_number];
+    for (int i = 0; i < cls->field_count + cls->sealed_count; i++) {
+        if (QSTR(members[cls->first + i].name) == MP_NAME_VALUE(name)) return i;
+    }
+    return -1;
+}
+
+static void set_field(mg_record *record, unsigned bit, mp_obj value, mp_qstr name) {
+    const struct member *field = &members[record_classes[record->class_number].first + bit];
+    struct conversion conversion = {name, NULL, NULL};
+    _Alignas(8) char converted[FIELD_BYTES];  // so that a failure leaves the field as it was
+    from_python(field->type, value, converted, &conversion);
+    __builtin_memcpy((char *)record + field->offset, converted, types[field->type].size);
+    note_set(record, field, bit);
+}
+
+static void require_arguments(size_t n_args, size_t n_kw, size_t wanted) {
+    if (n_args != wanted || n_kw) throw(Q_TypeError, "wrong number of arguments");
+}
+
+// __new__ makes the record at once, so that the first tick has nothing to allocate.
+static mp_obj new_instance(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    require_arguments(n_args > 0, 0, 1);
+    return record_of(mp_call(mg_roots->new_object, 1, args))->owner;
+}
+
+static mp_obj get_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    require_arguments(n_args, n_kw, 2);
+    const mg_record *record = record_of(args[0]);
+    const struct record_class *cls = &record_classes[record->class_number];
+    int bit = find_member(record, args[1]);
+    if (bit < 0 || bit >= cls->field_count || !MG_IS_SET(record, bit)) {
+        fail(Q_AttributeError, "'%q' object has no attribute '%q'", type_of(args[0])->name, MP_NAME_VALUE(args[1]), 0);
+    }
+    const struct member *field = &members[cls->first + bit];
+    return to_python(field->type, (const char *)record + field->offset);
+}
+
+static __attribute__((noreturn)) void refuse_change(const mp_obj *args) {
+    fail(Q_AttributeError, "%q.%q is compiled in", type_of(args[0])->name, MP_NAME_VALUE(args[1]), 0);
+}
+
+static mp_obj set_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    require_arguments(n_args, n_kw, 3);
+    mg_record *record = record_of(args[0]);
+    int bit = find_member(record, args[1]);
+    if (bit >= record_classes[record->class_number].field_count || args[1] == MP_NAME(QSTR(Q__record))) refuse_change(args);
+    if (bit < 0) return mp_call(mg_roots->set_attribute, 3, args);
+    set_field(record, bit, args[2], MP_NAME_VALUE(args[1]));
+    return mp_none;
+}
+
+static mp_obj delete_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    require_arguments(n_args, n_kw, 2);
+    if (find_member(record_of(args[0]), args[1]) >= 0 || args[1] == MP_NAME(QSTR(Q__record))) refuse_change(args);
+    mp_obj object_class = mp_load_attr(mg_roots->builtins, QSTR(Q_object));
+    return mp_call(mp_load_attr(object_class, QSTR(Q___delattr__)), 2, args);
+}

@@ -1,0 +1,75 @@
+// The part of MicroPython's binary interface that the binding uses: .mpy format 6.3, object representation A.
+// No C float crosses it, since firmware for one chip exists with two conventions for passing them.
+
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef void *mp_obj;
+typedef size_t mp_qstr;
+
+enum { MP_TYPE_BINDS_SELF = 0x20, MP_TYPE_IS_CLASS = 0x200 };  // type flags
+enum { MP_NATIVE_INT = 2, MP_NATIVE_UINT = 3 };
+enum { MP_OP_LESS = 0, MP_OP_MORE = 1 };
+
+typedef mp_obj mp_call_slot(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args);
+
+struct mp_type {
+    const struct mp_type *type;
+    uint16_t flags, name;
+    uint8_t make_new, print, call, other_slots[9];  // each is 1 + an index into `slots`, or 0
+    mp_call_slot *slots[1];
+};
+
+struct mp_tuple {
+    const struct mp_type *type;
+    size_t length;
+    mp_obj items[];
+};
+
+struct mp_instance {
+    const struct mp_type *type;
+    size_t used, capacity;
+    struct { mp_obj key, value; } *attributes;
+};
+
+struct mp_print {
+    void *context;
+    void (*write)(void *context, const char *text, size_t length);
+};
+
+extern void *const *mg_fun_table;
+extern const uint16_t *mg_qstr_table;
+
+#define MP_SLOT(index, result, ...) ((result (*)(__VA_ARGS__))mg_fun_table[index])
+
+#define mp_none (mg_fun_table[0])
+#define mp_false (mg_fun_table[1])
+#define mp_true (mg_fun_table[2])
+#define mp_to_word MP_SLOT(3, uintptr_t, mp_obj, uintptr_t)
+#define mp_from_word MP_SLOT(4, mp_obj, uintptr_t, uintptr_t)
+#define mp_load_attr MP_SLOT(9, mp_obj, mp_obj, mp_qstr)
+#define mp_store_global MP_SLOT(13, void, mp_qstr, mp_obj)
+#define mp_store_attr MP_SLOT(14, void, mp_obj, mp_qstr, mp_obj)
+#define mp_binary_op MP_SLOT(18, mp_obj, int, mp_obj, mp_obj)
+#define mp_new_tuple MP_SLOT(19, struct mp_tuple *, size_t, const mp_obj *)
+#define mp_call MP_SLOT(27, mp_obj, mp_obj, size_t, const mp_obj *)
+#define mp_import MP_SLOT(35, mp_obj, mp_qstr, mp_obj, mp_obj)
+#define mp_realloc MP_SLOT(52, void *, void *, size_t, bool)  // null when the heap is full or locked
+#define mp_printf MP_SLOT(53, int, const struct mp_print *, const char *, ...)
+#define mp_raise MP_SLOT(55, void, mp_obj, const char *)  // keeps the pointer to the message
+#define mp_type_of MP_SLOT(56, const struct mp_type *, mp_obj)
+#define mp_new_bytes MP_SLOT(58, mp_obj, const void *, size_t)
+#define mp_load_element MP_SLOT(70, mp_obj, char, const void *, size_t)
+#define mp_store_element MP_SLOT(71, void, char, void *, size_t, mp_obj)
+#define mp_type_type ((const struct mp_type *)mg_fun_table[73])
+
+#define MP_IS_SMALL_INT(object) ((uintptr_t)(object) & 1)
+#define MP_SMALL_INT_VALUE(object) ((intptr_t)(object) >> 1)
+#define MP_SMALL_INT(number) ((mp_obj)((uintptr_t)(number) << 1 | 1))
+#define MP_IS_POINTER(object) (((uintptr_t)(object) & 3) == 0)
+#define MP_IS_NAME(object) (((uintptr_t)(object) & 7) == 2)
+#define MP_NAME_VALUE(object) ((mp_qstr)(object) >> 3)
+#define MP_NAME(qstr) ((mp_obj)((uintptr_t)(qstr) << 3 | 2))

@@ -1,0 +1,99 @@
+// What generated tick code is made of: its data, its errors, and Python's checks on indices and bytes.
+
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MG_INLINE static inline __attribute__((always_inline, unused))
+#define MG_SHARED static __attribute__((noinline, unused))  // one copy, since its callers are many
+#define MG_UNLIKELY(test) __builtin_expect((test), 0)
+
+typedef uint8_t mg_nothing;  // None, or anything else that has only one value
+
+// A buffer or a table. It has the layout of MicroPython's array, bytearray and bytes objects, so tick code
+// points at the object itself, and sees its storage move when set-up code resizes it.
+typedef struct {
+    const void *type;  // null for a constant
+    size_t code;       // the lowest byte is an array's type code
+    size_t length;
+    void *items;
+} mg_sequence;
+
+// The start of an instance's record. The fields follow a bit for each, which says whether it has been set.
+#define MG_RECORD_HEADER(bit_bytes) \
+    const void *type;               \
+    void *owner;                    \
+    uint16_t class_number;          \
+    uint16_t missing;               \
+    uint8_t is_set[bit_bytes];
+
+typedef struct {
+    MG_RECORD_HEADER()
+} mg_record;
+
+#define MG_IS_SET(record, bit) ((record)->is_set[(bit) / 8] >> (bit) % 8 & 1)
+#define MG_MARK_SET(record, bit) ((record)->is_set[(bit) / 8] |= 1 << (bit) % 8)
+
+void *mg_globals;  // the record of module-level buffers and instances
+
+// Leaves the tick. The first letter names the exception, as `ir.EXCEPTIONS` orders them; the rest is its message.
+__attribute__((noreturn, noinline, cold)) void mg_raise(const char *error);
+
+#define MG_ERROR(name, text) \
+    static __attribute__((noreturn, noinline, cold, unused)) void name(void) { mg_raise(text); }
+
+MG_ERROR(mg_index_error, "A" "index out of range")
+MG_ERROR(mg_zero_division, "B" "division by zero")
+MG_ERROR(mg_domain_error, "C" "math domain error")
+MG_ERROR(mg_int_overflow, "D" "int does not fit in 32 bits")
+MG_ERROR(mg_float_overflow, "D" "math range error")
+
+#include "tick_integers.h"
+#include "tick_reals.h"
+
+MG_INLINE int32_t mg_length(const mg_sequence *sequence) {
+    return sequence->length & INT32_MAX;
+}
+
+MG_INLINE int32_t mg_shorter(int32_t a, int32_t b) {
+    return a < b ? a : b;
+}
+
+MG_INLINE int32_t mg_index(int32_t index, int32_t length) {
+    uint32_t position = (uint32_t)index + (index < 0 ? length : 0);
+    if (MG_UNLIKELY(position >= (uint32_t)length)) mg_index_error();
+    return position;
+}
+
+// Where `size` bytes start, for `struct`. A negative offset counts from the end.
+MG_INLINE int32_t mg_span(int32_t offset, int32_t size, int32_t length) {
+    int32_t start = offset < 0 ? offset + length : offset;
+    if (MG_UNLIKELY(start < 0 || start > length - size)) mg_raise("C" "buffer too small");
+    return start;
+}
+
+MG_INLINE uint32_t mg_load_bytes(const mg_sequence *buffer, int32_t start, int32_t size, bool is_big_endian) {
+    const uint8_t *bytes = (const uint8_t *)buffer->items + start;
+    uint32_t word = 0;
+    for (int32_t i = 0; i < size; i++) word = word << 8 | bytes[is_big_endian ? i : size - 1 - i];
+    return word;
+}
+
+MG_INLINE mg_nothing mg_store_bytes(
+    const mg_sequence *buffer, int32_t start, int32_t size, bool is_big_endian, uint32_t word
+) {
+    uint8_t *bytes = (uint8_t *)buffer->items + start;
+    for (int32_t i = 0; i < size; i++) bytes[is_big_endian ? size - 1 - i : i] = word >> 8 * i;
+    return 0;
+}
+
+MG_INLINE mg_nothing mg_clear_bytes(const mg_sequence *buffer, int32_t start, int32_t size) {
+    __builtin_memset((uint8_t *)buffer->items + start, 0, size);
+    return 0;
+}
+
+MG_INLINE int32_t mg_extend_sign(uint32_t word, int32_t size) {
+    return (int32_t)(word << (32 - 8 * size)) >> (32 - 8 * size);
+}

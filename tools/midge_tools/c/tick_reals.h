@@ -1,0 +1,139 @@
+// Python's float operators and `math` functions, with its exceptions.
+
+#pragma once
+
+#ifdef MG_DOUBLE  // only in the host library
+#include <math.h>
+typedef double mg_real;
+typedef uint64_t mg_real_bits;
+#define MG_FUNCTION(name) name
+#else
+#include "elementary.h"
+typedef float mg_real;
+typedef uint32_t mg_real_bits;
+#define MG_FUNCTION(name) mg_##name
+#endif
+
+#define MG_INFINITY ((mg_real)__builtin_inff())
+#define MG_NAN ((mg_real)__builtin_nanf(""))
+#define MG_SIGN_BIT ((mg_real_bits)1 << (8 * sizeof(mg_real) - 1))
+
+// Tests on the bits cost a few cycles; without a floating-point unit, a comparison is a call.
+MG_INLINE mg_real_bits mg_bits(mg_real x) {
+    return ((union { mg_real real; mg_real_bits bits; }){.real = x}).bits;
+}
+
+MG_INLINE mg_real mg_from_bits(mg_real_bits bits) {
+    return ((union { mg_real real; mg_real_bits bits; }){.bits = bits}).real;
+}
+
+MG_INLINE bool mg_is_zero(mg_real x) { return mg_bits(x) << 1 == 0; }
+MG_INLINE bool mg_has_sign(mg_real x) { return mg_bits(x) >= MG_SIGN_BIT; }
+MG_INLINE bool mg_math_isfinite(mg_real x) { return mg_bits(x) << 1 < mg_bits(MG_INFINITY) << 1; }
+MG_INLINE bool mg_math_isinf(mg_real x) { return mg_bits(x) << 1 == mg_bits(MG_INFINITY) << 1; }
+MG_INLINE bool mg_math_isnan(mg_real x) { return mg_bits(x) << 1 > mg_bits(MG_INFINITY) << 1; }
+MG_INLINE mg_real mg_math_fabs(mg_real x) { return mg_from_bits(mg_bits(x) & ~MG_SIGN_BIT); }
+
+// Chips disagree on the sign of a NaN, so it counts as positive.
+MG_INLINE mg_real mg_math_copysign(mg_real size, mg_real sign) {
+    return mg_has_sign(sign) && !mg_math_isnan(sign) ? -mg_math_fabs(size) : mg_math_fabs(size);
+}
+
+// Python's rule for a result that is not finite: NaN from numbers is a ValueError, and infinity from finite
+// numbers an OverflowError, or a ValueError at a pole.
+MG_SHARED mg_real mg_explain(mg_real result, mg_real x, mg_real y, bool is_pole) {
+    if (mg_math_isnan(result)) {
+        if (!mg_math_isnan(x) && !mg_math_isnan(y)) mg_domain_error();
+    } else if (mg_math_isfinite(x) && mg_math_isfinite(y)) {
+        is_pole ? mg_domain_error() : mg_float_overflow();
+    }
+    return result;
+}
+
+MG_INLINE mg_real mg_checked(mg_real result, mg_real x, mg_real y, bool is_pole) {
+    return MG_UNLIKELY(!mg_math_isfinite(result)) ? mg_explain(result, x, y, is_pole) : result;
+}
+
+#define MG_UNARY(name)                                                           \
+    MG_SHARED mg_real mg_math_##name(mg_real x) {                                \
+        return mg_checked(MG_FUNCTION(name)(x), x, x, mg_is_zero(x));            \
+    }
+#define MG_BINARY(name)                                                          \
+    MG_SHARED mg_real mg_math_##name(mg_real x, mg_real y) {                     \
+        return mg_checked(MG_FUNCTION(name)(x, y), x, y, mg_is_zero(x));         \
+    }
+
+MG_UNARY(sqrt) MG_UNARY(sin) MG_UNARY(cos) MG_UNARY(tan) MG_UNARY(asin) MG_UNARY(acos) MG_UNARY(atan)
+MG_UNARY(exp) MG_UNARY(expm1) MG_UNARY(log) MG_UNARY(log2) MG_UNARY(log10)
+MG_UNARY(sinh) MG_UNARY(cosh) MG_UNARY(tanh)
+MG_BINARY(atan2) MG_BINARY(pow) MG_BINARY(fmod)
+
+MG_INLINE mg_real mg_divide(mg_real x, mg_real y) {
+    if (MG_UNLIKELY(mg_is_zero(y))) mg_zero_division();
+    return x / y;
+}
+
+MG_INLINE mg_real mg_square(mg_real x) { return mg_checked(x * x, x, x, false); }
+MG_INLINE mg_real mg_cube(mg_real x) { return mg_checked(x * x * x, x, x, false); }
+
+// Where Python would give a complex number, this raises ValueError.
+MG_SHARED mg_real mg_power(mg_real x, mg_real y) {
+    if (mg_is_zero(x) && y < 0 && mg_math_isfinite(y)) mg_zero_division();
+    return mg_math_pow(x, y);
+}
+
+// The remainder takes the divisor's sign.
+MG_SHARED mg_real mg_modulo_real(mg_real x, mg_real y) {
+    if (mg_is_zero(y)) mg_zero_division();
+    mg_real remainder = MG_FUNCTION(fmod)(x, y);
+    if (mg_is_zero(remainder)) return mg_math_copysign(0, y);
+    return mg_has_sign(remainder) != mg_has_sign(y) ? remainder + y : remainder;
+}
+
+// Agrees with the remainder, which floor(x / y) would not: 1.0 // 0.1 is 9.0.
+MG_SHARED mg_real mg_floor_divide_real(mg_real x, mg_real y) {
+    if (mg_is_zero(y)) mg_zero_division();
+    mg_real remainder = MG_FUNCTION(fmod)(x, y);
+    mg_real nearly_whole = (x - remainder) / y;
+    if (!mg_is_zero(remainder) && mg_has_sign(remainder) != mg_has_sign(y)) nearly_whole -= 1;
+    if (mg_is_zero(nearly_whole)) return mg_math_copysign(0, x / y);
+    mg_real whole = MG_FUNCTION(floor)(nearly_whole);
+    return nearly_whole - whole > (mg_real)0.5 ? whole + 1 : whole;
+}
+
+MG_SHARED int32_t mg_trunc_to_int(mg_real x) {
+    const mg_real limit = 2147483648.0;
+    if (MG_UNLIKELY(mg_bits(x) << 1 >= mg_bits(limit) << 1)) {
+        if (mg_math_isnan(x)) mg_raise("C" "cannot convert float NaN to integer");
+        if (mg_bits(x) != mg_bits(-limit)) mg_int_overflow();
+    }
+    return (int32_t)x;
+}
+
+MG_SHARED int32_t mg_floor_to_int(mg_real x) {
+    int32_t whole = mg_trunc_to_int(x);
+    return whole - (mg_has_sign(x) && x < (mg_real)whole);
+}
+
+MG_SHARED int32_t mg_ceil_to_int(mg_real x) {
+    int32_t whole = mg_trunc_to_int(x);
+    return mg_add_int(whole, x > (mg_real)whole);
+}
+
+// A half goes to the even neighbour.
+MG_SHARED int32_t mg_round_to_int(mg_real x) {
+    int32_t whole = mg_trunc_to_int(x);
+    mg_real_bits rest = mg_bits(mg_math_fabs(x - (mg_real)whole)), half = mg_bits(0.5);
+    bool is_away = rest > half || (rest == half && (whole & 1));
+    return is_away ? mg_add_int(whole, mg_has_sign(x) ? -1 : 1) : whole;
+}
+
+MG_INLINE uint32_t mg_pack_real(mg_real x) {
+    union { float single; uint32_t word; } packed = {.single = x};
+    if (mg_math_isfinite(x) && !mg_math_isfinite(packed.single)) mg_float_overflow();
+    return mg_math_isnan(x) ? 0x7FC00000 : packed.word;
+}
+
+MG_INLINE mg_real mg_unpack_real(uint32_t word) {
+    return ((union { float single; uint32_t word; }){.word = word}).single;
+}
