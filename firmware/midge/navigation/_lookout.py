@@ -4,13 +4,14 @@ The beams are much narrower than the craft. So before each leg the nose sweeps a
 echo from inside the lane shortens the run that is known to be free.
 """
 
-from math import cos, floor, inf, pi, sin
+from math import copysign, cos, floor, inf, pi, sin
 
 from midge.navigation.readings import LASER_REACH, SONAR_HALF_ANGLE, SONAR_REACH, RangeReadings
 
 # Thresholds lie between whole millimetres, where no ranger reports, so that 32 and 64 bits decide alike.
 _LANE_HALF_WIDTH = 0.3504  # m: a craft of radius 0.25 m, and a margin
 _SURE_RANGE = 0.9004  # m: from farther, a small error of bearing puts an echo in the wrong lane
+_STRAYED = 0.1404  # m from the swept lane, a metre ahead, at which it must be swept again
 _NEARER = 0.0014  # m by which an echo must beat the nearest so far
 
 _YAW_GAIN = 3.0  # 1/s
@@ -25,6 +26,11 @@ def wrap(angle: float) -> float:
     return angle - 2.0 * pi * floor(angle / (2.0 * pi) + 0.5)
 
 
+def rotate(x: float, y: float, angle: float) -> tuple[float, float]:
+    cosine, sine = cos(angle), sin(angle)
+    return x * cosine - y * sine, x * sine + y * cosine
+
+
 class Lookout:
     """Watches one lane. Directions are headings; bearings are anticlockwise from the lane."""
 
@@ -32,10 +38,14 @@ class Lookout:
     sweeping: bool  # until the nose is back on the lane
     free_run: float  # m to the first thing that is surely in the lane
     doubtful_run: float  # m to the first thing that seemed so from afar
+    aside: float  # m moved to the left since the sweep
+    space_left: float  # m from the lane's centre line to the nearest echo close ahead
+    space_right: float
     nearest_range: float  # m, of all that the nose has pointed at since `look`
     nearest_direction: float  # rad
     laser_in_cone: float  # m, the front laser's least range over the sonar's cone along the lane
 
+    _swept_direction: float  # rad, `direction` at the last `look`
     _glance: float  # rad, the bearing that the nose is turning to
     _glances_left: int
 
@@ -44,15 +54,25 @@ class Lookout:
 
     def look(self, direction: float, glance: float, glances: int) -> None:
         """Start on a new lane: turn to the bearing `glance`, if `glances` is 2 then to its mirror, then to the lane."""
-        self.direction = self.nearest_direction = wrap(direction)
+        self.direction = self._swept_direction = self.nearest_direction = wrap(direction)
+        self.aside = 0.0
+        self.space_left = self.space_right = _SURE_RANGE
         self.sweeping = True
         self.free_run = self.doubtful_run = self.nearest_range = self.laser_in_cone = inf
         self._glance = glance
         self._glances_left = glances
 
-    def advance(self, distance: float) -> None:
-        self.free_run -= distance
-        self.doubtful_run -= distance
+    def move(self, heading: float, forward: float, left: float) -> float:
+        """The craft has moved so far, in m in body axes. Return how much of that was along the lane."""
+        along, aside = rotate(forward, left, heading - self._swept_direction)
+        self.free_run -= along
+        self.doubtful_run -= along
+        if not self.sweeping:
+            self.aside += aside
+        return along
+
+    def has_strayed(self) -> bool:
+        return abs(self.aside + wrap(self.direction - self._swept_direction)) > _STRAYED
 
     def observe(self, readings: RangeReadings) -> None:
         bearing = wrap(readings.heading - self.direction)
@@ -60,7 +80,7 @@ class Lookout:
         self._note_echo(readings.left, LASER_REACH, bearing + pi / 2.0)
         self._note_echo(readings.right, LASER_REACH, bearing - pi / 2.0)
         # An echo may come from anywhere across the cone, so it is in the lane only if the cone's outer edge is.
-        self._note_echo(readings.sonar, SONAR_REACH, abs(bearing) + SONAR_HALF_ANGLE)
+        self._note_echo(readings.sonar, SONAR_REACH, bearing + copysign(SONAR_HALF_ANGLE, bearing))
 
         ahead = min(readings.front, readings.sonar)
         if ahead < self.nearest_range - _NEARER:
@@ -83,10 +103,17 @@ class Lookout:
     def _note_echo(self, distance: float, reach: float, bearing: float) -> None:
         if distance > reach - _NEARER:
             return
-        along = distance * cos(bearing)
-        aside = abs(distance * sin(bearing))
-        if aside < _LANE_HALF_WIDTH and along > 0.45 * aside:  # what is abeam is being passed, not approached
-            if distance < _SURE_RANGE:
-                self.free_run = min(self.free_run, along)
-            else:
+        along, left = distance * cos(bearing), distance * sin(bearing)
+        if along < 0.45 * abs(left):  # what is abeam is being passed, not approached
+            return
+        in_lane = abs(left) < _LANE_HALF_WIDTH
+        if distance > _SURE_RANGE:
+            if in_lane:
                 self.doubtful_run = min(self.doubtful_run, along)
+            return
+        if in_lane:
+            self.free_run = min(self.free_run, along)
+        if left > 0.0:
+            self.space_left = min(self.space_left, left)
+        else:
+            self.space_right = min(self.space_right, -left)

@@ -1,12 +1,11 @@
 """The wall being followed: a Kalman filter on its distance and direction, from one range at a time."""
 
-from math import cos, sin
-
-from midge.navigation._lookout import wrap
+from midge.navigation._lookout import rotate, wrap
 
 _RANGE_VARIANCE = 0.02**2  # m²
 _ROUGHNESS = 0.01**2  # m² of distance for each m flown
 _BENDING = 0.02**2  # rad² of direction for each m flown
+_MOST_COURSE_VARIANCE = 0.3**2  # rad²
 _STEP = 0.08  # m: a surprise this far past the filter's own doubt is another stretch of wall
 
 
@@ -16,29 +15,29 @@ class Wall:
     side: float  # 1 on the left, -1 on the right
     course: float  # rad, the heading that runs along it
     distance: float  # m
-    located: bool  # whether `distance` is known
 
+    _located: bool  # whether `distance` is known
     _distance_variance: float
     _covariance: float
     _course_variance: float
 
     def __init__(self, side: float) -> None:
         self.side = side
+        self._course_variance = 0.0
         self.expect(0.0, 0.0)
 
     def expect(self, course: float, doubt: float) -> None:
-        """Start on a wall not yet seen, which runs along `course` give or take `doubt`, in rad."""
+        """Start on a wall not yet seen, which runs along `course`, with `doubt` more than the last, in rad."""
         self.course = wrap(course)
         self.distance = 0.0
-        self.located = False
+        self._located = False
         self._distance_variance = self._covariance = 0.0
-        self._course_variance = doubt * doubt
+        self._course_variance = min(self._course_variance + doubt * doubt, _MOST_COURSE_VARIANCE)
 
     def move(self, heading: float, forward: float, left: float) -> None:
         """The craft has moved so far, in m in body axes."""
-        cosine, sine = cos(heading - self.course), sin(heading - self.course)
-        along = forward * cosine - left * sine
-        self.distance -= self.side * (forward * sine + left * cosine)
+        along, aside = rotate(forward, left, heading - self.course)
+        self.distance -= self.side * aside
         lever = self.side * along  # d(distance)/d(course)
         self._distance_variance += lever * (2.0 * self._covariance + lever * self._course_variance)
         self._distance_variance += _ROUGHNESS * abs(along)
@@ -47,9 +46,9 @@ class Wall:
 
     def measure(self, distance: float) -> None:
         innovation = distance - self.distance
-        if not self.located or innovation * innovation > _STEP * _STEP + 4.0 * self._distance_variance:
+        if not self._located or innovation * innovation > _STEP * _STEP + 4.0 * self._distance_variance:
             self.distance = distance
-            self.located = True
+            self._located = True
             self._distance_variance = _RANGE_VARIANCE
             self._covariance = 0.0
             return

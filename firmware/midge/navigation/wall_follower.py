@@ -1,8 +1,8 @@
 """Follows the walls of a room and finds its windows: six states, one method each, at 10 Hz."""
 
-from math import cos, pi, sin
+from math import cos, pi
 
-from midge.navigation._lookout import Lookout, wrap
+from midge.navigation._lookout import Lookout, rotate, wrap
 from midge.navigation._wall import Wall
 from midge.navigation.readings import RangeReadings
 from midge.numerics.spatial import Vector3
@@ -28,7 +28,10 @@ _WALL_FOUND = 0.6804
 _WALL_LOST = 0.7204
 _TOO_CLOSE = 0.45  # back away from anything nearer
 _FURTHER = 0.4904  # flown past the end of a wall; the craft coasts the rest of 0.5 m
-_WORTH_CHECKING = 0.3004  # an opening cut short by a corner is still checked if it is this long
+_DOORWAY = 0.8004  # an opening this wide is worth lining up with
+_LONGEST_SIDESTEP = 0.3
+_LINED_UP = 0.0304
+_WORTH_CHECKING = 0.1004  # an opening cut short by a corner is still checked if it is this long
 _WINDOW_RANGE = 1.0004  # the farthest echo that is taken for the followed wall's glass
 _SEEN_THROUGH = 0.1504  # the laser must reach this far past the echo
 
@@ -36,13 +39,14 @@ _SEEN_THROUGH = 0.1504  # the laser must reach this far past the echo
 _QUARTER_TURN = pi / 2.0
 _GLANCE = 0.8  # to either side of a lane
 _SURVEY = 1.8  # likewise, when it is not known where the walls are
-_FIRST_WALL_DOUBT = 0.25
+_MOST_TURNED = 13.0  # two laps and a little
+_BACK_ON_COURSE = 0.3
+_FIRST_WALL_DOUBT = 0.3
 _CORNER_DOUBT = 0.08
 
 _DISTANCE_GAIN = 1.2  # 1/s
 _CREEP = 0.06  # m/s at the end of a leg
 _FASTEST_SIDESTEP = 0.2  # m/s
-_ISLAND_TURNS = const(-4)  # quarter turns: a full circle towards the wall goes round a pillar, not a room
 _MOST_MISSED = const(2)  # steps flown on without readings
 _MOST_COUNTED = const(0x3FFFFFFF)
 
@@ -63,8 +67,11 @@ class WallFollower:
     _started: bool
     _surveying: bool  # whether this turn is still looking for the wall to turn from
     _to_go: float  # m left of FOLLOW_FURTHER
-    _gone: float  # m of it flown
-    _turns: int  # quarter turns away from the wall, less those towards it; at most 1
+    _unchecked: float  # m flown since the wall was last seen or checked
+    _sidestep: float  # m to the left that this check moves, to face the middle of an opening
+    _sidestepped: bool
+    _first_heading: float  # rad
+    _turned: float  # rad away from the wall from `_first_heading`; whole laps past the first are dropped
     _missed: int  # steps in a row
 
     def __init__(self, speed: float = 0.5, side: int = LEFT) -> None:
@@ -81,9 +88,9 @@ class WallFollower:
         self._speed = float(speed)
         self._wall = Wall(float(side))
         self._lookout = Lookout()
-        self._started = self._surveying = False
-        self._to_go = self._gone = 0.0
-        self._turns = self._missed = 0
+        self._started = self._surveying = self._sidestepped = False
+        self._to_go = self._unchecked = self._sidestep = self._first_heading = self._turned = 0.0
+        self._missed = 0
 
     @tick
     def step(self, readings: RangeReadings) -> bool:
@@ -119,15 +126,16 @@ class WallFollower:
         """Look to both sides, then set off the way the craft was pointing."""
         if not self._started:
             self._started = True
+            self._first_heading = readings.heading
             self._lookout.look(readings.heading, _SURVEY, 2)
         elif not self._lookout.sweeping:
             self.state = MOVE_FORWARD
 
     def _move_forward(self, readings: RangeReadings) -> None:
-        """Fly straight until something is in the way."""
+        """Fly straight until something is in the way, then look for the nearest wall."""
         if self._blocked():
             self._surveying = True
-            self._lookout.look(self._lookout.direction, _SURVEY, 2)
+            self._lookout.look(self._first_heading, _SURVEY, 2)
             self.state = FOLLOW_TURN
         else:
             self._fly(readings, self._speed, 0.0)
@@ -138,10 +146,12 @@ class WallFollower:
         if self._blocked():
             self._turn_corner()
         elif beside > _WALL_LOST:
-            self._go_further(_FURTHER)
+            self._to_go = _FURTHER
+            self.state = FOLLOW_FURTHER
             self._follow_further(readings)
         else:
             self.at_window = False
+            self._unchecked = 0.0
             self._wall.measure(beside * cos(readings.heading - self._wall.course))
             self._lookout.direction = self._wall.course
             middle = (readings.left + readings.right) / 2.0  # of a passage too narrow for the usual distance
@@ -149,23 +159,29 @@ class WallFollower:
 
     def _follow_further(self, readings: RangeReadings) -> None:
         """The wall fell away: go on a little, in case it returns."""
-        if self._to_go < 0.0 or (self._blocked() and self._gone > _WORTH_CHECKING):
+        if self._to_go < 0.0 or (self._blocked() and self._unchecked > _WORTH_CHECKING):
             self._lookout.look(self._wall.course + self._wall.side * _QUARTER_TURN, self._wall.side * _GLANCE, 1)
+            self._sidestep = 0.0
+            self._sidestepped = False
             self.state = FOLLOW_CHECK
         elif self._blocked():
             self._turn_corner()
         else:
             if self._range_to_wall(readings) < _WALL_FOUND:
                 self.state = FOLLOW_FORWARD
-            from_glass = self._wall.distance - _WALL_DISTANCE if self.at_window else 0.0
-            self._fly(readings, _approach_speed(self._to_go), from_glass)
+            self._fly(readings, _approach_speed(self._to_go), 0.0)
 
     def _follow_check(self, readings: RangeReadings) -> None:
         """Face where the wall should be. It is glass, or an opening, or a gap too narrow to enter."""
-        glass = readings.sonar < _WINDOW_RANGE and self._lookout.laser_in_cone > readings.sonar + _SEEN_THROUGH
+        lookout = self._lookout
+        glass = readings.sonar < _WINDOW_RANGE and lookout.laser_in_cone > readings.sonar + _SEEN_THROUGH
+        if self._blocked() and not self._sidestepped and lookout.space_left + lookout.space_right > _DOORWAY:
+            self._line_up_with_opening()
+            return
         if glass and not self.at_window:
             self.windows_found = min(self.windows_found + 1, _MOST_COUNTED)
         self.at_window = glass
+        self._unchecked = -abs(self._sidestep)
         if glass and readings.sonar < _WALL_LOST:
             self._wall.measure(readings.sonar)
             self._turn_to_wall_course()
@@ -178,54 +194,69 @@ class WallFollower:
         """Turn away from what is ahead, until it is the wall at the side."""
         if self._surveying:
             self._surveying = False
-            self._turns = 1
-            self._wall.expect(self._lookout.nearest_direction - self._wall.side * _QUARTER_TURN, _FIRST_WALL_DOUBT)
+            self._turned = 0.0
+            bearing = wrap(self._lookout.nearest_direction - self._first_heading)
+            self._expect_wall(self._first_heading, _QUARTER_TURN - self._wall.side * bearing, _FIRST_WALL_DOUBT)
             self._lookout.look(self._wall.course, _GLANCE, 2)
         else:
             self.state = FOLLOW_FORWARD
 
-    def _go_further(self, distance: float) -> None:
-        self._to_go = distance
-        self._gone = 0.0
-        self.state = FOLLOW_FURTHER
-
     def _turn_corner(self) -> None:
         self.at_window = False
-        self._turns = min(self._turns + 1, 1)
-        self._wall.expect(self._wall.course - self._wall.side * _QUARTER_TURN, _CORNER_DOUBT)
+        self._expect_wall(self._wall.course, _QUARTER_TURN, _CORNER_DOUBT)
         self._turn_to_wall_course()
 
     def _turn_to_wall_course(self) -> None:
         self._lookout.look(self._wall.course, -self._wall.side * _GLANCE, 1)
         self.state = FOLLOW_TURN
 
+    def _line_up_with_opening(self) -> None:
+        lookout = self._lookout
+        if self._sidestep == 0.0:
+            self._sidestep = _clamp((lookout.space_left - lookout.space_right) / 2.0, _LONGEST_SIDESTEP)
+        remaining = self._sidestep - lookout.aside
+        if abs(remaining) > _LINED_UP:
+            self.velocity = Vector3(0.0, _clamp(_DISTANCE_GAIN * remaining, _FASTEST_SIDESTEP), 0.0)
+        else:
+            self._sidestepped = True
+            lookout.look(lookout.direction, _GLANCE, 2)
+
     def _enter_opening(self) -> None:
-        self._turns -= 1
-        self._wall.expect(self._lookout.direction, _CORNER_DOUBT)
-        if self._turns <= _ISLAND_TURNS:
+        """Go round the wall's end, unless that undoes every turn so far: the Pledge rule, which leaves pillars."""
+        self._expect_wall(self._wall.course, -_QUARTER_TURN, _CORNER_DOUBT)
+        if self._turned < _BACK_ON_COURSE:
+            self.at_window = False
+            self._lookout.look(self._first_heading, _GLANCE, 2)
             self.state = MOVE_FORWARD
         else:
-            self._go_further(_WALL_DISTANCE + _FURTHER)  # the wall's end is still one wall distance ahead
+            self._unchecked = -_WALL_DISTANCE  # the wall's end is still that far ahead
+            self._to_go = _WALL_DISTANCE + _FURTHER
+            self.state = FOLLOW_FURTHER
+
+    def _expect_wall(self, course: float, away: float, doubt: float) -> None:
+        """The next wall runs `away` rad from `course`, counted away from the wall's side."""
+        self._turned += wrap(self._wall.side * (self._first_heading - course) - self._turned) + away
+        if self._turned > _MOST_TURNED:
+            self._turned -= 2.0 * pi
+        self._wall.expect(course - self._wall.side * away, doubt)
+        self._unchecked = 0.0
 
     def _fly(self, readings: RangeReadings, speed: float, off_wall: float) -> None:
         """Move along the lane, and sideways to close `off_wall`, in m."""
-        if self._lookout.doubtful_run < _SECOND_LOOK_RANGE:
+        if self._lookout.doubtful_run < _SECOND_LOOK_RANGE or self._lookout.has_strayed():
             self._lookout.look(self._lookout.direction, _GLANCE, 2)
             return
         run = min(self._lookout.free_run - _STOP_RANGE, self._lookout.doubtful_run - _SECOND_LOOK_RANGE)
         along = min(speed, self._speed, _approach_speed(run))
-        aside = self._wall.side * min(max(_DISTANCE_GAIN * off_wall, -_FASTEST_SIDESTEP), _FASTEST_SIDESTEP)
-        bearing = wrap(self._lookout.direction - readings.heading)
-        cosine, sine = cos(bearing), sin(bearing)
-        self.velocity = Vector3(along * cosine - aside * sine, along * sine + aside * cosine, 0.0)
+        aside = self._wall.side * _clamp(_DISTANCE_GAIN * off_wall, _FASTEST_SIDESTEP)
+        forward, left = rotate(along, aside, self._lookout.direction - readings.heading)
+        self.velocity = Vector3(forward, left, 0.0)
 
     def _reckon(self, readings: RangeReadings) -> None:
         moved = readings.velocity * PERIOD
-        bearing = self._lookout.direction - readings.heading
-        along = moved.x * cos(bearing) + moved.y * sin(bearing)
-        self._lookout.advance(along)
+        along = self._lookout.move(readings.heading, moved.x, moved.y)
         self._to_go -= along
-        self._gone += along
+        self._unchecked += along
         self._wall.move(readings.heading, moved.x, moved.y)
 
     def _miss(self) -> None:
@@ -242,6 +273,10 @@ class WallFollower:
 
     def _range_to_wall(self, readings: RangeReadings) -> float:
         return readings.left if self._wall.side > 0.0 else readings.right
+
+
+def _clamp(number: float, limit: float) -> float:
+    return min(max(number, -limit), limit)
 
 
 def _approach_speed(distance: float) -> float:
