@@ -154,6 +154,23 @@ def test_arithmetic_is_ieee_with_subnormals_flushed(pico, name):
     assert wrong_results(pico, name, *float_pairs(1000)).tolist() == []
 
 
+@pytest.mark.parametrize("name", ["__aeabi_fadd", "__aeabi_fmul"])
+def test_sums_and_products_are_right_for_every_pair_of_exponents(pico, name):
+    random = np.random.default_rng(0)
+    exponents = np.indices((256, 256)).reshape(2, -1)
+    signs, one_bit = random.integers(2, size=exponents.shape), 1 << random.integers(24, size=exponents.shape)
+    patterns = [random.integers(2**23, size=exponents.shape), one_bit >> 1, one_bit - 1, 2**23 - one_bit]
+    mantissas = np.choose(random.integers(len(patterns), size=exponents.shape), patterns)
+    a, b = (signs << 31 | exponents << 23 | mantissas).astype(np.uint32).view(np.float32)
+    assert wrong_results(pico, name, a, b).tolist() == []
+
+
+@pytest.mark.parametrize(("name", "budget"), [("fadd", 55), ("fsub", 58), ("fmul", 46), ("fdiv", 110), ("fcmplt", 22)])
+def test_ordinary_operations_keep_to_their_cycle_budgets(pico, name, budget):
+    pairs = np.random.default_rng(0).uniform(-10, 10, (200, 2)).astype(np.float32).view(np.uint32)
+    assert np.mean([pico.call(f"__aeabi_{name}", *pair).cycles for pair in pairs.tolist()]) <= budget
+
+
 @pytest.mark.parametrize("name", COMPARISONS)
 def test_comparisons_are_ieee(pico, name):
     a, b = float_pairs(300)

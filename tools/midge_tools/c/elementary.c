@@ -1,5 +1,5 @@
 // The elementary functions, in integer arithmetic: it is the same on every chip, and on a Cortex-M0+ a 32-bit product
-// costs 1 cycle where a float operation costs 70.
+// costs 1 cycle where a float operation costs 50.
 //
 // Each function unpacks its argument, reduces it to a short interval, evaluates a polynomial with about 29 good bits,
 // and rounds once. The polynomials are minimax fits to the series named beside them, made by Lawson's iteratively

@@ -20,7 +20,7 @@ typedef uint32_t Float;
 #define ROM_DATA_TABLE 0x16  // addresses of 16-bit pointers
 #define ROM_TABLE_LOOKUP 0x18
 
-extern uintptr_t mg_rom_add, mg_rom_subtract, mg_rom_multiply, mg_rom_divide, mg_rom_square_root;
+extern uintptr_t mg_rom_add, mg_rom_multiply, mg_rom_divide, mg_rom_square_root;
 
 static uintptr_t rom_pointer(uintptr_t address) { return *(const volatile uint16_t *)address; }
 
@@ -28,7 +28,6 @@ void mg_chip_init(void) {
     typedef const uintptr_t *Lookup(uintptr_t table, uint32_t code);
     const uintptr_t *routines = ((Lookup *)rom_pointer(ROM_TABLE_LOOKUP))(rom_pointer(ROM_DATA_TABLE), 'S' | 'F' << 8);
     mg_rom_add = routines[0];
-    mg_rom_subtract = routines[1];
     mg_rom_multiply = routines[2];
     mg_rom_divide = routines[3];
     mg_rom_square_root = routines[6];
@@ -45,8 +44,6 @@ Float mg_add_special(Float a, Float b) {
     if (is_nan(a) || is_nan(b) || (a ^ b) == SIGN) return NOT_A_NUMBER;
     return is_infinite(a) ? a : b;
 }
-
-Float mg_subtract_special(Float a, Float b) { return mg_add_special(a, b ^ SIGN); }
 
 // An operand is infinite or NaN.
 Float mg_multiply_special(Float a, Float b) {

@@ -1,7 +1,8 @@
 // The RP2040's float arithmetic, comparisons, conversions and division, under the names of the Arm run-time ABI.
 //
-// Arithmetic is the boot ROM's (RP2040 datasheet, section 2.8.3.2). It rounds to nearest even and treats subnormals
-// as zero, but takes NaN for infinity, so such operands go to rp2040.c instead.
+// Arithmetic rounds to nearest even and treats subnormals as zero, as the boot ROM's does (RP2040 datasheet, section
+// 2.8.3.2). Sums and products of ordinary size are worked out here, which is quicker. The ROM does the rest, except
+// that it takes NaN for infinity, so operands that are not finite go to rp2040.c.
 
     .syntax unified
     .thumb
@@ -16,6 +17,7 @@
 #define REMAINDER 0x74
 #define STATUS 0x78  // bit 1, DIRTY, is set by any write and cleared by reading the quotient
 
+#define SIGN 0x80000000
 #define INFINITE 0x7F800000
 
 .macro entry name
@@ -70,19 +72,192 @@
     bcs \label
 .endm
 
-.macro rom_operation name, address, special
-function \name
-    unless_finite 1f
-    ldr r2, .L\address
-    bx r2
-1:  jump_to \special
-    rom_address \address
-end \name
+// Shift the mantissa of r1 right by r3 places. The bits that fall off go to the top of r2.
+.macro align_smaller
+    lsls r1, #9
+    adds r1, #1
+    movs r2, #9
+    rors r1, r2  // the 1 becomes the leading bit
+    movs r2, r1
+    lsrs r1, r3
+    rors r2, r3
+    eors r2, r1
 .endm
 
-rom_operation __aeabi_fadd, mg_rom_add, mg_add_special
-rom_operation __aeabi_fsub, mg_rom_subtract, mg_subtract_special
-rom_operation __aeabi_fmul, mg_rom_multiply, mg_multiply_special
+// Return the float r1, rounded by the fraction of a last place in r2. r0 must be zero.
+.macro return_rounded
+    lsls r2, #1  // the half goes to the carry
+    beq .Lexact_or_tie
+    adcs r0, r1
+    bx lr
+.endm
+
+// The smaller operand's mantissa is added straight to the larger's bits. That is right unless the exponent changes.
+function __aeabi_fsub
+    ldr r2, =SIGN
+    eors r1, r2
+    entry __aeabi_fadd
+    lsls r2, r0, #1
+    lsls r3, r1, #1
+    cmp r2, r3
+    bhs 1f
+    movs r3, r2  // put the larger in r0
+    movs r2, r0
+    movs r0, r1
+    movs r1, r2
+    lsls r2, r0, #1
+1:  lsrs r2, #24
+    lsrs r3, #24
+    subs r3, r2, r3
+    subs r2, #26
+    cmp r2, #254 - 26
+    bhs .Lextreme_sum  // with exponents from 26 to 253, the result is zero or normal
+    cmp r3, #26
+    bhs .Lreturn  // the smaller is too small to count
+    movs r2, r0
+    eors r2, r1
+    bmi .Lopposite_signs
+
+    align_smaller
+    lsrs r3, r0, #23
+    adds r1, r0
+    lsrs r0, r1, #23
+    subs r0, r3
+    bne .Lgrown
+    return_rounded
+.Lgrown:  // halve the mantissa
+    adds r3, #1
+    lsls r3, #23
+    subs r1, r3
+    lsls r0, r1, #31
+    lsrs r2, #1
+    orrs r2, r0
+    lsrs r1, #1
+    adds r1, r3
+    movs r0, #0
+    return_rounded
+
+.Lopposite_signs:
+    align_smaller
+    lsrs r3, r0, #23
+    negs r2, r2
+    sbcs r0, r1
+    movs r1, r0
+    lsrs r0, #23
+    subs r0, r3
+    bne .Lshrunk
+    return_rounded
+.Lshrunk:  // double the mantissa until it has its leading bit again
+    subs r3, #1
+    lsls r0, r3, #23
+    subs r1, r0
+    movs r0, r1
+    orrs r0, r2
+    beq .Lreturn
+1:  subs r3, #1
+    adds r2, r2
+    adcs r1, r1
+    lsrs r0, r1, #23
+    beq 1b
+    lsls r3, #23
+    adds r1, r3
+    movs r0, #0
+    return_rounded
+
+.Lexact_or_tie:
+    bcc 1f
+    lsrs r2, r1, #1  // a tie rounds up only from an odd mantissa
+1:  adcs r0, r1
+.Lreturn:
+    bx lr
+
+.Lextreme_sum:
+    lsls r2, r0, #1
+    bne 1f
+    ands r0, r1  // two zeros
+    bx lr
+1:  unless_finite 2f
+    ldr r2, .Lmg_rom_add
+    bx r2
+2:  jump_to mg_add_special
+    rom_address mg_rom_add
+end __aeabi_fsub
+    .size __aeabi_fadd, . - __aeabi_fadd
+
+// Return r12 plus the product r2 without its low `places` bits, rounded.
+.macro return_product places
+    lsls r3, r2, #33 - \places  // the bits below the half
+    beq 2f
+1:  lsrs r0, r2, #\places  // the half goes to the carry
+    mov r1, r12
+    adcs r0, r1
+    bx lr
+2:  muls r0, r1  // the 16 bits that r2 lacks may still make it more than a tie
+    lsls r0, #16
+    bne 1b
+    lsrs r0, r2, #\places + 1
+    bcs 1b
+    lsrs r0, r2, #\places
+    add r0, r12
+    bx lr
+.endm
+
+function __aeabi_fmul
+    ldr r3, =64 << 23
+    adds r2, r0, r3
+    adds r3, r1
+    ands r2, r3
+    lsls r2, #2
+    bcc .Lextreme_product  // unless both exponents are from 64 to 191
+    lsrs r2, r0, #23
+    lsrs r3, r1, #23
+    adds r2, r3  // the signs add too, modulo 2
+    subs r2, #128  // the bias, and the 1 that the mantissa's leading bit will add
+    uxtb r3, r2
+    cmp r3, #253
+    bhs .Lextreme_product
+    lsls r2, #23
+    mov r12, r2
+
+    lsls r0, #9
+    adds r0, #1
+    movs r2, #9
+    rors r0, r2  // 24 bits, times each byte of the other mantissa, gives the product's top 32 bits in r2
+    uxtb r2, r1
+    muls r2, r0
+    lsrs r2, #8
+    lsrs r3, r1, #8
+    uxtb r3, r3
+    muls r3, r0
+    adds r2, r3
+    lsrs r2, #8
+    lsls r3, r1, #9
+    lsrs r3, #25
+    adds r3, #128
+    muls r3, r0
+    adds r2, r3
+    bmi .Ltwo_or_more
+    return_product 7
+.Ltwo_or_more:
+    ldr r3, =1 << 23
+    add r12, r3
+    return_product 8
+
+.Lextreme_product:
+    unless_finite 2f
+    lsls r2, r0, #1
+    beq 1f
+    lsls r2, r1, #1
+    beq 1f
+    ldr r2, .Lmg_rom_multiply
+    bx r2
+1:  eors r0, r1  // zero
+    lsrs r0, #31
+    lsls r0, #31
+    bx lr
+2:  jump_to mg_multiply_special
+    rom_address mg_rom_multiply
+end __aeabi_fmul
 
 function __aeabi_frsub
     movs r2, r0
