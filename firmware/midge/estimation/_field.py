@@ -41,10 +41,10 @@ class FieldMonitor:
         return self._deviation > 1.0
 
     @property
-    def trust(self) -> float:
-        """The weight of a reading, from 1 to nearly 0. It has no threshold for noise or rounding to trip."""
+    def suspicion(self) -> float:
+        """The noise that the deviation adds to a reading, as a multiple of its own. It rises with no threshold."""
         excess = self._deviation * (1.0 / _HALF_TRUST)
-        return 1.0 / (1.0 + excess * excess)
+        return excess * excess
 
     def update(self, field: Vector3, turning: float, tilt_variance: float, dt: float) -> bool:
         """Take a field in the level frame, over a positive `dt`. Returns whether a new reference was adopted."""
@@ -57,7 +57,7 @@ class FieldMonitor:
         self._deviation = max(
             deviation, self._deviation + (deviation - self._deviation) * smoothing(_RECOVERY_TIME, dt)
         )
-        share = self.trust * smoothing(_REFERENCE_TIME, dt)
+        share = smoothing(_REFERENCE_TIME * (1.0 + self.suspicion), dt)
         self._reference = self._reference + (field - self._reference) * share
         return self._consider(field, turning, dt)
 

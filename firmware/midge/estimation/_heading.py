@@ -13,8 +13,11 @@ _UNKNOWN = pi**2  # rad²
 _DRIFT = radians(0.04) ** 2
 _DRIFT_BY_TURNING = 0.001**2  # for each (rad/s)²
 
-_BRISK_TURNING = 5.0**2  # (rad/s)² that doubles the noise: a magnetometer's reading is late by an unknown time
-_TILT_NOISE = 10.0  # s; a steep field turns an error of tilt into a larger one of heading, and it lasts
+# What doubles the measurement's noise.
+_BRISK_TURNING = 5.0**2  # (rad/s)²: a magnetometer's reading is late by an unknown time
+_POOR_TILT = radians(0.25) ** 2  # rad²: a steep field turns an error of tilt into a larger one of heading
+_BENT_FIELD = radians(15.0) ** 2  # rad² of innovation, in a field that is suspect already
+
 _BIAS_MEMORY = 30.0  # s for which drift is put down to the bias as it is now
 _CORRELATION = 50.0  # errors of the field last for seconds, and tell the bias this many times less than white noise
 _SURPRISE_TIME = 10.0  # s; a large innovation is more likely a bent field than a bias
@@ -54,14 +57,16 @@ class HeadingFilter:
         """Take the mean field over a positive `dt`, in the level frame."""
         if self.field.update(field, turning, tilt_variance, dt):
             self._variance = _UNKNOWN
-        noise = self._calm_noise * (1.0 + turning * (1.0 / _BRISK_TURNING)) / self.field.trust
-        noise += _TILT_NOISE * tilt_variance
+        innovation = self._innovation(field)
+        surprise = innovation * innovation
+        by_field = 1.0 + self.field.suspicion * (1.0 + surprise * (1.0 / _BENT_FIELD))
+        by_turning = 1.0 + turning * (1.0 / _BRISK_TURNING)
+        noise = self._calm_noise * (by_field * by_turning + tilt_variance * (1.0 / _POOR_TILT))
         spread = self._variance * dt + noise  # the innovation's variance, times dt
         gain = self._variance * dt / spread
         kept = noise / spread
 
-        innovation = self._innovation(field)
-        weight = dt / (_CORRELATION * spread + _SURPRISE_TIME * innovation * innovation)
+        weight = dt / (_CORRELATION * spread + _SURPRISE_TIME * surprise)
         self.evidence = Evidence(-self._sensitivity, innovation, weight)
         self._turn(gain * innovation)
         self._variance *= kept

@@ -204,7 +204,8 @@ class AttitudeEstimator:
         saturated = gyroscope.largest() >= self._saturation
         if saturated or dt > _SMOOTH_STEP:
             self._doubt_step(rate, dt, saturated)
-        half_step = Quaternion.from_rotation_vector(rate * (0.5 * dt))
+        coning = self._rate.cross(rate) * (dt * (1 / 12))  # the axis moves during the step
+        half_step = Quaternion.from_rotation_vector((rate + coning) * (0.5 * dt))
         self._midstep = self._level * half_step
         self._level = (self._midstep * half_step).normalized()
         self._rate = rate
