@@ -268,3 +268,20 @@ def test_tiny_and_huge_craft_are_accepted(arm, ratio, most):
     mixer = Mixer(quad_x(arm, ratio, 0.0, most))
     mixer.allocate(2 * most, Vector3(0.0, 0.0, ratio * most))
     assert list(mixer.thrusts) == pytest.approx(most * np.array([0.75, 0.25, 0.75, 0.25]))
+
+
+def test_set_up_in_32_bits_tells_a_sound_layout_from_a_flat_one():
+    def in_32_bits(rotors):
+        for rotor in rotors:
+            rotor.position = Vector3(*np.float32(components(rotor.position)))
+            rotor.torque_per_thrust, rotor.max_thrust = np.float32([rotor.torque_per_thrust, rotor.max_thrust])
+        return rotors
+
+    rotors, command = LAYOUTS["coaxial"], np.array([50.0, 0.9, 0.3, 0.1])
+    mixer = Mixer(in_32_bits(layout([(r.position.x, r.position.y) for r in rotors], [r.spin for r in rotors])))
+    allocate(mixer, command)
+    assert isinstance(mixer.thrust_shortfall, np.float32)
+    best = best_by_priority(rotors, command, weighted_pseudoinverse(rotors))
+    assert effects(rotors) @ mixer.thrusts == pytest.approx(best, abs=1e-4)
+    with pytest.raises(UncontrollableError, match="pitch"):
+        Mixer(in_32_bits(layout([(0.07 * k, 0.03 * k) for k in (-3, -1, 1, 3)], [1, -1] * 2)))

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -35,6 +36,17 @@ def test_no_step_length_overshoots_or_backs_away(start, target, dt):
     lag.values[0] = start
     lag.advance(floats([target]), dt)
     assert min(start, target) <= lag.values[0] <= max(start, target)
+
+
+@pytest.mark.parametrize("dt", [1e-9, 0.001, 0.3, 0.33, 0.34, 0.35, 9.0])  # the gap all but closes near 0.34 s
+def test_no_step_overshoots_in_32_bits(monkeypatch, dt):
+    monkeypatch.setattr("midge.control.rotor_lag.expm1", lambda x: np.float32(math.expm1(x)))
+    random = np.random.default_rng(0)
+    start, target = np.float32(random.normal(size=(2, 2000)) * 10 ** random.uniform(-4, 4, (2, 2000)))
+    lag = RotorLag(2000, 0.02, 0.001)
+    lag.values = start.copy()
+    lag.advance(target, dt)
+    assert (np.minimum(start, target) <= lag.values).all() and (lag.values <= np.maximum(start, target)).all()
 
 
 def test_rate_is_the_gap_over_the_time_constant():

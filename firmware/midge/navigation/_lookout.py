@@ -8,17 +8,18 @@ from math import copysign, cos, floor, inf, pi, sin
 
 from midge.navigation.readings import LASER_REACH, SONAR_HALF_ANGLE, SONAR_REACH, RangeReadings
 
-# Thresholds lie between whole millimetres, where no ranger reports, so that 32 and 64 bits decide alike.
+# Thresholds lie between whole millimetres and milliradians, where no sensor reports, so 32 and 64 bits decide alike.
 _LANE_HALF_WIDTH = 0.3504  # m: a craft of radius 0.25 m, and a margin
 _SURE_RANGE = 0.9004  # m: from farther, a small error of bearing puts an echo in the wrong lane
+_ABEAM = 0.45  # an echo less far ahead than this much of its offset is being passed, not approached
 _STRAYED = 0.1404  # m from the swept lane, a metre ahead, at which it must be swept again
 _NEARER = 0.0014  # m by which an echo must beat the nearest so far
 
 _YAW_GAIN = 3.0  # 1/s
 _FASTEST_YAW = 1.2  # rad/s: 7° a step, under half the sonar's cone
-_GLANCED = 0.15  # rad from the end of a sweep at which it turns back
-_FACING = 0.05  # rad from the lane at which the craft may move along it
-_BESIDE_CONE = SONAR_HALF_ANGLE + 0.06  # rad
+_GLANCED = 0.1504  # rad from the end of a sweep at which it turns back
+_FACING = 0.0504  # rad from the lane at which the craft may move along it
+_BESIDE_CONE = SONAR_HALF_ANGLE + 0.0595  # rad
 
 
 def wrap(angle: float) -> float:
@@ -39,7 +40,7 @@ class Lookout:
     free_run: float  # m to the first thing that is surely in the lane
     doubtful_run: float  # m to the first thing that seemed so from afar
     aside: float  # m moved to the left since the sweep
-    space_left: float  # m from the lane's centre line to the nearest echo close ahead
+    space_left: float  # m from the lane's centre line to the nearest echo abeam or close ahead
     space_right: float
     nearest_range: float  # m, of all that the nose has pointed at since `look`
     nearest_direction: float  # rad
@@ -104,16 +105,15 @@ class Lookout:
         if distance > reach - _NEARER:
             return
         along, left = distance * cos(bearing), distance * sin(bearing)
-        if along < 0.45 * abs(left):  # what is abeam is being passed, not approached
-            return
-        in_lane = abs(left) < _LANE_HALF_WIDTH
+        in_lane = abs(left) < _LANE_HALF_WIDTH and along > _ABEAM * abs(left)
         if distance > _SURE_RANGE:
             if in_lane:
                 self.doubtful_run = min(self.doubtful_run, along)
             return
         if in_lane:
             self.free_run = min(self.free_run, along)
-        if left > 0.0:
-            self.space_left = min(self.space_left, left)
-        else:
-            self.space_right = min(self.space_right, -left)
+        if along > -_LANE_HALF_WIDTH:
+            if left > 0.0:
+                self.space_left = min(self.space_left, left)
+            else:
+                self.space_right = min(self.space_right, -left)
