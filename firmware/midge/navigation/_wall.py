@@ -6,6 +6,7 @@ _RANGE_VARIANCE = 0.02**2  # m²
 _ROUGHNESS = 0.01**2  # m² of distance for each m flown
 _BENDING = 0.02**2  # rad² of direction for each m flown
 _MOST_COURSE_VARIANCE = 0.3**2  # rad²
+_DOUBTFUL_VARIANCE = 0.15**2  # rad²
 _STEP = 0.08  # m: a surprise this far past the filter's own doubt is another stretch of wall
 
 
@@ -33,6 +34,9 @@ class Wall:
         self._located = False
         self._distance_variance = self._covariance = 0.0
         self._course_variance = min(self._course_variance + doubt * doubt, _MOST_COURSE_VARIANCE)
+
+    def course_is_doubtful(self) -> bool:
+        return self._course_variance > _DOUBTFUL_VARIANCE
 
     def move(self, heading: float, forward: float, left: float) -> None:
         """The craft has moved so far, in m in body axes."""

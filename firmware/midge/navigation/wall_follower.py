@@ -47,6 +47,7 @@ _CORNER_DOUBT = 0.08
 _DISTANCE_GAIN = 1.2  # 1/s
 _CREEP = 0.06  # m/s at the end of a leg
 _FASTEST_SIDESTEP = 0.2  # m/s
+_MOST_BLIND_CORNERS = const(2)
 _MOST_MISSED = const(2)  # steps flown on without readings
 _MOST_COUNTED = const(0x3FFFFFFF)
 
@@ -72,6 +73,7 @@ class WallFollower:
     _sidestepped: bool
     _first_heading: float  # rad
     _turned: float  # rad away from the wall from `_first_heading`; whole laps past the first are dropped
+    _blind_corners: int  # in a row, turned while the wall's direction was in doubt
     _missed: int  # steps in a row
 
     def __init__(self, speed: float = 0.5, side: int = LEFT) -> None:
@@ -90,7 +92,7 @@ class WallFollower:
         self._lookout = Lookout()
         self._started = self._surveying = self._sidestepped = False
         self._to_go = self._unchecked = self._sidestep = self._first_heading = self._turned = 0.0
-        self._missed = 0
+        self._blind_corners = self._missed = 0
 
     @tick
     def step(self, readings: RangeReadings) -> bool:
@@ -134,9 +136,8 @@ class WallFollower:
     def _move_forward(self, readings: RangeReadings) -> None:
         """Fly straight until something is in the way, then look for the nearest wall."""
         if self._blocked():
-            self._surveying = True
-            self._lookout.look(self._first_heading, _SURVEY, 2)
-            self.state = FOLLOW_TURN
+            self._turned = 0.0
+            self._survey()
         else:
             self._fly(readings, self._speed, 0.0)
 
@@ -194,17 +195,27 @@ class WallFollower:
         """Turn away from what is ahead, until it is the wall at the side."""
         if self._surveying:
             self._surveying = False
-            self._turned = 0.0
-            bearing = wrap(self._lookout.nearest_direction - self._first_heading)
-            self._expect_wall(self._first_heading, _QUARTER_TURN - self._wall.side * bearing, _FIRST_WALL_DOUBT)
+            bearing = wrap(self._lookout.nearest_direction - self._lookout.direction)
+            self._expect_wall(self._lookout.direction, _QUARTER_TURN - self._wall.side * bearing, _FIRST_WALL_DOUBT)
             self._lookout.look(self._wall.course, _GLANCE, 2)
         else:
             self.state = FOLLOW_FORWARD
 
+    def _survey(self) -> None:
+        self._surveying = True
+        self._blind_corners = 0
+        self._lookout.look(self._lookout.direction, _SURVEY, 2)
+        self.state = FOLLOW_TURN
+
     def _turn_corner(self) -> None:
+        """A quarter turn; but corner after corner with no wall held means that the craft is askew to the walls."""
         self.at_window = False
-        self._expect_wall(self._wall.course, _QUARTER_TURN, _CORNER_DOUBT)
-        self._turn_to_wall_course()
+        self._blind_corners = self._blind_corners + 1 if self._wall.course_is_doubtful() else 0
+        if self._blind_corners > _MOST_BLIND_CORNERS:
+            self._survey()
+        else:
+            self._expect_wall(self._wall.course, _QUARTER_TURN, _CORNER_DOUBT)
+            self._turn_to_wall_course()
 
     def _turn_to_wall_course(self) -> None:
         self._lookout.look(self._wall.course, -self._wall.side * _GLANCE, 1)
