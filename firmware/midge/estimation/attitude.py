@@ -28,12 +28,13 @@ _LARGEST_COUNT = const(0x3FFFFFFF)  # MicroPython's largest small int
 _LONGEST_STEP = 1.0  # s; no reading speaks for longer
 _SHORTEST_STEP = 1e-9  # s; anything less is a repeated timestamp
 _SMOOTH_STEP = 0.025  # s; over longer steps the rate cannot be taken as steady
+_LONGEST_SHARE = 0.05  # s; the most that one sample weighs in a mean
 _GAP = 0.25  # s
 _CLIPPED_DRIFT = 10.0  # rad² per s while the gyroscope is saturated
 
-# The corrections take turns. Whole microseconds add up alike in 32 and 64 bits, so every runtime picks the same ticks.
-_TURN_US = const(15_000)
-_ROUNDING = 0.437  # not 0.5, where periods such as 312.5 µs would tie
+# The corrections take turns, 15 ms apart. So that 32 and 64 bits pick the same ticks, the wait lies between whole
+# microseconds, where no timestamp does, and each starts from zero, so that rounding does not build up.
+_TURN_TIME = 0.01499937  # s
 _TILT = const(0)
 _HEADING = const(1)
 _BIAS = const(2)
@@ -78,7 +79,7 @@ class AttitudeEstimator:
     _rest: RestDetector
     _bias: BiasFilter
 
-    _clock_us: int
+    _waited: float  # s since the last correction
     _next_correction: int
     _level_force: Mean
     _level_field: Mean
@@ -122,7 +123,7 @@ class AttitudeEstimator:
         self._rest = RestDetector(bias_range)
         self._bias = BiasFilter(bias_range)
 
-        self._clock_us = 0
+        self._waited = 0.0
         self._next_correction = _TILT
         self._level_force = Mean()
         self._level_field = Mean()
@@ -132,12 +133,12 @@ class AttitudeEstimator:
 
     @tick
     def update(self, sample: ImuSample) -> None:
-        """Take one sample. Each correction runs every 45 ms, on the mean of the readings since it last ran."""
+        """Take one sample. At most one correction runs, on the mean of the readings since it last ran."""
         self.status &= ~BAD_SAMPLE
         if not self._accept(_is_step(sample.dt)):
             return
         has_rate = self._integrate(sample.gyroscope, sample.dt)
-        dt = min(sample.dt, 3e-6 * _TURN_US)
+        dt = min(sample.dt, _LONGEST_SHARE)
         if self._accept(_is_reading(sample.accelerometer, _LARGEST_FORCE)):
             self._align_tilt(sample.accelerometer)
             self._level_force.add(self._midstep.rotate(sample.accelerometer), dt)
@@ -153,9 +154,9 @@ class AttitudeEstimator:
             field = self._midstep.rotate(sample.magnetometer)
             self._align_heading(field)
             self._level_field.add(field, 1.0)
-        self._clock_us += int(dt * 1e6 + _ROUNDING)
-        while self._clock_us >= _TURN_US:
-            self._clock_us -= _TURN_US
+        self._waited += dt
+        if self._waited > _TURN_TIME:
+            self._waited = 0.0
             self._run_next_correction()
         self._publish()
 
