@@ -72,6 +72,12 @@ class Lookout:
             self.aside += aside
         return along
 
+    def limit_sidestep(self, left: float) -> float:
+        """As much of a move to the left, in m, as keeps the lane off what the sweep saw beside it."""
+        most_left = max(self.space_left - self.aside - _LANE_HALF_WIDTH, 0.0)
+        most_right = max(self.space_right + self.aside - _LANE_HALF_WIDTH, 0.0)
+        return min(max(left, -most_right), most_left)
+
     def has_strayed(self) -> bool:
         return abs(self.aside + wrap(self.direction - self._swept_direction)) > _STRAYED
 

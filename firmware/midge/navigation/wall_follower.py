@@ -197,7 +197,7 @@ class WallFollower:
             self._surveying = False
             bearing = wrap(self._lookout.nearest_direction - self._lookout.direction)
             self._expect_wall(self._lookout.direction, _QUARTER_TURN - self._wall.side * bearing, _FIRST_WALL_DOUBT)
-            self._lookout.look(self._wall.course, _GLANCE, 2)
+            self._lookout.look(self._wall.course, _QUARTER_TURN, 2)
         else:
             self.state = FOLLOW_FORWARD
 
@@ -259,7 +259,7 @@ class WallFollower:
             return
         run = min(self._lookout.free_run - _STOP_RANGE, self._lookout.doubtful_run - _SECOND_LOOK_RANGE)
         along = min(speed, self._speed, _approach_speed(run))
-        aside = self._wall.side * _clamp(_DISTANCE_GAIN * off_wall, _FASTEST_SIDESTEP)
+        aside = _clamp(_DISTANCE_GAIN * self._lookout.limit_sidestep(self._wall.side * off_wall), _FASTEST_SIDESTEP)
         forward, left = rotate(along, aside, self._lookout.direction - readings.heading)
         self.velocity = Vector3(forward, left, 0.0)
 
