@@ -1,6 +1,5 @@
 """A checked program, and what can be made of it for each target."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,9 +36,9 @@ class CheckedProgram:
         return link_library(library_source(self.code, layout))
 
 
-def check(files: Iterable[Path]) -> CheckedProgram:
-    """Type the files and all that they import. Raises SubsetError with everything that is outside the subset."""
-    names = Names(Sources(files))
+def check(sources: Sources) -> CheckedProgram:
+    """Type the program. Raises SubsetError with everything that is outside the subset."""
+    names = Names(sources)
     faults = portability_faults(names)
     try:
         code = lower_program(names)

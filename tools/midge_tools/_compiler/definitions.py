@@ -44,6 +44,11 @@ class Function:
         return self.module.place(self.node)
 
     @property
+    def first_line(self) -> int:
+        """Of its decorators, if it has any."""
+        return min(node.lineno for node in [self.node, *self.node.decorator_list])
+
+    @property
     def positional(self) -> list[ast.arg]:
         return self.node.args.posonlyargs + self.node.args.args
 

@@ -93,7 +93,7 @@ def _lacking(name: str) -> str:
         return f"MicroPython has no {name}; {_ADVICE[name]}"
     if name.partition(".")[0] in _MEMBERS:
         return f"MicroPython has no {name}; write it yourself, or do without it"
-    return f"MicroPython has no module {name or '..'}, and no file of that name lies beside this one; add it, or do without it"
+    return f"MicroPython has no module {name or '..'}, and neither has this program; put its file beside this one"
 
 
 def _locals_of(node: ast.AST) -> list[str]:

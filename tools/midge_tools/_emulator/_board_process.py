@@ -1,8 +1,9 @@
 """The process behind an EmulatedPico: runs the chip, and joins its USB console to a pseudo-terminal.
 
 Its arguments are the firmware file and the descriptor of the terminal's master side. Each line of its standard input
-is an address and bytes to store there, in hexadecimal. It prints READY after booting and after each line, or else why
-the board has stopped. It ends when its standard input closes, as that does if its parent dies.
+is `write ADDRESS BYTES` or `read ADDRESS SIZE`, in hexadecimal. It prints READY after booting, and READY and a line of
+bytes for each request, or else why the board has stopped. It ends when its standard input closes, as that does if its
+parent dies.
 """
 
 import contextlib
@@ -87,8 +88,13 @@ class _Board:
                 raise MidgeError("the emulated Pico opened no USB console; is this MicroPython for the Pico?")
             self._machine.run()
 
-    def write_memory(self, address: int, data: bytes) -> None:
-        self._chip.sram[ram_span(address, len(data))] = data
+    def answer(self, request: str) -> bytes:
+        verb, address, argument = request.split(" ")
+        if verb == "read":
+            return bytes(self._chip.sram[ram_span(int(address, 16), int(argument, 16))])
+        data = bytes.fromhex(argument)
+        self._chip.sram[ram_span(int(address, 16), len(data))] = data
+        return b""
 
     def serve(self, parent: int) -> None:
         """Run until the descriptor `parent` is readable, and no faster than real time unless there is input to take."""
@@ -124,14 +130,13 @@ def _main(firmware: str, descriptor: str) -> None:
     try:
         board = _Board(Path(firmware), _Terminal(int(descriptor)))
         board.boot()
+        print(READY, flush=True)
         while True:
-            print(READY, flush=True)
             board.serve(sys.stdin.fileno())
             request = sys.stdin.readline()
             if not request.endswith("\n"):
                 return
-            address, _, data = request.partition(" ")
-            board.write_memory(int(address, 16), bytes.fromhex(data))
+            print(READY, board.answer(request).hex(), sep="\n", flush=True)
     except MidgeError as error:
         print(error, flush=True)
     except Exception as error:  # rp2040py's own, on a use of the chip that it does not model

@@ -67,10 +67,12 @@ class EmulatedPico:
         The firmware spends about a thousand cycles on each byte from the console, so this is the way for bulk data.
         """
         ram_span(address, len(data))
-        with contextlib.suppress(BrokenPipeError):  # the report says why
-            print(f"{address:x} {data.hex()}", file=self._process.stdin, flush=True)
-        if self._next_report() != READY:
-            self.wait()
+        self._ask(f"write {address:x} {data.hex()}")
+
+    def read_memory(self, address: int, size: int) -> bytes:
+        """Fetch bytes from RAM in the same way."""
+        ram_span(address, size)
+        return bytes.fromhex(self._ask(f"read {address:x} {size:x}"))
 
     def wait(self) -> NoReturn:
         """Block for as long as the board runs, then raise MidgeError with the reason that it stopped."""
@@ -83,6 +85,14 @@ class EmulatedPico:
         except subprocess.TimeoutExpired:
             return
         self.wait()
+
+    def _ask(self, request: str) -> str:
+        assert self._process.stdout
+        with contextlib.suppress(BrokenPipeError):  # the report says why
+            print(request, file=self._process.stdin, flush=True)
+        if self._next_report() != READY:
+            self.wait()
+        return self._process.stdout.readline()
 
     def _next_report(self) -> str:
         """READY, or from then on the reason that the board stopped."""

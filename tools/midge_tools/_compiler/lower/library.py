@@ -15,7 +15,8 @@ Lowering = Callable[..., ir.Expression]  # of the builder, then the arguments
 
 # Each has a checked wrapper, `mg_math_<name>`, in c/tick.h.
 _UNARY_MATH = (
-    "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "exp", "expm1", "log2", "log10", "sinh", "cosh", "tanh", "fabs",
+    "sqrt", "fabs", "sin", "cos", "tan", "asin", "acos", "atan",
+    "exp", "expm1", "log2", "log10", "sinh", "cosh", "tanh",
 )  # fmt: skip
 _BINARY_MATH = ("atan2", "pow", "fmod", "copysign")
 _MANY = 255

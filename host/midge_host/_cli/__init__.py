@@ -1,0 +1,29 @@
+"""The `midge` command."""
+
+from typing import Any
+
+import click
+
+from midge_host._cli.bench import bench
+from midge_host._cli.running import crosscheck, emulate, replay
+from midge_host._cli.toolchain import build, check
+from midge_tools._errors import MidgeError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except MidgeError as error:
+            click.echo(error, err=True)
+            context.exit(1)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[check, build, replay, crosscheck, bench, emulate],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
+)
+@click.version_option(package_name="midge", prog_name="midge")
+def main() -> None:
+    """Drone flight code in plain Python, at the speed of C on a stock MicroPython board."""

@@ -1,0 +1,20 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+from midge_host._runtimes.runtime import RUNTIMES
+
+PATH = click.Path(path_type=Path, readable=False)  # whoever opens it gives the message
+RUNTIME = click.Choice(RUNTIMES)
+
+board = click.option("--board", required=True, metavar="B", help="unix, pico, or the path of a board's TOML file.")
+estimator = click.option("--estimator", metavar="FILE:Class", help="Your own attitude filter, in the place of ours.")
+frame = click.option(
+    "--frame",
+    type=click.Choice(["flu", "frd"], case_sensitive=False),
+    default="flu",
+    help="Forward-left-up and east-north-up, or forward-right-down and north-east-down.",
+)
+seconds = click.option("--seconds", type=float, metavar="S", help="Stop this far into the log.")

@@ -1,0 +1,46 @@
+"""`midge check` and `midge build`."""
+
+from pathlib import Path
+
+import click
+
+from midge_host._cli import options
+from midge_host._terminal import progress_bar
+from midge_tools import _build, _program
+from midge_tools._boards import load_board
+from midge_tools._compiler.sources import Sources, firmware_files
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
+def check(files: tuple[Path, ...]) -> None:
+    """Report everything outside the subset.
+
+    Each fault is one line, file:line:column: message. The modules that the files import are checked too.
+    """
+    count = len(_program.check(Sources(files)).code.entries)
+    click.echo(
+        f"In the subset: {count} tick{'s' * (count != 1)}." if count else "No faults, but nothing is marked @tick."
+    )
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE...]")
+@options.board
+@click.option("--out", required=True, type=options.PATH, metavar="DIR", help="The import root to write.")
+def build(files: tuple[Path, ...], board: str, out: Path) -> None:
+    """Build the files, or the flight stack, for a board.
+
+    DIR becomes a complete import root, with the midge package. Files there that no build wrote are left alone.
+    """
+    chosen = load_board(board)
+    with progress_bar("Building"):
+        result = _build.build(_program.check(Sources(files or firmware_files())), chosen.chip)
+    _build.write_tree(result.files, out)
+    click.echo(
+        f"Built {len(result.files)} files for {chosen.name} in {out}, with {result.code_bytes:,} bytes of native code."
+    )
+    if result.native_modules:
+        click.echo(f"Native: {', '.join(result.native_modules)}\nEvery other module is bytecode.")
+    else:
+        click.echo("Nothing is marked @tick, so every module is bytecode.")

@@ -1,0 +1,139 @@
+"""A MicroPython interpreter that holds some files and runs what it is told: the Unix port, or an emulated Pico."""
+
+import subprocess
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+from midge_tools._errors import MidgeError
+from midge_tools._unix_port import find_micropython
+
+_UNIX_HEAP = "4M"  # 16 times a Pico's; counting the bytes in use takes time in proportion
+_DONE = "\x04"
+
+# Each line of input is one string of code. The answer is what it printed, a mark, its traceback, and a mark.
+_UNIX_SERVER = f"""
+import sys
+for line in sys.stdin:
+    try:
+        exec(eval(line))
+        print({_DONE!r})
+    except BaseException as error:
+        print({_DONE!r})
+        sys.print_exception(error, sys.stdout)
+    print({_DONE!r})
+"""
+
+
+class Console(Protocol):
+    def execute(self, code: str) -> str:
+        """Run the code, and give what it printed."""
+
+    def put(self, data: bytes) -> None:
+        """Make the bytes the global `data`."""
+
+    def get(self, expression: str) -> bytes: ...
+
+    def close(self) -> None: ...
+
+
+class UnixConsole:
+    def __init__(self, files: dict[str, bytes]) -> None:
+        program = find_micropython()
+        self._resources = ExitStack()
+        self._folder = Path(self._resources.enter_context(TemporaryDirectory(prefix="midge-")))
+        for name, content in files.items():
+            (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self._folder / name).write_bytes(content)
+        self._process = subprocess.Popen(
+            [program, "-X", f"heapsize={_UNIX_HEAP}", "-c", _UNIX_SERVER],
+            cwd=self._folder,
+            env={"MICROPYPATH": ".frozen"},  # with the working folder, which comes first
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,  # Ctrl-C is for this process to handle
+        )
+
+    def execute(self, code: str) -> str:
+        with suppress(BrokenPipeError):  # the answer says why
+            print(ascii(code), file=self._process.stdin, flush=True)
+        printed, traceback = self._answer(), self._answer()
+        if traceback:
+            raise _failure(traceback)
+        return printed
+
+    def put(self, data: bytes) -> None:
+        (self._folder / "data.bin").write_bytes(data)
+        self.execute("with open('data.bin', 'rb') as file: data = file.read()")
+
+    def get(self, expression: str) -> bytes:
+        self.execute(f"with open('data.bin', 'wb') as file: file.write({expression})")
+        return (self._folder / "data.bin").read_bytes()
+
+    def close(self) -> None:
+        with self._resources, suppress(BrokenPipeError), self._process:
+            self._process.kill()
+
+    def _answer(self) -> str:
+        assert self._process.stdout
+        text = ""
+        while not text.endswith(_DONE + "\n"):
+            if not (line := self._process.stdout.readline()):
+                raise MidgeError(f"MicroPython ended with status {self._process.wait()}: {text.strip()}")
+            text += line
+        return text.removesuffix(_DONE + "\n")
+
+
+class EmulatorConsole:
+    """Bulk data goes straight to and from the chip's memory, as through a debug probe; USB would take minutes."""
+
+    def __init__(self, files: dict[str, bytes], firmware: Path | None = None) -> None:
+        from mpremote.transport_serial import SerialTransport
+
+        from midge_tools._emulator.board import EmulatedPico, find_firmware  # slow to import
+
+        with ExitStack() as resources:
+            self._pico = resources.enter_context(EmulatedPico(find_firmware(firmware)))
+            self._transport = resources.enter_context(closing(SerialTransport(self._pico.port)))
+            self._transport.enter_raw_repl(timeout_overall=120)
+            self.execute("import os, uctypes")
+            for folder in sorted({str(parent) for name in files for parent in Path(name).parents} - {"."}):
+                self.execute(f"os.mkdir({folder!r})")
+            for name, content in files.items():
+                self.put(content)
+                self.execute(f"with open({name!r}, 'wb') as file: file.write(data)")
+            self.execute("data = None")
+            self._resources = resources.pop_all()
+
+    def execute(self, code: str) -> str:
+        from mpremote.transport import TransportError
+
+        try:
+            printed, traceback = self._transport.exec_raw(code, timeout=None)
+        except (TransportError, OSError) as error:
+            self._pico.check()
+            raise MidgeError(f"lost the emulated Pico's console: {error}") from None
+        if traceback:
+            raise _failure(traceback.decode(errors="replace"))
+        return str(printed.decode(errors="replace"))
+
+    def put(self, data: bytes) -> None:
+        address = self.execute(f"data = None\ndata = bytearray({len(data)})\nprint(uctypes.addressof(data))")
+        if data:
+            self._pico.write_memory(int(address), data)
+
+    def get(self, expression: str) -> bytes:
+        *_, address, size = self.execute(f"data = {expression}\nprint('', uctypes.addressof(data), len(data))").split()
+        return self._pico.read_memory(int(address), int(size)) if int(size) else b""
+
+    def close(self) -> None:
+        self._resources.close()
+
+
+def _failure(traceback: str) -> MidgeError:
+    *frames, reason = traceback.strip().splitlines()
+    return MidgeError(f"MicroPython raised {reason.strip()}" + "".join(f" ({frame.strip()})" for frame in frames[-1:]))

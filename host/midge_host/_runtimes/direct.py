@@ -1,0 +1,114 @@
+"""Runs compiled ticks with no interpreter around them, on a machine whose memory the host can read and write."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+import numpy as np
+
+from midge_host._runtimes.arena import Arena, Memory
+from midge_host._runtimes.job import Job, Outcome, tick_error
+from midge_host._runtimes.linkage import Linkage, Port, with_uncompiled
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.emit import parse_error
+
+
+class Machine(Memory, Protocol):
+    def working(self) -> AbstractContextManager[None]:
+        """The span of one job, and of the memory allocated for it."""
+
+    def caller(self, entry: int, frame: int, globals_: int) -> Callable[[], bytes | None]:
+        """A function that runs the tick, and gives the text of the error that it raised, if any."""
+
+    def measures(self) -> dict[str, list[float]]: ...
+
+
+class Direct:
+    def __init__(self, linkage: Linkage, machine: Machine) -> None:
+        self._linkage = linkage
+        self._machine = machine
+
+    def run(self, job: Job) -> Outcome:
+        with self._machine.working():
+            return self._run(job)
+
+    def close(self) -> None:
+        pass
+
+    def _run(self, job: Job) -> Outcome:
+        linkage, machine = self._linkage, self._machine
+        index = linkage.entry_index(job)
+        entry = linkage.code.entries[index]
+        inputs, outputs = linkage.ports(job, entry)
+        arena = Arena(linkage, machine)
+        frame, offsets = machine.allocate(linkage.shape(entry.frame).size), linkage.shape(entry.frame).offsets
+        for name, type_, offset in zip(entry.names, entry.frame.items, offsets, strict=False):
+            machine.write(frame + offset, arena.encode(type_, job.arguments[name], name))
+        call = machine.caller(index, frame, arena.place_globals())
+        arena.fill_records()
+
+        def locate(port: Port) -> int:
+            return self._locate(arena, port, frame + offsets[port.item])
+
+        feeds = [_pack(port, job) for port in inputs]
+        traces: list[list[bytes]] = [[] for _ in outputs]
+        read, write, may_move = machine.read, machine.write, _moves_objects(entry)
+        try:
+            for row in range(job.count):
+                if may_move or not row:
+                    sources = [(locate(port), feed) for port, feed in zip(inputs, feeds, strict=True)]
+                for address, feed in sources:
+                    write(address, feed[row])
+                if text := call():
+                    error = parse_error(text)
+                    raise tick_error(error.exception, error.message, row, job)
+                if may_move or not row:
+                    sinks = [(locate(port), port.size, trace) for port, trace in zip(outputs, traces, strict=True)]
+                for address, size, trace in sinks:
+                    trace.append(read(address, size))
+        finally:
+            arena.copy_back()
+        result = arena.decode(
+            entry.function.result, read(frame + offsets[-1], linkage.shape(entry.function.result).size)
+        )
+        found = {port.path: _unpack(port, trace) for port, trace in zip(outputs, traces, strict=True)}
+        measures = {name: np.array(values) for name, values in machine.measures().items()}
+        return Outcome(result, with_uncompiled(job, found), measures)
+
+    def _locate(self, arena: Arena, port: Port, address: int) -> int:
+        for slot in port.slots:
+            record, shape = arena.pointer(address), self._linkage.records[slot.owner]
+            bit = list(shape.offsets).index(slot)
+            if not self._machine.read(record + shape.bits_offset + bit // 8, 1)[0] >> bit % 8 & 1:
+                raise AttributeError(f"{port.path} is not set")
+            address = record + shape.offsets[slot]
+        if isinstance(port.type, t.Buffer):
+            length, address = arena.sequence(arena.pointer(address))
+            if length != len(port.columns):
+                raise ValueError(f"{port.path} changed its length between ticks")
+        return address
+
+
+def _moves_objects(entry: ir.Entry) -> bool:
+    """Whether a path may lead somewhere else after a tick, as when two buffers are swapped."""
+    return any(isinstance(slot.type, t.Buffer | t.Instance) for slot in entry.function.stores)
+
+
+def _row_type(port: Port) -> "np.dtype[np.void]":
+    names = [str(index) for index in range(len(port.columns))]
+    formats, offsets = [column.code for column in port.columns], [column.offset for column in port.columns]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": port.size})
+
+
+def _pack(port: Port, job: Job) -> list[bytes]:
+    rows = np.zeros(job.count, _row_type(port))
+    for index, values in enumerate(port.encode(job.inputs[port.path])):
+        rows[str(index)] = values
+    data = rows.tobytes()
+    return [data[row * port.size : (row + 1) * port.size] for row in range(job.count)]
+
+
+def _unpack(port: Port, trace: list[bytes]) -> "np.ndarray":
+    rows = np.ndarray(len(trace), _row_type(port), b"".join(trace))
+    return port.decode([rows[str(index)] for index in range(len(port.columns))], len(trace))

@@ -1,0 +1,145 @@
+"""Matches CPython's classes, functions and paths to those of the compiled program."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from midge_host._runtimes.job import RESULT, Job, Rows, numbers_in
+from midge_host._runtimes.modules import HostModules
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import Class
+from midge_tools._compiler.layout import Layout
+from midge_tools._errors import MidgeError
+from midge_tools._program import CheckedProgram
+
+_CODES: dict[t.Type, str] = {t.BOOL: "?", t.INT: "i", t.U32: "I"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """One number of an input or output."""
+
+    code: str  # as `struct` and NumPy write it
+    offset: int  # bytes, in the compiled layout
+    access: str  # the Python that reaches it from the whole, such as `.x` or `[2]`
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output that the compiled code has."""
+
+    path: str
+    item: int  # in the tick's frame
+    slots: tuple[ir.Slot, ...]  # the fields that lead on from there
+    type: t.Type
+    columns: tuple[Column, ...]
+    size: int  # bytes, in the compiled layout
+
+    def encode(self, rows: Rows) -> list[Rows]:
+        """Each column as its compiled type, refusing what that would change by more than rounding."""
+        columns = []
+        for values, column in zip(rows.T, self.columns, strict=True):
+            with np.errstate(all="ignore"):
+                columns.append(values.astype(column.code))
+            if column.code not in "fd" and not np.array_equal(columns[-1], values):
+                raise ValueError(f"the input {self.path} has a number that does not fit {self.type}")
+        return columns
+
+    def decode(self, columns: list[Rows], count: int) -> Rows:
+        codes = {column.code for column in self.columns}
+        kind = np.float64 if codes & {"f", "d"} else np.bool_ if codes == {"?"} else np.int64
+        return np.array(columns, kind).reshape(len(columns), count).T
+
+
+class Linkage:
+    def __init__(self, program: CheckedProgram, modules: HostModules, layout: Layout) -> None:
+        self.code = program.code
+        self.layout = layout
+        self.modules = modules
+        self.records = {owner: layout.record(slots) for owner, slots in self.code.records.items()}
+        self.shape = cache(layout.shape)
+        self._entries = {
+            (
+                entry.function.source.module.path.resolve(),
+                entry.function.source.name,
+                entry.function.source.first_line,
+            ): i
+            for i, entry in enumerate(self.code.entries)
+        }
+
+    def host_class(self, cls: Class) -> type:
+        found: type = getattr(self.modules.get(cls.module.name), cls.name)
+        return found
+
+    def global_place(self, slot: ir.Slot) -> tuple[object, str]:
+        """The module and the name of a module-level object."""
+        module, name = slot.name.split(":")
+        return self.modules.get(module), name
+
+    def entry_index(self, job: Job) -> int:
+        code = getattr(job.function, "__code__", None)
+        key = code and (Path(code.co_filename).resolve(), code.co_qualname, code.co_firstlineno)
+        if key not in self._entries:
+            name = getattr(job.function, "__qualname__", repr(job.function))
+            raise MidgeError(f"{name} is not a @tick of this runtime's files; mark it, or give the runtime its file")
+        return self._entries[key]
+
+    def ports(self, job: Job, entry: ir.Entry) -> tuple[list[Port], list[Port]]:
+        """The job's inputs and outputs, less the fields that no tick uses, which were not compiled."""
+        inputs, outputs = (
+            [port for path in paths if (port := self._port(job, entry, path))] for paths in (job.inputs, job.outputs)
+        )
+        return inputs, outputs
+
+    def _port(self, job: Job, entry: ir.Entry, path: str) -> Port | None:
+        parameter, *fields = path.split(".")
+        if parameter not in [*entry.names, RESULT]:
+            raise ValueError(f"the path {path!r} must start with one of: {', '.join(entry.names)}")
+        item = [*entry.names, RESULT].index(parameter)
+        type_, slots = entry.frame.items[item], []
+        for name in fields:
+            if not isinstance(type_, t.Instance):
+                raise TypeError(f"the path {path!r} must lead through instances, not through {type_}")
+            if name in type_.cls.methods:
+                raise TypeError(f"the path {path!r} must name a field, not a method or a property")
+            slot = next((slot for slot in self.code.records[type_.cls] if slot.name == name), None)
+            if slot is None:
+                return None
+            type_ = slot.type
+            slots.append(slot)
+        if not isinstance(type_, t.Buffer) or type_ == t.BYTES or path == RESULT:
+            return Port(path, item, tuple(slots), type_, tuple(self._columns(type_, 0, "")), self.shape(type_).size)
+        code = self.element_code(type_)
+        size, length = np.dtype(code).itemsize, len(numbers_in(job.at(path)))
+        columns = tuple(Column(code, index * size, f"[{index}]") for index in range(length))
+        return Port(path, item, tuple(slots), type_, columns, size * length)
+
+    def element_code(self, type_: t.Type) -> str:
+        """Of a number, or of a buffer's elements."""
+        if type_ in (t.FLOAT, t.FLOATS):
+            return "f" if self.layout.float_size == 4 else "d"
+        return type_.code if isinstance(type_, t.Buffer) else _CODES[type_]
+
+    def _columns(self, type_: t.Type, offset: int, access: str) -> Iterator[Column]:
+        if t.is_number(type_):
+            yield Column(self.element_code(type_), offset, access)
+        elif isinstance(type_, t.Tuple | t.Value):
+            for index, (item, start) in enumerate(zip(type_.items, self.shape(type_).offsets, strict=False)):
+                step = f".{type_.names[index]}" if isinstance(type_, t.Value) else f"[{index}]"
+                yield from self._columns(item, offset + start, access + step)
+        else:
+            raise TypeError(f"an input or output is a number, a buffer, or a tuple or @value of numbers; not {type_}")
+
+
+def with_uncompiled(job: Job, outputs: dict[str, Rows]) -> dict[str, Rows]:
+    """Add the outputs that no tick touches, and so never change."""
+
+    def unchanging(path: str) -> Any:
+        return job.inputs[path] if path in job.inputs else np.tile(numbers_in(job.at(path)), (job.count, 1))
+
+    return {path: outputs[path] if path in outputs else unchanging(path) for path in job.outputs}

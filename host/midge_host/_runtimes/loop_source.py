@@ -1,0 +1,89 @@
+"""Writes the MicroPython loop that feeds a job's rows to its tick. Straight-line code keeps the emulator quick."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from midge_host._runtimes.linkage import Port
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import Class
+
+MEASURES = ("allocated_bytes", "microseconds", "call_microseconds")  # each a sum over the repeats
+_COLLECT_BELOW = 100_000  # bytes free
+
+
+def row_format(ports: list[Port]) -> str:
+    """One row, as `struct` packs it. MicroPython's has no code for a bool."""
+    return "".join(column.code.replace("?", "B") for port in ports for column in port.columns)
+
+
+def loop_source(
+    entry: ir.Entry, inputs: list[Port], outputs: list[Port], classes: list[Class], *, lock: bool, repeat: int
+) -> str:
+    source = entry.function.source
+    names = [f"a{index}" for index in range(len(entry.names))]
+    passed = ", ".join(
+        name if index < len(source.positional) else f"{entry.names[index]}={name}" for index, name in enumerate(names)
+    )
+    body = ["run.row += 1"]
+    if formats := row_format(inputs):
+        body.append(f"v = struct.unpack_from('<{formats}', rows, row * struct.calcsize('<{formats}'))")
+    numbers = (f"v[{index}]" for index in count())
+    for port in inputs:
+        if isinstance(port.type, t.Buffer):
+            body += [f"x = {_place(port, names)}", *(f"x{column.access} = {next(numbers)}" for column in port.columns)]
+        else:
+            body.append(f"{_place(port, names)} = {_rebuilt(port.type, numbers, classes)}")
+    body += _measured_call(passed, repeat) if repeat else _call(passed, lock)
+    body += [f"o{index} = {_place(port, names)}" for index, port in enumerate(outputs)]
+    values = [f"o{index}{column.access}" for index, port in enumerate(outputs) for column in port.columns]
+    if formats := row_format(outputs) + "iii" * bool(repeat):
+        values += ["allocated", "spent", "empty"] * bool(repeat)
+        body.append(
+            f"struct.pack_into('<{formats}', outputs, row * struct.calcsize('<{formats}'), {', '.join(values)})"
+        )
+    return "\n".join(
+        [
+            f"def nothing({', '.join(entry.names)}): pass",
+            "def loop(run, tick, rows, outputs, count):",
+            *(f" {name} = run.arguments[{index}]" for index, name in enumerate(names)),
+            " for row in range(count):",
+            *(f"  {line}" for line in body),
+            " run.result = result",
+        ]
+    )
+
+
+def _call(passed: str, lock: bool) -> list[str]:
+    if not lock:
+        return [f"result = tick({passed})"]
+    return ["micropython.heap_lock()", f"try: result = tick({passed})", "finally: micropython.heap_unlock()"]
+
+
+def _measured_call(passed: str, repeat: int) -> list[str]:
+    """With the heap open and the collector off, so that every byte allocated is counted and no pause is timed."""
+
+    def timed(name: str, statement: str) -> list[str]:
+        loop = f"for _ in range({repeat}): " * (repeat > 1)
+        return ["start = time.ticks_us()", loop + statement, f"{name} = time.ticks_diff(time.ticks_us(), start)"]
+
+    return [
+        f"if gc.mem_free() < {_COLLECT_BELOW * repeat}: gc.collect()",
+        "gc.disable()",
+        "allocated = gc.mem_alloc()",
+        *timed("spent", f"result = tick({passed})"),
+        "allocated = gc.mem_alloc() - allocated",
+        "gc.enable()",
+        *timed("empty", f"nothing({passed})"),
+    ]
+
+
+def _place(port: Port, names: list[str]) -> str:
+    return ".".join([[*names, "result"][port.item], *(slot.name for slot in port.slots)])
+
+
+def _rebuilt(type_: t.Type, numbers: Iterator[str], classes: list[Class]) -> str:
+    if not isinstance(type_, t.Tuple | t.Value):
+        return f"{next(numbers)} != 0" if type_ == t.BOOL else next(numbers)
+    items = "(" + "".join(f"{_rebuilt(item, numbers, classes)}, " for item in type_.items) + ")"
+    return f"make({classes.index(type_.cls)}, {items})" if isinstance(type_, t.Value) else items

@@ -1,0 +1,82 @@
+"""The one interface to every runtime."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any, ParamSpec, Self, TypeVar, cast
+
+from numpy.typing import ArrayLike, NDArray
+
+from midge_host._runtimes import backends
+from midge_host._runtimes.interpreter import Interpreter
+from midge_host._runtimes.job import Backend, make_job
+from midge_host._runtimes.modules import HostModules
+from midge_tools._compiler.sources import Sources, firmware_files
+from midge_tools._errors import MidgeError
+from midge_tools._program import CheckedProgram, check
+
+_COMPILED: dict[str, Callable[[CheckedProgram, HostModules], Backend]] = {
+    "native": backends.native,
+    "micropython": partial(backends.micropython, chip=backends.UNIX),
+    "pico-emulator": partial(backends.micropython, chip=backends.PICO),
+}
+RUNTIMES = ("cpython", *_COMPILED)
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+
+def start(name: str, modules: HostModules) -> Backend:
+    if name not in RUNTIMES:
+        raise MidgeError(f"unknown runtime {name!r}; choose {', '.join(RUNTIMES)}")
+    return Interpreter() if name == "cpython" else _COMPILED[name](check(modules.sources), modules)
+
+
+class Runtime:
+    """Runs the ticks of some source files, or of the flight stack if none is given, on one of `RUNTIMES`.
+
+    Make objects as usual, in CPython. `call` and `run` tick them on the runtime, and leave them as it left them.
+    Use it in a `with` block, or call `close`.
+    """
+
+    def __init__(self, name: str, *files: str | PathLike[str] | ModuleType) -> None:
+        paths = [Path(file.__file__ or "") if isinstance(file, ModuleType) else Path(file) for file in files]
+        self._modules = HostModules(Sources(paths or firmware_files()))
+        self._backend = start(name, self._modules)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def module(self, name: str) -> ModuleType:
+        """Import one of the program's modules into CPython, wherever its file is."""
+        return self._modules.get(name)
+
+    def call(
+        self, tick: Callable[_Parameters, _Result], /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs
+    ) -> _Result:
+        """Call a tick once. It returns or raises here what it returned or raised there."""
+        return cast(_Result, self._backend.run(make_job(tick, arguments, keywords, {}, [])).result)
+
+    def run(
+        self,
+        tick: Callable[..., object],
+        /,
+        *arguments: object,
+        inputs: Mapping[str, ArrayLike],
+        outputs: Sequence[str] = (),
+    ) -> dict[str, NDArray[Any]]:
+        """Call a tick once for each row of the inputs, and give a row of each output for each call.
+
+        Inputs and outputs are named by a parameter and the fields under it: `dt`, `sample.gyroscope`,
+        `self.attitude`; the output `return` is the result. Each is a number, a buffer, or a tuple or @value of numbers.
+        """
+        traces = self._backend.run(make_job(tick, arguments, {}, inputs, outputs)).outputs
+        return {path: rows[:, 0] if rows.shape[1] == 1 else rows for path, rows in traces.items()}
