@@ -9,7 +9,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class
 
 MEASURES = ("allocated_bytes", "microseconds", "call_microseconds")  # each a sum over the repeats
-_COLLECT_BELOW = 100_000  # bytes free
+_ROWS_BETWEEN_COLLECTIONS = 3
 
 
 def row_format(ports: list[Port]) -> str:
@@ -18,8 +18,16 @@ def row_format(ports: list[Port]) -> str:
 
 
 def loop_source(
-    entry: ir.Entry, inputs: list[Port], outputs: list[Port], classes: list[Class], *, lock: bool, repeat: int
+    entry: ir.Entry,
+    inputs: list[Port],
+    outputs: list[Port],
+    classes: list[Class],
+    *,
+    lock: bool,
+    repeat: int,
+    count_bytes: bool,
 ) -> str:
+    """With `repeat`, each row is timed. Unless its bytes are counted they are given as 0, which `lock` enforces."""
     source = entry.function.source
     names = [f"a{index}" for index in range(len(entry.names))]
     passed = ", ".join(
@@ -34,7 +42,9 @@ def loop_source(
             body += [f"x = {_place(port, names)}", *(f"x{column.access} = {next(numbers)}" for column in port.columns)]
         else:
             body.append(f"{_place(port, names)} = {_rebuilt(port.type, numbers, classes)}")
-    body += _measured_call(passed, repeat) if repeat else _call(passed, lock)
+    body += (
+        _measured_call(passed, repeat, lock, count_bytes) if repeat else _guarded([f"result = tick({passed})"], lock)
+    )
     body += [f"o{index} = {_place(port, names)}" for index, port in enumerate(outputs)]
     values = [f"o{index}{column.access}" for index, port in enumerate(outputs) for column in port.columns]
     if formats := row_format(outputs) + "iii" * bool(repeat):
@@ -54,28 +64,23 @@ def loop_source(
     )
 
 
-def _call(passed: str, lock: bool) -> list[str]:
-    if not lock:
-        return [f"result = tick({passed})"]
-    return ["micropython.heap_lock()", f"try: result = tick({passed})", "finally: micropython.heap_unlock()"]
-
-
-def _measured_call(passed: str, repeat: int) -> list[str]:
-    """With the heap open and the collector off, so that every byte allocated is counted and no pause is timed."""
-
+def _measured_call(passed: str, repeat: int, lock: bool, count_bytes: bool) -> list[str]:
     def timed(name: str, statement: str) -> list[str]:
         loop = f"for _ in range({repeat}): " * (repeat > 1)
         return ["start = time.ticks_us()", loop + statement, f"{name} = time.ticks_diff(time.ticks_us(), start)"]
 
-    return [
-        f"if gc.mem_free() < {_COLLECT_BELOW * repeat}: gc.collect()",
-        "gc.disable()",
-        "allocated = gc.mem_alloc()",
-        *timed("spent", f"result = tick({passed})"),
-        "allocated = gc.mem_alloc() - allocated",
-        "gc.enable()",
-        *timed("empty", f"nothing({passed})"),
-    ]
+    lines = _guarded(timed("spent", f"result = tick({passed})"), lock)
+    if count_bytes:
+        lines = ["gc.disable()", "allocated = gc.mem_alloc()", *lines, "allocated = gc.mem_alloc() - allocated"]
+    # Collect between ticks, so that no collection is timed.
+    collect = [f"if row % {_ROWS_BETWEEN_COLLECTIONS} == 0: gc.collect()"] * (not lock)
+    return ["allocated = 0", *collect, *lines, "gc.enable()", *timed("empty", f"nothing({passed})")]
+
+
+def _guarded(lines: list[str], lock: bool) -> list[str]:
+    if not lock:
+        return lines
+    return ["micropython.heap_lock()", "try:", *(f" {line}" for line in lines), "finally: micropython.heap_unlock()"]
 
 
 def _place(port: Port, names: list[str]) -> str:

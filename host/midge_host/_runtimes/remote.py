@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from midge_host._runtimes.consoles import Console
+from midge_host._runtimes.consoles import Console, UnixConsole
 from midge_host._runtimes.job import Job, Outcome, tick_error
 from midge_host._runtimes.linkage import Linkage, with_uncompiled
 from midge_host._runtimes.loop_source import MEASURES, loop_source, row_format
@@ -54,12 +54,16 @@ class Remote:
         inputs, outputs = linkage.ports(job, entry)
         codec = Codec([(linkage.host_class(cls), cls.kind == "value", names) for cls, names in self._fields.items()])
         shared = linkage.records[None].offsets if None in linkage.records else {}
+        # Counting walks the whole heap, which an emulator is slow at; there the lock alone shows that none is taken.
+        count_bytes = self._is_native and (not lock or isinstance(console, UnixConsole))
         request = {
             "classes": [
                 [[cls.module.name, cls.name], cls.kind == "value", names] for cls, names in self._fields.items()
             ],
             "tick": [source.module.name, *([index] if self._is_native else source.name.split("."))],
-            "loop": loop_source(entry, inputs, outputs, list(self._fields), lock=lock, repeat=job.repeat),
+            "loop": loop_source(
+                entry, inputs, outputs, list(self._fields), lock=lock, repeat=job.repeat, count_bytes=count_bytes
+            ),
             "arguments": [codec.encode(job.arguments[name]) for name in entry.names],
             "globals": [[*slot.name.split(":"), codec.encode(getattr(*linkage.global_place(slot)))] for slot in shared],
         }
@@ -80,6 +84,8 @@ class Remote:
         found = (table[str(i)] for i in range(len(formats)))
         traces = {port.path: port.decode([next(found) for _ in port.columns], job.count) for port in outputs}
         measures = {name: values / job.repeat for name, values in zip(MEASURES, found, strict=False)}
+        if not self._is_native:
+            measures.pop("allocated_bytes", None)
         return Outcome(codec.decode(result), with_uncompiled(job, traces), measures)
 
     def _feed(self, rows: bytes, count: int, output_size: int) -> bytes:

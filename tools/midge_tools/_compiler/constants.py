@@ -35,7 +35,7 @@ def real(value: float) -> ir.Constant:
 
 def convert(constant: ir.Expression, target: t.Type) -> ir.Expression | None:
     """The constant as another type; None if that type does not hold it."""
-    if constant.type == target:
+    if constant.type == target != t.LONG:
         return constant
     match constant, target:
         case ir.Wrap(member=member), _:

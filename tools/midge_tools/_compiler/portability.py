@@ -1,6 +1,7 @@
 """Finds what MicroPython lacks, anywhere in a module: set-up code has to run there too."""
 
 import ast
+import builtins
 from collections.abc import Iterator
 
 from midge_tools._compiler.definitions import External
@@ -46,10 +47,37 @@ def _faults(names: Names, module: Module) -> Iterator[Diagnostic]:
         compile_bytecode(module.text, module.relative_path)
     except BytecodeError as error:
         yield Diagnostic(Place(str(module.path), error.line, 1), f"MicroPython cannot compile this ({error.reason})")
+    yield from _unquoted_forward_references(module)
     bound_inside = {name for node in ast.walk(module.tree) for name in _locals_of(node)}
     for node in _nodes_that_run(module.tree):
         for reason in _reasons(names, module, node, bound_inside):
             yield Diagnostic(module.place(node), reason)
+
+
+def _unquoted_forward_references(module: Module) -> Iterator[Diagnostic]:
+    """MicroPython ignores annotations, but CPython evaluates them, and must run the same file."""
+    body = module.tree.body
+    later = set(bound_names(body))
+    if any(isinstance(statement, ast.ImportFrom) and statement.module == "__future__" for statement in body):
+        return  # which is a fault of its own
+    for statement in body:
+        inner = statement.body if isinstance(statement, ast.ClassDef) else []
+        for annotation in (annotation for node in [statement, *inner] for annotation in _annotations(node)):
+            for node in ast.walk(annotation):
+                if isinstance(node, ast.Name) and node.id in later and not hasattr(builtins, node.id):
+                    reason = f"CPython does not know {node.id} yet at this point; quote the whole annotation"
+                    yield Diagnostic(module.place(node), reason)
+        if not is_type_checking_block(statement):
+            later -= set(bound_names([statement]))
+        elif isinstance(statement, ast.If):
+            later -= set(bound_names(statement.orelse))
+
+
+def _annotations(node: ast.stmt) -> list[ast.expr]:
+    if isinstance(node, ast.FunctionDef):
+        parameters = (part.annotation for part in ast.walk(node.args) if isinstance(part, ast.arg))
+        return [annotation for annotation in [*parameters, node.returns] if annotation]
+    return [node.annotation] if isinstance(node, ast.AnnAssign) else []
 
 
 def _reasons(names: Names, module: Module, node: ast.AST, bound_inside: set[str]) -> Iterator[str]:

@@ -87,11 +87,7 @@ def _native(names: Names, source: Function, index: int) -> str:
 def _only_for_ticks(names: Names, program: ir.Program) -> list[Function]:
     """The private functions that were compiled, and whose names no remaining bytecode mentions."""
     compiled = dict.fromkeys(function.source for function in program.functions)
-    private = [
-        function
-        for function in compiled
-        if not function.is_tick and function.node.name.startswith("_") and not function.node.name.endswith("__")
-    ]
+    private = [function for function in compiled if not function.is_tick and _is_private(function)]
     skipped: set[ast.AST] = {function.node for function in compiled if function.is_tick or function in private}
     pending: list[ast.AST] = [module.tree for module in names.sources.modules.values()]
     while pending:
@@ -101,6 +97,12 @@ def _only_for_ticks(names: Names, program: ir.Program) -> list[Function]:
             private.remove(function)
             pending.append(function.node)
     return private
+
+
+def _is_private(function: Function) -> bool:
+    """By its own name, its class's or its module's. Python calls a special method without naming it."""
+    parts = [*function.module.name.split("."), *function.name.split(".")]
+    return any(part.startswith("_") for part in parts) and not function.node.name.endswith("__")
 
 
 def _mentioned(node: ast.AST) -> object:

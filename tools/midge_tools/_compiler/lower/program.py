@@ -31,7 +31,10 @@ def lower_program(names: Names) -> ir.Program:
                 pass
     if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
         raise SubsetError(faults)
-    return _gather(scope, entries)
+    program = _gather(scope, entries)
+    if faults := list(_subclasses(names, program)):
+        raise SubsetError(faults)
+    return program
 
 
 def _all_functions(names: Names) -> list[Function]:
@@ -73,6 +76,16 @@ def _misplaced_marks(names: Names, ticks: list[Function]) -> Iterator[Diagnostic
                         module.place(decorator),
                         "write a plain @tick, on a function at the top of a module or on a method of a class there",
                     )
+
+
+def _subclasses(names: Names, program: ir.Program) -> Iterator[Diagnostic]:
+    """Compiled code calls the base's methods directly, so it would never see an override."""
+    for module in names.sources.modules.values():
+        for node in (node for node in ast.walk(module.tree) if isinstance(node, ast.ClassDef)):
+            for base in node.bases:
+                if isinstance(cls := names.try_resolve(module, base), Class) and cls in program.records:
+                    reason = f"{node.name} inherits from {cls.name}, which is compiled; hold one in a field instead"
+                    yield Diagnostic(module.place(base), reason)
 
 
 def _gather(scope: Scope, entries: list[ir.Entry]) -> ir.Program:

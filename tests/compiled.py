@@ -1,0 +1,65 @@
+"""Runs source snippets on every kind of target."""
+
+import os
+import subprocess
+import textwrap
+from functools import partial
+
+import pytest
+
+from midge_host import Runtime
+from midge_host._runtimes import backends
+from midge_tools._build import build, write_tree
+from midge_tools._compiler.sources import Sources
+from midge_tools._program import check
+from midge_tools._unix_port import find_micropython, loads_native_code
+
+needs_unix_port = pytest.mark.skipif(not loads_native_code(), reason="the Unix port loads native code only on x86-64")
+needs_firmware = pytest.mark.skipif(
+    not os.environ.get("MIDGE_PICO_FIRMWARE"), reason="MIDGE_PICO_FIRMWARE does not name a Pico firmware file"
+)
+
+# Targets that users cannot name: the ARM image on the bare core, and the host library with 64-bit floats.
+_HIDDEN = {"pico-core": backends.emulated_core, "native-64": partial(backends.native, float_size=8)}
+TARGETS = [
+    "native",
+    "pico-core",
+    pytest.param("micropython", marks=needs_unix_port),
+    pytest.param("pico-emulator", marks=needs_firmware),
+]
+
+
+def open_runtime(name, *files):
+    if name not in _HIDDEN:
+        return Runtime(name, *files)
+    runtime = Runtime("cpython", *files)
+    runtime._backend = _HIDDEN[name](check(runtime._modules.sources), runtime._modules)
+    return runtime
+
+
+def write(folder, **modules):
+    """Write each module, `a__b` as a/b.py, and give the path of the first."""
+    paths = [folder / (name.replace("__", "/", 1) + ".py") for name in modules]
+    for path, source in zip(paths, modules.values(), strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(source).lstrip("\n"), encoding="utf-8")
+    return paths[0]
+
+
+def build_for_unix(file, out):
+    write_tree(build(check(Sources([file])), backends.UNIX).files, out)
+    return out
+
+
+def micropython(root, script):
+    """Run a script in the Unix port with that import root, and give what it printed."""
+    run = subprocess.run(
+        [find_micropython(), "-c", textwrap.dedent(script)],
+        env={"MICROPYPATH": str(root)},
+        cwd=root,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+    return run.stdout

@@ -1,0 +1,336 @@
+"""What is outside the subset is refused at the line that `# !` marks, with a message holding the words after it."""
+
+import re
+import textwrap
+
+import pytest
+
+from compiled import write
+from midge_tools._compiler.diagnostics import SubsetError
+from midge_tools._compiler.sources import Sources
+from midge_tools._errors import MidgeError
+from midge_tools._program import check
+
+PRELUDE = """\
+import math
+import struct
+import time
+from midge.subset import U32, Floats, Ints, Protocol, const, floats, tick, value
+
+@value
+class Pair:
+    a: float
+    b: float
+    def __init__(self, a: float, b: float) -> None:
+        self.a = a
+        self.b = b
+
+class Box:
+    x: float
+    other: "Box | None"
+    LIMIT = 3
+    def __init__(self) -> None:
+        self.x = 0.0
+        self.other = None
+    def clear(self) -> None:
+        self.other = None
+    @property
+    def double(self) -> float:
+        return 2.0 * self.x
+
+def helper(a: float, b: float = 1.0) -> float:
+    return a + b
+
+"""
+
+# Each is the body of a tick with these parameters.
+PARAMETERS = "x: float, n: int, buffer: Floats, raw: bytearray, box: Box, pair: Pair"
+BODIES = [
+    "y = [x]  # ! list allocates",
+    "y = {1: x}  # ! dict allocates",
+    "y = {n}  # ! set allocates",
+    "y = [v for v in buffer]  # ! comprehension allocates",
+    "y = sum(v for v in buffer)  # ! generator",
+    "yield x  # ! generator",
+    "y = f'{x}'  # ! f-string",
+    "y = lambda: x  # ! lambda",
+    "y = buffer[1:]  # ! slice",
+    "y = 1j  # ! complex",
+    "if (y := x) > 0: pass  # ! :=",
+    "a, *b = 1, 2, 3  # ! starred",
+    "helper(*buffer)  # ! fixed length",
+    "helper(**box)  # ! needs a dict",
+    "try:  # ! no try\n    pass\nexcept ValueError:\n    pass",
+    "with box:  # ! no with\n    pass",
+    "del box.x  # ! no del",
+    "global counter  # ! cannot assign a global",
+    "match n:  # ! no match\n    case 1: pass",
+    "def inner(): pass  # ! nested definition",
+    "import gc  # ! cannot import",
+    "raise  # ! outside the subset",
+    "raise OSError(5)  # ! built-in exceptions",
+    "raise ValueError(n)  # ! constant string",
+    "print(x)  # ! print() allocates",
+    "y = floats(3)  # ! make the buffer in __init__",
+    "y = range(3)  # ! for loop",
+    "y = time.ticks_us()  # ! cannot call time.ticks_us",
+    "y = math.hypot(x, x)  # ! no math.hypot",
+    "y = round(x, 2)  # ! keep decimals",
+    "y = max(x, x, key=abs)  # ! no keyword",
+    "y = Box()  # ! mark its class @value",
+    "box.__init__()  # ! cannot call __init__",
+    "x()  # ! cannot be called",
+    "buffer.append(x)  # ! length is fixed",
+    "y = unknown  # ! 'unknown' is not defined",
+    "if n:\n    y = 1\nx = y  # ! may have no value",
+    "for i in range(n):\n    pass\nn = i  # ! may have no value",
+    "helper()  # ! needs the argument 'a'",
+    "helper(x, x, x)  # ! too many arguments",
+    "helper(x, c=x)  # ! no parameter 'c'",
+    "helper(x, a=x)  # ! 'a' twice",
+    "helper(pair)  # ! must be float, not Pair",
+    "buffer[x] = x  # ! index must be an int",
+    "raw[0] = x  # ! write int(x)",
+    "y: int = x  # ! write int(x)",
+    "y: bool = n  # ! write a comparison",
+    "y: int = 0xFFFFFFFF  # ! annotate it U32",
+    "y = n + 2**70  # ! 64 bits",
+    "y = x * 1e60  # ! 32-bit float",
+    "y = x * 1e-60  # ! 32-bit float",
+    "y = 2**n  # ! sometimes a float",
+    "y = x << 1  # ! no << between float and int",
+    "y = (n * n + x) & 0xFF  # ! must be an int",
+    "y = pair + pair  # ! define Pair.__add__",
+    "y = x * pair  # ! define Pair.__rmul__",
+    "y = buffer + buffer  # ! one element at a time",
+    "y = pair == pair  # ! define Pair.__eq__",
+    "y = buffer == buffer  # ! one by one",
+    "y = pair is pair  # ! no identity",
+    "y = isinstance(x, int)  # ! (int, float)",
+    "y = -pair  # ! define Pair.__neg__",
+    "y = x[0]  # ! does not support",
+    "pair.a = x  # ! make a new Pair",
+    "(1, 2)[0] = 3  # ! cannot be changed",
+    "a, b = 1, 2, 3  # ! 3 values into 2",
+    "a, b = pair  # ! read its fields",
+    "for v in pair:  # ! loops over range\n    pass",
+    "t = (1,)\nwhile n:  # ! grows\n    t = (t,)",
+    "box.y = x  # ! annotate it in the class body",
+    "y = box.y  # ! annotate it in the class body",
+    "box.LIMIT = 4  # ! annotate it",
+    "box.double = x  # ! no setter",
+    "y = Box.double  # ! read it from an instance",
+    "math.sin = x  # ! cannot assign",
+    "y = box.other.x  # ! `is not None`",
+    "if box.other is not None:\n    box.clear()\n    y = box.other.x  # ! copy it to a local",
+    "return x  # ! result must be None",
+    "struct.pack_into('<d', raw, 0, x)  # ! use only x b B",
+    "struct.pack_into('bi', raw, 0, n, n)  # ! depend on the machine",
+    "struct.pack_into('<hh', raw, 0, n)  # ! packs 2 values",
+    "struct.unpack_from(n, raw)  # ! constant string",
+    "y = struct.pack('<h', n)  # ! cannot call struct.pack",
+]
+
+MODULES = [
+    "@tick\ndef f(x) -> None:  # ! has no type\n    pass",
+    "@tick\ndef f(x: list[float]) -> None:  # ! use Floats\n    pass",
+    "@tick\ndef f(x: str) -> None:  # ! no type str\n    pass",
+    "@tick\ndef f(x: tuple) -> None:  # ! say what it holds\n    pass",
+    "@tick\ndef f(x: 'int |') -> None:  # ! not a type\n    pass",
+    "@tick\ndef f(x: 'int | U32') -> None:  # ! choose one\n    pass",
+    "@tick\ndef f(x: object) -> None:  # ! helper's parameter\n    pass",
+    "@tick\ndef f(*x: int) -> None:  # ! name each parameter\n    pass",
+    "@tick\ndef f(x: int = 0.5) -> None:  # ! default is float\n    pass",
+    "@tick\ndef f(x: Floats = floats(2)) -> None:  # ! not a constant\n    pass",
+    "@tick\nasync def f() -> None:  # ! async\n    pass",
+    "@tick\ndef f(n: int) -> int:  # ! without returning\n    if n:\n        return 1",
+    "@tick\ndef f():  # ! cannot return\n    return helper",
+    "@tick\ndef f(n: int) -> int:\n    return f(n - 1)  # ! recursion (f -> f)",
+    "def g(n: int) -> int:\n    return f(n)  # ! f -> g -> f\n@tick\ndef f(n: int) -> int:\n    return g(n)",
+    "def g(x: object) -> None:\n    g((x,))  # ! nest more than\n@tick\ndef f() -> None:\n    g(1)",
+    "def outer():\n    @tick  # ! top of a module\n    def f() -> None:\n        pass",
+    "@tick()  # ! plain @tick\ndef f() -> None:\n    pass",
+    "@helper  # ! decorator\n@tick\ndef f() -> None:\n    pass",
+    "class A:\n    @tick\n    def __init__(self) -> None:  # ! set-up code\n        pass",
+    "class A:\n    @classmethod\n    @tick\n    def f(cls) -> None:  # ! static method\n        pass",
+    "class A:\n    @tick\n    def f() -> None:  # ! needs `self`\n        pass",
+    "class A(Box):  # ! no inheritance\n    @tick\n    def f(self) -> None:\n        pass",
+    "class A(Box):  # ! inherits from Box\n    pass\n@tick\ndef f(box: Box) -> None:\n    pass",
+    "@helper  # ! no decorator but @value\nclass A:\n    pass\n@tick\ndef f(a: A) -> None:\n    pass",
+    "class A:\n    def __getattr__(self, n):  # ! use a property\n        pass\n@tick\ndef f(a: A) -> None:\n    pass",
+    "class A:\n    if time:  # ! move this out\n        pass\n@tick\ndef f(a: A) -> None:\n    pass",
+    "class A:\n    v: list[int]  # ! no type list\n    @tick\n    def f(self) -> None:\n        self.v",
+    """
+    class A:
+        def __init__(self) -> None:
+            self.g = helper
+        def g(self) -> None:
+            pass
+        @tick
+        def f(self) -> None:
+            self.g()  # ! assigns over its method
+    """,
+    """
+    class A:
+        weights: tuple[float, ...]
+        @tick
+        def f(self, x: float) -> None:
+            self.weights = (x, x)  # ! allocates
+    """,
+    "@value\nclass V:  # ! needs an __init__\n    a: int\n@tick\ndef f(v: V) -> None:\n    pass",
+    """
+    @value
+    class V:
+        a: "V | None"  # ! cannot hold itself
+        def __init__(self) -> None:
+            self.a = None
+    @tick
+    def f(v: V) -> None:
+        pass
+    """,
+    """
+    @value
+    class V:
+        a: int
+        def __init__(self, n: int) -> None:  # ! may not be set
+            if n:
+                self.a = n
+    @tick
+    def f() -> None:
+        V(1)
+    """,
+    """
+    class P(Protocol):
+        def read(self) -> float: ...
+    def g(p: P) -> None:
+        pass
+    @tick
+    def f(box: Box) -> None:
+        g(box)  # ! Box has no 'read'
+    """,
+    "class P(Protocol):\n    def read(self) -> float: ...\n@tick\ndef f(p: P) -> None:  # ! no class\n    pass",
+    "K = 1\nK = 2\n@tick\ndef f() -> int:\n    return K  # ! not a constant",
+    "K = 1\ndef g():\n    global K\n    K = 2\n@tick\ndef f() -> int:\n    return K  # ! not a constant",
+    "def g():\n    Box.LIMIT = 4\n@tick\ndef f(box: Box) -> int:\n    return box.LIMIT  # ! not a constant",
+    "K = [1, 2]\n@tick\ndef f() -> int:\n    return K[0]  # ! make it a tuple",
+    "K = time.ticks_ms()  # ! only the board can know\n@tick\ndef f() -> int:\n    return K",
+    "K = 1 // 0  # ! ZeroDivisionError\n@tick\ndef f() -> int:\n    return K",
+    "K = J  # ! in terms of itself\nJ = K\n@tick\ndef f() -> int:\n    return K",
+    "L = []\nL.append(1)\nK = tuple(L)  # ! inside a function\n@tick\ndef f() -> int:\n    return K[0]",
+    "K = (1, 2**40)\n@tick\ndef f(n: int) -> int:\n    return K[n]  # ! past 32 bits",
+    "from typing import Optional  # ! TYPE_CHECKING",
+    "import dataclasses  # ! no dataclasses",
+    "from enum import Enum  # ! int constants",
+    "import numpy  # ! no module numpy",
+    "from math import hypot  # ! write sqrt",
+    "from collections import defaultdict  # ! no collections.defaultdict",
+    "from midge.subset import nothing  # ! has no 'nothing'",
+    "def setup(a, b):\n    return math.dist(a, b)  # ! no math.dist",
+    "def setup(a, /):  # ! MicroPython cannot compile\n    pass",
+    "class A:\n    def f(self, other: A) -> None:  # ! quote\n        pass",
+    "def f(:  # ! invalid syntax",
+]
+
+
+def faults(tmp_path, **modules):
+    with pytest.raises(SubsetError) as caught:
+        check(Sources([write(tmp_path, **modules)]))
+    return [str(fault).removeprefix(f"{tmp_path}/") for fault in caught.value.diagnostics]
+
+
+def assert_refused_as_marked(tmp_path, source):
+    ((number, words),) = [(n, line.split("# ! ")[1]) for n, line in enumerate(source.splitlines(), 1) if "# ! " in line]
+    (fault,) = faults(tmp_path, snippet=source)
+    assert re.match(rf"snippet.py:{number}:\d+: ", fault), fault
+    assert words in fault
+
+
+def last_words(source):
+    return source.split("# ! ")[1].partition("\n")[0]
+
+
+@pytest.mark.parametrize("body", BODIES, ids=last_words)
+def test_a_statement_outside_the_subset_is_refused(tmp_path, body):
+    assert_refused_as_marked(
+        tmp_path, f"{PRELUDE}@tick\ndef f({PARAMETERS}) -> None:\n{textwrap.indent(body, '    ')}\n"
+    )
+
+
+@pytest.mark.parametrize("module", MODULES, ids=last_words)
+def test_a_definition_outside_the_subset_is_refused(tmp_path, module):
+    assert_refused_as_marked(tmp_path, f"{PRELUDE}{textwrap.dedent(module)}\n")
+
+
+def test_the_prelude_alone_is_accepted(tmp_path):
+    program = check(Sources([write(tmp_path, snippet=f"{PRELUDE}@tick\ndef f({PARAMETERS}) -> None:\n    pass\n")]))
+    assert len(program.code.entries) == 1
+
+
+def test_every_fault_is_reported_once_with_its_column_across_modules(tmp_path):
+    main = """
+        from __future__ import annotations
+        from midge.subset import tick
+        from other import _SIZE, helper
+
+        @tick
+        def f(x: float) -> float:
+            y = [x]
+            if y[0] > print(x):
+                z = {x}
+            return helper(x) + helper(y)
+    """
+    other = """
+        from midge.subset import const
+        _SIZE = const(3)
+
+        def helper(x: float) -> float:
+            return x + (lambda: x)()
+
+        def set_up():
+            return [1, 2, 3]
+    """
+    places = [fault.split(": ")[0] for fault in faults(tmp_path, main=main, other=other)]
+    assert places == ["main.py:1:1", "main.py:3:1", "main.py:7:9", "main.py:9:13", "other.py:5:17"]
+
+
+def test_checking_does_not_run_the_module(tmp_path):
+    source = f"""
+        from machine import Pin
+        from midge.subset import tick
+        open({str(tmp_path / "ran")!r}, "w")
+        LED = Pin(25)
+        GAIN = 2 * 3
+
+        @tick
+        def f(x: int) -> int:
+            return GAIN * x
+
+        while True:
+            pass
+    """
+    assert check(Sources([write(tmp_path, blink=source)])).code.entries
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("my-filter.py", b"", "cannot import a module named"),
+        ("midge.py", b"", "name midge is taken"),
+        ("notes.txt", b"", "not a Python source"),
+        ("latin.py", b"x = 1\n\n\n# 90\xb0\n", "UTF-8"),
+        ("huge.py", b"#" * 1_000_001, "the limit"),
+        ("deep.py", b"x = " + b"-" * 100_000 + b"1", "deep"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_cannot_be_a_module_is_named(tmp_path, name, content, words):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(MidgeError, match=f"{name}.*{words}"):
+        check(Sources([tmp_path / name]))
+
+
+def test_a_file_saved_on_windows_is_read(tmp_path):
+    source = "from midge.subset import tick\r\n\r\n@tick\r\ndef f() -> int:  # 90°\r\n\treturn 1\r\n"
+    (tmp_path / "saved.py").write_bytes(source.encode("utf-8-sig"))
+    assert check(Sources([tmp_path / "saved.py"])).code.entries
