@@ -92,7 +92,7 @@ def _corrections(samples: Samples) -> list[Workload]:
     definitions = Names(Sources(firmware_files())).definitions()
     values = {definition.name for definition in definitions if definition.kind == "value"}
     calls: dict[str, list[dict[str, object]]] = {name: [] for name in _CORRECTIONS}
-    for index in range(_TIMED_SAMPLES.start + 12 * _CORRECTION_EVERY):
+    for index in range(_TIMED_SAMPLES.start + 6 * _CORRECTION_EVERY):
         estimator.propagate(Vector3(*samples.gyroscope[index].tolist()), _IMU_PERIOD)
         for name, sensors in _CORRECTIONS.items() if index % _CORRECTION_EVERY == 0 else ():
             readings = {sensor: Vector3(*getattr(samples, sensor)[index].tolist()) for sensor in sensors}
@@ -122,7 +122,7 @@ def _mixer() -> Workload:
     return Workload(
         "mixer",
         lambda: Subject(_quad().allocate, (0.0, _ORIGIN)),
-        {"thrust": random.uniform(3.0, 17.0, count), "torque": random.normal(0.0, [0.3, 0.3, 0.04], (count, 3))},
+        {"thrust": random.uniform(3.0, 17.0, count), "torque": random.normal(0.0, [0.4, 0.4, 0.04], (count, 3))},
         ["self.thrusts", "self.thrust_shortfall", "self.torque_shortfall"],
         tolerance=1e-4,
     )

@@ -86,6 +86,42 @@ def test_a_package_keeps_its_name_and_its_relative_imports(tmp_path):
     assert micropython(build_for_unix(entry, tmp_path / "out"), "from craft.loop import f; print(f(7))") == "42\n"
 
 
+@needs_unix_port
+def test_an_import_with_a_fallback_is_followed(tmp_path):
+    source = """
+        try:
+            import ustruct as struct
+            from micropython import const
+        except ImportError:
+            import struct
+            def const(x):
+                return x
+        from midge.subset import tick
+
+        OFFSET = const(1)
+
+        @tick
+        def f(data: bytes) -> int:
+            return struct.unpack_from(">h", data, OFFSET)[0]
+    """
+    root = build_for_unix(write(tmp_path, portable=source), tmp_path / "out")
+    assert micropython(root, "from portable import f; print(f(bytes([0, 255, 254])))") == "-2\n"
+
+
+def test_another_copy_of_the_firmware_builds_to_the_same_bytes(tmp_path):
+    copy = shutil.copytree(FIRMWARE, tmp_path / "midge")
+    assert build(check(Sources(firmware_files(copy))), PICO) == build(check(Sources(firmware_files())), PICO)
+
+
+@needs_unix_port
+def test_long_chains_and_sums_build(tmp_path):
+    chain = "".join(f"    elif n == {i}:\n        n = {3 * i}\n" for i in range(1, 400))
+    total = " + ".join(["n"] * 400)
+    source = f"from midge.subset import tick\n@tick\ndef f(n: int) -> int:\n    if n < 0:\n        n = 0\n{chain}"
+    root = build_for_unix(write(tmp_path, long=f"{source}    return {total}\n"), tmp_path / "out")
+    assert micropython(root, "from long import f; print(f(399))") == f"{3 * 399 * 400}\n"
+
+
 def test_the_image_holds_only_what_ticks_reach(tmp_path):
     unused = COUNTER + "\n    def unused(x: float) -> float:\n        from math import sin\n        return sin(x)\n"
     small, same = (

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from midge_tools._chips import Chip
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.rewrite import IMAGE_MODULE, built_subset, rewrite
-from midge_tools._compiler.sources import FIRMWARE, Module, firmware_files, read_module
+from midge_tools._compiler.sources import Module, firmware_files, read_module
 from midge_tools._errors import MidgeError
 from midge_tools._mpy import native_mpy
 from midge_tools._program import CheckedProgram
@@ -28,7 +28,7 @@ class Build:
 
 def build(program: CheckedProgram, chip: Chip) -> Build:
     modules = _with_library(program)
-    texts = rewrite(program.names, program.code, Layout(chip.word_size))
+    texts = rewrite(program.names, program.code, Layout(chip.word_size), modules.values())
     has_image = bool(program.code.entries)
     texts["midge.subset"] = built_subset(modules["midge.subset"], has_image)
     files = {
@@ -96,8 +96,10 @@ def _earlier_files(directory: Path) -> set[str]:
 
 def _with_library(program: CheckedProgram) -> dict[str, Module]:
     modules = dict(program.sources.modules)
-    for path in firmware_files():
-        name = ".".join(path.relative_to(FIRMWARE.parent).with_suffix("").parts).removesuffix(".__init__")
+    for path in firmware_files(program.sources.firmware):
+        name = ".".join(path.relative_to(program.sources.firmware.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        )
         if name not in modules:
             modules[name] = read_module(name, path)
     return modules

@@ -21,7 +21,7 @@ from midge_tools._chips import Chip
 from midge_tools._errors import MidgeError
 from midge_tools._image import ALIGNMENT, Image, find_pointers
 
-OPTIMIZATION = "-O2"  # of images; "-Os" trades speed for size
+OPTIMIZATION = "-Os"  # of images: soft-float calls take most of the time, so -O2 buys little with its extra size
 C_DIRECTORY = Path(__file__).parent / "c"
 
 _ZIG_DIRECTORY = Path(ziglang.__file__).parent

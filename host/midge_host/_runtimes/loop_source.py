@@ -9,7 +9,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class
 
 MEASURES = ("allocated_bytes", "microseconds", "call_microseconds")  # each a sum over the repeats
-_ROWS_BETWEEN_COLLECTIONS = 3
+_COLLECT_AFTER = 40_000  # bytes: well short of what a Pico has free
 
 
 def row_format(ports: list[Port]) -> str:
@@ -72,9 +72,14 @@ def _measured_call(passed: str, repeat: int, lock: bool, count_bytes: bool) -> l
     lines = _guarded(timed("spent", f"result = tick({passed})"), lock)
     if count_bytes:
         lines = ["gc.disable()", "allocated = gc.mem_alloc()", *lines, "allocated = gc.mem_alloc() - allocated"]
-    # Collect between ticks, so that no collection is timed.
-    collect = [f"if row % {_ROWS_BETWEEN_COLLECTIONS} == 0: gc.collect()"] * (not lock)
-    return ["allocated = 0", *collect, *lines, "gc.enable()", *timed("empty", f"nothing({passed})")]
+    if not lock:  # collect between ticks, as often as the first row shows to be needed, so that no collection is timed
+        lines = [
+            "if row == 0 or row % every == 0: gc.collect()",
+            "if row == 0: every = gc.mem_alloc()",
+            *lines,
+            f"if row == 0: every = {_COLLECT_AFTER * repeat} // (abs(gc.mem_alloc() - every) + 1000) + 1",
+        ]
+    return ["allocated = 0", *lines, "gc.enable()", *timed("empty", f"nothing({passed})")]
 
 
 def _guarded(lines: list[str], lock: bool) -> list[str]:

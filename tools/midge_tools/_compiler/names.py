@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function, FunctionKind
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.sources import Module, Sources, is_type_checking_block
+from midge_tools._compiler.sources import Module, Sources, is_guarded_import, is_type_checking_block
 
 TICK = External("midge.subset.tick")
 _VALUE = External("midge.subset.value")
@@ -19,6 +19,7 @@ _METHOD_KINDS: dict[Definition | None, FunctionKind] = {
     External("builtins.property"): "property",
 }
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__new__")
+_OLD_NAMES = {"ustruct": "struct", "uarray": "array"}  # which MicroPython still answers to
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -110,7 +111,9 @@ class Names:
         return None
 
     def _module(self, name: str) -> Module | External:
-        return External(name) if name == "midge.subset" else self.sources.find(name) or External(name)
+        if name == "midge.subset":
+            return External(name)
+        return self.sources.find(name) or External(_OLD_NAMES.get(name, name))
 
     def _define(self, module: Module, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Function | Class:
         if node not in self._defined:
@@ -226,6 +229,10 @@ def _bindings(module: Module) -> dict[str, list[ast.stmt]]:
             if not (isinstance(statement, ast.AnnAssign) and statement.value is None):
                 for name in set(bound_names([statement])):
                     bindings[name].append(statement)
+        if isinstance(outer, ast.Try) and is_guarded_import(outer):  # try: import ustruct as struct
+            for statement in (line for line in outer.body if isinstance(line, ast.Import | ast.ImportFrom)):
+                for name in set(bound_names([statement])):
+                    bindings[name][-1] = statement
     for function in ast.walk(module.tree):
         if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
             for statement in (node for node in ast.walk(function) if isinstance(node, ast.Global)):

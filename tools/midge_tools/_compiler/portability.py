@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Diagnostic, Place, Refusal
 from midge_tools._compiler.names import Names, bound_names
-from midge_tools._compiler.sources import Module, is_type_checking_block
+from midge_tools._compiler.sources import Module, is_guarded_import, is_type_checking_block
 from midge_tools._toolchain import BytecodeError, compile_bytecode
 
 # Of stock firmware, on any of the ports. Most also answer to their name with a `u` in front.
@@ -142,13 +142,9 @@ def _nodes_that_run(tree: ast.AST) -> Iterator[ast.AST]:
         yield node
         if isinstance(node, ast.If) and is_type_checking_block(node):
             pending += node.orelse
-        elif isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers)):
+        elif is_guarded_import(node):
             pending += [
                 child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.Import | ast.ImportFrom)
             ]
         else:
             pending += ast.iter_child_nodes(node)
-
-
-def _catches_import_error(handler: ast.ExceptHandler) -> bool:
-    return handler.type is None or any(name in ast.unparse(handler.type) for name in ("ImportError", "Exception"))

@@ -5,6 +5,7 @@ The source is edited as text, line for line, so that tracebacks from a board sti
 
 import ast
 from collections import defaultdict
+from collections.abc import Iterable
 
 from midge_tools._compiler import ir
 from midge_tools._compiler.binding import classes_of
@@ -45,13 +46,13 @@ class _Text:
         return b"\n".join(lines).decode() + "\n"
 
 
-def rewrite(names: Names, program: ir.Program, layout: Layout) -> dict[str, str]:
-    """The text of each module of the program, by name."""
+def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterable[Module]) -> dict[str, str]:
+    """The text of each module of the program, by name. `installed` is those modules and any that go beside them."""
     texts = {module: _Text(module) for module in names.sources.modules.values()}
     for index, entry in enumerate(program.entries):
         source = entry.function.source
         texts[source.module].replace(source.node, f"{source.node.name} = {_native(names, source, index)}")
-    for function in _only_for_ticks(names, program):
+    for function in _only_for_ticks(program, installed):
         texts[function.module].replace(function.node, "pass")
     for index, cls in enumerate(classes_of(program)):
         if cls:
@@ -84,12 +85,12 @@ def _native(names: Names, source: Function, index: int) -> str:
     return text
 
 
-def _only_for_ticks(names: Names, program: ir.Program) -> list[Function]:
+def _only_for_ticks(program: ir.Program, installed: Iterable[Module]) -> list[Function]:
     """The private functions that were compiled, and whose names no remaining bytecode mentions."""
     compiled = dict.fromkeys(function.source for function in program.functions)
     private = [function for function in compiled if not function.is_tick and _is_private(function)]
     skipped: set[ast.AST] = {function.node for function in compiled if function.is_tick or function in private}
-    pending: list[ast.AST] = [module.tree for module in names.sources.modules.values()]
+    pending: list[ast.AST] = [module.tree for module in installed]
     while pending:
         node = pending.pop()
         pending += [child for child in ast.iter_child_nodes(node) if child not in skipped]

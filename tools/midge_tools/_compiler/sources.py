@@ -53,6 +53,7 @@ class Sources:
     def __init__(self, files: Iterable[Path]) -> None:
         self.modules: dict[str, Module] = {}
         self.roots: list[Path] = []
+        self.firmware = FIRMWARE  # unless a file of another copy is given
         self.given = [self._add_file(file) for file in files]
         pending = list(self.given)
         seen = set(pending)
@@ -68,7 +69,7 @@ class Sources:
         if name in self.modules or not name:
             return self.modules.get(name)
         parts = name.split(".")
-        roots = [FIRMWARE.parent] if parts[0] == "midge" else self.roots
+        roots = [self.firmware.parent] if parts[0] == "midge" else self.roots
         for base in (root.joinpath(*parts) for root in roots):
             for path in (base / "__init__.py", base.with_suffix(".py")):
                 if path.is_file():
@@ -92,8 +93,10 @@ class Sources:
             if not part.isidentifier() or keyword.iskeyword(part):
                 raise MidgeError(f"{file}: Python cannot import a module named {part!r}; use letters, digits and _")
         name = ".".join(parts)
-        if name == "midge" and file.resolve().parent != FIRMWARE:
-            raise MidgeError(f"{file}: the name midge is taken by the flight stack; rename the file")
+        if parts[0] == "midge":
+            self.firmware = root / "midge"
+            if not (self.firmware / "subset.py").is_file():
+                raise MidgeError(f"{file}: the name midge is taken by the flight stack; use another")
         if name in self.modules and not self.modules[name].path.samefile(file):
             raise MidgeError(f"{file} and {self.modules[name].path} would both be the module {name}; rename one")
         if root.is_relative_to(Path.cwd()):
@@ -103,8 +106,8 @@ class Sources:
         return self.modules.setdefault(name, read_module(name, file))
 
 
-def firmware_files() -> list[Path]:
-    return sorted(FIRMWARE.rglob("*.py"))
+def firmware_files(folder: Path = FIRMWARE) -> list[Path]:
+    return sorted(folder.rglob("*.py"))
 
 
 def read_module(name: str, path: Path) -> Module:
@@ -128,6 +131,14 @@ def read_module(name: str, path: Path) -> Module:
 
 def is_type_checking_block(statement: ast.AST) -> bool:
     return isinstance(statement, ast.If) and ast.unparse(statement.test).rpartition(".")[2] == "TYPE_CHECKING"
+
+
+def is_guarded_import(statement: ast.AST) -> bool:
+    """A `try` that is ready for an import to fail."""
+    return isinstance(statement, ast.Try) and any(
+        handler.type is None or any(name in ast.unparse(handler.type) for name in ("ImportError", "Exception"))
+        for handler in statement.handlers
+    )
 
 
 def _imported_names(module: Module) -> Iterator[str]:

@@ -1,0 +1,70 @@
+"""The Pico's budgets. Emulated cycles and allocation are exact, so these do not depend on the computer."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from compiled import needs_firmware, needs_unix_port
+from midge.control.mixer import SATURATED
+from midge_host._flight_workloads import flight_workloads, other_workloads
+from midge_host._runtimes import backends
+from midge_host._runtimes.interpreter import Interpreter
+from midge_tools._compiler.emit import entry_symbol
+from midge_tools._program import check
+
+
+def bench(**environment):
+    command = [sys.executable, "-m", "midge_host", "bench", "--board", "pico", "--json"]
+    figures = json.loads(subprocess.check_output(command, env={**os.environ, **environment}))
+    return figures, {kernel["name"]: kernel for kernel in figures["kernels"]}
+
+
+@needs_unix_port
+def test_the_kernels_keep_their_budgets_with_no_firmware_file():
+    figures, kernels = bench(MIDGE_PICO_FIRMWARE="")
+    assert list(figures) == ["kernels", "code_bytes", "heap_bytes", "stack_bytes"]
+    assert list(kernels["mixer"]) == ["name", "mean_us", "worst_us", "bytecode_us", "allocated_bytes"]
+    assert 0 < kernels["attitude"]["mean_us"] <= 400
+    assert 0 < kernels["mixer"]["worst_us"] <= 80
+    assert {(kernel["allocated_bytes"], kernel["bytecode_us"]) for kernel in kernels.values()} == {(0, None)}
+    assert figures["heap_bytes"] is None
+
+
+@needs_firmware
+def test_every_kernel_is_twenty_times_faster_than_its_bytecode():
+    figures, kernels = bench()
+    assert {name for name, kernel in kernels.items() if kernel["bytecode_us"] < 20 * kernel["mean_us"]} == set()
+    assert {kernel["allocated_bytes"] for kernel in kernels.values()} == {0}
+    assert figures["heap_bytes"] > figures["code_bytes"]
+
+
+@pytest.fixture(scope="module")
+def stack():
+    modules, workloads = flight_workloads()
+    return modules, check(modules.sources), [*workloads, *other_workloads()]
+
+
+def test_every_tick_of_the_flight_stack_has_a_workload(stack):
+    _, program, workloads = stack
+    ticks = [entry.function.source.name for entry in program.code.entries]
+    assert sorted(workload.make().tick.__qualname__ for workload in workloads) == sorted(ticks)
+
+
+def test_the_mixer_is_timed_both_saturated_and_not(stack):
+    (mixer,) = (workload for workload in stack[2] if workload.name == "mixer")
+    statuses = Interpreter().run(replace(mixer, outputs=["return"]).job(mixer.make())).outputs["return"]
+    assert 0.4 <= (statuses == SATURATED).mean() <= 0.6
+
+
+def test_no_tick_goes_deeper_than_its_stack_bound(stack):
+    modules, program, workloads = stack
+    core, image = backends.emulated_core(program, modules), program.image(backends.PICO)
+    names = [entry.function.source.name for entry in program.code.entries]
+    for workload in workloads:
+        subject = workload.make()
+        deepest = core.run(workload.job(subject, slice(200))).measures["stack_bytes"].max()
+        assert 0 < deepest <= image.stack_bytes(entry_symbol(names.index(subject.tick.__qualname__)))

@@ -1,0 +1,51 @@
+"""midge works when installed away from its checkout."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[1]
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder, cwd=CHECKOUT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    """Of a new repository, so that what is tested is the work tree, committed or not."""
+    git = ["git", f"--git-dir={folder}/midge.git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    run(*git, "init", "--bare", "--quiet")
+    run(*git, f"--work-tree={CHECKOUT}", "add", "--all", cwd=CHECKOUT)
+    run(*git, f"--work-tree={CHECKOUT}", "commit", "--quiet", "--no-gpg-sign", "--message", "Test")
+    return f"git+file://{folder}/midge.git"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_build_and_replay_work_once_installed(tmp_path, source):
+    # The new environment borrows this one's libraries by their path, which does not bring the checkout along.
+    venv.create(tmp_path / "venv", symlinks=True)
+    python = tmp_path / "venv" / "bin" / "python"
+    packages = Path(run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip())
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    run(python, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--ignore-installed", source(tmp_path))
+
+    here = {"cwd": tmp_path, "env": {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}}
+    midge = python.with_name("midge")
+    origins = run(python, "-c", "import midge, midge_tools; print(midge.__file__, midge_tools.__file__)", **here)
+    assert all(Path(origin).is_relative_to(packages) for origin in origins.split())
+    run(midge, "build", "--board", "pico", "--out", "out", **here)
+    assert (tmp_path / "out" / "_midge_image.mpy").read_bytes()[:4] == bytes([ord("M"), 6, 4 << 2 | 3, 31])
+    (tmp_path / "log.csv").write_text("t,gx,gy,gz,ax,ay,az\n" + "".join(f"0.0{i},0,0,0,0,0,9.81\n" for i in range(9)))
+    run(midge, "replay", "log.csv", "--out", "out.csv", **here)
+    assert (tmp_path / "out.csv").read_text().splitlines()[-1].startswith("0.08,1,0,0,0")
+    assert "navigator" in run(midge, "crosscheck", "--on", "cpython", "--on", "native", **here)
