@@ -60,6 +60,7 @@ def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Func
     function.result = b.result or t.join([value.type for _, value in b.returns] or [t.NONE])
     b.attempt(source.node, lambda: _finish_returns(b))
     scope.diagnostics += b.diagnostics
+    assert scope.diagnostics or not b.is_refused, "a refused statement would be left out in silence"
     return None if b.is_refused and b.result is None else function
 
 

@@ -62,7 +62,7 @@ def binary(b: Builder, symbol: str, left: ir.Expression, right: ir.Expression, w
     if symbol == "%" and is_modulus(right):
         return binary(b, "&", left, constants.integer(bounds(right)[0] - 1), width)
     if symbol in ("<<", ">>"):
-        right = b.within(right, (0, t.RANGES[t.INT][1]), ir.Raise("ValueError", "negative shift count"), t.INT)
+        right = _shift_count(b, right)
     if width is Width.LOW_BITS and symbol in WRAPPING:
         if symbol == "<<":
             return b.primitive(t.WRAPPED, "shift_left_wrapping", _low_bits(left), right)
@@ -143,6 +143,16 @@ def _fold(symbol: str, left: ir.Expression, right: ir.Expression) -> ir.Expressi
     result = _PYTHON[symbol](x, y)
     is_bool = left.type == right.type == t.BOOL and symbol in "&|^"
     return ir.Constant(t.BOOL, bool(result)) if is_bool else constants.integer(result)
+
+
+def _shift_count(b: Builder, count: ir.Expression) -> ir.Expression:
+    """The count as an int. Any count past an int's limit shifts every bit out, just as the limit does."""
+    _require_64_bits(count)
+    limit = constants.integer(t.RANGES[t.INT][1])
+    if bounds(count)[1] > bounds(limit)[1]:
+        count = b.temporary(_cast(count, t.LONG), (bounds(count)[0], bounds(limit)[1]))
+        b.emit(ir.If(ir.Operator(t.BOOL, ">", (count, limit)), [ir.Assign(count, limit)], []))
+    return b.within(count, (0, bounds(limit)[1]), ir.Raise("ValueError", "negative shift count"), t.INT)
 
 
 def _shrinking(

@@ -22,6 +22,7 @@ class Iteration:
 
     length: ir.Expression  # zero or less: no turns
     item: Callable[[ir.Expression], ir.Expression]  # from a position inside the length
+    is_reversible: bool = True
 
 
 def lower_while(b: Builder, node: ast.While) -> None:
@@ -81,9 +82,13 @@ def _counted(b: Builder, length: ir.Expression, body: Callable[[ir.Expression], 
 def _loop(b: Builder, test: Callable[[], Condition], body: Callable[[], object], orelse: list[ast.stmt]) -> None:
     entry = b.exit()
     top = entry.flow
-    reported, returns = len(b.diagnostics), len(b.returns)
+    reported, returns, was_refused = len(b.diagnostics), len(b.returns), b.is_refused
     for _ in range(_MOST_PASSES):
-        del b.diagnostics[reported:], b.returns[returns:]
+        del b.returns[returns:]
+        # Wider types may cure a refusal. But once it has spoilt a local, the next pass stops there and says nothing.
+        if t.REFUSED not in top.locals.values():
+            del b.diagnostics[reported:]
+            b.is_refused = was_refused
         loop = Loop(b.unique("loop"))
         block: ir.Block = [ir.Label(loop.label)]
         with b.inside(block, top):
@@ -152,8 +157,12 @@ def _range(b: Builder, arguments: list[ir.Expression]) -> Iteration:
 
 
 def _reversed(inner: Iteration) -> Iteration:
+    if not inner.is_reversible:
+        raise Refusal("Python cannot reverse enumerate, zip or reversed; reverse each range, buffer or tuple inside it")
     last = ir.Operator(t.INT, "-", (inner.length, _ONE))
-    return Iteration(inner.length, lambda position: inner.item(ir.Operator(t.INT, "-", (last, position))))
+    return Iteration(
+        inner.length, lambda position: inner.item(ir.Operator(t.INT, "-", (last, position))), is_reversible=False
+    )
 
 
 def _enumerate(b: Builder, inner: Iteration, start: ir.Expression) -> Iteration:
@@ -161,11 +170,15 @@ def _enumerate(b: Builder, inner: Iteration, start: ir.Expression) -> Iteration:
         number = integers.binary(b, "+", start, position, integers.Width.EXACT)
         return expressions.make_tuple(b, [number, inner.item(position)])
 
-    return Iteration(inner.length, item)
+    return Iteration(inner.length, item, is_reversible=False)
 
 
 def _zip(b: Builder, inners: list[Iteration]) -> Iteration:
     length = inners[0].length
     for inner in inners[1:]:
         length = b.primitive(t.INT, "shorter", length, inner.length)
-    return Iteration(length, lambda position: expressions.make_tuple(b, [inner.item(position) for inner in inners]))
+
+    def item(position: ir.Expression) -> ir.Expression:
+        return expressions.make_tuple(b, [inner.item(position) for inner in inners])
+
+    return Iteration(length, item, is_reversible=False)

@@ -1,0 +1,74 @@
+"""Faults that generated programs found, each as a plain snippet with CPython's value."""
+
+import pytest
+
+from compiled import open_runtime, write
+from midge_tools._compiler.diagnostics import SubsetError
+from midge_tools._compiler.sources import Sources
+from midge_tools._program import check
+
+SOURCE = """
+import math
+from midge.subset import U32, tick
+
+@tick
+def shift_right(number: int, count: U32) -> int:
+    return number >> count
+
+@tick
+def shift_left(number: int, count: U32) -> int:
+    return number << count
+
+@tick
+def shift_left_masked(number: int, count: U32) -> int:
+    return (number << count) & 0xFF
+
+@tick
+def widened_in_a_loop(n: int) -> float:
+    base = 2
+    for _ in range(3):
+        power = base**n
+        base = 0.5
+    return base
+"""
+
+
+@pytest.fixture(scope="module", params=["native-64", "pico-core"])
+def runtime(request, tmp_path_factory):
+    with open_runtime(request.param, write(tmp_path_factory.mktemp("found"), found=SOURCE)) as runtime:
+        yield runtime
+
+
+@pytest.fixture
+def found(runtime):
+    return runtime.module("found")
+
+
+@pytest.mark.parametrize("count", [2**31, 2**32 - 1])
+def test_a_shift_count_past_31_bits_is_not_taken_as_negative(runtime, found, count):
+    assert [runtime.call(found.shift_right, number, count) for number in (5, -5)] == [0, -1]
+    assert runtime.call(found.shift_left, 0, count) == 0
+    assert runtime.call(found.shift_left_masked, 1, count) == 0
+    with pytest.raises(OverflowError):
+        runtime.call(found.shift_left, 1, count)
+
+
+def test_a_refusal_that_a_wider_type_cures_leaves_no_trace(runtime, found):
+    assert runtime.call(found.widened_in_a_loop, 2) == 0.5
+
+
+def refusal(folder, body):
+    source = "from midge.subset import Floats, tick\n@tick\ndef f(x: float, buffer: Floats) -> float:\n"
+    with pytest.raises(SubsetError) as caught:
+        check(Sources([write(folder, refused=source + body + "\n    return x\n")]))
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("head", ["for _ in range(3):", "while x < 9.0:"])
+def test_a_refused_statement_that_updates_a_local_in_a_loop_is_reported(tmp_path, head):
+    assert "5:14: a list allocates" in refusal(tmp_path, f"    {head}\n        x += [1.0][0]")
+
+
+@pytest.mark.parametrize("inner", ["enumerate(buffer)", "zip(buffer, buffer)", "reversed(buffer)"])
+def test_what_python_cannot_reverse_is_refused(tmp_path, inner):
+    assert "Python cannot reverse" in refusal(tmp_path, f"    for _ in reversed({inner}):\n        pass")
