@@ -320,6 +320,7 @@ def test_checking_does_not_run_the_module(tmp_path):
         ("notes.txt", b"", "not a Python source"),
         ("latin.py", b"x = 1\n\n\n# 90\xb0\n", "UTF-8"),
         ("huge.py", b"#" * 1_000_001, "the limit"),
+        ("long.py", b"x = 1" + b" + 1" * 500, "split it up"),
         ("deep.py", b"x = " + b"-" * 100_000 + b"1", "deep"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

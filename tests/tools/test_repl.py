@@ -201,6 +201,7 @@ def test_what_only_a_record_holds_survives_collection(repl):
 
 def test_private_code_that_only_ticks_use_is_dropped_and_the_rest_stays_python(repl):
     printed = repl("""
-        print(hasattr(tour, "_twice"), hasattr(Rig, "_shift"), hasattr(tour, "_halve"), tour.clamp([3], [1], high=[2]))
+        print(hasattr(tour, "_twice"), hasattr(Rig, "_shift"), hasattr(tour, "_HALF"))
+        print(hasattr(tour, "_halve"), tour.clamp([3], [1], high=[2]))
     """)
-    assert printed == "False False True [2]"
+    assert printed.splitlines() == ["False False False", "True [2]"]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 IDLE, BUSY, DONE = range(3)
 _LIMIT = const(3)
+_HALF = 1 / 2
 NAMES = b"abc"
 CORNERS = (Point(1, 0), Point(0, 2), -Point(3, 4))
 RAGGED = ((1,), (2, 3), (4, 5, 6))
@@ -56,7 +57,7 @@ def arithmetic(a: int, b: int) -> tuple[int, int, float, int, bool]:
 
 @tick
 def float_remainder(i: int, x: float) -> tuple[float, float, int, int]:
-    return (2 * i + x) % 4, x // 0.5, round(x), floor(x)
+    return (2 * i + x) % 4, x // _HALF, round(x), floor(x)
 
 
 @tick

@@ -16,6 +16,7 @@ from midge_tools._compiler.sources import Module
 
 IMAGE_MODULE = "_midge_image"
 _IMAGE = f'__import__("{IMAGE_MODULE}")'
+_ARITHMETIC = (ast.Constant, ast.Name, ast.Load, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
 
 
 class _Text:
@@ -52,8 +53,8 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
     for index, entry in enumerate(program.entries):
         source = entry.function.source
         texts[source.module].replace(source.node, f"{source.node.name} = {_native(names, source, index)}")
-    for function in _only_for_ticks(program, installed):
-        texts[function.module].replace(function.node, "pass")
+    for module, statement in _only_for_ticks(program, installed):
+        texts[module].replace(statement, "pass")
     for index, cls in enumerate(classes_of(program)):
         if cls:
             texts[cls.module].follow(cls.node, f"{_IMAGE}.bind({index}, {cls.name})")
@@ -85,19 +86,36 @@ def _native(names: Names, source: Function, index: int) -> str:
     return text
 
 
-def _only_for_ticks(program: ir.Program, installed: Iterable[Module]) -> list[Function]:
-    """The private functions that were compiled, and whose names no remaining bytecode mentions."""
+def _only_for_ticks(program: ir.Program, installed: Iterable[Module]) -> list[tuple[Module, ast.stmt]]:
+    """The private functions and constants that were compiled, and whose names no remaining bytecode mentions."""
     compiled = dict.fromkeys(function.source for function in program.functions)
-    private = [function for function in compiled if not function.is_tick and _is_private(function)]
-    skipped: set[ast.AST] = {function.node for function in compiled if function.is_tick or function in private}
+    unused: dict[object, list[tuple[Module, ast.stmt]]] = defaultdict(list)
+    for function in compiled:
+        if not function.is_tick and _is_private(function):
+            unused[function.node.name].append((function.module, function.node))
+    used_by_ticks = {(one.module, _mentioned(node)) for one in compiled for node in ast.walk(one.node)}
+    for module in dict.fromkeys(function.module for function in compiled):
+        for statement in module.tree.body:
+            if (name := _private_constant(statement)) and (module, name) in used_by_ticks:
+                unused[name].append((module, statement))
+
+    skipped: set[ast.AST] = {function.node for function in compiled if function.is_tick}
+    skipped |= {statement for group in unused.values() for _, statement in group}
     pending: list[ast.AST] = [module.tree for module in installed]
     while pending:
         node = pending.pop()
         pending += [child for child in ast.iter_child_nodes(node) if child not in skipped]
-        for function in [function for function in private if function.node.name == _mentioned(node)]:
-            private.remove(function)
-            pending.append(function.node)
-    return private
+        pending += [statement for _, statement in unused.pop(_mentioned(node), [])]
+    return [pair for group in unused.values() for pair in group]
+
+
+def _private_constant(statement: ast.stmt) -> str | None:
+    """The name that the statement gives to plain arithmetic, which has no effect and makes no object to share."""
+    match statement:
+        case ast.Assign(targets=[ast.Name(id=name)], value=value) if name.startswith("_"):
+            is_plain = all(isinstance(node, _ARITHMETIC) for node in ast.walk(value))
+            return name if is_plain and not isinstance(value, ast.Name) else None
+    return None
 
 
 def _is_private(function: Function) -> bool:

@@ -14,6 +14,7 @@ from midge_tools._errors import MidgeError
 
 FIRMWARE = Path(midge.__file__).resolve().parent
 LARGEST_SOURCE = 1_000_000  # bytes; several times what a board could load
+_DEEPEST_TREE = 450  # keeps every pass within Python's limit on recursion
 
 
 @dataclass(eq=False)
@@ -126,7 +127,14 @@ def read_module(name: str, path: Path) -> Module:
         raise SubsetError([Diagnostic(Place(str(path), 1, 1), f"not UTF-8 text: {error}")]) from None
     except (RecursionError, MemoryError):
         raise SubsetError([Diagnostic(Place(str(path), 1, 1), "nested too deeply to parse")]) from None
-    return Module(name, path, text, tree)
+    level: list[ast.AST] = [tree]
+    for _ in range(_DEEPEST_TREE):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    module = Module(name, path, text, tree)
+    if too_deep := next((node for node in level if hasattr(node, "lineno")), None):
+        reason = f"nested more than {_DEEPEST_TREE} deep, counting each elif and operator; split it up"
+        raise SubsetError([Diagnostic(module.place(too_deep), reason)])
+    return module
 
 
 def is_type_checking_block(statement: ast.AST) -> bool:
