@@ -9,6 +9,7 @@ from midge_tools._program import check
 
 SOURCE = """
 import math
+import struct
 from midge.subset import U32, tick
 
 @tick
@@ -22,6 +23,22 @@ def shift_left(number: int, count: U32) -> int:
 @tick
 def shift_left_masked(number: int, count: U32) -> int:
     return (number << count) & 0xFF
+
+@tick
+def powers_masked(n: int) -> tuple[U32, U32, int]:
+    return n**2 & 0xFFFFFFFF, (n * n + 1) ** 3 & 0xFFFFFFFF, 3 ** abs(n) % 256
+
+@tick
+def byte_at(data: bytes, offset: U32) -> int:
+    return struct.unpack_from("<B", data, offset)[0]
+
+@tick
+def roundings(x: float) -> tuple[int, int, int]:
+    return int(x), round(x), math.ceil(x)
+
+@tick
+def floor(x: float) -> int:
+    return math.floor(x)
 
 @tick
 def widened_in_a_loop(n: int) -> float:
@@ -53,12 +70,30 @@ def test_a_shift_count_past_31_bits_is_not_taken_as_negative(runtime, found, cou
         runtime.call(found.shift_left, 1, count)
 
 
+def test_a_masked_power_wraps(runtime, found):
+    assert runtime.call(found.powers_masked, 100_000) == found.powers_masked(100_000)
+
+
+def test_an_offset_past_31_bits_is_outside_the_buffer(runtime, found):
+    assert runtime.call(found.byte_at, b"ab", 1) == ord("b")
+    with pytest.raises(ValueError):
+        runtime.call(found.byte_at, b"ab", 2**31)
+
+
+def test_a_float_that_rounds_to_the_least_int_does_not_overflow(runtime, found):
+    assert runtime.call(found.roundings, -2147483648.5) == (-(2**31),) * 3
+    assert runtime.call(found.floor, -2147483648.0) == -(2**31)
+    for x in (-2147483904.0, 2147483648.0):
+        with pytest.raises(OverflowError):
+            runtime.call(found.roundings, x)
+
+
 def test_a_refusal_that_a_wider_type_cures_leaves_no_trace(runtime, found):
     assert runtime.call(found.widened_in_a_loop, 2) == 0.5
 
 
 def refusal(folder, body):
-    source = "from midge.subset import Floats, tick\n@tick\ndef f(x: float, buffer: Floats) -> float:\n"
+    source = "import struct; from midge.subset import Floats, tick\n@tick\ndef f(x: float, buffer: Floats) -> float:\n"
     with pytest.raises(SubsetError) as caught:
         check(Sources([write(folder, refused=source + body + "\n    return x\n")]))
     return str(caught.value)
@@ -72,3 +107,8 @@ def test_a_refused_statement_that_updates_a_local_in_a_loop_is_reported(tmp_path
 @pytest.mark.parametrize("inner", ["enumerate(buffer)", "zip(buffer, buffer)", "reversed(buffer)"])
 def test_what_python_cannot_reverse_is_refused(tmp_path, inner):
     assert "Python cannot reverse" in refusal(tmp_path, f"    for _ in reversed({inner}):\n        pass")
+
+
+@pytest.mark.parametrize("format_", ["<1 2B", "<B H", "B0iB"])
+def test_a_struct_format_that_an_interpreter_rejects_or_pads_is_refused(tmp_path, format_):
+    assert repr(format_) in refusal(tmp_path, f"    x += struct.calcsize({format_!r})")

@@ -39,6 +39,14 @@ MG_SHARED int32_t mg_power_int(int32_t base, int32_t exponent) {
     return result;
 }
 
+MG_SHARED uint32_t mg_power_wrapping(uint32_t base, int32_t exponent) {
+    uint32_t result = 1;
+    for (; exponent; exponent >>= 1, base *= base) {
+        if (exponent & 1) result *= base;
+    }
+    return result;
+}
+
 // C rounds a quotient toward zero, and Python toward minus infinity.
 #define MG_SIGNED(suffix, type, unsigned_type, bits)                               \
     MG_INLINE type mg_floor_divide_##suffix(type a, type b) {                      \

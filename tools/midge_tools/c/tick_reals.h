@@ -105,14 +105,14 @@ MG_SHARED int32_t mg_trunc_to_int(mg_real x) {
     const mg_real limit = 2147483648.0;
     if (MG_UNLIKELY(mg_bits(x) << 1 >= mg_bits(limit) << 1)) {
         if (mg_math_isnan(x)) mg_raise("C" "cannot convert float NaN to integer");
-        if (mg_bits(x) != mg_bits(-limit)) mg_int_overflow();
+        if (!mg_has_sign(x) || x + limit <= -1) mg_int_overflow();
     }
     return (int32_t)x;
 }
 
 MG_SHARED int32_t mg_floor_to_int(mg_real x) {
     int32_t whole = mg_trunc_to_int(x);
-    return whole - (mg_has_sign(x) && x < (mg_real)whole);
+    return mg_subtract_int(whole, mg_has_sign(x) && x < (mg_real)whole);
 }
 
 MG_SHARED int32_t mg_ceil_to_int(mg_real x) {

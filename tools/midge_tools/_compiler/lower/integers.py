@@ -89,7 +89,7 @@ def unary(b: Builder, symbol: str, operand: ir.Expression, width: Width) -> ir.E
     return binary(b, "+" if symbol == "+" else "-", start, operand, width)
 
 
-def power(b: Builder, base: ir.Expression, exponent: ir.Expression) -> ir.Expression:
+def power(b: Builder, base: ir.Expression, exponent: ir.Expression, width: Width) -> ir.Expression:
     least, most = bounds(exponent)
     if least < 0:
         raise Refusal(
@@ -99,7 +99,9 @@ def power(b: Builder, base: ir.Expression, exponent: ir.Expression) -> ir.Expres
     if isinstance(base, ir.Constant) and least == most <= _LONGEST_FOLDED_SHIFT:
         return constants.integer(bounds(base)[0] ** least)
     if least == most == 2:
-        return binary(b, "*", base, base, Width.EXACT)
+        return binary(b, "*", base, base, width)
+    if width is Width.LOW_BITS:
+        return b.primitive(t.WRAPPED, "power_wrapping", _low_bits(base), b.coerce(exponent, t.INT))
     return b.primitive(t.INT, "power_int", b.coerce(base, t.INT), b.coerce(exponent, t.INT))
 
 

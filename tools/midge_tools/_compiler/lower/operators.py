@@ -67,7 +67,7 @@ def binary(
         if symbol != "**":
             return integers.binary(b, symbol, left, right, width)
         if bounds(right)[1] >= 0:
-            return integers.power(b, left, right)
+            return integers.power(b, left, right, width)
     if t.WRAPPED in (left.type, right.type):
         raise integers.NotAllIntegers
     if t.is_number(left.type) and t.is_number(right.type) and (symbol in "+-*" or symbol in _FLOAT_PRIMITIVES):
@@ -126,7 +126,7 @@ def _left_width(b: Builder, node: ast.BinOp, width: Width) -> Width:
         if right and (integers.is_mask(right) if symbol == "&" else integers.is_modulus(right)):
             return Width.LOW_BITS
     if symbol in ("/", "**"):
-        return Width.EXACT
+        return width if (symbol, width) == ("**", Width.LOW_BITS) else Width.EXACT
     if width is Width.EXACT:
         return Width.WIDE if symbol == "&" else width
     return width if symbol in integers.WRAPPING else Width.WIDE

@@ -67,7 +67,9 @@ def unpack(b: Builder, format_: ir.Expression, buffer: ir.Expression) -> ir.Expr
 
 
 def _span(b: Builder, buffer: ir.Expression, offset: ir.Expression, size: int) -> ir.Expression:
-    offset = b.coerce(offset, t.INT, "the offset")
+    if not t.is_integer(offset.type):
+        offset = b.coerce(offset, t.INT, "the offset")
+    offset = b.within(offset, t.RANGES[t.INT], ir.Raise("ValueError", "buffer too small"), t.INT)
     return b.primitive(t.INT, "span", offset, constants.integer(size), sequences.length(b, buffer))
 
 
@@ -93,14 +95,15 @@ def _parse(format_: ir.Expression) -> tuple[list[_Item], int]:
     text = format_.type.target if isinstance(format_.type, t.Static) else None
     if not isinstance(text, str):
         raise Refusal("a struct format must be a constant string")
-    match = re.fullmatch(r"([<>!]?)((?:\d{0,3}[xbBhHiIlLf])*)", text.replace(" ", ""))
+    match = re.fullmatch(r"([<>!]?)((?:[0-9]{0,3}[xbBhHiIlLf])*)", text)
     if not match:
         raise Refusal(
             f"tick code cannot use the format {text!r}; start it with < or >, and use only x b B h H i I l L f"
         )
     order, body = match.groups()
     codes = "".join(code * int(count or 1) for count, code in re.findall(r"(\d*)(\D)", body))
-    if not order and (len(set(codes.lower())) > 1 or "l" in codes.lower()):
+    kinds = set(filter(str.isalpha, body.lower()))  # even a count of 0 pads
+    if not order and (len(kinds) > 1 or "l" in kinds):
         raise Refusal(f"the sizes and padding of {text!r} depend on the machine; start it with < or >")
     items, offset = [], 0
     for code in codes:
