@@ -9,9 +9,10 @@ import pytest
 
 from midge_host import Runtime
 from midge_host._runtimes import backends
-from midge_tools._build import build, write_tree
+from midge_tools._build import build
 from midge_tools._compiler.sources import Sources
 from midge_tools._program import check
+from midge_tools._tree import write_tree
 from midge_tools._unix_port import find_micropython, loads_native_code
 
 needs_unix_port = pytest.mark.skipif(not loads_native_code(), reason="the Unix port loads native code only on x86-64")

@@ -12,10 +12,11 @@ import pytest
 from compiled import build_for_unix, micropython, needs_unix_port, write
 from midge_host._runtimes.backends import PICO
 from midge_tools import _toolchain
-from midge_tools._build import MANIFEST, build, write_tree
+from midge_tools._build import build
 from midge_tools._compiler.sources import FIRMWARE, Sources, firmware_files
 from midge_tools._errors import MidgeError
 from midge_tools._program import check
+from midge_tools._tree import MANIFEST, write_tree
 
 COUNTER = '''
     from midge.subset import tick
@@ -156,7 +157,7 @@ def test_a_build_replaces_the_last_one_and_leaves_other_files(tmp_path):
     write_tree({"old/a.mpy": b"a", "kept.mpy": b"1"}, tmp_path)
     (tmp_path / "main.py").write_text("mine")
     write_tree({"kept.mpy": b"2"}, tmp_path)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["kept.mpy", "main.py", MANIFEST]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kept.mpy", "main.py", MANIFEST, "package.json"]
     assert (tmp_path / "kept.mpy").read_bytes() == b"2"
 
 
@@ -170,7 +171,13 @@ def test_a_manifest_cannot_make_a_build_delete_anything_else(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("existing", "words"), [("a/b.py", "would import this instead"), ("a", "in the way"), (MANIFEST, "damaged")]
+    ("existing", "words"),
+    [
+        ("a/b.py", "would import this instead"),
+        ("a", "in the way"),
+        (MANIFEST, "damaged"),
+        ("package.json", "no build wrote"),
+    ],
 )
 def test_a_folder_that_cannot_take_the_build_is_left_as_it_was(tmp_path, existing, words):
     (tmp_path / existing).parent.mkdir(exist_ok=True)

@@ -9,6 +9,7 @@ from midge_host._terminal import progress_bar
 from midge_tools import _build, _program
 from midge_tools._boards import load_board
 from midge_tools._compiler.sources import Sources, firmware_files
+from midge_tools._tree import write_tree
 
 
 @click.command()
@@ -36,7 +37,7 @@ def build(files: tuple[Path, ...], board: str, out: Path) -> None:
     chosen = load_board(board)
     with progress_bar("Building"):
         result = _build.build(_program.check(Sources(files or firmware_files())), chosen.chip)
-    _build.write_tree(result.files, out)
+    write_tree(result.files, out)
     click.echo(
         f"Built {len(result.files)} files for {chosen.name} in {out}, with {result.code_bytes:,} bytes of native code."
     )
