@@ -1,11 +1,13 @@
 """Makes a program's import root for a board: one native image, and bytecode for the rest."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from midge_tools._chips import Chip
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.rewrite import IMAGE_MODULE, built_subset, rewrite
 from midge_tools._compiler.sources import Module, firmware_files, read_module
+from midge_tools._image import Image
 from midge_tools._mpy import native_mpy
 from midge_tools._program import CheckedProgram
 from midge_tools._toolchain import compile_bytecode, link_image
@@ -15,7 +17,12 @@ from midge_tools._toolchain import compile_bytecode, link_image
 class Build:
     files: dict[str, bytes]  # by path within the import root
     native_modules: list[str]
-    code_bytes: int  # of the image
+    image: Image | None
+    program_bytecode_bytes: int  # without the library that is only installed beside it
+
+    @property
+    def code_bytes(self) -> int:
+        return self.image.size if self.image else 0
 
 
 def build(program: CheckedProgram, chip: Chip) -> Build:
@@ -23,22 +30,25 @@ def build(program: CheckedProgram, chip: Chip) -> Build:
     texts = rewrite(program.names, program.code, Layout(chip.word_size), modules.values())
     has_image = bool(program.code.entries)
     texts["midge.subset"] = built_subset(modules["midge.subset"], has_image)
-    files = {
-        _bytecode_path(module): compile_bytecode(texts.get(name, module.text), module.relative_path)
-        for name, module in modules.items()
-    }
+    files = _bytecode(modules.values(), texts)
     if not has_image:
-        return Build(files, [], 0)
+        return Build(files, [], None, _program_bytes(program, files))
     native = program.native_module(chip)
     image = link_image(chip, native.source)
     files[f"{IMAGE_MODULE}.mpy"] = native_mpy(image, chip, IMAGE_MODULE, native.qstrs, native.roots_bytes)
-    return Build(files, sorted({function.source.module.name for function in program.code.functions}), len(image.code))
+    native_modules = sorted({function.source.module.name for function in program.code.functions})
+    return Build(files, native_modules, image, _program_bytes(program, files))
+
+
+def bytecode_build(program: CheckedProgram) -> Build:
+    """The import root with nothing compiled, for any chip. Its ticks are slow, and allocate."""
+    files = _bytecode(_with_library(program).values(), {})
+    return Build(files, [], None, _program_bytes(program, files))
 
 
 def bytecode_only(program: CheckedProgram) -> dict[str, bytes]:
     """The same modules unbuilt, which is what compiled code is measured against."""
-    modules = program.sources.modules.values()
-    return {_bytecode_path(module): compile_bytecode(module.text, module.relative_path) for module in modules}
+    return _bytecode(program.sources.modules.values(), {})
 
 
 def _with_library(program: CheckedProgram) -> dict[str, Module]:
@@ -50,6 +60,18 @@ def _with_library(program: CheckedProgram) -> dict[str, Module]:
         if name not in modules:
             modules[name] = read_module(name, path)
     return modules
+
+
+def _bytecode(modules: Iterable[Module], texts: dict[str, str]) -> dict[str, bytes]:
+    """`texts` has the modules that were rewritten."""
+    return {
+        _bytecode_path(module): compile_bytecode(texts.get(module.name, module.text), module.relative_path)
+        for module in modules
+    }
+
+
+def _program_bytes(program: CheckedProgram, files: dict[str, bytes]) -> int:
+    return sum(len(files[_bytecode_path(module)]) for module in program.sources.modules.values())
 
 
 def _bytecode_path(module: Module) -> str:

@@ -1,21 +1,23 @@
 """Writes an image as a native .mpy file, format 6.3. MicroPython's py/persistentcode.c reads it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from midge_tools._chips import Chip
-from midge_tools._image import Image
+from midge_tools._image import ALIGNMENT, Image
 
 _VERSION = 6
 _SUB_VERSION = 3
 _SMALL_INT_BITS = 31
 _KIND_VIPER = 2
 _HAS_RELOCATIONS = 0x10
+_HAS_RODATA = 0x20
 _HAS_BSS = 0x40
 _END_OF_RELOCATIONS = 0xFF
 
-# The address that a relocation adds to its word.
+# The address that a relocation adds to its word. Each of the first three, plus 1, adds it to several words.
 _ADD_CODE = 0
-_ADD_CODE_TO_SEVERAL = 1
+_ADD_RODATA = 2
 _ADD_BSS = 4
 _ADD_QSTR_TABLE = 6
 _ADD_FUN_TABLE = 8
@@ -35,31 +37,32 @@ def native_mpy(image: Image, chip: Chip, name: str, qstrs: Sequence[str], roots_
     parts += [_number(1 + len(qstrs)), _number(0)]  # no constant objects
     parts += map(_qstr, [name, *qstrs])
     parts += [_number(len(image.code) << 3 | _KIND_VIPER), image.code]
-    if roots_bytes:
-        parts += [_number(_HAS_RELOCATIONS | _HAS_BSS), _number(roots_bytes)]
-    else:
-        parts.append(_number(_HAS_RELOCATIONS))
+    # The loader puts "rodata" in the heap, so it may be written. It follows the roots, whose size keeps it aligned.
+    sizes = {_HAS_RODATA: len(image.data), _HAS_BSS: roots_bytes + -roots_bytes % ALIGNMENT}
+    parts.append(_number(_HAS_RELOCATIONS + sum(flag for flag, size in sizes.items() if size)))
+    parts += [*(_number(size) for size in sizes.values() if size), image.data]
     parts += _relocations(image)
     return b"".join(parts)
 
 
 def _relocations(image: Image) -> Iterator[bytes]:
-    size = image.chip.word_size
+    size, split = image.chip.word_size, len(image.code)
+
+    def relocation(operation: int, offset: int) -> bytes:
+        """The first low bit says that a position follows, and the second whether that lies in the data."""
+        position = offset // size << 1 if offset < split else (offset - split) // size << 1 | 1
+        return bytes([operation << 1 | 1]) + _number(position)
+
     for variable, operation in _LOADER_VARIABLES.items():
         if variable in image.symbols:  # the linker drops one that nothing uses
-            yield _relocation(operation, image.symbols[variable] // size)
-    words = {offset // size for offset in image.pointers}
-    for first in sorted(word for word in words if word - 1 not in words):
-        count = 1
-        while first + count in words:
-            count += 1
-        yield _relocation(_ADD_CODE, first) if count == 1 else _relocation(_ADD_CODE_TO_SEVERAL, first) + _number(count)
+            yield relocation(operation, image.symbols[variable])
+    for operation, offsets in ((_ADD_CODE, image.pointers), (_ADD_RODATA, image.data_pointers)):
+        for _, run in groupby(enumerate(offsets), lambda item: (item[1] - item[0] * size, item[1] < split)):
+            first, *others = (offset for _, offset in run)
+            yield (
+                relocation(operation + 1, first) + _number(1 + len(others)) if others else relocation(operation, first)
+            )
     yield bytes([_END_OF_RELOCATIONS])
-
-
-def _relocation(operation: int, word: int) -> bytes:
-    """The low bits say that a position follows, and that it lies in the code."""
-    return bytes([operation << 1 | 1]) + _number(word << 1)
 
 
 def _qstr(text: str) -> bytes:

@@ -5,11 +5,15 @@ from pathlib import Path
 import click
 
 from midge_host._runtimes.runtime import RUNTIMES
+from midge_tools._boards import board_names
 
 PATH = click.Path(path_type=Path, readable=False)  # whoever opens it gives the message
 RUNTIME = click.Choice(RUNTIMES)
 
-board = click.option("--board", required=True, metavar="B", help="unix, pico, or the path of a board's TOML file.")
+board = click.option(
+    "--board", required=True, metavar="B", help=f"{', '.join(board_names())}, or the path of a board's TOML file."
+)
+bytecode = click.option("--bytecode", is_flag=True, help="Compile nothing natively. Ticks are then slow, and allocate.")
 estimator = click.option("--estimator", metavar="FILE:Class", help="Your own attitude filter, in the place of ours.")
 frame = click.option(
     "--frame",

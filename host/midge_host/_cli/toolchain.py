@@ -1,5 +1,6 @@
 """`midge check` and `midge build`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -7,8 +8,9 @@ import click
 from midge_host._cli import options
 from midge_host._terminal import progress_bar
 from midge_tools import _build, _program
-from midge_tools._boards import load_board
+from midge_tools._boards import Board, load_board
 from midge_tools._compiler.sources import Sources, firmware_files
+from midge_tools._fit import check_fit
 from midge_tools._tree import write_tree
 
 
@@ -29,19 +31,30 @@ def check(files: tuple[Path, ...]) -> None:
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE...]")
 @options.board
 @click.option("--out", required=True, type=options.PATH, metavar="DIR", help="The import root to write.")
-def build(files: tuple[Path, ...], board: str, out: Path) -> None:
+@options.bytecode
+def build(files: tuple[Path, ...], board: str, out: Path, bytecode: bool) -> None:
     """Build the files, or the flight stack, for a board.
 
     DIR becomes a complete import root, with the midge package. Files there that no build wrote are left alone.
     """
     chosen = load_board(board)
-    with progress_bar("Building"):
-        result = _build.build(_program.check(Sources(files or firmware_files())), chosen.chip)
+    _, result = build_for(chosen, files, bytecode)
     write_tree(result.files, out)
     click.echo(
         f"Built {len(result.files)} files for {chosen.name} in {out}, with {result.code_bytes:,} bytes of native code."
     )
     if result.native_modules:
         click.echo(f"Native: {', '.join(result.native_modules)}\nEvery other module is bytecode.")
-    else:
+    elif not bytecode:
         click.echo("Nothing is marked @tick, so every module is bytecode.")
+
+
+def build_for(board: Board, files: Sequence[Path], bytecode: bool) -> tuple[_program.CheckedProgram, _build.Build]:
+    """Check and build the files, or the flight stack, and refuse the result if it cannot fit on the board."""
+    with progress_bar("Building"):
+        program = _program.check(Sources(files or firmware_files()))
+        result = _build.bytecode_build(program) if bytecode else _build.build(program, board.chip)
+    check_fit(program, result, board)
+    if bytecode:
+        click.echo("Warning: this build is all bytecode. Its ticks allocate, and are slow: do not fly it.", err=True)
+    return program, result

@@ -1,6 +1,37 @@
 """What the toolchain needs to know about a processor."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most bytes that a build may need. None is no limit."""
+
+    code_bytes: int | None = None  # executable
+    heap_bytes: int | None = None
+    stack_bytes: int | None = None  # for one tick; the interpreter and interrupts need the rest
+
+
+@dataclass(frozen=True)
+class Pins:
+    """GPIO numbers."""
+
+    present: tuple[int, ...] = ()
+    flash: tuple[int, ...] = ()  # wired to the flash memory
+    input_only: tuple[int, ...] = ()
+    analogue: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Firmware:
+    """How stock MicroPython for the chip is recognised, and installed."""
+
+    platform: str  # sys.platform
+    processor: str  # a pattern for what follows " with " in sys.implementation._machine
+    download: str
+    uf2_families: tuple[int, ...] = ()
+    flash_offset: int | None = None  # where esptool writes it
 
 
 @dataclass(frozen=True)
@@ -15,3 +46,8 @@ class Chip:
     call_relocations: frozenset[int]  # the ELF relocation types of a direct call or jump
     call_stack_bytes: int  # pushed by a call itself, so missing from the compiler's frame sizes
     stack_allowance: int  # bytes that may be used below the deepest frame that the compiler knows
+    limits: Limits = Limits()
+    pins: Pins = Pins()
+    firmware: Firmware | None = None
+    keeps_data_apart: bool = False  # code goes to executable RAM, which allows only aligned 32-bit access
+    back_end: Literal["zig", "xtensa"] = "zig"

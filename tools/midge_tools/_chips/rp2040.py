@@ -2,17 +2,27 @@
 
 from elftools.elf.enums import ENUM_RELOC_TYPE_ARM
 
-from midge_tools._chips._chip import Chip
+from midge_tools._chips._chip import Chip, Firmware, Limits, Pins
 
 RP2040 = Chip(
     name="rp2040",
     word_size=4,
     mpy_arch=4,  # armv6m
     flags=("--target=thumbv6m-none-eabi", "-mcpu=cortex-m0plus", "-mfloat-abi=soft"),
-    support_sources=("rp2040.c", "rp2040_float.S"),
+    support_sources=(
+        "rp2040.c",
+        "rp2040_float.S",
+        "soft_truncation.c",
+        "arm_division.S",
+        "long_integers.c",
+        "memory.c",
+    ),
     call_relocations=frozenset(
         ENUM_RELOC_TYPE_ARM[name] for name in ("R_ARM_THM_CALL", "R_ARM_THM_JUMP11", "R_ARM_THM_JUMP8")
     ),
     call_stack_bytes=0,
     stack_allowance=64,  # an assembly routine and the ROM routine under it; interrupts come on top
+    limits=Limits(heap_bytes=230_000, stack_bytes=6_000),  # of about 240 kB and 8 kB
+    pins=Pins(present=tuple(range(30)), analogue=(26, 27, 28, 29)),
+    firmware=Firmware("rp2", "RP2040", "https://micropython.org/download/RPI_PICO/", uf2_families=(0xE48BFF56,)),
 )

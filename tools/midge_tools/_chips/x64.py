@@ -10,7 +10,7 @@ X64 = Chip(
     mpy_arch=2,
     # The loader patches whole words only, so instructions must address relative to themselves.
     flags=("--target=x86_64-unknown-none-elf", "-march=x86-64", "-fPIE", "-fcf-protection=none"),
-    support_sources=("x64.c",),
+    support_sources=("hardware_float.c", "memory.c"),
     call_relocations=frozenset({ENUM_RELOC_TYPE_x64["R_X86_64_PLT32"]}),
     call_stack_bytes=8,  # the return address
     stack_allowance=128,  # the red zone

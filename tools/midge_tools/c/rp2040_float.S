@@ -334,24 +334,6 @@ end \name
 division __aeabi_idivmod, __aeabi_idiv, SIGNED_DIVIDEND, SIGNED_DIVISOR
 division __aeabi_uidivmod, __aeabi_uidiv, UNSIGNED_DIVIDEND, UNSIGNED_DIVISOR
 
-// r0:r1, r2:r3 = quotient, remainder: more than a C function can return in registers.
-.macro long_division name, helper
-function \name
-    push {r4, lr}
-    sub sp, #16
-    add r4, sp, #8
-    str r4, [sp]
-    bl \helper
-    ldr r2, [sp, #8]
-    ldr r3, [sp, #12]
-    add sp, #16
-    pop {r4, pc}
-end \name
-.endm
-
-long_division __aeabi_ldivmod, mg_divide_long
-long_division __aeabi_uldivmod, mg_divide_unsigned_long
-
 // Whether low < high (`holds` is lo) or low <= high (ls). Floats of one sign order as their bits do, or in reverse.
 .macro comparison name, low, high, holds, zeros
 function \name

@@ -1,0 +1,105 @@
+"""LLVM 22 for the ESP32's Xtensa cores, with the detours that its young back end needs."""
+
+import functools
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from midge_tools._back_ends.common import run_checked
+from midge_tools._back_ends.xtensa_linker import link as link
+from midge_tools._errors import MidgeError
+
+_MAJOR_VERSION = 22
+_TOOLS = ("clang", "llc", "llvm-mc")
+_FLOAT_CONSTANT = re.compile(r"float -?\d[\w.+-]*")
+_INTEGER_TO_FLOAT = re.compile(
+    r"= (?P<sign>[su])itofp (?:nneg )?(?P<operand>(?P<type>i(?:[12]?\d|3[012])) (?P<value>%\S+)) to float"
+)
+_HOW_TO_INSTALL = (
+    f"Building for the ESP32 or ESP32-S3 needs LLVM {_MAJOR_VERSION}. On Debian or Ubuntu, run "
+    f"`sudo apt install clang-{_MAJOR_VERSION} llvm-{_MAJOR_VERSION}`; if apt lacks them, add the repository at "
+    "https://apt.llvm.org. Elsewhere, set MIDGE_LLVM to the bin folder of an LLVM built with the Xtensa target. "
+    "Without native code, --bytecode builds a slow program that allocates."
+)
+
+
+def version() -> str:
+    return _tools()[1]
+
+
+def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
+    """clang refuses -mcpu=esp32, and llc's own object files misalign their literals; so there are three steps."""
+    tools, scratch = _tools()[0], output.parent
+    text = output.with_suffix(".s")
+    if source.suffix == ".c":
+        code = output.with_suffix(".ll")
+        run_checked("clang", [tools["clang"], *flags, "-S", "-emit-llvm", source.name, "-o", code.name], scratch)
+        code.write_text(_with_hidden_choices(code.read_text("utf-8")), "utf-8")
+        options = ["-mtriple=xtensa", "-mcpu=esp32", "-function-sections", "-data-sections", "-stack-size-section"]
+        run_checked("llc", [tools["llc"], *options, "-fp-contract=off", code.name, "-o", text.name], scratch)
+        text.write_text(_with_literals_in_place(text.read_text("utf-8")), "utf-8")
+    else:
+        text = source
+    options = ["-triple=xtensa", "-mcpu=esp32", "-filetype=obj"]
+    run_checked("llvm-mc", [tools["llvm-mc"], *options, text.name, "-o", output.name], scratch)
+
+
+def _with_hidden_choices(code: str) -> str:
+    """llc crashes on a choice between two float constants, for which it makes a table.
+
+    So wherever it could find one, an operand goes through an empty `asm`, which costs nothing and hides its value.
+    """
+    lines: list[str] = []
+
+    def define(instruction: str) -> str:
+        lines.append(f"  %hidden.{len(lines)} = {instruction}")
+        return f"%hidden.{len(lines) - 1}"
+
+    def hidden(word: str) -> str:
+        return define(f'call i32 asm "", "=r,0"(i32 {word}) nounwind memory(none)')
+
+    def constant(found: re.Match[str]) -> str:
+        word = hidden(define(f"bitcast {found[0]} to i32"))
+        return "float " + define(f"bitcast i32 {word} to float")
+
+    def conversion(found: re.Match[str]) -> str:
+        extension = "zext" if found["sign"] == "u" else "sext"
+        word = found["value"] if found["type"] == "i32" else define(f"{extension} {found['operand']} to i32")
+        return f"= {found['sign']}itofp i32 {hidden(word)} to float"
+
+    for line in code.splitlines():
+        if " = select " in line or re.search(r" call .*@llvm\.copysign\.", line):
+            line = _FLOAT_CONSTANT.sub(constant, line, count=1)
+        lines.append(_INTEGER_TO_FLOAT.sub(conversion, line))
+    return "\n".join(lines) + "\n"
+
+
+def _with_literals_in_place(assembly: str) -> str:
+    """Each function's literals become plain words before it, so that only whole addresses are left to relocate."""
+    assembly = re.sub(r"^\t\.literal_position$", "\t.p2align 2", assembly, flags=re.MULTILINE)
+    return re.sub(r"^\t\.literal ([^,]+), ", r"\1: .long ", assembly, flags=re.MULTILINE)
+
+
+def _tools() -> tuple[dict[str, str], str]:
+    return _find_tools(os.environ.get("MIDGE_LLVM") or os.environ.get("PATH", ""))
+
+
+@functools.cache
+def _find_tools(folders: str) -> tuple[dict[str, str], str]:
+    """The path of each tool, and their versions."""
+    paths, versions = {}, []
+    for tool in _TOOLS:
+        path = shutil.which(f"{tool}-{_MAJOR_VERSION}", path=folders) or shutil.which(tool, path=folders)
+        if not path:
+            raise MidgeError(f"{tool}-{_MAJOR_VERSION} was not found. {_HOW_TO_INSTALL}")
+        paths[tool] = str(Path(path).absolute())
+        description = run_checked(tool, [paths[tool], "--version"], None)
+        found = re.search(rf"version ({_MAJOR_VERSION}\.\S+)", description)
+        if not found:
+            raise MidgeError(f"{path} is not version {_MAJOR_VERSION}. {_HOW_TO_INSTALL}")
+        if tool != "clang" and "xtensa" not in description:
+            raise MidgeError(f"{path} lacks the Xtensa target. {_HOW_TO_INSTALL}")
+        versions.append(found[1])
+    return paths, " ".join(versions)

@@ -1,0 +1,60 @@
+"""ziglang's clang and lld, for Arm, RISC-V and this computer."""
+
+import importlib.metadata
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import ziglang
+from elftools.elf.elffile import ELFFile
+
+from midge_tools._back_ends.common import ENTRY, run_checked
+from midge_tools._cache import cache_directory
+from midge_tools._call_graph import is_named, read_symbols
+from midge_tools._chips import Chip
+from midge_tools._errors import MidgeError
+from midge_tools._image import ALIGNMENT, Linked
+
+_DIRECTORY = Path(ziglang.__file__).parent
+HEADERS = _DIRECTORY / "lib" / "include"  # the freestanding ones, which suit any clang of this version
+
+_CODE = f"*(.text.{ENTRY} .text.*.{ENTRY}) *(.text .text.*) *(.got .got.plt)"
+_DATA = "*(.rodata .rodata.* .srodata.* .data.rel.ro .data.rel.ro.*) *(.data .data.* .bss .bss.*)"
+_UNUSED = "*(.ARM.exidx .ARM.exidx.* .eh_frame .stack_sizes .comment .note.*)"
+
+
+def version() -> str:
+    return importlib.metadata.version("ziglang")
+
+
+def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
+    run_zig(["clang", *flags, "-c", source.name, "-o", output.name], output.parent)
+
+
+def link(chip: Chip, objects: Sequence[Path], code_address: int, data_address: int, scratch: Path) -> Linked:
+    layout = {".code": (code_address, f"{_CODE} {_DATA}")}
+    if chip.keeps_data_apart:
+        layout = {".code": (code_address, _CODE), ".data": (data_address, _DATA)}
+    sections = "".join(f"{name} {at:#x} : {{ {parts} . = ALIGN(8); }}\n" for name, (at, parts) in layout.items())
+    script = f"ENTRY({ENTRY})\nEXTERN(mg_chip_init)\nSECTIONS {{\n{sections}/DISCARD/ : {{ {_UNUSED} }}\n}}\n"
+    (scratch / "image.ld").write_text(script)
+    # Relaxing shortens RISC-V's calls. On x86-64 it would put addresses inside instructions.
+    options = ["-T", "image.ld", "--gc-sections", "--nmagic", "--relax" if chip.word_size == 4 else "--no-relax"]
+    run_zig(["ld.lld", *options, "--threads=1", *map(str, objects), "-o", "image.elf"], scratch)
+
+    file = ELFFile(io.BytesIO((scratch / "image.elf").read_bytes()))
+    loaded = {section.name: section for section in file.iter_sections() if section["sh_flags"] and section["sh_size"]}
+    if ".code" not in loaded or any(name not in layout or loaded[name]["sh_addralign"] > ALIGNMENT for name in loaded):
+        raise MidgeError(f"the C source must define {ENTRY}, in plain sections aligned to {ALIGNMENT} at most")
+    symbols: dict[str, int] = {}
+    for symbol in read_symbols(file):
+        if is_named(symbol) and isinstance(symbol["st_shndx"], int):
+            symbols.setdefault(symbol.name, symbol["st_value"])
+    if symbols.get(ENTRY) not in (code_address, code_address + 1):
+        raise MidgeError(f"the C source must define {ENTRY}, and not as static")
+    return Linked(loaded[".code"].data(), loaded[".data"].data() if ".data" in loaded else b"", symbols)
+
+
+def run_zig(arguments: Sequence[str], scratch: Path) -> None:
+    caches = {"ZIG_GLOBAL_CACHE_DIR": str(cache_directory() / "zig"), "ZIG_LOCAL_CACHE_DIR": str(scratch / "zig")}
+    run_checked(f"zig {arguments[0]}", [str(_DIRECTORY / "zig"), *arguments], scratch, **caches)

@@ -1,0 +1,66 @@
+// Shifts, division and conversion of 64-bit integers, on 32-bit chips.
+
+#include "support.h"
+
+static uint64_t join(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
+static uint64_t magnitude_of(int64_t value) { return value < 0 ? 0 - (uint64_t)value : (uint64_t)value; }
+
+uint64_t NAMED(llsl, __ashldi3)(uint32_t low, uint32_t high, int places) {
+    if (places >= 32) return join(low << (places - 32), 0);
+    return join(high << places | low >> 1 >> (31 - places), low << places);
+}
+
+uint64_t NAMED(llsr, __lshrdi3)(uint32_t low, uint32_t high, int places) {
+    if (places >= 32) return high >> (places - 32);
+    return join(high >> places, low >> places | high << 1 << (31 - places));
+}
+
+uint64_t NAMED(lasr, __ashrdi3)(uint32_t low, int32_t high, int places) {
+    if (places >= 32) return join((uint32_t)(high >> 31), (uint32_t)(high >> (places - 32)));
+    return join((uint32_t)(high >> places), low >> places | (uint32_t)high << 1 << (31 - places));
+}
+
+// Long division, a bit at a time. The quotient's bits shift in as the dividend's shift out.
+uint64_t mg_divide_unsigned_long(uint64_t dividend, uint64_t divisor, uint64_t *remainder) {
+    uint64_t bits = dividend, rest = 0;
+    for (int i = 0; i < 64; i++) {
+        rest = rest << 1 | bits >> 63;
+        bits <<= 1;
+        if (rest >= divisor) rest -= divisor, bits |= 1;
+    }
+    *remainder = rest;
+    return bits;
+}
+
+uint64_t mg_divide_long(int64_t a, int64_t b, uint64_t *remainder) {
+    uint64_t quotient = mg_divide_unsigned_long(magnitude_of(a), magnitude_of(b), remainder);
+    if (a < 0) *remainder = 0 - *remainder;
+    return (a < 0) != (b < 0) ? 0 - quotient : quotient;
+}
+
+#ifndef __ARM_EABI__
+#define DIVISION(quotient_name, remainder_name, helper) \
+    uint64_t quotient_name(uint64_t a, uint64_t b) {    \
+        uint64_t remainder;                             \
+        return helper(a, b, &remainder);                \
+    }                                                   \
+    uint64_t remainder_name(uint64_t a, uint64_t b) {   \
+        uint64_t remainder;                             \
+        helper(a, b, &remainder);                       \
+        return remainder;                               \
+    }
+
+DIVISION(__divdi3, __moddi3, mg_divide_long)
+DIVISION(__udivdi3, __umoddi3, mg_divide_unsigned_long)
+#endif
+
+Float NAMED(ul2f, __floatundisf)(uint64_t value) {
+    uint32_t scale = 0;
+    // The lowest bit remembers whether any were lost, which decides a tie.
+    for (; value >> 32; scale += 4) value = value >> 4 | ((value & 15) != 0);
+    return ((union { float real; Float bits; }){.real = (uint32_t)value}).bits + (scale << 23);
+}
+
+Float NAMED(l2f, __floatdisf)(int64_t value) {
+    return (value < 0 ? SIGN : 0) | NAMED(ul2f, __floatundisf)(magnitude_of(value));
+}
