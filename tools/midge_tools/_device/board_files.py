@@ -1,0 +1,86 @@
+"""A board's file system, seen from the host. Paths are absolute."""
+
+import ast
+import hashlib
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from itertools import groupby
+from posixpath import join, split
+from typing import Any
+
+from midge_tools._device.connection import Connection
+from midge_tools._errors import MidgeError
+
+FOLDER = "folder"
+_BYTES_AT_ONCE = 6144
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def on_board_source(name: str) -> str:
+    return files("midge_tools._device.on_board").joinpath(name).read_text("utf-8")
+
+
+class BoardFiles:
+    def __init__(self, connection: Connection) -> None:
+        self.port = connection.port
+        self._connection = connection
+        connection.execute(on_board_source("files.py"))
+
+    def look(self, paths: Iterable[str]) -> dict[str, str]:
+        """For each of the paths that exists, FOLDER or the digest of the file."""
+        found: dict[str, str] = {}
+        for folder, group in groupby(sorted(map(split, set(paths))), key=lambda parts: parts[0]):
+            names = [name for _, name in group]
+            answers = self._evaluate(f"_look({folder!r}, {names!r})")
+            found |= {join(folder, name): answer for name, answer in zip(names, answers, strict=True) if answer}
+        return found
+
+    def walk(self, folder: str) -> set[str]:
+        """Every file under the folder."""
+        return set(self._evaluate(f"_walk({folder!r})"))
+
+    def room(self, root: str) -> tuple[int, int]:
+        """The bytes in a block, and the number of free blocks."""
+        status = self._evaluate(f"os.statvfs({root!r})")
+        return status[1], status[4]
+
+    def read(self, path: str) -> bytes:
+        self._connection.execute(f"with open({path!r}, 'rb') as file: data = file.read()")
+        return self._connection.get("data")
+
+    def write(self, path: str, content: bytes) -> Iterator[int]:
+        """Yields the size of each part as it is written."""
+        self._connection.execute(f"file = open({path!r}, 'wb')")
+        for start in range(0, len(content), _BYTES_AT_ONCE):
+            part = content[start : start + _BYTES_AT_ONCE]
+            self._connection.put(part)
+            self._connection.execute("file.write(data)")
+            yield len(part)
+        self._connection.execute("file.close()\ndata = None")
+
+    def make_folder(self, path: str) -> None:
+        self._connection.execute(f"os.mkdir({path!r})")
+
+    def remove(self, paths: Iterable[str]) -> None:
+        if doomed := sorted(paths):
+            self._connection.execute(f"for path in {doomed!r}: os.remove(path)")
+
+    def remove_folder_if_empty(self, path: str) -> None:
+        self._connection.execute(f"if _is_folder({path!r}) and not os.listdir({path!r}): os.rmdir({path!r})")
+
+    def run_whole(self, staged: str, path: str) -> None:
+        """Rename a script and run it, deaf to Ctrl-C: only a loss of power stops it."""
+        self._connection.execute(f"_run_whole({staged!r}, {path!r})")
+
+    def _evaluate(self, expression: str) -> Any:
+        answer = self._connection.execute(f"print({expression})")
+        try:
+            return ast.literal_eval(answer)
+        except (ValueError, SyntaxError):
+            raise MidgeError(
+                f"{self.port}: the board's answer was garbled ({answer[:60]!r}). "
+                "If boot.py starts something that prints, stop that; then run the command again"
+            ) from None
