@@ -75,7 +75,7 @@ class Crosscheck:
         for path, interpreted in traces.get(_INTERPRETER, {}).items():
             compiled = traces[self._reference][path]
             distances = self._workload.distance(path, compiled, interpreted)
-            distances[_same_bits(compiled, interpreted).all(axis=1) & ~np.isfinite(distances)] = 0.0
+            distances[same_bits(compiled, interpreted).all(axis=1) & ~np.isfinite(distances)] = 0.0
             self.largest = max(self.largest, float(np.nanmax(distances, initial=0.0)))
             for row in np.flatnonzero(~(distances <= self._workload.tolerance))[:1]:
                 values = {self._reference: _show(compiled[row]), _INTERPRETER: _show(interpreted[row])}
@@ -108,12 +108,12 @@ class Crosscheck:
         )
         for path in {**ours, **theirs}:
             a, b = (np.array([] if state.get(path) is None else numbers_in(state[path])) for state in (ours, theirs))
-            if a.shape != b.shape or not _same_bits(a, b).all():
+            if a.shape != b.shape or not same_bits(a, b).all():
                 return Difference(0, path, {self._reference: _show(a), name: _show(b)})
         return None
 
 
-def _same_bits(a: Rows, b: Rows) -> Rows:
+def same_bits(a: Rows, b: Rows) -> Rows:
     """All NaNs are alike, and subnormals count as zero, since the RP2040 flushes them."""
     if a.dtype.kind != "f" and b.dtype.kind != "f":
         return np.asarray(a == b)
@@ -124,7 +124,7 @@ def _same_bits(a: Rows, b: Rows) -> Rows:
 
 
 def _first_unequal_row(a: Rows, b: Rows) -> int | None:
-    rows = np.flatnonzero(~_same_bits(a, b).all(axis=1))
+    rows = np.flatnonzero(~same_bits(a, b).all(axis=1))
     return int(rows[0]) if len(rows) else None
 
 

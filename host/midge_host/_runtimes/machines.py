@@ -35,6 +35,9 @@ class HostLibrary:
         self._blocks.append(block)
         return ctypes.addressof(block)
 
+    def address_of(self, variable: str) -> int:
+        return ctypes.addressof(ctypes.c_char.in_dll(self._library, variable))
+
     def read(self, address: int, size: int) -> bytes:
         return ctypes.string_at(address, size)
 

@@ -1,0 +1,129 @@
+"""Checks that the image installed on a board gives the same bits as this computer, for any program.
+
+Neither side imports the program's modules, whose top-level code may drive hardware. Arguments and state are made up
+from the ticks' types, held in stand-in classes, and tried here first, so that the board is given only calls that end.
+"""
+
+import ast
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from midge_host._runtimes.consoles import Console
+from midge_host._self_test.cases import Inventory
+from midge_host._self_test.differences import first_difference
+from midge_host._self_test.reference import Reference
+from midge_host._self_test.search import choose
+from midge_tools._chips import Chip
+from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.rewrite import IMAGE_MODULE
+from midge_tools._errors import MidgeError
+from midge_tools._program import CheckedProgram
+
+__all__ = ["SelfTest", "self_test"]
+
+_MESSAGE_BYTES = 2000  # sent at a time, unless one case is longer: a board has little room
+
+
+@dataclass(frozen=True)
+class SelfTest:
+    """A test that passed."""
+
+    calls: int
+    tested: list[str]  # the names of ticks
+    untested: list[str]  # those for which no case was found
+    reached: float  # the fraction of the tick code's branches that ran, not counting those that only raise
+
+    def summary(self) -> str:
+        if not self.tested and not self.untested:
+            return "No self-test: nothing is marked @tick."
+        lines = []
+        if self.tested:
+            lines.append(
+                f"Self-test passed: {_count(self.calls, 'call')} of {_count(len(self.tested), 'tick')} gave the same "
+                f"bits as on this computer, through {self.reached:.0%} of the branches."
+            )
+        if self.untested:
+            lines.append(f"Not self-tested, as no made-up input gave a short, exact run: {', '.join(self.untested)}.")
+        return "\n".join(lines)
+
+
+def self_test(console: Console, program: CheckedProgram, chip: Chip) -> SelfTest:
+    """Raises MidgeError, naming the tick and the field, on any difference.
+
+    Nothing is written to the board's files. Modules of the program that the board has already imported stop working,
+    until a soft reset.
+    """
+    entries = program.code.entries
+    if not entries:
+        return SelfTest(0, [], [], 0.0)
+    inventory = Inventory(program.code, Layout(chip.word_size))
+    reference = Reference(program, inventory)
+    questions = choose(inventory, reference)
+    names = [entry.function.source.name for entry in entries]
+    answers = _ask(console, inventory, [question.trial.case.as_json() for question in questions])
+    for question, answer in zip(questions, answers, strict=True):
+        case = question.trial.case
+        function = entries[case.tick].function
+        if difference := first_difference(case, function.result, json.loads(answer), question.answer):
+            raise MidgeError(
+                f"the self-test failed in {function.source.module.name}.{names[case.tick]}: {difference}; "
+                f"this {chip.name} build must not be trusted"
+            )
+    ticks = {question.trial.case.tick for question in questions}
+    branches = set(range(reference.meter.branches)) - reference.meter.refusals
+    reached = branches & {branch for question in questions for branch in question.trial.branches}
+    return SelfTest(
+        len(questions),
+        [name for tick, name in enumerate(names) if tick in ticks],
+        [name for tick, name in enumerate(names) if tick not in ticks],
+        len(reached) / max(len(branches), 1),
+    )
+
+
+def _ask(console: Console, inventory: Inventory, cases: list[str]) -> list[str]:
+    """The board's outcome of each case."""
+    definitions = [json.dumps(one, separators=(",", ":")) for one in inventory.definitions()]
+    answers = []
+    try:
+        console.execute(f"import {IMAGE_MODULE}")  # first, while the heap is in one piece
+        console.execute(f"_midge_rig = {{}}\nexec({_rig_source()!r}, _midge_rig)")
+        console.execute(f"_midge_rig = _midge_rig['Rig']({inventory.floats_as_text()!r})")
+        for text in _batches(definitions):
+            console.execute(f"_midge_rig.bind({IMAGE_MODULE}, {text!r})")
+        for text in _batches(cases):
+            answers += console.execute(f"_midge_rig.run({IMAGE_MODULE}, {text!r})").strip().split("\n")
+        console.execute("del _midge_rig")
+    except MidgeError as error:
+        raise MidgeError(f"the self-test could not finish: {error}") from None
+    return [answer for answer in answers if answer.startswith("[")]  # a timer of the user's may print too
+
+
+def _batches(items: Iterable[str]) -> Iterator[str]:
+    """JSON lists of the items."""
+    batch: list[str] = []
+    for item in items:
+        if batch and sum(map(len, batch)) + len(item) > _MESSAGE_BYTES:
+            yield f"[{','.join(batch)}]"
+            batch = []
+        batch.append(item)
+    if batch:
+        yield f"[{','.join(batch)}]"
+
+
+def _rig_source() -> str:
+    """Without the docstrings, annotations and wide indents, which are half of what the board would have to read."""
+    tree = ast.parse(Path(__file__).with_name("rig.py").read_text("utf-8"))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.FunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(tree).replace("    ", " ")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

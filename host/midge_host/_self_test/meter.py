@@ -1,0 +1,113 @@
+"""A copy of the host's library that counts its work, notes the branches that it takes, and gives up when told."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.emit import library_source
+from midge_tools._compiler.layout import Layout
+from midge_tools._toolchain import link_library
+
+_FUNCTION_WORK = 40  # of a division or a `math` function, where a node of the IR is 1
+
+# Chips may differ in a subnormal and in the bits of a NaN that they compute, and so in all that follows from one.
+_METER = """
+#include "library.h"
+
+MG_EXPORT struct { int32_t work_left; bool is_void; bool is_reached[%d]; } mg_meter;
+
+static __attribute__((noinline)) void mg_abandon(void) {
+    mg_meter.is_void = true;
+    mg_raise("H" "abandoned");
+}
+
+static __attribute__((noinline, unused)) mg_nothing mg_enter(int32_t branch, int32_t work) {
+    mg_meter.is_reached[branch] = true;
+    if ((mg_meter.work_left -= work) < 0) mg_abandon();
+    return 0;
+}
+
+static __attribute__((noinline, unused)) mg_real mg_portable(mg_real x) {
+    if (x != 0 && !(x > 0x1p-126f || x < -0x1p-126f)) mg_abandon();
+    return x;
+}
+"""
+HEADER = "=i?"  # `mg_meter`, as far as its array
+
+
+@dataclass(frozen=True)
+class Meter:
+    library: Path
+    branches: int  # stretches of code with one way in
+    refusals: frozenset[int]  # those that only raise
+
+
+def metered(code: ir.Program, layout: Layout) -> Meter:
+    copier = _Copier()
+    for function in code.functions:
+        copier.functions[function] = replace(function, body=copier.block(function.body))
+    entries = [replace(entry, function=copier.functions[entry.function]) for entry in code.entries]
+    source = library_source(replace(code, entries=entries, functions=list(copier.functions.values())), layout)
+    return Meter(link_library(_METER % (copier.branches + 1) + source), copier.branches, frozenset(copier.refusals))
+
+
+class _Copier:
+    def __init__(self) -> None:
+        self.functions: dict[ir.Function, ir.Function] = {}
+        self.branches = 0
+        self.refusals: set[int] = set()
+
+    def block(self, block: ir.Block) -> ir.Block:
+        """Every loop passes a label and then a statement, so none escapes the count."""
+        stretches: list[list[ir.Statement]] = [[]]
+        for statement in _flattened(block):
+            stretches[-1].append(statement)
+            if isinstance(statement, ir.Label | ir.If):
+                stretches.append([])
+        copy: ir.Block = []
+        for stretch in stretches:
+            if stretch and not isinstance(stretch[0], ir.Label):
+                copy.append(self._entrance(stretch))
+            copy += map(self._statement, stretch)
+        return copy
+
+    def _entrance(self, stretch: list[ir.Statement]) -> ir.Statement:
+        nodes = [node for one in stretch for node in ir.walk(one.condition if isinstance(one, ir.If) else [one])]
+        work = sum(_FUNCTION_WORK if isinstance(node, ir.Primitive) and node.type == t.FLOAT else 1 for node in nodes)
+        if isinstance(stretch[-1], ir.Raise):
+            self.refusals.add(self.branches)
+        arguments = (ir.Constant(t.INT, self.branches), ir.Constant(t.INT, work))
+        self.branches += 1
+        return ir.Assign(ir.Variable(t.NONE, "#meter"), ir.Primitive(t.NONE, "enter", arguments))
+
+    def _statement(self, statement: ir.Statement) -> ir.Statement:
+        match statement:
+            case ir.If(condition, then, otherwise):
+                return ir.If(self._watched(condition), self.block(then), self.block(otherwise))
+            case ir.Assign(target, value):
+                return ir.Assign(self._copy(target), self._watched(value))
+            case ir.Return(value):
+                return ir.Return(self._watched(value))
+        return statement
+
+    def _watched(self, node: Any) -> Any:
+        if isinstance(node, tuple):
+            return tuple(map(self._watched, node))
+        if isinstance(node, ir.Function):
+            return self.functions[node]
+        if isinstance(node, ir.Constant):
+            is_doubtful = node.type == t.FLOAT and 0 < abs(node.value or 0) < 2**-126
+        elif isinstance(node, ir.Expression) and not isinstance(node, ir.ConstantTable):
+            is_doubtful = node.type == t.FLOAT and isinstance(node, ir.Operator | ir.Primitive | ir.Element)
+        else:
+            return node
+        return ir.Primitive(t.FLOAT, "portable", (self._copy(node),)) if is_doubtful else self._copy(node)
+
+    def _copy(self, node: Any) -> Any:
+        return replace(node, **{name: self._watched(part) for name, part in vars(node).items()})
+
+
+def _flattened(block: ir.Block) -> list[ir.Statement]:
+    return [one for item in block for one in (_flattened(item) if isinstance(item, list) else [item])]
