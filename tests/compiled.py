@@ -14,17 +14,21 @@ from midge_tools._compiler.sources import Sources
 from midge_tools._program import check
 from midge_tools._tree import write_tree
 from midge_tools._unix_port import find_micropython, loads_native_code
+from tools.chips.backend import OnChip
+from tools.chips.guest import PROCESSORS
 
 needs_unix_port = pytest.mark.skipif(not loads_native_code(), reason="the Unix port loads native code only on x86-64")
 needs_firmware = pytest.mark.skipif(
     not os.environ.get("MIDGE_PICO_FIRMWARE"), reason="MIDGE_PICO_FIRMWARE does not name a Pico firmware file"
 )
 
-# Targets that users cannot name: the ARM image on the bare core, and the host library with 64-bit floats.
-_HIDDEN = {"pico-core": backends.emulated_core, "native-64": partial(backends.native, float_size=8)}
+# Targets that users cannot name: images on a bare core or under qemu, and the host library with 64-bit floats.
+UNDER_QEMU = {name: partial(OnChip, chip_name=name) for name in PROCESSORS}
+_HIDDEN = {"pico-core": backends.emulated_core, "native-64": partial(backends.native, float_size=8), **UNDER_QEMU}
 TARGETS = [
     "native",
     "pico-core",
+    *UNDER_QEMU,
     pytest.param("micropython", marks=needs_unix_port),
     pytest.param("pico-emulator", marks=needs_firmware),
 ]

@@ -102,7 +102,7 @@ def read_call_graph(chip: Chip, objects: Sequence[bytes]) -> CallGraph:
                 used = index_of.get((number, symbol["st_shndx"]), exported.get(symbol.name))
                 if used is not None and used != user:
                     pieces[user].references.append(used)
-                    if is_assembly or kind in chip.call_relocations:
+                    if is_assembly or (is_code and kind in chip.call_relocations):
                         pieces[user].calls.append(used)
     return CallGraph(pieces, piece_of)
 

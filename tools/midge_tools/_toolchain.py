@@ -56,7 +56,8 @@ def link_image(chip: Chip, source: str) -> Image:
     flags = [OPTIMIZATION, *_FLOAT_FLAGS, *_IMAGE_FLAGS, *chip.flags, "-isystem", str(zig.HEADERS)]
     compiler = functools.partial(back_end.compile_object, [*flags, "-I", str(C_DIRECTORY)])
     support = [C_DIRECTORY / name for name in (_COMMON_SOURCE, *chip.support_sources)]
-    inputs = [*_c_inputs(), back_end.version(), OPTIMIZATION, *chip.flags, str(chip.keeps_data_apart)]
+    inputs = [*_c_inputs(), back_end.version(), OPTIMIZATION, *chip.flags]
+    inputs.append(repr((chip.keeps_data_apart, sorted(chip.call_relocations), chip.call_stack_bytes)))
 
     def make(output: Path) -> None:
         program = output.with_name("program.o")
@@ -66,7 +67,7 @@ def link_image(chip: Chip, source: str) -> Image:
         link = functools.partial(back_end.link, chip, objects, scratch=output.parent)
         output.write_text(make_image(chip, link, graph).to_json())
 
-    entry = cached_file("image.json", [*inputs, repr(chip), *map(Path.read_bytes, support), source], make)
+    entry = cached_file("image.json", [*inputs, *map(Path.read_bytes, support), source], make)
     return Image.from_json(chip, entry.read_text())
 
 

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import accumulate
 
+from compiled import UNDER_QEMU
 from midge_host._runtimes import backends
 from midge_host._runtimes.job import make_job
 from midge_host._runtimes.modules import HostModules
@@ -19,6 +20,7 @@ BACKENDS = {
     "pico-core": backends.emulated_core,
     "micropython": partial(backends.micropython, chip=backends.UNIX),
     "pico-unbuilt": partial(backends.micropython, chip=backends.PICO, is_native=False),
+    **UNDER_QEMU,
 }
 
 

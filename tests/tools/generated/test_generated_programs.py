@@ -8,6 +8,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 
+from compiled import UNDER_QEMU
 from midge_tools._unix_port import loads_native_code
 from tools.generated.batch import Batch
 from tools.generated.oracle import Oracle
@@ -60,10 +61,10 @@ def test_the_32_bit_builds_round_every_operation_and_agree_bit_for_bit(tmp_path_
     assert len(certain) > 0.8 * len(cases)
     for (program, arguments, verdict), outcome in certain:
         assert outcome in verdict.allowed, story(program, arguments, "native")
-    for target in ["pico-core", *["micropython"] * loads_native_code()]:
+    for target in ["pico-core", *UNDER_QEMU, *["micropython"] * loads_native_code()]:
         with batch.running_on(target) as run:
             for (program, arguments, verdict), outcome in cases:
-                if SUBNORMAL not in verdict.doubts:
+                if target != "pico-core" or SUBNORMAL not in verdict.doubts:
                     assert run(program, arguments) == outcome, story(program, arguments, target)
 
 

@@ -13,10 +13,13 @@ from midge_tools._errors import MidgeError
 
 _MAJOR_VERSION = 22
 _TOOLS = ("clang", "llc", "llvm-mc")
+# No core that QEMU emulates with floats has the high half of a product, so code that used it could not be tested.
+_PROCESSOR = ("-mtriple=xtensa", "-mcpu=esp32", "-mattr=-mul32high")
 _FLOAT_CONSTANT = re.compile(r"float -?\d[\w.+-]*")
 _INTEGER_TO_FLOAT = re.compile(
     r"= (?P<sign>[su])itofp (?:nneg )?(?P<operand>(?P<type>i(?:[12]?\d|3[012])) (?P<value>%\S+)) to float"
 )
+_NARROW_IMMEDIATES = {"l32i": range(61), "s32i": range(61), "movi": range(-32, 96), "addi": (-1, *range(1, 16))}
 _HOW_TO_INSTALL = (
     f"Building for the ESP32 or ESP32-S3 needs LLVM {_MAJOR_VERSION}. On Debian or Ubuntu, run "
     f"`sudo apt install clang-{_MAJOR_VERSION} llvm-{_MAJOR_VERSION}`; if apt lacks them, add the repository at "
@@ -37,9 +40,9 @@ def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
         code = output.with_suffix(".ll")
         run_checked("clang", [tools["clang"], *flags, "-S", "-emit-llvm", source.name, "-o", code.name], scratch)
         code.write_text(_with_hidden_choices(code.read_text("utf-8")), "utf-8")
-        options = ["-mtriple=xtensa", "-mcpu=esp32", "-function-sections", "-data-sections", "-stack-size-section"]
+        options = [*_PROCESSOR, "-function-sections", "-data-sections", "-stack-size-section"]
         run_checked("llc", [tools["llc"], *options, "-fp-contract=off", code.name, "-o", text.name], scratch)
-        text.write_text(_with_literals_in_place(text.read_text("utf-8")), "utf-8")
+        text.write_text(_narrowed(_with_literals_in_place(text.read_text("utf-8"))), "utf-8")
     else:
         text = source
     options = ["-triple=xtensa", "-mcpu=esp32", "-filetype=obj"]
@@ -77,9 +80,31 @@ def _with_hidden_choices(code: str) -> str:
 
 
 def _with_literals_in_place(assembly: str) -> str:
-    """Each function's literals become plain words before it, so that only whole addresses are left to relocate."""
-    assembly = re.sub(r"^\t\.literal_position$", "\t.p2align 2", assembly, flags=re.MULTILINE)
-    return re.sub(r"^\t\.literal ([^,]+), ", r"\1: .long ", assembly, flags=re.MULTILINE)
+    """Each function's literals become plain words just before it, so that only whole addresses are left to relocate."""
+    lines, literals = [], []
+    for line in assembly.splitlines():
+        if literal := re.fullmatch(r"\t\.literal ([^,]+), (.*)", line):
+            literals.append(f"{literal[1]}: .long {literal[2]}")
+        elif re.fullmatch(r"\t\.type\t.*,@function.*", line):
+            lines += ["\t.p2align 2", *literals, line]
+            literals = []
+        elif line != "\t.literal_position":
+            lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _narrowed(assembly: str) -> str:
+    """Uses the two-byte forms of instructions, which llc leaves to GNU's assembler. Executable RAM is scarce."""
+
+    def narrow(found: re.Match[str]) -> str:
+        name, operands = found[1], found[2].split(", ")
+        if name == "or":
+            return f"\tmov.n\t{operands[0]}, {operands[1]}" if operands[1] == operands[2] else found[0]
+        fits = name == "add" or int(operands[-1]) in _NARROW_IMMEDIATES[name]
+        return f"\t{name}.n\t{found[2]}" if fits else found[0]
+
+    names = "|".join(["or", "add", *_NARROW_IMMEDIATES])
+    return re.sub(rf"^\t({names})\t(a\d+(?:, a\d+)*(?:, -?\d+)?)(?=\s)", narrow, assembly, flags=re.MULTILINE)
 
 
 def _tools() -> tuple[dict[str, str], str]:

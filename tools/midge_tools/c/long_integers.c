@@ -1,9 +1,17 @@
-// Shifts, division and conversion of 64-bit integers, on 32-bit chips.
+// Products, shifts, division and conversion of 64-bit integers, on 32-bit chips.
 
 #include "support.h"
 
 static uint64_t join(uint32_t high, uint32_t low) { return (uint64_t)high << 32 | low; }
 static uint64_t magnitude_of(int64_t value) { return value < 0 ? 0 - (uint64_t)value : (uint64_t)value; }
+
+uint64_t NAMED(lmul, __muldi3)(uint32_t a, uint32_t a_high, uint32_t b, uint32_t b_high) {
+    uint32_t high = a * b_high + a_high * b + (a >> 16) * (b >> 16);
+    uint32_t low = (a & 0xFFFF) * (b & 0xFFFF);
+    uint32_t first = (a >> 16) * (b & 0xFFFF) + (low >> 16);
+    uint32_t second = (a & 0xFFFF) * (b >> 16) + (first & 0xFFFF);
+    return join(high + (first >> 16) + (second >> 16), a * b);
+}
 
 uint64_t NAMED(llsl, __ashldi3)(uint32_t low, uint32_t high, int places) {
     if (places >= 32) return join(low << (places - 32), 0);

@@ -48,13 +48,3 @@ Float mg_square_root_special(Float x) { return x == INFINITE ? x : is_flushed(x)
 
 int __aeabi_fcmpeq(Float a, Float b) { return a == b ? !is_nan(a) : (a | b) << 1 == 0; }
 int __aeabi_fcmpun(Float a, Float b) { return is_nan(a) || is_nan(b); }
-
-// 64-bit integers
-
-uint64_t __aeabi_lmul(uint32_t a, uint32_t a_high, uint32_t b, uint32_t b_high) {
-    uint32_t high = a * b_high + a_high * b + (a >> 16) * (b >> 16);
-    uint32_t low = (a & 0xFFFF) * (b & 0xFFFF);
-    uint32_t first = (a >> 16) * (b & 0xFFFF) + (low >> 16);
-    uint32_t second = (a & 0xFFFF) * (b >> 16) + (first & 0xFFFF);
-    return (uint64_t)(high + (first >> 16) + (second >> 16)) << 32 | a * b;
-}

@@ -1,0 +1,57 @@
+"""A runtime whose ticks run in a chip's built .mpy, under qemu-user."""
+
+import struct
+from contextlib import contextmanager
+
+from midge_host._runtimes.direct import Direct
+from midge_host._runtimes.linkage import Linkage
+from midge_tools._build import build
+from midge_tools._chips import CHIPS
+from midge_tools._compiler import ir
+from midge_tools._compiler.emit import entry_symbol, error_text
+from midge_tools._compiler.layout import Layout
+from tools.chips.guest import Guest
+from tools.chips.stand_in import StandIn
+
+
+class OnChip(Direct):
+    def __init__(self, program, modules, chip_name):
+        chip = CHIPS[chip_name]
+        built = build(program, chip)
+        self._guest = Guest(chip, built.files["_midge_image.mpy"])
+        StandIn(self._guest)
+        super().__init__(Linkage(program, modules, Layout(chip.word_size)), _Machine(self._guest, built.image))
+
+    def close(self):
+        self._guest.close()
+
+
+class _Machine:
+    """Ticks are entered past the conversion of their arguments. Their errors leave through MicroPython's table."""
+
+    def __init__(self, guest, image):
+        self._guest, self._image = guest, image
+        self.allocate, self.read, self.write = guest.allocate, guest.read, guest.write
+
+    @contextmanager
+    def working(self):
+        yield
+
+    def caller(self, entry, frame, globals_):
+        if globals_:
+            self.write(self._guest.address_of(self._image, "mg_globals"), struct.pack("<I", globals_))
+        address = self._guest.address_of(self._image, entry_symbol(entry))
+
+        def call():
+            try:
+                self._guest.call(address, frame)
+            except Exception as error:
+                if type(error).__name__ not in ir.EXCEPTIONS:
+                    raise
+                return error_text(ir.Raise(type(error).__name__, str(error))).encode()
+            return None
+
+        return call
+
+    def measures(self):
+        return {}
