@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from midge_host._cli.bench import bench
+from midge_host._cli.flash import flash
 from midge_host._cli.running import crosscheck, emulate, replay
 from midge_host._cli.toolchain import build, check
 from midge_tools._errors import MidgeError
@@ -21,7 +22,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[check, build, replay, crosscheck, bench, emulate],
+    commands=[check, build, replay, crosscheck, bench, emulate, flash],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
 @click.version_option(package_name="midge", prog_name="midge")

@@ -32,6 +32,10 @@ class BoardError(MidgeError):
     """Code raised an exception on the board. The connection is still good."""
 
 
+class NoReplError(MidgeError):
+    """The port opened, but no MicroPython prompt answered on it."""
+
+
 class Connection:
     """Opening it stops whatever the board runs, and soft-resets it; closing it leaves the friendly REPL."""
 
@@ -153,7 +157,7 @@ class Connection:
     def _answer(self, deadline: float) -> str:
         heard = self._read_until((_END, _FRIENDLY_BANNER), deadline)
         if heard.endswith(_FRIENDLY_BANNER):
-            raise self._lost("it restarted, as after a crash or at a watchdog's bidding")
+            raise self._lost("it restarted, as it does after a crash or when a watchdog expires")
         if not heard.endswith(_END):
             raise self._lost("it did not answer in time")
         return heard[:-1].decode(errors="replace").replace("\r\n", "\n")
@@ -183,7 +187,7 @@ def _after(seconds: float) -> float:
 
 
 def _open(port: str) -> Any:
-    if "://" in port:
+    if "://" in port:  # pyserial would take it for a network address
         raise MidgeError(f"{port}: not a serial port; `mpremote devs` lists them")
     try:
         return SerialTransport(port, timeout=_STALL_SECONDS)
@@ -216,10 +220,10 @@ def _group(port: str) -> str:
     return "dialout"
 
 
-def _no_repl(port: str, heard: bytes) -> MidgeError:
+def _no_repl(port: str, heard: bytes) -> NoReplError:
     lines = heard[-200:].decode(errors="replace").strip().splitlines()
     sign = f"it last printed {lines[-1][-60:]!r}" if lines else "it printed nothing"
-    return MidgeError(
+    return NoReplError(
         f"{port}: the board does not answer Ctrl-C with MicroPython's prompt ({sign}).\n"
         "If it is stuck in a loop, run the command again and reset the board meanwhile; a main.py that catches "
         "KeyboardInterrupt may need several tries.\n"

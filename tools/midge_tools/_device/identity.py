@@ -41,7 +41,7 @@ class Identity:
     @property
     def chip(self) -> Chip | None:
         """By the processor's name: several ESP32s that midge does not support share an architecture with its own."""
-        processor = self.machine.rpartition(" with ")[2]
+        processor = self.machine.rpartition(" with ")[2].removesuffix("-RISCV")
         for chip in CHIPS.values():
             known = chip.firmware
             if known and known.platform == self.platform and re.fullmatch(known.processor, processor):
@@ -62,31 +62,39 @@ def identify(connection: Connection) -> Identity:
     return Identity(connection.port, name, version, mpy_version, mpy_arch, platform, machine, free_bytes)
 
 
+def require_chip(identity: Identity, chip: Chip | None) -> Chip:
+    """Refuse a board that has another chip than that, or one that midge does not know. Gives the chip."""
+    found = identity.chip
+    if found is None:
+        supported = ", ".join(name for name, known in CHIPS.items() if known.firmware)
+        raise MidgeError(
+            f"{identity.port}: midge does not build for this board ({identity.machine}); its chips are {supported}"
+        )
+    if chip and found != chip:
+        boards = " or ".join(f"--board {name}" for name in board_names() if load_board(name).chip == found)
+        raise MidgeError(
+            f"{identity.port}: this board is an {found.name} ({identity.machine}), not an {chip.name}; use {boards}"
+        )
+    return found
+
+
 def require_match(identity: Identity, chip: Chip | None = None, is_native: bool = True) -> Chip:
     """Refuse a board that cannot run a build for that chip, or by default for its own. Gives the chip."""
 
     def refusal(cause: str) -> MidgeError:
         return MidgeError(f"{identity.port}: {cause}")
 
-    found = identity.chip
-    wanted = found or chip
+    wanted = identity.chip or chip
     page = wanted.firmware.download if wanted and wanted.firmware else "https://micropython.org/download/"
     reinstall = f"from {page}, and install it with `midge flash --firmware FILE`"
     if identity.implementation != "micropython":
         raise refusal(f"the board runs {identity.implementation}. Download MicroPython {reinstall}")
-    if identity.platform == "rp2" and (identity.mpy_arch == _RISC_V or identity.machine.endswith("RISCV")):
-        if is_native:
-            raise refusal(
-                f"this MicroPython runs on the RP2350's RISC-V cores, and midge builds for its Arm cores. "
-                f"Download the Arm firmware {reinstall}"
-            )
-        found = found or CHIPS["rp2350"]
-    if found is None:
-        supported = ", ".join(name for name, known in CHIPS.items() if known.firmware)
-        raise refusal(f"midge does not build for this board ({identity.machine}); its chips are {supported}")
-    if chip and found != chip:
-        boards = " or ".join(f"--board {name}" for name in board_names() if load_board(name).chip == found)
-        raise refusal(f"this board is an {found.name} ({identity.machine}), not an {chip.name}; use {boards}")
+    found = require_chip(identity, chip)
+    if is_native and identity.platform == "rp2" and identity.mpy_arch == _RISC_V:
+        raise refusal(
+            "this MicroPython runs on the RP2350's RISC-V cores, and midge builds for its Arm cores. "
+            f"Download the Arm firmware {reinstall}"
+        )
     version = f"MicroPython {_dotted(identity.version)}"
     if identity.version < _OLDEST_VERSION:
         raise refusal(

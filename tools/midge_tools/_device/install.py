@@ -100,7 +100,10 @@ class _Installer:
             raise MidgeError(f"{board.port}: {blocked[0]} is a file, where midge needs a folder; rename it")
         block_bytes, free_blocks = board.room(self._root)
         if not block_bytes:
-            raise MidgeError(f"{board.port}: the board has no file system; reset it, and flash again")
+            raise MidgeError(
+                f"{board.port}: the board has no file system. An ESP32 that held other firmware must be wiped once: "
+                "run `esptool erase-flash`, then flash with --firmware FILE"
+            )
         blocks = sum(len(content) // (block_bytes - _BLOCK_OVERHEAD) + 1 for content in contents)
         blocks += (new_folders + len(folders) - len(seen)) * _FOLDER_BLOCKS + _SPARE_BLOCKS
         if blocks > free_blocks:

@@ -1,0 +1,92 @@
+"""`midge flash`."""
+
+from pathlib import Path
+
+import click
+
+from midge_host._cli import options
+from midge_host._cli.toolchain import build_for
+from midge_host._self_test import self_test
+from midge_host._terminal import progress_bar
+from midge_tools._boards import load_board
+from midge_tools._compiler.sources import read_module
+from midge_tools._device.boot_drive import Uf2Firmware
+from midge_tools._device.connection import Connection
+from midge_tools._device.esp_firmware import EspFirmware
+from midge_tools._device.identity import identify, require_match
+from midge_tools._device.install import Installation, install
+from midge_tools._device.ports import find_port
+from midge_tools._errors import MidgeError
+from midge_tools._toolchain import compile_bytecode
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE...]")
+@options.board
+@click.option("--port", metavar="P", help="The board's serial port.  [default: that of the only board plugged in]")
+@click.option("--firmware", type=options.PATH, metavar="FILE", help="First install this MicroPython: a .uf2 or a .bin.")
+@click.option("--main", type=options.PATH, metavar="FILE", help="Replace the board's main.py, which runs at boot.")
+@options.bytecode
+def flash(
+    files: tuple[Path, ...], board: str, port: str | None, firmware: Path | None, main: Path | None, bytecode: bool
+) -> None:
+    """Build the files, or the flight stack, and install them on a board.
+
+    Only what changed is copied, and your own files are left alone. An interrupted flash leaves the old program or the
+    new one. A self-test then checks that the board computes the same bits as this computer.
+    """
+    chosen = load_board(board)
+    chip = chosen.chip
+    if not chip.firmware:
+        raise MidgeError(f"{chosen.name} is not a board that can be flashed; use `midge build --out DIR`")
+    installer = firmware and (Uf2Firmware if chip.firmware.uf2_families else EspFirmware)(firmware, chip)
+    start_up = {"main.py": _read_main(main)} if main else {}
+    if not installer:
+        port = port or find_port()
+    program, build = build_for(chosen, files, bytecode)
+    if "main.mpy" in build.files:
+        raise MidgeError(
+            "main.py: MicroPython runs this at boot only as source, so it cannot be built. "
+            "Name the modules that it imports, and give it as --main main.py"
+        )
+
+    if installer:
+        with progress_bar("Installing MicroPython") as progress:
+            port = installer.install(port, progress)
+        click.echo(f"Installed {firmware}.")
+    assert port
+    with Connection(port) as connection:
+        identity = identify(connection)
+        require_match(identity, chip, is_native=bool(build.native_modules))
+        click.echo(f"{port}: {identity}, {identity.free_bytes // 1000:,} kB free.")
+        contents = build.files | start_up
+        with progress_bar("Copying") as progress:
+            done = install(connection, contents, progress=progress)
+        click.echo(_summary(done, contents))
+        if done.note:
+            click.echo(f"Note: {done.note}", err=True)
+        connection.soft_reset()
+        if build.native_modules:
+            with progress_bar("Self-test"):
+                result = self_test(connection, program, chip)
+            click.echo(result.summary())
+            connection.soft_reset()
+        else:
+            click.echo("No self-test: the build has no native code.")
+    click.echo(f"Next: mpremote connect {port} repl" + " (Ctrl-D there, or a reset, starts main.py)" * bool(main))
+
+
+def _read_main(path: Path) -> bytes:
+    """Refused if MicroPython cannot compile it, which would otherwise show only at the next boot."""
+    text = read_module("main", path).text
+    compile_bytecode(text, str(path))
+    return text.encode()
+
+
+def _summary(done: Installation, files: dict[str, bytes]) -> str:
+    if done.copied:
+        size = sum(len(files[name]) for name in done.copied)
+        text = f"Copied {len(done.copied)} of {len(files)} files ({size:,} bytes), and verified them."
+    else:
+        text = f"Copied nothing: all {len(files)} files are up to date."
+    return text + f" Removed {len(done.removed)} that the last build left." * bool(done.removed)
