@@ -75,6 +75,7 @@ BODIES = [
     "y = range(3)  # ! for loop",
     "y = time.ticks_us()  # ! cannot call time.ticks_us",
     "y = math.hypot(x, x)  # ! no math.hypot",
+    "y = ord(raw)  # ! one constant character",
     "y = round(x, 2)  # ! keep decimals",
     "y = max(x, x, key=abs)  # ! no keyword",
     "y = Box()  # ! mark its class @value",
@@ -218,6 +219,87 @@ MODULES = [
     "K = J  # ! in terms of itself\nJ = K\n@tick\ndef f() -> int:\n    return K",
     "L = []\nL.append(1)\nK = tuple(L)  # ! inside a function\n@tick\ndef f() -> int:\n    return K[0]",
     "K = (1, 2**40)\n@tick\ndef f(n: int) -> int:\n    return K[n]  # ! past 32 bits",
+    "Vector3 = 1\nfrom midge.numerics.spatial import *\n"
+    "@tick\ndef f() -> int:\n    return Vector3  # ! assigns it again",
+    """
+    _COUNT = [0]
+    def auto():
+        _COUNT[0] += 1
+        return _COUNT[0]
+    IDLE = auto()
+    BUSY = auto()  # ! '_COUNT', which line
+    @tick
+    def f() -> int:
+        return BUSY
+    """,
+    """
+    def auto(count=[]):
+        count.append(0)
+        return len(count)
+    IDLE = auto()
+    BUSY = auto()  # ! 'auto', which line
+    @tick
+    def f() -> int:
+        return BUSY
+    """,
+    "Box.LIMIT = 4\nK = 2 * Box.LIMIT  # ! 'Box', which line\n@tick\ndef f() -> int:\n    return K",
+    "L = [[1]]\nL[0].append(2)\nK = len(L[0])  # ! 'L', which line\n@tick\ndef f() -> int:\n    return K",
+    "L = [1]\nM = L  # ! 'L', which line\nL.append(2)\nK = len(M)\n@tick\ndef f() -> int:\n    return K",
+    "L = [1]\nK = len(L)  # ! 'L', which line\nJ = L.pop()\n@tick\ndef f() -> int:\n    return J + K",
+    "Box.x = 4.0\n@tick\ndef f(box: Box) -> float:\n    return box.x  # ! set it on each object",
+    "Box.clear = helper\n@tick\ndef f(box: Box) -> None:\n    box.clear()  # ! not a constant",
+    "Pair.ZERO = Pair(0, 0)\n@tick\ndef f() -> float:\n    return Pair.ZERO.a  # ! module-level name",
+    *(
+        f"class A:\n    K = 1\n    {method}.K = 2\n    @tick\n    def f(self) -> int:\n"
+        "        return self.K  # ! A.K is not a constant"
+        for method in (
+            "@classmethod\n    def g(cls): cls",
+            "def g(self): type(self)",
+            "def g(self): self.__class__",
+        )
+    ),
+    "class A:\n    class B:\n        K = 1\n@tick\ndef f() -> int:\n    return A.B.K  # ! nested class",
+    "class P(Protocol):\n    pass\nclass A(P):  # ! remove this base\n    pass\n@tick\ndef f(a: A) -> None:\n    pass",
+    "UP = Pair(0, 1)\nUP.a = 2\n@tick\ndef f() -> float:\n    return UP.a  # ! changes UP",
+    *(
+        f"class A:\n    p: Pair\n    {setter}.p.a = 1.0  # ! only its __init__ can set 'a'\n"
+        "    @tick\n    def f(self) -> float:\n        return self.p.a"
+        for setter in ("def g(self): self", "def g(self, other): other")
+    ),
+    """
+    @value
+    class V:
+        def __init__(self, a: float) -> None:
+            self.a = a
+        def normalise(self) -> None:
+            self.a = 1.0  # ! only its __init__
+    @tick
+    def f(v: V) -> None:
+        pass
+    """,
+    """
+    @value
+    class V:  # ! V.square has no type
+        def __init__(self, a: float) -> None:
+            self.a = a
+            self.square = a * a
+    class A:
+        v: V
+        @tick
+        def f(self) -> float:
+            return self.v.a
+    """,
+    """
+    class A:
+        def __mul__(self, n: int) -> int:  # ! only the types
+            if n:
+                return NotImplemented
+            return n
+    @tick
+    def f(a: A, n: int) -> int:
+        return a * n
+    """,
+    "\N{MICRO SIGN} = 0.5  # ! write \N{GREEK SMALL LETTER MU}",
     "from typing import Optional  # ! TYPE_CHECKING",
     "import dataclasses  # ! no dataclasses",
     "from enum import Enum  # ! int constants",
@@ -259,6 +341,17 @@ def test_a_statement_outside_the_subset_is_refused(tmp_path, body):
 @pytest.mark.parametrize("module", MODULES, ids=last_words)
 def test_a_definition_outside_the_subset_is_refused(tmp_path, module):
     assert_refused_as_marked(tmp_path, f"{PRELUDE}{textwrap.dedent(module)}\n")
+
+
+@pytest.mark.parametrize(
+    ("change", "constant"),
+    [("config.RATE = 50", "1 / config.RATE"), ("config.GAINS['p'] = 5.0", "config.GAINS['p']")],
+)
+def test_a_constant_is_refused_if_another_module_changes_what_it_comes_from(tmp_path, change, constant):
+    main = f"import config\nfrom midge.subset import tick\n{change}\nK = {constant}\n@tick\ndef f(): return K"
+    (fault,) = faults(tmp_path, main=main, config="RATE = 100\nGAINS = {'p': 1.0}")
+    assert fault.startswith("main.py:4:1: ")
+    assert "line 3 of main.py" in fault
 
 
 def test_the_prelude_alone_is_accepted(tmp_path):

@@ -1,9 +1,11 @@
 """Turns annotations into types."""
 
 import ast
+import re
+from contextlib import suppress
 
 from midge_tools._compiler import types as t
-from midge_tools._compiler.definitions import Assigned, Class, Definition, External
+from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
@@ -31,6 +33,8 @@ _ADVICE = {
     "tuple": "say what it holds, as in tuple[float, float] or tuple[float, ...]",
 }
 
+_Annotation = tuple[Module, ast.expr] | None
+
 
 class Annotations:
     def __init__(self, names: Names) -> None:
@@ -45,10 +49,10 @@ class Annotations:
             refusal.place = refusal.place or module.place(node)
             raise
 
-    def stored(self, module: Module, node: ast.expr) -> t.Type:
+    def stored(self, module: Module, node: ast.expr, holder: Class | None = None) -> t.Type:
         """The type of a field or of a tick's parameter, which the interpreter fills, so no caller can specialise it."""
         try:
-            return self._close(self.resolve(module, node))
+            return self._close(self.resolve(module, node), holder)
         except Refusal as refusal:
             refusal.place = refusal.place or module.place(node)
             raise
@@ -69,8 +73,8 @@ class Annotations:
                     return self._resolve(module, ast.parse(text.strip(), mode="eval").body)
                 except SyntaxError:
                     raise Refusal(f"{text!r} is not a type") from None
-            case ast.BinOp(left, ast.BitOr(), right):
-                return self._union(module, [left, right])
+            case ast.BinOp(op=ast.BitOr()):
+                return self._union(module, _options(node))
             case ast.Subscript(value=generic, slice=inner):
                 return self._generic(module, generic, inner.elts if isinstance(inner, ast.Tuple) else [inner])
         return self._named(self._names.resolve(module, node), node)
@@ -116,12 +120,14 @@ class Annotations:
             kept = options
         return t.join(self._resolve(module, option) for option in kept)
 
-    def _close(self, type_: t.Type) -> t.Type:
+    def _close(self, type_: t.Type, holder: Class | None) -> t.Type:
         """Replace each Protocol by the union of the program's classes that have its members."""
         match type_:
             case t.Open(protocol=Class() as protocol):
                 classes = [cls for cls in self._names.definitions() if isinstance(cls, Class)]
-                fitting = [cls for cls in classes if cls.kind != "protocol" and not missing_members(cls, protocol)]
+                fitting = [cls for cls in classes if self._fits(cls, protocol)]
+                if holder in fitting and _forwards(holder, protocol):  # to hold another such would be recursion
+                    fitting = [cls for cls in fitting if not _forwards(cls, protocol)]
                 if not fitting:
                     raise Refusal(f"no class in this program has all the members of {protocol.name}; build one with it")
                 return t.join(map(self.of_class, fitting))
@@ -131,14 +137,32 @@ class Annotations:
                     "use a class, a union of classes or a Protocol"
                 )
             case t.Union(members):
-                return t.join(map(self._close, members))
+                return t.join(self._close(member, holder) for member in members)
             case t.Tuple(items):
-                return t.Tuple(tuple(map(self._close, items)))
+                return t.Tuple(tuple(self._close(item, holder) for item in items))
             case t.Table(item):
-                return t.Table(self._close(item))
+                return t.Table(self._close(item, holder))
             case _ if type_ == t.LONG:
                 raise Refusal("a field or a tick's parameter is an int or a U32, not either; choose one")
         return type_
+
+    def _fits(self, cls: Class, protocol: Class) -> bool:
+        """By its members and their parameters, so that an unrelated method of the same name is not compiled."""
+        if cls.kind == "protocol" or missing_members(cls, protocol):
+            return False
+        pairs = [(cls.methods[name], wanted) for name, wanted in protocol.methods.items() if name in cls.methods]
+        return all(_takes_as_many(*pair) and all(map(self._accepts, *map(_annotated, pair))) for pair in pairs)
+
+    def _accepts(self, taken: _Annotation, passed: _Annotation) -> bool:
+        """True where the annotations cannot tell: compiling the method then says what is wrong."""
+        with suppress(Refusal):
+            if taken and passed:
+                source = self._resolve(*passed)
+                if ast.unparse(taken[1]) == "str":
+                    return False
+                target = self._resolve(*taken)
+                return any(map(_depends_on_caller, (source, target))) or t.converts(source, target)
+        return True
 
     def _value(self, cls: Class) -> t.Value:
         if cls not in self._values:
@@ -147,7 +171,7 @@ class Annotations:
             self._resolving.append(cls)
             try:
                 fields = _value_fields(cls)
-                items = tuple(self.stored(cls.module, annotation) for annotation in fields.values())
+                items = tuple(self.stored(cls.module, annotation, cls) for annotation in fields.values())
             finally:
                 self._resolving.pop()
             self._values[cls] = t.Value(cls, tuple(fields), items)
@@ -159,6 +183,38 @@ def missing_members(cls: Class, protocol: Class) -> list[str]:
     return [name for name in [*protocol.annotations, *protocol.methods] if name not in has]
 
 
+def _depends_on_caller(type_: t.Type) -> bool:
+    return any(isinstance(part, t.Open | t.Table) for part in t.parts(type_))
+
+
+def _annotated(method: Function) -> list[_Annotation]:
+    parameters = method.positional[method.has_receiver :]
+    return [(method.module, one.annotation) if one.annotation else None for one in parameters]
+
+
+def _takes_as_many(method: Function, wanted: Function) -> bool:
+    count = len(wanted.parameters) - wanted.has_receiver
+    most = len(method.parameters) - method.has_receiver
+    return most - len(method.defaults) <= count and (count <= most or method.node.args.vararg is not None)
+
+
+def _forwards(cls: Class, protocol: Class) -> bool:
+    """Whether the class holds one of the Protocol, and passes calls on, as a chain of filters does."""
+    holds = any(re.search(rf"\b{protocol.name}\b", ast.unparse(annotation)) for annotation in cls.annotations.values())
+    return holds and any(
+        isinstance(node, ast.Attribute) and node.attr in protocol.methods and ast.unparse(node.value) != "self"
+        for method in cls.methods.values()
+        for node in ast.walk(method.node)
+    )
+
+
+def _options(node: ast.expr) -> list[ast.expr]:
+    match node:
+        case ast.BinOp(left, ast.BitOr(), right):
+            return _options(left) + _options(right)
+    return [node]
+
+
 def _value_fields(cls: Class) -> dict[str, ast.expr]:
     """The annotated fields, then those that `__init__` copies straight from an annotated parameter."""
     constructor = cls.methods.get("__init__")
@@ -166,9 +222,16 @@ def _value_fields(cls: Class) -> dict[str, ast.expr]:
         raise Refusal(f"the @value class {cls.name} needs an __init__ that sets its fields", cls.module.place(cls.node))
     fields = {name: annotation for name, annotation in cls.annotations.items() if cls.is_field(name)}
     parameters = {parameter.arg: parameter.annotation for parameter in constructor.parameters}
+    pairs: list[tuple[ast.expr, ast.expr]] = []
     for statement in constructor.node.body:
         match statement:
-            case ast.Assign(targets=[ast.Attribute(attr=name)], value=ast.Name(id=source)) if name in cls.stored:
+            case ast.Assign(targets=[ast.Tuple(targets)], value=ast.Tuple(values)):
+                pairs += zip(targets, values, strict=False)
+            case ast.Assign(targets=[target], value=value):
+                pairs.append((target, value))
+    for pair in pairs:
+        match pair:
+            case ast.Attribute(attr=name), ast.Name(id=source) if name in cls.stored:
                 if annotation := parameters.get(source):
                     fields.setdefault(name, annotation)
     return fields

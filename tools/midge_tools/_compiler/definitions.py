@@ -90,6 +90,9 @@ class Class:
     def functions(self) -> list[Function]:
         return [*self.methods.values(), *self.setters.values()]
 
+    def why_frozen(self, field_name: str) -> str:
+        return f"{self.name} is a @value, so only its __init__ can set '{field_name}'; make a new {self.name}"
+
     def is_field(self, name: str) -> bool:
         """Whether each object has its own. `LIMIT: int = 3`, which no method assigns, belongs to the class."""
         if name not in self.annotations or name in self.methods:

@@ -11,9 +11,9 @@ import contextlib
 import io
 import pkgutil
 from collections.abc import Callable, Iterator
-from types import FunctionType
 from typing import Any
 
+from midge_tools._compiler.changes import Changes
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.names import Names
@@ -31,6 +31,8 @@ class Evaluator:
         self._results: dict[ast.stmt, dict[str, Any]] = {}
         self._running: list[ast.stmt] = []
         self._definitions: dict[int, Function | Class] = {}
+        self._changes = Changes(names, self.definition_of)
+        self._settled: set[tuple[object, ...]] = set()  # dependencies found safe, each with the statements that used it
 
     def value(self, definition: Definition) -> object:
         match definition:
@@ -39,10 +41,18 @@ class Evaluator:
             case Module():
                 return _ModuleView(lambda name: self._dependency(self._names.attribute(definition, name)))
             case Assigned(module, name, statement):
-                return self._run(module, statement)[name]
+                assigned = self._run(module, statement)[name]
+                if isinstance(cls := self.definition_of(type(assigned)), Class) and cls.kind == "value":
+                    for field in sorted(cls.stored):
+                        if place := self._names.reassigned.get((definition, field)):
+                            raise Refusal(f"{place} changes {name}: {cls.why_frozen(field)}")
+                return assigned
             case _:
                 made = self._run(definition.module, definition.node)[definition.node.name]
                 self._definitions[id(made)] = definition
+                for name, method in definition.methods.items() if isinstance(definition, Class) else ():
+                    if method.kind in ("method", "staticmethod") and hasattr(made, name):  # for tables of states
+                        self._definitions[id(getattr(made, name))] = method
                 return made
 
     def expression(self, module: Module, node: ast.expr, owner: Class | None = None) -> object:
@@ -82,30 +92,15 @@ class Evaluator:
 
     def _dependency(self, definition: Definition) -> object:
         """The value of a name that another constant is computed from."""
-        value = self.value(definition)
-        if isinstance(definition, Assigned) and not self._is_immutable(value) and _may_be_changed(definition):
-            raise Refusal(
-                f"a constant is computed from '{definition.name}', which other code may change; "
-                "build it inside a function, as in TABLE = make_table()"
-            )
+        value, use = self.value(definition), (definition, *self._running)
+        if isinstance(definition, Assigned | Function | Class) and use not in self._settled:
+            if place := self._changes.first(definition, value, self._running):
+                raise Refusal(
+                    f"a constant is computed from '{definition.name}', which {place} may change; "
+                    "use tuples and numbers, or build it inside a function, as in TABLE = make_table()"
+                )
+            self._settled.add(use)
         return value
-
-    def _is_immutable(self, value: object) -> bool:
-        if isinstance(value, tuple):
-            return all(map(self._is_immutable, value))
-        cls = self.definition_of(type(value))
-        if isinstance(cls, Class):
-            return cls.kind == "value" and all(map(self._is_immutable, vars(value).values()))
-        return value is None or isinstance(value, int | float | complex | str | bytes | range | type | FunctionType)
-
-
-def _may_be_changed(definition: Assigned) -> bool:
-    """Whether more than one statement, besides its definition, mentions the name."""
-    mentions = sum(
-        any(isinstance(node, ast.Name) and node.id == definition.name for node in ast.walk(statement))
-        for statement in definition.module.tree.body
-    )
-    return mentions > 2
 
 
 def _external(name: str) -> object:

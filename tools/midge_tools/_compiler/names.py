@@ -5,6 +5,7 @@ import builtins
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function, FunctionKind
 from midge_tools._compiler.diagnostics import Refusal
@@ -24,12 +25,31 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
+@dataclass(frozen=True)
+class AttributeUse:
+    """One `owner.name` in the program, in tick code or in set-up code."""
+
+    module: Module
+    node: ast.Attribute
+    owner: Definition | None  # where a name stands for it, or `cls`, `type(self)` or `self.__class__` does
+    inside: Class | None  # the class whose method this is in
+
+
 class Names:
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
         self._bindings = {module: _bindings(module) for module in sources.modules.values()}
         self._defined: dict[ast.stmt, Function | Class] = {}
         self._following: set[tuple[Module, str]] = set()
+        self.reassigned: dict[tuple[Definition, str], str] = {}  # where the program assigns `owner.name`
+        self.attribute_uses = [use for module in self._bindings for use in self._uses(module, module.tree, {}, None)]
+        for use in self.attribute_uses:
+            if use.owner and not isinstance(use.node.ctx, ast.Load):
+                self.reassigned.setdefault((use.owner, use.node.attr), use.module.line_of(use.node))
+
+    def require_unchanged(self, owner: Definition, name: str) -> None:
+        if place := self.reassigned.get((owner, name)):
+            raise Refusal(f"'{name}' is not a constant, since {place} assigns it; keep it in a field of an object")
 
     def lookup(self, module: Module, name: str) -> Definition:
         if found := self._own(module, name):
@@ -68,15 +88,40 @@ class Names:
                 if isinstance(statement, _SCOPES):
                     yield self._define(module, statement)
 
+    def _uses(
+        self, module: Module, scope: ast.AST, hidden: dict[str, Class | None], inside: Class | None
+    ) -> Iterator[AttributeUse]:
+        """`hidden` has the locals, which hide the module's names, and the expressions for a method's own class."""
+        pending = list(ast.iter_child_nodes(scope))
+        for node in pending:  # which grows
+            if isinstance(node, ast.ClassDef) and scope is module.tree:
+                cls = self._define(module, node)
+                yield from self._uses(module, node, hidden, cls if isinstance(cls, Class) else None)
+            elif isinstance(node, ast.FunctionDef):
+                method = next((one for one in inside.functions if one.node is node), None) if inside else None
+                yield from self._uses(module, node, hidden | _hidden_in(node, method), inside)
+            else:
+                pending += ast.iter_child_nodes(node)
+            if isinstance(node, ast.Attribute):
+                text = _spelling(node.value)
+                is_hidden = text in hidden or text.partition(".")[0] in hidden
+                owner = hidden.get(text) if is_hidden else self.try_resolve(module, node.value)
+                yield AttributeUse(module, node, owner, inside)
+
     def _own(self, module: Module, name: str) -> Definition | None:
+        self.require_unchanged(module, name)
         if (module, name) in self._following:
             return None  # `from . import x` in a package's own __init__.py, or a circle of imports
         self._following.add((module, name))
         try:
             statements = self._bindings[module].get(name)
+            stars = self._bindings[module].get("*", [])
             if not statements:
-                return self._from_star_import(module, name)
+                return self._from_star_import(module, name, stars)
             found = {self._bound_by(module, statement, name) for statement in statements}
+            for star in stars:
+                if star.lineno > statements[-1].lineno and (other := self._from_star_import(module, name, [star])):
+                    found, statements = found | {other}, [*statements, star]
         finally:
             self._following.remove((module, name))
         if len(found) > 1 or None in found:
@@ -100,8 +145,8 @@ class Names:
                 return self._define(module, statement)
         return None
 
-    def _from_star_import(self, module: Module, name: str) -> Definition | None:
-        for statement in reversed(self._bindings[module].get("*", [])):
+    def _from_star_import(self, module: Module, name: str, stars: list[ast.stmt]) -> Definition | None:
+        for statement in reversed(stars):
             if isinstance(statement, ast.ImportFrom) and not name.startswith("_"):
                 source = module.absolute_name(statement)
                 if source == "math" and hasattr(math, name):
@@ -156,6 +201,9 @@ class Names:
             meaning = self.try_resolve(module, base.value if isinstance(base, ast.Subscript) else base)
             if meaning in _PROTOCOLS:
                 cls.kind = "protocol"
+            elif isinstance(meaning, Class) and meaning.kind == "protocol":
+                reason = "the subset has no inheritance; remove this base, since having a Protocol's members is enough"
+                cls.refusal = Refusal(reason, module.place(base))
             elif meaning != External("builtins.object"):
                 reason = "the subset has no inheritance; hold the other object in a field, or use a union or a Protocol"
                 cls.refusal = Refusal(reason, module.place(base))
@@ -198,8 +246,33 @@ def _note_stores(cls: Class, method: Function) -> None:
         match node:
             case ast.Attribute(value=ast.Name(id=name), ctx=ast.Store()) if name == receiver:
                 cls.stored.add(node.attr)
+                if cls.kind == "value" and method.node.name != "__init__":
+                    cls.refusal = Refusal(cls.why_frozen(node.attr), cls.module.place(node))
             case ast.AnnAssign(target=ast.Attribute(value=ast.Name(id=name), attr=field)) if name == receiver:
                 cls.annotations.setdefault(field, node.annotation)
+
+
+def _hidden_in(function: ast.FunctionDef, method: Function | None) -> dict[str, Class | None]:
+    parameters = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+    assigned = bound_names(line for line in function.body if not isinstance(line, ast.Import | ast.ImportFrom))
+    hidden: dict[str, Class | None] = dict.fromkeys([*parameters, *assigned])
+    if method and method.has_receiver and method.positional:
+        first = method.positional[0].arg
+        spellings = [first] if method.kind == "classmethod" else [f"type({first})", f"{first}.__class__"]
+        hidden |= dict.fromkeys(spellings, method.owner)
+    return hidden
+
+
+def _spelling(node: ast.expr) -> str:
+    """Of `name`, `name.name` and `type(name)`; empty for any other expression."""
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(owner, name):
+            return f"{_spelling(owner)}.{name}"
+        case ast.Call(ast.Name("type"), [ast.Name(name)]):
+            return f"type({name})"
+    return ""
 
 
 def _alias_name(alias: ast.alias) -> str:

@@ -2,6 +2,9 @@
 
 import ast
 import builtins
+import io
+import tokenize
+import unicodedata
 from collections.abc import Iterator
 
 from midge_tools._compiler.definitions import External
@@ -48,10 +51,21 @@ def _faults(names: Names, module: Module) -> Iterator[Diagnostic]:
     except BytecodeError as error:
         yield Diagnostic(Place(str(module.path), error.line, 1), f"MicroPython cannot compile this ({error.reason})")
     yield from _unquoted_forward_references(module)
+    yield from _respelled_names(module)
     bound_inside = {name for node in ast.walk(module.tree) for name in _locals_of(node)}
     for node in _nodes_that_run(module.tree):
         for reason in _reasons(names, module, node, bound_inside):
             yield Diagnostic(module.place(node), reason)
+
+
+def _respelled_names(module: Module) -> Iterator[Diagnostic]:
+    """CPython reads the micro sign in a name as a Greek mu, and so on; MicroPython keeps them apart."""
+    if unicodedata.is_normalized("NFKC", module.text):
+        return
+    for token in tokenize.generate_tokens(io.StringIO(module.text).readline):
+        if token.type == tokenize.NAME and (normal := unicodedata.normalize("NFKC", token.string)) != token.string:
+            reason = f"CPython reads the name {token.string!a} as {normal!a}, and MicroPython does not; write {normal}"
+            yield Diagnostic(Place(str(module.path), token.start[0], token.start[1] + 1), reason)
 
 
 def _unquoted_forward_references(module: Module) -> Iterator[Diagnostic]:

@@ -40,6 +40,10 @@ class Module:
     def place(self, node: ast.AST) -> Place:
         return Place(str(self.path), getattr(node, "lineno", 1), getattr(node, "col_offset", 0) + 1)
 
+    def line_of(self, node: ast.AST) -> str:
+        """For a message that is reported at another place."""
+        return f"line {self.place(node).line} of {self.path.name}"
+
     def absolute_name(self, statement: ast.ImportFrom) -> str:
         """The module that a `from` import names, with leading dots resolved."""
         if not statement.level:

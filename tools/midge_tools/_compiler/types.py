@@ -128,6 +128,8 @@ class Open:
 Type = Scalar | Buffer | Tuple | Table | Value | Instance | Union | Static | Method | Open
 Struct = Tuple | Value | Method
 
+NOT_IMPLEMENTED = Static(External("builtins.NotImplemented"))
+
 
 def is_integer(type_: Type) -> bool:
     return type_ in RANGES

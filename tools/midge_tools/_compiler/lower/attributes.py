@@ -69,7 +69,7 @@ def put(b: Builder, owner: ir.Expression, name: str, value: ir.Expression) -> ir
         case t.Union():
             b.dispatch(require_present(owner), lambda one: put(b, one, name, value))
         case t.Value(cls):
-            raise Refusal(f"{cls.name} is a @value, so only its __init__ can set '{name}'; make a new {cls.name}")
+            raise Refusal(cls.why_frozen(name))
         case t.Instance(cls) if name in cls.setters:
             calls.call_function(b, cls.setters[name], [owner, value])
         case t.Instance(cls) if cls.is_field(name):
@@ -117,12 +117,19 @@ def _shared_member(b: Builder, owner: ir.Expression, cls: Class, name: str) -> i
 
 
 def _of_class(b: Builder, cls: Class, name: str) -> ir.Expression:
+    if place := b.scope.names.reassigned.get((cls, name)):
+        raise Refusal(
+            f"{cls.name}.{name} is not a constant, since {place} assigns it; "
+            "keep it in a field of an object, or in a module-level name that is assigned once"
+        )
     if method := cls.methods.get(name):
         if method.kind == "property":
             raise Refusal(f"{cls.name}.{name} is a property; read it from an instance")
         return bind(method, ir.NOTHING) if method.kind == "classmethod" else ir.Constant(t.Static(method))
     if name in cls.assignments:
         return b.scope.class_constant(cls, name)
+    if any(isinstance(inner, ast.ClassDef) and inner.name == name for inner in cls.node.body):
+        raise Refusal(f"tick code cannot use the nested class {cls.name}.{name}; move it to the top of the module")
     raise Refusal(f"{cls.name} has no '{name}'; if it is a field, annotate it in the class body, as `{name}: float`")
 
 

@@ -32,6 +32,20 @@ def has_method(type_: t.Type, name: str) -> bool:
     return isinstance(type_, t.Value | t.Instance) and name in type_.cls.methods
 
 
+def may_decline(type_: t.Type, name: str) -> bool:
+    """Whether the special method can return NotImplemented."""
+    method = type_.cls.methods.get(name) if isinstance(type_, t.Value | t.Instance) else None
+    return method is not None and "NotImplemented" in ast.unparse(method.node)
+
+
+def offer(b: Builder, receiver: ir.Expression, name: str, other: ir.Expression) -> ir.Expression | None:
+    """The result of a binary operator's method; None if there is none, or it returns NotImplemented."""
+    if not has_method(receiver.type, name):
+        return None
+    result = special(b, receiver, name, other)
+    return None if result.type == t.NOT_IMPLEMENTED else result
+
+
 def special(b: Builder, receiver: ir.Expression, name: str, *arguments: ir.Expression) -> ir.Expression:
     """Call the method that stands behind an operator or a built-in function."""
     type_ = require_present(receiver).type
@@ -47,6 +61,8 @@ def call_function(
 ) -> ir.Expression:
     if function.refusal:
         raise function.refusal
+    if function.owner:
+        b.scope.names.require_unchanged(function.owner, function.node.name)
     parameters = function.parameters
     if functions.constructs(function):
         parameters = parameters[1:]
@@ -108,6 +124,7 @@ def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.
                 raise Refusal(f"{what} must be a {declared}, but {member} has no '{missing[0]}'")
     if t.is_open(declared):
         return b.storable(value)
-    if isinstance(declared, t.Table) and isinstance(value.type, t.Tuple) and not ir.is_constant(value):
-        declared = t.Tuple((declared.item,) * len(value.type.items))
+    if isinstance(value.type, t.Tuple) and not ir.is_constant(value):
+        for table in (member for member in t.members(declared) if isinstance(member, t.Table)):
+            declared = t.Tuple((table.item,) * len(value.type.items))
     return b.coerce(value, declared, what)

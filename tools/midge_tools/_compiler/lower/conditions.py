@@ -91,10 +91,16 @@ def compare(b: Builder, operator: ast.cmpop, left: ir.Expression, right: ir.Expr
     if isinstance(right.type, t.Union):
         return b.dispatch(right if is_equality else require_present(right), lambda y: compare(b, operator, left, y))
     for receiver, name, other in ((left, method, right), (right, reflected, left)):
-        if calls.has_method(receiver.type, name):
-            return b.coerce(calls.special(b, receiver, name, other), t.BOOL, f"the result of {name}")
+        if result := calls.offer(b, receiver, name, other):
+            return b.coerce(result, t.BOOL, f"the result of {name}")
     if symbol == "!=":
         return as_bool(b, b.condition(compare(b, ast.Eq(), left, right)).negated())
+    if is_equality and all(
+        isinstance(one.type, t.Static) and isinstance(one.type.target, str) for one in (left, right)
+    ):
+        return ir.Constant(t.BOOL, left.type == right.type)
+    if is_equality and left.type != right.type and any(calls.has_method(one.type, method) for one in (left, right)):
+        return ir.FALSE  # it returned NotImplemented
     if is_equality and isinstance(left.type, t.Tuple) and isinstance(right.type, t.Tuple):
         if len(left.type.items) != len(right.type.items):
             return ir.FALSE
@@ -189,7 +195,7 @@ def _is(b: Builder, left: ir.Expression, right: ir.Expression) -> ir.Expression:
         return ir.Operator(t.BOOL, "==", (left, right)) if left.type == right.type else ir.FALSE
     if isinstance(left.type, t.Buffer) and isinstance(right.type, t.Buffer) and t.BYTES not in (left.type, right.type):
         return ir.Operator(t.BOOL, "==", (left, right))
-    raise Refusal(f"a {left.type} has no identity in tick code; `is` takes None, instances and buffers, so write ==")
+    raise Refusal(f"{left.type} has no identity in tick code; `is` takes None, instances and buffers, so write ==")
 
 
 def _equal(b: Builder, left: ir.Expression, right: ir.Expression) -> Condition:

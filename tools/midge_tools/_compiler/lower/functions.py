@@ -57,7 +57,8 @@ def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Func
     statements.lower_block(b, source.node.body)
     if b.reachable:
         b.attempt(source.node, lambda: _fall_off_the_end(b))
-    function.result = b.result or t.join([value.type for _, value in b.returns] or [t.NONE])
+    returned = t.join([value.type for _, value in b.returns] or [t.NONE])
+    function.result = returned if returned == t.NOT_IMPLEMENTED else b.result or returned
     b.attempt(source.node, lambda: _finish_returns(b))
     scope.diagnostics += b.diagnostics
     assert scope.diagnostics or not b.is_refused, "a refused statement would be left out in silence"
@@ -85,6 +86,8 @@ def _fall_off_the_end(b: Builder) -> None:
 
 
 def _finish_returns(b: Builder) -> None:
+    if len({value.type == t.NOT_IMPLEMENTED for _, value in b.returns}) > 1:
+        raise Refusal("only the types of its arguments may decide whether this returns NotImplemented; raise TypeError")
     for end, value in b.returns:
         with b.inside(end.block, end.flow):
             b.emit(ir.Return(b.coerce(value, b.function.result, "the result")))

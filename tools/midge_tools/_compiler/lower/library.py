@@ -71,6 +71,7 @@ def _functions() -> dict[str, tuple[Lowering, int, int]]:
         "builtins.float": (_float, 1, 1),
         "builtins.bool": (lambda b, x: conditions.as_bool(b, conditions.truth(b, x)), 1, 1),
         "builtins.pow": (lambda b, x, y: operators.binary(b, ast.Pow(), x, y), 2, 2),
+        "builtins.ord": (_ord, 1, 1),
         "builtins.divmod": (_divmod, 2, 2),
         **{f"math.{name}": (partial(_math, t.FLOAT, name), 1, 1) for name in _UNARY_MATH},
         **{f"math.{name}": (partial(_math, t.FLOAT, name), 2, 2) for name in _BINARY_MATH},
@@ -107,6 +108,15 @@ def _float(b: Builder, value: ir.Expression) -> ir.Expression:
         case t.Static(str(text)) if text.lower().lstrip("+-") in ("inf", "infinity", "nan"):
             return constants.real(float(text))
     return _real(b, value)
+
+
+def _ord(b: Builder, character: ir.Expression) -> ir.Expression:
+    match character:
+        case ir.Constant(type=t.Static(str(text))) if len(text) == 1:
+            return constants.integer(ord(text))
+        case ir.ConstantTable(t.BYTES, (byte,)):
+            return byte
+    raise Refusal("in tick code ord() takes one constant character; an item of bytes is already an int")
 
 
 def _to_int(rounding: str, b: Builder, value: ir.Expression) -> ir.Expression:

@@ -42,10 +42,12 @@ def lower_for(b: Builder, node: ast.For) -> None:
 
 
 def over(b: Builder, sequence: ir.Expression) -> Iteration:
-    if not isinstance(operators.require_present(sequence).type, t.Buffer | t.Table | t.Tuple):
+    options = t.members(operators.require_present(sequence).type)
+    if not all(isinstance(option, t.Buffer | t.Table | t.Tuple) for option in options):
         raise Refusal(f"tick code loops over range, a buffer or a tuple, not {sequence.type}; use range and an index")
     fixed = sequences.indexable(b, b.snapshot(sequence))
-    return Iteration(sequences.length(b, fixed), lambda position: sequences.element(b, fixed, position))
+    read = sequences.get if isinstance(fixed.type, t.Union) else sequences.element
+    return Iteration(sequences.length(b, fixed), lambda position: read(b, fixed, position))
 
 
 def reduce(

@@ -74,13 +74,16 @@ def binary(
         return _float_binary(b, symbol, b.coerce(left, t.FLOAT), b.coerce(right, t.FLOAT))
     if isinstance(left.type, t.Union):
         return b.dispatch(require_present(left), lambda one: binary(b, operator, one, right, in_place=in_place))
-    for name in [f"__i{stem}__"] * in_place + [f"__{stem}__"]:
-        if calls.has_method(left.type, name):
-            return calls.special(b, left, name, right)
+    methods = [f"__i{stem}__"] * in_place + [f"__{stem}__"]
+    if isinstance(right.type, t.Union) and any(calls.may_decline(left.type, name) for name in methods):
+        return b.dispatch(require_present(right), lambda one: binary(b, operator, left, one, in_place=in_place))
+    for name in methods:
+        if result := calls.offer(b, left, name, right):
+            return result
     if isinstance(right.type, t.Union):
         return b.dispatch(require_present(right), lambda one: binary(b, operator, left, one))
-    if left.type != right.type and calls.has_method(right.type, f"__r{stem}__"):
-        return calls.special(b, right, f"__r{stem}__", left)
+    if left.type != right.type and (result := calls.offer(b, right, f"__r{stem}__", left)):
+        return result
     if symbol == "+" and isinstance(left.type, t.Tuple) and isinstance(right.type, t.Tuple):
         return ir.Make(t.Tuple(left.type.items + right.type.items), items(left) + items(right))
     raise Refusal(f"tick code has no {symbol} between {left.type} and {right.type}{_advice(left, right, stem)}")
@@ -142,6 +145,8 @@ def _peek(b: Builder, node: ast.expr) -> ir.Expression | None:
 
 
 def _advice(left: ir.Expression, right: ir.Expression, stem: str) -> str:
+    if calls.has_method(left.type, f"__{stem}__"):
+        return f"; {left.type}.__{stem}__ returns NotImplemented"
     if isinstance(left.type, t.Value | t.Instance):
         return f"; define {left.type}.__{stem}__"
     if isinstance(right.type, t.Value | t.Instance):

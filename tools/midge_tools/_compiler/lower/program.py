@@ -32,7 +32,7 @@ def lower_program(names: Names) -> ir.Program:
     if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
         raise SubsetError(faults)
     program = _gather(scope, entries)
-    if faults := list(_subclasses(names, program)):
+    if faults := [*_subclasses(names, program), *_lost_in_copies(names, program)]:
         raise SubsetError(faults)
     return program
 
@@ -86,6 +86,23 @@ def _subclasses(names: Names, program: ir.Program) -> Iterator[Diagnostic]:
                 if isinstance(cls := names.try_resolve(module, base), Class) and cls in program.records:
                     reason = f"{node.name} inherits from {cls.name}, which is compiled; hold one in a field instead"
                     yield Diagnostic(module.place(base), reason)
+
+
+def _lost_in_copies(names: Names, program: ir.Program) -> Iterator[Diagnostic]:
+    """Set-up code reads a @value field as a copy of its typed fields, so any other part, or any change, is lost."""
+    classes = [cls for cls in names.definitions() if isinstance(cls, Class)]
+    mutable = {name for cls in classes if cls.kind != "value" for name in (*cls.annotations, *cls.stored)}
+    stores = [use for use in names.attribute_uses if isinstance(use.node.ctx, ast.Store)]
+    for slot in (slot for slots in program.records.values() for slot in slots if slot.owner):
+        for value in (part for part in t.parts(slot.type) if isinstance(part, t.Value)):
+            for name in value.cls.stored - set(value.names):
+                reason = f"the field {value}.{name} has no type; annotate it in the class body, as `{name}: float`"
+                yield Diagnostic(value.cls.module.place(value.cls.node), reason)
+            for use in (use for use in stores if use.node.attr in value.names):
+                path = [part.partition("[")[0] for part in ast.unparse(use.node.value).split(".")]
+                is_own = use.inside is slot.owner and path == ["self", slot.name] and slot.type == value
+                if is_own or (slot.name in path[1:] and use.node.attr not in mutable):
+                    yield Diagnostic(use.module.place(use.node), value.cls.why_frozen(use.node.attr))
 
 
 def _gather(scope: Scope, entries: list[ir.Entry]) -> ir.Program:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
-from midge_tools._compiler.definitions import Assigned, Class, Function
+from midge_tools._compiler.definitions import Assigned, Class, External, Function
 from midge_tools._compiler.diagnostics import Diagnostic, Refusal
 from midge_tools._compiler.evaluate import Evaluator
 from midge_tools._compiler.fields import always_set
@@ -15,6 +15,13 @@ from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
 
 Signature = tuple[Function, tuple[t.Type, ...]]
+
+_BUFFER_MAKERS = {
+    "midge.subset.floats": t.FLOATS,
+    "midge.subset.ints": t.INTS,
+    "midge.subset.shorts": t.SHORTS,
+    "builtins.bytearray": t.BYTEARRAY,
+}
 
 
 class Scope:
@@ -28,11 +35,12 @@ class Scope:
         self._evaluator = Evaluator(names)
         self.constants = constants.Constants(self._evaluator, self.annotations)
         self._slots: dict[tuple[Class | None, str], ir.Slot] = {}
-        self._assigned_from_outside = _assigned_from_outside(names)
 
     def field(self, cls: Class, name: str) -> ir.Slot:
         if (cls, name) not in self._slots:
-            type_ = self.annotations.stored(cls.module, cls.annotations[name])
+            if place := self.names.reassigned.get((cls, name)):
+                raise Refusal(f"{place} assigns the field '{name}' on the class {cls.name}; set it on each object")
+            type_ = self.annotations.stored(cls.module, cls.annotations[name], cls)
             slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
             if name in cls.assignments:
                 slot.default = self._default(cls.module, cls.assignments[name].value, cls, type_)
@@ -40,15 +48,13 @@ class Scope:
         return self._slots[cls, name]
 
     def class_constant(self, cls: Class, name: str) -> ir.Expression:
-        self._require_unchanged(cls, name)
         constant = self.constants.expression(getattr(self._evaluator.value(cls), name))
         return self._as_declared(constant, cls.module, cls.assignments[name])
 
     def module_level(self, definition: Assigned) -> ir.Expression | ir.Slot:
         """A constant, or the slot that holds a module-level buffer or instance."""
         module, statement = definition.module, definition.statement
-        self._require_unchanged(module, definition.name)
-        declared = self._declared(module, statement)
+        declared = self._declared(module, statement) or self._made(definition)
         if declared is None or not any(map(_can_change, t.parts(declared))):
             value = self._evaluator.value(definition)
             try:
@@ -85,20 +91,16 @@ class Scope:
         declared = self._declared(module, statement)
         return (declared and not isinstance(declared, t.Union) and constants.convert(constant, declared)) or constant
 
-    def _require_unchanged(self, owner: Module | Class, name: str) -> None:
-        if place := self._assigned_from_outside.get((owner, name)):
-            raise Refusal(f"'{name}' is not a constant, since {place} assigns it; keep it in a field of an object")
+    def _made(self, definition: Assigned) -> t.Type | None:
+        """The type of `NAME = Filter(...)`, found without running it, since it may need the board."""
+        match definition.statement:
+            case ast.Assign(targets=[ast.Name()], value=ast.Call(func=callee)):
+                made = self.names.try_resolve(definition.module, callee)
+                if isinstance(made, Class) and made.kind == "instance":
+                    return self.annotations.of_class(made)
+                return _BUFFER_MAKERS.get(made.name) if isinstance(made, External) else None
+        return None
 
 
 def _can_change(type_: t.Type) -> bool:
     return isinstance(type_, t.Instance | t.Buffer) and type_ != t.BYTES
-
-
-def _assigned_from_outside(names: Names) -> dict[tuple[object, str], str]:
-    """Where the program assigns `module.NAME` or `Class.NAME`."""
-    return {
-        (names.try_resolve(module, node.value), node.attr): f"line {node.lineno} of {module.path.name}"
-        for module in names.sources.modules.values()
-        for node in ast.walk(module.tree)
-        if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
-    }

@@ -57,7 +57,8 @@ def lower_return(b: Builder, node: ast.expr | None) -> None:
     if b.constructing:
         b.coerce(value, t.NONE, "the result of __init__")
         value = expressions.constructed(b)
-    value = b.coerce(value, b.result, "the result") if b.result else b.storable(value)
+    if value.type != t.NOT_IMPLEMENTED:
+        value = b.coerce(value, b.result, "the result") if b.result else b.storable(value)
     b.returns.append((b.exit(), value))
     b.reachable = None
 
