@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import ExitStack, closing
 
 import click
 
@@ -9,59 +10,98 @@ from midge_host import _bench
 from midge_host._cli import options
 from midge_host._estimator import OURS
 from midge_host._flight_workloads import flight_workloads, other_workloads
-from midge_host._runtimes.backends import PICO
+from midge_host._runtimes.backends import PICO, UNIX
+from midge_host._runtimes.ports import EMULATOR, PortConsole, is_port
 from midge_host._terminal import print_table, progress_bar
-from midge_tools._boards import load_board
+from midge_tools._boards import Board, load_board
+from midge_tools._build import build
 from midge_tools._errors import MidgeError
+from midge_tools._fit import check_fit
+from midge_tools._image import Image
 from midge_tools._program import check
 
-_HEADINGS = ["kernel", "mean µs", "worst µs", "with call", "bytecode µs", "speed-up", "allocated", "code", "stack"]
-_EMULATED = (
-    "Emulated at 125 MHz, without flash-cache stalls: a real board is slower. "
-    "Only `with call` counts the call from the interpreter."
-)
+_TIMES = ["mean µs", "worst µs", "with call", "bytecode µs", "speed-up", "allocated"]
+_OWN_RUNTIMES = {PICO.name: EMULATOR, UNIX.name: "micropython"}
+_CALL = "Only `with call` counts the call from the interpreter."
+_EMULATED = f"Emulated at 125 MHz, without flash-cache stalls: a real board is slower. {_CALL}"
 _NO_FIRMWARE = (
     "Set MIDGE_PICO_FIRMWARE to time bytecode and to measure the heap. Allocation was counted on the Unix port."
 )
 _ON_UNIX = "Timed in MicroPython's Unix port on this computer. Native times include the call."
+_UNTIMED = "No times: nothing on this computer runs an {} at its own speed. Plug the board in, and add --on PORT."
 
 
 @click.command()
 @options.board
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
-@click.option("--on", type=options.RUNTIME, help="Insist on the board's own: pico-emulator or micropython.")
+@click.option(
+    "--on",
+    "--port",
+    type=options.RUNTIME,
+    metavar="PORT",
+    help="Time the board on this serial port; or insist on pico-emulator or micropython.",
+)
 @options.estimator
 def bench(board: str, as_json: bool, on: str | None, estimator: str | None) -> None:
     """Measure the time, allocation, code size and stack of each tick function.
 
-    For the Pico, native times come from the emulated core. Bytecode times and the heap need $MIDGE_PICO_FIRMWARE.
+    With a port, times come from the board there. Without one, the Pico's come from the emulated core (bytecode times
+    and the heap need $MIDGE_PICO_FIRMWARE), and the other boards have only their code size and stack.
     """
-    chip = load_board(board).chip
-    own_runtime = "pico-emulator" if chip == PICO else "micropython"
-    if on not in (None, own_runtime):
-        raise MidgeError(f"a build for {board} runs on {own_runtime}, not on {on}; leave --on out")
+    chosen = load_board(board)
+    chip, port = chosen.chip, on if on and is_port(on) else None
+    own_runtime = _OWN_RUNTIMES.get(chip.name)
+    if on not in (None, port, own_runtime):
+        places = filter(None, [own_runtime, "a serial port" * (chip != UNIX)])
+        raise MidgeError(f"a build for {board} runs on {' or '.join(places)}, not on {on}")
     has_firmware = bool(on or os.environ.get("MIDGE_PICO_FIRMWARE"))
-    with progress_bar("Measuring") as progress:
+    result: _bench.Bench[_bench.Size]
+    with ExitStack() as stack:
+        progress = stack.enter_context(progress_bar("Measuring"))
         modules, workloads = flight_workloads(estimator or OURS)
         others = [one for one in other_workloads() if not (estimator and one.name.startswith("attitude"))]
         workloads = sorted([*workloads, *others], key=lambda workload: workload.name)
-        result = _bench.bench(check(modules.sources), modules, workloads, chip, has_firmware, progress)
+        program = check(modules.sources)
+        check_fit(program, build(program, chip), chosen)
+        if port:
+            console = stack.enter_context(closing(PortConsole(port, chip)))
+            result = _bench.bench_on_port(program, modules, workloads, console, progress)
+            note = f"Measured on {port} ({console.identity}), by its own clock. {_CALL}"
+        elif own_runtime:
+            result = _bench.bench(program, modules, workloads, chip, has_firmware, progress)
+            note = _ON_UNIX if chip == UNIX else _EMULATED if has_firmware else f"{_EMULATED}\n{_NO_FIRMWARE}"
+        else:
+            result, note = _bench.sizes(program, modules, workloads, chip), _UNTIMED.format(chip.name)
+    is_timed = bool(port or own_runtime)
     if as_json:
         click.echo(json.dumps(result.as_json()))
+        if not is_timed:
+            click.echo(note, err=True)
         return
-    print_table(_HEADINGS, [_row(kernel) for kernel in result.kernels])
-    heap = f", heap in use {result.heap_bytes:,}" if result.heap_bytes else ""
-    click.echo(f"In bytes: native image {result.code_bytes:,}{heap}, deepest stack {result.stack_bytes:,}.")
-    click.echo(_ON_UNIX if chip != PICO else _EMULATED if has_firmware else f"{_EMULATED}\n{_NO_FIRMWARE}")
+    rows = [[kernel.name, *_times(kernel), f"{kernel.code_bytes:,}", kernel.stack_bytes] for kernel in result.kernels]
+    print_table(["kernel", *_TIMES * is_timed, "code", "stack"], rows)
+    click.echo(_totals(result, program.image(chip), chosen))
+    click.echo(note)
 
 
-def _row(kernel: _bench.Kernel) -> list[object]:
+def _times(kernel: _bench.Size) -> list[object]:
+    if not isinstance(kernel, _bench.Kernel):
+        return []
     times = (kernel.mean_us, kernel.worst_us, kernel.call_us, kernel.bytecode_us)
     return [
-        kernel.name,
         *(None if time is None else f"{time:,.{1 if time >= 2 else 2}f}" for time in times),
-        kernel.bytecode_us and f"{kernel.bytecode_us / kernel.mean_us:.0f}×",
+        f"{kernel.bytecode_us / kernel.mean_us:.0f}×" if kernel.bytecode_us and kernel.mean_us else None,
         kernel.allocated_bytes,
-        f"{kernel.code_bytes:,}",
-        kernel.stack_bytes,
     ]
+
+
+def _totals(result: _bench.Bench[_bench.Size], image: Image, board: Board) -> str:
+    def against(used: int, limit: int | None) -> str:
+        return f"{used:,}" if limit is None else f"{used:,} (limit {limit:,})"
+
+    parts = [f"native image {result.code_bytes:,}"]
+    if image.data or board.limits.code_bytes is not None:
+        parts.append(f"of which executable {against(len(image.code), board.limits.code_bytes)}")
+    if result.heap_bytes:
+        parts.append(f"heap in use {result.heap_bytes:,}")
+    return f"In bytes: {', '.join(parts)}, deepest stack {against(result.stack_bytes, board.limits.stack_bytes)}."

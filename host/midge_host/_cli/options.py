@@ -4,11 +4,22 @@ from pathlib import Path
 
 import click
 
-from midge_host._runtimes.runtime import RUNTIMES
+from midge_host._runtimes.runtime import RUNTIMES, require_runtime
 from midge_tools._boards import board_names
 
+
+class _Runtime(click.ParamType[str]):
+    name = "runtime"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"[{'|'.join(RUNTIMES)}|PORT]"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return require_runtime(value)
+
+
 PATH = click.Path(path_type=Path, readable=False)  # whoever opens it gives the message
-RUNTIME = click.Choice(RUNTIMES)
+RUNTIME = _Runtime()
 
 board = click.option(
     "--board", required=True, metavar="B", help=f"{', '.join(board_names())}, or the path of a board's TOML file."

@@ -30,6 +30,7 @@ class Run:
         scope = {"gc": gc, "struct": struct, "time": time, "micropython": micropython, "make": codec.make_value}
         exec(request["loop"], scope)
         self._loop: Any = scope["loop"]
+        self._idle: Any = _find(*request["idle"]) if request["idle"] else scope["nothing"]
         try:
             codec.create(request["objects"])
             self.arguments = [codec.decode(argument) for argument in request["arguments"]]
@@ -44,17 +45,17 @@ class Run:
         outputs = bytearray(count * output_size)
         try:
             if not self.error:
-                self._loop(self, self._tick, rows, outputs, count)
+                self._loop(self, self._tick, self._idle, rows, outputs, count)
         except Exception as error:
             self.error = [type(error).__name__, str(error), self.row]
         finally:
             gc.enable()
         return outputs
 
-    def reply(self) -> bytes:
+    def reply(self, with_objects: bool) -> bytes:
         was_set_up = not self.error or self.error[2] >= 0
         result = self._codec.encode(self.result)
-        return json.dumps([self.error, result, self._codec.contents() if was_set_up else []]).encode()
+        return json.dumps([self.error, result, self._codec.contents() if with_objects and was_set_up else []]).encode()
 
 
 def _find(module: str, *names: "Any") -> "Any":

@@ -1,7 +1,7 @@
-"""A MicroPython interpreter that holds some files and runs what it is told: the Unix port, or an emulated Pico."""
+"""A MicroPython interpreter that holds some files and runs what it is told, and the Unix port as one."""
 
 import subprocess
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
@@ -86,52 +86,6 @@ class UnixConsole:
                 raise MidgeError(f"MicroPython ended with status {self._process.wait()}: {text.strip()}")
             text += line
         return text.removesuffix(_DONE + "\n")
-
-
-class EmulatorConsole:
-    """Bulk data goes straight to and from the chip's memory, as through a debug probe; USB would take minutes."""
-
-    def __init__(self, files: dict[str, bytes], firmware: Path | None = None) -> None:
-        from mpremote.transport_serial import SerialTransport
-
-        from midge_tools._emulator.board import EmulatedPico, find_firmware  # slow to import
-
-        with ExitStack() as resources:
-            self._pico = resources.enter_context(EmulatedPico(find_firmware(firmware)))
-            self._transport = resources.enter_context(closing(SerialTransport(self._pico.port)))
-            self._transport.enter_raw_repl(timeout_overall=120)
-            self.execute("import os, uctypes")
-            for folder in sorted({str(parent) for name in files for parent in Path(name).parents} - {"."}):
-                self.execute(f"os.mkdir({folder!r})")
-            for name, content in files.items():
-                self.put(content)
-                self.execute(f"with open({name!r}, 'wb') as file: file.write(data)")
-            self.execute("data = None")
-            self._resources = resources.pop_all()
-
-    def execute(self, code: str) -> str:
-        from mpremote.transport import TransportError
-
-        try:
-            printed, traceback = self._transport.exec_raw(code, timeout=None)
-        except (TransportError, OSError) as error:
-            self._pico.check()
-            raise MidgeError(f"lost the emulated Pico's console: {error}") from None
-        if traceback:
-            raise _failure(traceback.decode(errors="replace"))
-        return str(printed.decode(errors="replace"))
-
-    def put(self, data: bytes) -> None:
-        address = self.execute(f"data = None\ndata = bytearray({len(data)})\nprint(uctypes.addressof(data))")
-        if data:
-            self._pico.write_memory(int(address), data)
-
-    def get(self, expression: str) -> bytes:
-        *_, address, size = self.execute(f"data = {expression}\nprint('', uctypes.addressof(data), len(data))").split()
-        return self._pico.read_memory(int(address), int(size)) if int(size) else b""
-
-    def close(self) -> None:
-        self._resources.close()
 
 
 def _failure(traceback: str) -> MidgeError:

@@ -25,7 +25,7 @@ class Job:
     inputs: dict[str, Rows]
     outputs: Sequence[str]
     count: int
-    repeat: int = 0  # if not 0, measure each row, calling the tick that many times
+    repeat: int = 0  # if not 0, measure each row, calling the tick that many times; its changes may be dropped
 
     def at(self, path: str) -> object:
         """What the path leads to now."""

@@ -9,7 +9,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class
 
 MEASURES = ("allocated_bytes", "microseconds", "call_microseconds")  # each a sum over the repeats
-_COLLECT_AFTER = 40_000  # bytes: well short of what a Pico has free
+_COLLECT_AFTER = 40_000  # bytes, or a third of what is free if that is less
 
 
 def row_format(ports: list[Port]) -> str:
@@ -55,7 +55,7 @@ def loop_source(
     return "\n".join(
         [
             f"def nothing({', '.join(entry.names)}): pass",
-            "def loop(run, tick, rows, outputs, count):",
+            "def loop(run, tick, idle, rows, outputs, count):",
             *(f" {name} = run.arguments[{index}]" for index, name in enumerate(names)),
             " for row in range(count):",
             *(f"  {line}" for line in body),
@@ -75,11 +75,11 @@ def _measured_call(passed: str, repeat: int, lock: bool, count_bytes: bool) -> l
     if not lock:  # collect between ticks, as often as the first row shows to be needed, so that no collection is timed
         lines = [
             "if row == 0 or row % every == 0: gc.collect()",
-            "if row == 0: every = gc.mem_alloc()",
+            f"if row == 0: room, every = min({_COLLECT_AFTER * repeat}, gc.mem_free() // 3), gc.mem_alloc()",
             *lines,
-            f"if row == 0: every = {_COLLECT_AFTER * repeat} // (abs(gc.mem_alloc() - every) + 1000) + 1",
+            "if row == 0: every = room // (abs(gc.mem_alloc() - every) + 1000) + 1",
         ]
-    return ["allocated = 0", *lines, "gc.enable()", *timed("empty", f"nothing({passed})")]
+    return ["allocated = 0", *lines, "gc.enable()", *timed("empty", f"_ = idle({passed})")]
 
 
 def _guarded(lines: list[str], lock: bool) -> list[str]:

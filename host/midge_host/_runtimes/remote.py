@@ -13,9 +13,10 @@ from midge_host._runtimes.linkage import Linkage, with_uncompiled
 from midge_host._runtimes.loop_source import MEASURES, loop_source, row_format
 from midge_host._runtimes.wire import Codec
 from midge_tools._compiler import types as t
+from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._toolchain import compile_bytecode
 
-_BATCH_BYTES = 16_000  # of rows at a time, in and out together: a board has little room
+_BATCH_BYTES = 8_000  # of rows at a time, in and out together: a board has little room
 
 
 def agent_files() -> dict[str, bytes]:
@@ -24,12 +25,16 @@ def agent_files() -> dict[str, bytes]:
 
 
 class Remote:
-    """`is_native` is false where the console holds the program unbuilt, to be measured against."""
+    """`is_native` is false where the console holds the program unbuilt, to be measured against.
 
-    def __init__(self, linkage: Linkage, console: Console, is_native: bool) -> None:
+    With `has_idle_ticks`, the image's ticks are followed by an empty one for each, which is timed as the call alone.
+    """
+
+    def __init__(self, linkage: Linkage, console: Console, is_native: bool, has_idle_ticks: bool = False) -> None:
         self._linkage = linkage
         self._console = console
         self._is_native = is_native
+        self._has_idle_ticks = has_idle_ticks
         code = linkage.code
         self._fields = {cls: [slot.name for slot in slots] for cls, slots in code.records.items() if cls}
         self._fields |= {value.cls: list(value.names) for value in code.values}
@@ -61,6 +66,7 @@ class Remote:
                 [[cls.module.name, cls.name], cls.kind == "value", names] for cls, names in self._fields.items()
             ],
             "tick": [source.module.name, *([index] if self._is_native else source.name.split("."))],
+            "idle": [source.module.name, index + len(linkage.code.entries)] if self._has_idle_ticks else None,
             "loop": loop_source(
                 entry, inputs, outputs, list(self._fields), lock=lock, repeat=job.repeat, count_bytes=count_bytes
             ),
@@ -70,12 +76,14 @@ class Remote:
         before = codec.contents()
         columns = [column for port in inputs for column in port.encode(job.inputs[port.path])]
         rows = np.rec.fromarrays(columns).tobytes() if columns else b""
+        # The image is loaded first, while the heap is in one piece.
+        console.execute("run = data = None" + f"\nimport {IMAGE_MODULE}" * self._is_native)
         console.put(json.dumps({**request, "objects": before}).encode())
-        console.execute("import _midge_agent\nrun = None\nrun = _midge_agent.Run(data)")
+        console.execute("import _midge_agent\nrun = _midge_agent.Run(data)")
         formats = row_format(outputs) + "i" * len(MEASURES) * bool(job.repeat)
         data = self._feed(rows, job.count, struct.calcsize(f"<{formats}"))
 
-        error, result, after = json.loads(console.get("run.reply()"))
+        error, result, after = json.loads(console.get(f"run.reply({not job.repeat})"))
         if not error or error[0] != "MemoryError":  # else the job may be run again, so it must find nothing changed
             codec.update(before, after)
         if error:

@@ -13,6 +13,7 @@ from midge_host._runtimes import backends
 from midge_host._runtimes.interpreter import Interpreter
 from midge_host._runtimes.job import Backend, make_job
 from midge_host._runtimes.modules import HostModules
+from midge_host._runtimes.ports import EMULATOR, is_port
 from midge_tools._compiler.sources import Sources, firmware_files
 from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram, check
@@ -20,7 +21,7 @@ from midge_tools._program import CheckedProgram, check
 _COMPILED: dict[str, Callable[[CheckedProgram, HostModules], Backend]] = {
     "native": backends.native,
     "micropython": partial(backends.micropython, chip=backends.UNIX),
-    "pico-emulator": partial(backends.micropython, chip=backends.PICO),
+    EMULATOR: partial(backends.on_port, port=EMULATOR),
 }
 RUNTIMES = ("cpython", *_COMPILED)
 
@@ -28,14 +29,22 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 
+def require_runtime(name: str) -> str:
+    if name not in RUNTIMES and not is_port(name):
+        raise MidgeError(
+            f"unknown runtime {name!r}; choose {', '.join(RUNTIMES)}, or a serial port such as /dev/ttyACM0 or COM3"
+        )
+    return name
+
+
 def start(name: str, modules: HostModules) -> Backend:
-    if name not in RUNTIMES:
-        raise MidgeError(f"unknown runtime {name!r}; choose {', '.join(RUNTIMES)}")
-    return Interpreter() if name == "cpython" else _COMPILED[name](check(modules.sources), modules)
+    if require_runtime(name) == "cpython":
+        return Interpreter()
+    return _COMPILED.get(name, partial(backends.on_port, port=name))(check(modules.sources), modules)
 
 
 class Runtime:
-    """Runs the ticks of some source files, or of the flight stack if none is given, on one of `RUNTIMES`.
+    """Runs the ticks of some source files, or of the flight stack if none is given, on one of `RUNTIMES` or a port.
 
     Make objects as usual, in CPython. `call` and `run` tick them on the runtime, and leave them as it left them.
     Use it in a `with` block, or call `close`.

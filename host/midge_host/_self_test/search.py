@@ -14,45 +14,58 @@ _ATTEMPTS = (3000, 40, 400)
 _WORK = (8_000_000, 100_000, 1_000_000)  # in the meter's units, for one call
 
 # A rough cost on a Pico, the slowest chip, in microseconds.
-_BUDGET = 1_200_000
+_BUDGET = 1_500_000
 _PER_CASE, _PER_BYTE, _PER_WORK = 3000, 35, 0.15
 _FEWEST_CASES = 4  # of a tick, budget allowing: a branch may be taken and yet leave no trace in the result
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Question:
     trial: Trial
     answer: list[Any]
+    cost: float
 
 
 def choose(inventory: Inventory, reference: Reference) -> list[Question]:
-    """The ticks take turns, so each has its best case before any has a second."""
+    """Each tick's furthest case; then those that add the most branches for their cost; then others that return."""
     ticks = range(len(inventory.code.entries))
     attempts, work = (min(max(total // len(ticks), least), most) for total, least, most in (_ATTEMPTS, _WORK))
-    waiting = {tick: _explore(Inventor(inventory, tick), reference, attempts, work) for tick in ticks}
+    found = [
+        [_question(trial, reference) for trial in _explore(Inventor(inventory, tick), reference, attempts, work)]
+        for tick in ticks
+    ]
     chosen: list[Question] = []
     covered: dict[bool, set[int]] = {True: set(), False: set()}  # by whether the call returned
-    spent, turn = 0.0, 0
+    left = float(_BUDGET)
 
-    def news(trial: Trial) -> int:
-        return len(trial.branches - covered[True] - (set() if trial.returned else covered[False]))
+    def take(question: Question) -> None:
+        nonlocal left
+        chosen.append(question)
+        covered[question.trial.returned] |= question.trial.branches
+        left -= question.cost
 
-    while waiting := {tick: trials for tick, trials in waiting.items() if trials}:
-        for trials in waiting.values():
-            is_filler = turn < _FEWEST_CASES
-            best = max(trials, key=lambda one: (one.returned and (news(one) > 0 or not turn), news(one), one.returned))
-            trials.remove(best)
-            if not news(best) and not is_filler:
-                trials.clear()
-                continue
-            answer = reference.outcome(best)
-            cost = _PER_CASE + _PER_BYTE * len(best.case.as_json() + json.dumps(answer)) + _PER_WORK * best.work
-            if not turn or spent + cost <= _BUDGET:
-                chosen.append(Question(best, answer))
-                covered[best.returned] |= best.branches
-                spent += cost
-        turn += 1
+    def worth(question: Question) -> float:
+        """A call that raises throws most of its work away, so that a fault there may not show."""
+        news = question.trial.branches - covered[True]
+        return (len(news) if question.trial.returned else len(news - covered[False]) / 4) / question.cost
+
+    for questions in filter(None, found):
+        take(max(questions, key=lambda one: (one.trial.returned, len(one.trial.branches))))
+    waiting = [one for questions in found for one in questions]
+    while waiting := [one for one in waiting if one.cost <= left and worth(one)]:
+        take(max(waiting, key=worth))
+    for questions in found:
+        for one in questions:
+            has_few = sum(other in chosen for other in questions) < _FEWEST_CASES
+            if one.trial.returned and one.cost <= left and has_few and one not in chosen:
+                take(one)
     return chosen
+
+
+def _question(trial: Trial, reference: Reference) -> Question:
+    answer = reference.outcome(trial)
+    size = len(trial.case.as_json() + json.dumps(answer))
+    return Question(trial, answer, _PER_CASE + _PER_BYTE * size + _PER_WORK * trial.work)
 
 
 def _explore(inventor: Inventor, reference: Reference, attempts: int, most_work: int) -> list[Trial]:
