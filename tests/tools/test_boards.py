@@ -22,7 +22,7 @@ def test_a_users_file_is_read_as_a_windows_editor_saves_it(tmp_path, given_as):
 
 
 def test_an_unknown_name_lists_the_boards():
-    with pytest.raises(MidgeError, match="unknown board 'pcio': choose pico, unix"):
+    with pytest.raises(MidgeError, match="unknown board 'pcio': choose esp32, esp32c3, esp32s3, pico, pico2, unix"):
         load_board("pcio")
 
 
@@ -34,7 +34,7 @@ def test_an_unknown_name_lists_the_boards():
         (b'chip = "x64"', "'version' is missing"),
         (b'version = 2\nchip = "x64"', "version is 2"),
         (b'version = true\nchip = "x64"', "version is True"),
-        (b"version = 1", "'chip' is missing; choose rp2040 or x64"),
+        (b"version = 1", "'chip' is missing; choose rp2040, rp2350, esp32"),
         (b'version = 1\nchip = "z80"', "unknown chip 'z80'"),
         (b"version = 1\nchip = []", "unknown chip"),
         (b'version = 1\nchpi = "x64"', "unknown key 'chpi'"),

@@ -36,8 +36,9 @@ def own_cache(tmp_path, monkeypatch):
 
 @every_chip
 def test_an_image_starts_at_its_entry_and_holds_only_what_that_reaches(chip):
+    """Thumb code is marked by its lowest bit. Xtensa's follows a jump and the literals."""
     image = link_image(chip, SOURCE)
-    assert image.symbols["mg_import"] == {"rp2040": 1, "x64": 0}[chip.name]
+    assert image.symbols["mg_import"] == {"rp2040": 1, "rp2350": 1, "esp32": 16, "esp32s3": 16}.get(chip.name, 0)
     assert "look_up" in image.symbols
     assert "unreached" not in image.symbols
 
@@ -47,7 +48,7 @@ def test_code_size_counts_callees_and_their_tables(chip):
     image = link_image(chip, SOURCE)
     assert image.code_bytes("light") < 10
     assert 1000 < image.code_bytes("look_up") < image.code_bytes("heavy") < 1060
-    assert image.code_bytes("heavy") < image.code_bytes("mg_import") <= len(image.code)
+    assert image.code_bytes("heavy") < image.code_bytes("mg_import") <= image.size
 
 
 @every_chip

@@ -1,6 +1,6 @@
 """Plays MicroPython to a module in a guest: its function table, and its objects as 32-bit firmware lays them out.
 
-The numbers and layouts are those of py/nativeglue.h and py/obj.h. An object's meaning is kept here, as a CPython object.
+The numbers and layouts are those of py/nativeglue.h and py/obj.h. Each object's meaning is a CPython object here.
 """
 
 import array
@@ -35,7 +35,7 @@ class StandIn:
             19: lambda count: self._place(None, self.word(tuple), count, *[0] * count),
             27: lambda function, count, at: self.word(self.value(function)(*map(self.value, self._words(at, count)))),
             35: lambda name: self.word({"builtins": self._builtins, "array": array}[self._names[name]]),
-            52: lambda old, size: 0 if self.is_heap_locked else guest.allocate(size),
+            52: lambda old, size: guest.allocate(size),
             53: self._print,
             55: self._raise,
             56: lambda word: self.word(type(self.value(word))),
@@ -44,9 +44,10 @@ class StandIn:
             71: lambda code, at, index, word: guest.write(at + 4 * index, struct.pack(chr(code), self.value(word))),
         }
         root = SimpleNamespace(__new__=object.__new__, __setattr__=self._store)
-        self._builtins = SimpleNamespace(**vars(builtins) | {"object": root})
+        self._builtins = SimpleNamespace(
+            **vars(builtins) | {"object": root, "hasattr": lambda c, name: name in vars(c)}
+        )
         self.globals = SimpleNamespace()
-        self.is_heap_locked = False
 
         guest.on_slot = self._on_slot
         guest.write(guest.qstr_table, array.array("H", range(1, len(self._names))).tobytes())

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from midge_tools._back_ends.common import run_checked
+from midge_tools._back_ends.xtensa_linker import LITERAL_SECTION
 from midge_tools._back_ends.xtensa_linker import link as link
 from midge_tools._errors import MidgeError
 
@@ -42,7 +43,7 @@ def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
         code.write_text(_with_hidden_choices(code.read_text("utf-8")), "utf-8")
         options = [*_PROCESSOR, "-function-sections", "-data-sections", "-stack-size-section"]
         run_checked("llc", [tools["llc"], *options, "-fp-contract=off", code.name, "-o", text.name], scratch)
-        text.write_text(_narrowed(_with_literals_in_place(text.read_text("utf-8"))), "utf-8")
+        text.write_text(_narrowed(_with_literals_apart(text.read_text("utf-8"))), "utf-8")
     else:
         text = source
     options = ["-triple=xtensa", "-mcpu=esp32", "-filetype=obj"]
@@ -79,18 +80,24 @@ def _with_hidden_choices(code: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _with_literals_in_place(assembly: str) -> str:
-    """Each function's literals become plain words just before it, so that only whole addresses are left to relocate."""
-    lines, literals = [], []
-    for line in assembly.splitlines():
-        if literal := re.fullmatch(r"\t\.literal ([^,]+), (.*)", line):
-            literals.append(f"{literal[1]}: .long {literal[2]}")
-        elif re.fullmatch(r"\t\.type\t.*,@function.*", line):
-            lines += ["\t.p2align 2", *literals, line]
-            literals = []
-        elif line != "\t.literal_position":
-            lines.append(line)
-    return "\n".join(lines) + "\n"
+def _with_literals_apart(assembly: str) -> str:
+    """Gives each distinct literal a section, so that the linker pools them and works out each load's distance.
+
+    Left to llvm-mc, a load from its own section is sometimes a word off, with no error.
+    """
+    values = dict(re.findall(r"^\t\.literal ([^,]+), (.*)$", assembly, flags=re.MULTILINE))
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values.values()))}
+    assembly = re.sub(r"^\t\.literal(_position| .*)$", "", assembly, flags=re.MULTILINE)
+    assembly = re.sub(
+        r"^(\tl32r\ta\d+), (\S+)",
+        lambda load: f"{load[1]}, .Lliteral{numbers[values[load[2]]]}",
+        assembly,
+        flags=re.MULTILINE,
+    )
+    return assembly + "".join(
+        f'\t.section {LITERAL_SECTION}{number},"ax",@progbits\n\t.p2align 2\n.Lliteral{number}: .long {value}\n'
+        for value, number in numbers.items()
+    )
 
 
 def _narrowed(assembly: str) -> str:

@@ -1,4 +1,4 @@
-"""Links Xtensa object files, which lld cannot. Calls go through literals, so nearly all relocations are whole words."""
+"""Links Xtensa object files, which lld cannot."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -12,16 +12,20 @@ from elftools.elf.relocation import RelocationSection
 from midge_tools._back_ends.common import ENTRY
 from midge_tools._call_graph import is_named, read_symbols
 from midge_tools._chips import Chip
-from midge_tools._chips.esp32 import R_XTENSA_32
+from midge_tools._chips.esp32 import R_XTENSA_32, R_XTENSA_SLOT0_OP
 from midge_tools._errors import MidgeError
 from midge_tools._image import Linked
 
-_R_XTENSA_SLOT0_OP = 20  # an instruction's operand
-_JUMP_OPCODE, _JUMP_OPCODE_BITS, _JUMP_REACH = 0x06, 6, 1 << 17
+LITERAL_SECTION = ".literal."
+
+_JUMP, _JUMP_MASK = 0x06, 0x3F  # `j`, in an instruction's first byte
+_LOAD, _LOAD_MASK = 0x01, 0x0F  # `l32r`, which reaches only backward
+_JUMP_REACH, _LOAD_REACH = 1 << 17, 1 << 18  # bytes
 
 
 @dataclass(eq=False)
 class _Section:
+    name: str
     content: bytes
     alignment: int
     is_code: bool
@@ -56,16 +60,20 @@ def link(chip: Chip, objects: Sequence[Path], code_address: int, data_address: i
             raise MidgeError(f"cannot link the image: undefined symbol: {target}")
         return exported[target] if isinstance(target, str) else target
 
+    pending = [resolve(name).section for name in ("mg_start", ENTRY, "mg_chip_init")]
+    reached: dict[_Section, None] = {}
+    for section in pending:
+        if section not in reached:
+            reached[section] = None
+            pending += [resolve(relocation.target).section for relocation in section.relocations]
+    first, *others = reached
     code, data = bytearray(), bytearray()
     starts: dict[_Section, int] = {}
-    reached = [resolve(name).section for name in ("mg_start", ENTRY, "mg_chip_init")]
-    for section in reached:
-        if section not in starts:
-            output = code if section.is_code else data
-            output += bytes(-len(output) % section.alignment)
-            starts[section] = len(output)
-            output += section.content
-            reached += [resolve(relocation.target).section for relocation in section.relocations]
+    for section in [first, *sorted(others, key=lambda other: not other.name.startswith(LITERAL_SECTION))]:
+        output = code if section.is_code else data
+        output += bytes(-len(output) % section.alignment)
+        starts[section] = len(output)
+        output += section.content
 
     def address(place: _Place) -> int:
         return (code_address if place.section.is_code else data_address) + starts[place.section] + place.offset
@@ -80,16 +88,21 @@ def link(chip: Chip, objects: Sequence[Path], code_address: int, data_address: i
 
 
 def _relocate(kind: int, output: bytearray, offset: int, here: int, target: int) -> None:
-    distance = target - here - 4
     if kind == R_XTENSA_32:
         word = int.from_bytes(output[offset : offset + 4], "little") + target
         output[offset : offset + 4] = (word % 2**32).to_bytes(4, "little")
-    elif kind == _R_XTENSA_SLOT0_OP and output[offset] % 2**_JUMP_OPCODE_BITS == _JUMP_OPCODE:
-        if not -_JUMP_REACH <= distance < _JUMP_REACH:
-            raise MidgeError("cannot link the image: a jump is out of reach")
-        output[offset : offset + 3] = ((distance << _JUMP_OPCODE_BITS | _JUMP_OPCODE) % 2**24).to_bytes(3, "little")
+        return
+    if kind == R_XTENSA_SLOT0_OP and output[offset] & _LOAD_MASK == _LOAD:
+        distance = target - (here + 3 & ~3)
+        is_in_reach, instruction = -_LOAD_REACH <= distance < 0, distance // 4 << 8 | output[offset]
+    elif kind == R_XTENSA_SLOT0_OP and output[offset] & _JUMP_MASK == _JUMP:
+        distance = target - here - 4
+        is_in_reach, instruction = -_JUMP_REACH <= distance < _JUMP_REACH, distance << 6 | _JUMP
     else:
         raise MidgeError(f"cannot link the image: LLVM left an Xtensa relocation of type {kind}")
+    if not is_in_reach:
+        raise MidgeError(f"the native image has over {_LOAD_REACH:,} bytes of code, too much for an ESP32")
+    output[offset : offset + 3] = (instruction % 2**24).to_bytes(3, "little")
 
 
 def _read(path: Path) -> Iterator[tuple[str, _Place, bool]]:
@@ -97,7 +110,9 @@ def _read(path: Path) -> Iterator[tuple[str, _Place, bool]]:
     file = ELFFile(io.BytesIO(path.read_bytes()))
     headers, symbols = list(file.iter_sections()), read_symbols(file)
     sections: dict[int | str, _Section] = {
-        index: _Section(header.data(), header["sh_addralign"] or 1, bool(header["sh_flags"] & SH_FLAGS.SHF_EXECINSTR))
+        index: _Section(
+            header.name, header.data(), header["sh_addralign"] or 1, bool(header["sh_flags"] & SH_FLAGS.SHF_EXECINSTR)
+        )
         for index, header in enumerate(headers)
         if header["sh_flags"] & SH_FLAGS.SHF_ALLOC
     }

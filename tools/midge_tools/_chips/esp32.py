@@ -2,7 +2,7 @@
 
 from midge_tools._chips._chip import Chip, Firmware, Limits, Pins
 
-R_XTENSA_32 = 1
+R_XTENSA_32, R_XTENSA_SLOT0_OP = 1, 20  # relocations of a word, and of an instruction's operand
 
 ESP32 = Chip(
     name="esp32",
@@ -10,7 +10,7 @@ ESP32 = Chip(
     mpy_arch=10,  # xtensawin
     flags=("--target=xtensa",),
     support_sources=("xtensa.S", "soft_division.c", "long_integers.c", "memory.c"),
-    call_relocations=frozenset({R_XTENSA_32}),  # a call loads its target from a literal
+    call_relocations=frozenset({R_XTENSA_SLOT0_OP}),  # a call loads its target from a literal
     call_stack_bytes=0,
     stack_allowance=16,  # a caller's registers are spilled below its callee's stack pointer
     limits=Limits(code_bytes=64_000, heap_bytes=150_000, stack_bytes=12_000),  # assumed; the stack has 16 kB

@@ -14,6 +14,7 @@ from midge_tools._errors import MidgeError
 _OWN_NAMES = (
     *ir.EXCEPTIONS, "MemoryError", "builtins", "array", "object", "int", "float", "tuple", "bytes", "bytearray",
     "function", "tick", "bind", "share", "_record", "__new__", "__getattr__", "__setattr__", "__delattr__",
+    "__repr__", "hasattr", "midge._repr", "describe",
 )  # fmt: skip
 _KINDS: dict[t.Type, str] = {
     t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT",
@@ -67,7 +68,7 @@ class _Tables:
         frames = [entry.frame for entry in program.entries]
         fields = [slot.type for slots in program.records.values() for slot in slots]
         constants = {
-            **{f"Q_{name}": self.qstrs[name] for name in _OWN_NAMES},
+            **{f"Q_{name.replace('.', '_')}": self.qstrs[name] for name in _OWN_NAMES},
             "RECORD_COUNT": len(program.records),
             "CLASS_COUNT": len(self._classes),
             "TICK_COUNT": len(ticks),

@@ -60,6 +60,26 @@ static mp_obj get_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *ar
     return (mp_obj)&ticks[to_number(args[0], TICK_COUNT)];
 }
 
+static mp_obj builtin(unsigned name) {
+    return mp_load_attr(mg_roots->builtins, QSTR(name));
+}
+
+// __repr__. Only the names of the fields are found here; midge/_repr.py does the rest.
+static mp_obj represent(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    require_arguments(n_args, n_kw, 1);
+    unsigned first = 0, count = 0;
+    for (int i = 0; i < RECORD_COUNT; i++) {
+        if (mg_roots->classes[i] == type_of(args[0])) first = record_classes[i].first, count = record_classes[i].field_count;
+    }
+    for (const struct type *type = types; type < types + sizeof types / sizeof *types; type++) {
+        if (type->kind == KIND_VALUE && fits(type, args[0])) first = type->first, count = type->count;
+    }
+    struct mp_tuple *names = mp_new_tuple(count, NULL);
+    for (unsigned i = 0; i < count; i++) names->items[i] = MP_NAME(QSTR(members[first + i].name));
+    mp_obj module = mp_import(QSTR(Q_midge__repr), mp_true, MP_SMALL_INT(0)), arguments[] = {args[0], names};
+    return mp_call(mp_load_attr(module, QSTR(Q_describe)), 2, arguments);
+}
+
 static mp_obj bind_class(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     static const struct function hooks[] = {
         {&function_type, new_instance},
@@ -67,6 +87,7 @@ static mp_obj bind_class(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *
         {&function_type, set_attribute},
         {&function_type, delete_attribute},
     };
+    static const struct function default_repr = {&function_type, represent};
     require_arguments(n_args, n_kw, 2);
     int number = to_number(args[0], CLASS_COUNT);
     const struct mp_type *cls = args[1];
@@ -75,6 +96,8 @@ static mp_obj bind_class(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *
     for (unsigned i = 0; number < RECORD_COUNT && i < sizeof hooks / sizeof *hooks; i++) {
         mp_store_attr(args[1], QSTR(Q___new__ + i), (mp_obj)&hooks[i]);
     }
+    mp_obj question[] = {args[1], MP_NAME(QSTR(Q___repr__))};
+    if (mp_call(builtin(Q_hasattr), 2, question) == mp_false) mp_store_attr(args[1], QSTR(Q___repr__), (mp_obj)&default_repr);
     return mp_none;
 }
 
@@ -92,10 +115,6 @@ static mp_obj call_function(mp_obj self, size_t n_args, size_t n_kw, const mp_ob
 
 static mp_obj import(unsigned name) {
     return mp_import(QSTR(name), mp_none, MP_SMALL_INT(0));
-}
-
-static mp_obj builtin(unsigned name) {
-    return mp_load_attr(mg_roots->builtins, QSTR(name));
 }
 
 mp_obj mg_import(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
