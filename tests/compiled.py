@@ -1,6 +1,7 @@
 """Runs source snippets on every kind of target."""
 
 import os
+import shutil
 import subprocess
 import textwrap
 from functools import partial
@@ -21,6 +22,12 @@ needs_unix_port = pytest.mark.skipif(not loads_native_code(), reason="the Unix p
 needs_firmware = pytest.mark.skipif(
     not os.environ.get("MIDGE_PICO_FIRMWARE"), reason="MIDGE_PICO_FIRMWARE does not name a Pico firmware file"
 )
+# .ci/run installs these, and sets CI so that their absence fails.
+_CHIP_TOOLS = [*(processor.qemu[0] for processor in PROCESSORS.values()), "clang-22", "llc-22", "llvm-mc-22"]
+needs_chip_tools = pytest.mark.skipif(
+    not os.environ.get("CI") and not all(map(shutil.which, _CHIP_TOOLS)),
+    reason="Debian's qemu-user, clang-22 and llvm-22 are not all installed",
+)
 
 # Targets that users cannot name: images on a bare core or under qemu, and the host library with 64-bit floats.
 UNDER_QEMU = {name: partial(OnChip, chip_name=name) for name in PROCESSORS}
@@ -28,7 +35,7 @@ _HIDDEN = {"pico-core": backends.emulated_core, "native-64": partial(backends.na
 TARGETS = [
     "native",
     "pico-core",
-    *UNDER_QEMU,
+    *(pytest.param(name, marks=needs_chip_tools) for name in UNDER_QEMU),
     pytest.param("micropython", marks=needs_unix_port),
     pytest.param("pico-emulator", marks=needs_firmware),
 ]

@@ -1,6 +1,8 @@
 """An attitude estimator, ours or the user's, as a thing that runs over samples on any runtime."""
 
-from collections.abc import Mapping
+import inspect
+from array import array
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -12,13 +14,14 @@ from midge_host._logs import Samples
 from midge_host._runtimes.job import Rows, numbers_in
 from midge_host._runtimes.modules import HostModules, describe, place_of
 from midge_host._workload import Subject, Workload
+from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Sources
 from midge_tools._errors import MidgeError
 
 OURS = f"{attitude.__file__}:AttitudeEstimator"
 TOLERANCE_DEGREES = 0.05  # between the attitudes of 64-bit and 32-bit floats
 
-_OUTPUTS = {"attitude": 4, "gyroscope_bias": 3, "status": 1}  # and how many numbers; only the first is required
+_OUTPUTS = {"attitude": list("wxyz"), "gyroscope_bias": list("xyz"), "status": [""]}  # only the first is required
 _CONTRACT = (
     "an estimator takes no arguments, and has `@tick def update(self, sample: ImuSample) -> None` "
     "and a field `attitude` of four numbers, w x y z"
@@ -52,11 +55,12 @@ class Estimator:
         except Exception as error:
             place = place_of(error, modules.sources) or self.file
             raise MidgeError(f"{place}: {self.name}() raised {describe(error)}; {_CONTRACT}") from error
-        code = getattr(getattr(example, "update", None), "__code__", None)
-        outputs = [name for name, width in _OUTPUTS.items() if _width(example, name) == width]
-        if code is None or code.co_argcount != 2 or "attitude" not in outputs:
-            raise MidgeError(f"{self.file}: {self.name} is not an estimator: {_CONTRACT}")
-        receiver, parameter = code.co_varnames[:2]
+        values = {one.name for one in Names(modules.sources).definitions() if one.kind == "value"}
+        faults = {name: _fault_in_field(example, name, values) for name in _OUTPUTS}
+        if fault := _fault_in_update(example) or faults["attitude"]:
+            raise MidgeError(f"{self.file}: {self.name} is not an estimator, since {fault}; {_CONTRACT}")
+        outputs = [name for name in _OUTPUTS if not faults[name]]
+        receiver, parameter = example.update.__code__.co_varnames[:2]
         return Workload(
             "attitude",
             lambda: Subject(cls().update, (imu.ImuSample(),)),
@@ -76,11 +80,37 @@ def by_field(traces: Mapping[str, Rows]) -> dict[str, Rows]:
     return {path.partition(".")[2]: rows for path, rows in traces.items()}
 
 
-def _width(estimator: Any, name: str) -> int:
+def _fault_in_update(estimator: Any) -> str | None:
+    update = getattr(estimator, "update", None)
+    if not inspect.ismethod(update):
+        return "it has no method `update`"
     try:
-        return len(numbers_in(getattr(estimator, name)))
-    except (AttributeError, TypeError):
-        return 0
+        inspect.signature(update).bind(None)
+    except TypeError:
+        return "its `update` cannot be called with just a sample"
+    return None
+
+
+def _fault_in_field(estimator: Any, name: str, values: Container[str]) -> str | None:
+    """Why compiled code could not give this output, if it could not. `values` names the @value classes."""
+    if isinstance(getattr(type(estimator), name, None), property):
+        return f"its `{name}` is a property, not a field"
+    content, order = getattr(estimator, name, None), _OUTPUTS[name]
+    if content is None:
+        return f"its __init__ does not set `{name}`"
+    kind = type(content).__name__
+    if not isinstance(content, int | tuple | array) and kind not in values:
+        return f"its `{name}` is a {kind}, not a @value, a tuple or a buffer"
+    try:
+        count = len(numbers_in(content))
+    except TypeError:
+        return f"its `{name}` holds something other than numbers"
+    if count != len(order):
+        return f"its `{name}` has {count} numbers"
+    declared = list(dict.fromkeys([*inspect.get_annotations(type(content)), *getattr(content, "__dict__", ())]))
+    if sorted(declared) == sorted(order) and declared != order:
+        return f"{kind} has its fields in the order {' '.join(declared)}"
+    return None
 
 
 def _angle_between(path: str, p: Rows, q: Rows) -> Rows:

@@ -11,7 +11,6 @@ import pytest
 
 from compiled import build_for_unix, micropython, needs_unix_port, write
 from midge_host._runtimes.backends import PICO
-from midge_tools import _toolchain
 from midge_tools._build import build
 from midge_tools._compiler.sources import FIRMWARE, Sources, firmware_files
 from midge_tools._errors import MidgeError
@@ -149,7 +148,7 @@ def test_builds_are_the_same_whatever_the_folder_the_cache_or_the_hash_seed(tmp_
 def test_a_second_build_runs_no_compiler(tmp_path, monkeypatch):
     file = write(tmp_path, counter=COUNTER)
     first = build(check(Sources([file])), PICO)
-    monkeypatch.delattr(_toolchain, "_run")
+    monkeypatch.delattr(subprocess, "run")
     assert build(check(Sources([file])), PICO) == first
 
 

@@ -1,12 +1,13 @@
 """A built module as MicroPython's REPL meets it: still Python, allocating nothing, and never crashing."""
 
+import re
 import textwrap
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from compiled import needs_firmware, needs_unix_port
+from compiled import build_for_unix, micropython, needs_firmware, needs_unix_port, write
 from midge_host._runtimes import backends
 from midge_tools._compiler.sources import Sources
 from midge_tools._program import check
@@ -78,7 +79,7 @@ WRONG = {
     "rig.front = ints(0); rig.step(0); rig.step(0)": "IndexError",
     "rig.matrix.columns = 10**6; rig.step(1)": "IndexError",
     "del rig.front": "AttributeError",
-    "rig._record = Ramp()._record": "AttributeError",
+    "rig._midge_record = Ramp()._midge_record": "AttributeError",
     "rig.source.STEP = 2.0": "AttributeError",
     "rig.source.read = print": "AttributeError",
     "type('Child', (Ramp,), {})()": "TypeError",
@@ -205,3 +206,57 @@ def test_private_code_that_only_ticks_use_is_dropped_and_the_rest_stays_python(r
         print(hasattr(tour, "_halve"), tour.clamp([3], [1], high=[2]))
     """)
     assert printed.splitlines() == ["False False False", "True [2]"]
+
+
+@needs_unix_port
+def test_an_object_without_a_repr_shows_its_public_fields(tmp_path):
+    source = """
+        from midge.subset import Floats, floats, tick, value
+
+        @value
+        class Gains:
+            def __init__(self, up: float, down: float) -> None:
+                self.up = up
+                self.down = down
+
+        class Own:
+            count: int
+
+            def __repr__(self) -> str:
+                return "mine"
+
+        class Loop:
+            gains: Gains
+            history: Floats
+            other: "Loop | None"
+            own: Own
+            last: int
+            _hidden: int
+
+            def __init__(self, length: int) -> None:
+                self.gains, self.history, self.other, self.own = Gains(1.5, 2.0), floats(length), None, Own()
+                self._hidden, self.label = 0, "roll"
+
+            @tick
+            def step(self) -> None:
+                if self.other is not None:
+                    self.history[0] = self.gains.up
+                    self.last = self._hidden + self.own.count
+    """
+    script = """
+        from loop import Loop
+        loop = Loop(1)
+        print(loop)
+        loop.other, loop.own.count = loop, 7
+        loop.step()
+        print([loop])
+        print(Loop(1000))
+    """
+    root = build_for_unix(write(tmp_path, loop=source), tmp_path / "out")
+    fresh, stepped, long = (
+        set(re.split(r", (?=\w+=)|^.?Loop\(|\).?$", line)) for line in micropython(root, script).splitlines()
+    )
+    unchanged = {"", "gains=Gains(up=1.5", "down=2.0)", "own=mine", "label='roll'"}
+    assert fresh == unchanged | {"history=array('f', [0.0])", "other=None", "last=<unset>"}
+    assert stepped == unchanged | {"history=array('f', [1.5])", "other=Loop(...)", "last=7"}
+    assert f"history=array('f', {[0.0] * 16}) and 984 more" in long

@@ -9,13 +9,20 @@ import sys
 
 import pytest
 
+from compiled import needs_chip_tools
 from midge_tools import _toolchain
 from midge_tools._cache import cached_file
 from midge_tools._chips import CHIPS
 from midge_tools._errors import MidgeError
 from midge_tools._toolchain import BytecodeError, compile_bytecode, link_image, link_library
 
-every_chip = pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
+every_chip = pytest.mark.parametrize(
+    "chip",
+    [
+        pytest.param(chip, id=name, marks=[needs_chip_tools] if chip.back_end == "xtensa" else [])
+        for name, chip in CHIPS.items()
+    ],
+)
 
 SOURCE = """
 const char table[1000] = {1, 2, 3};

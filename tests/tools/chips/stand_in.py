@@ -110,7 +110,7 @@ class StandIn:
         return function(*words[: len(inspect.signature(function).parameters)])
 
     def _store(self, owner, name, value):
-        if name == "_record":  # the module looks for this one in the instance's table itself
+        if name == "_midge_record":  # the module looks for this one in the instance's table itself
             table = self._words(self.word(owner), 4)[3]
             self._guest.write(table + 8, struct.pack("<2I", self.word(name), self.word(value)))
         elif isinstance(owner, type):

@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 
+from compiled import needs_chip_tools
 from midge_tools._chips import CHIPS
 from midge_tools._mpy import native_mpy
 from midge_tools._toolchain import link_image, link_library
@@ -69,7 +70,7 @@ static void *const kept[] = {{memcpy, memmove, memset, {", ".join(f"map_{name}" 
 const void *mg_import(void) {{ return kept; }}
 """
 
-pytestmark = pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")
+pytestmark = [needs_chip_tools, pytest.mark.filterwarnings("ignore:.* encountered in:RuntimeWarning")]
 
 
 class Target:

@@ -7,7 +7,7 @@ from types import ModuleType
 
 import pytest
 
-from compiled import UNDER_QEMU, write
+from compiled import UNDER_QEMU, needs_chip_tools, write
 from midge_host._crosscheck import Crosscheck
 from midge_host._flight_workloads import flight_workloads, other_workloads
 from midge_host._runtimes import backends
@@ -21,6 +21,8 @@ from midge_tools._program import check
 from tools.chips.guest import PROCESSORS, Guest
 from tools.chips.mpy_loader import load
 from tools.chips.stand_in import StandIn
+
+pytestmark = needs_chip_tools
 
 GAUGE = """
     from math import sqrt

@@ -8,7 +8,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 
-from compiled import UNDER_QEMU
+from compiled import UNDER_QEMU, needs_chip_tools
 from midge_tools._unix_port import loads_native_code
 from tools.generated.batch import Batch
 from tools.generated.oracle import Oracle
@@ -61,11 +61,26 @@ def test_the_32_bit_builds_round_every_operation_and_agree_bit_for_bit(tmp_path_
     assert len(certain) > 0.8 * len(cases)
     for (program, arguments, verdict), outcome in certain:
         assert outcome in verdict.allowed, story(program, arguments, "native")
-    for target in ["pico-core", *UNDER_QEMU, *["micropython"] * loads_native_code()]:
+    for target in ["pico-core", *["micropython"] * loads_native_code()]:
         with batch.running_on(target) as run:
             for (program, arguments, verdict), outcome in cases:
                 if target != "pico-core" or SUBNORMAL not in verdict.doubts:
                     assert run(program, arguments) == outcome, story(program, arguments, target)
+
+
+@needs_chip_tools
+@seeded(examples=2)
+@given(programs=modules(70))
+def test_every_chip_gives_the_hosts_bits(tmp_path_factory, programs):
+    batch = Batch(programs, tmp_path_factory.mktemp("generated"))
+    calls = [(program, arguments) for program, arguments, _ in batch.verdicts(float_size=4)]
+    assert len(calls) > 5 * len(programs)
+    with batch.running_on("native") as run:
+        outcomes = [run(*call) for call in calls]
+    for target in UNDER_QEMU:
+        with batch.running_on(target) as run:
+            for call, outcome in zip(calls, outcomes, strict=True):
+                assert run(*call) == outcome, story(*call, target)
 
 
 @seeded(examples=1)

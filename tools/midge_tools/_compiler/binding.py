@@ -13,8 +13,8 @@ from midge_tools._errors import MidgeError
 # The names that the binding itself uses; each becomes `Q_<name>`.
 _OWN_NAMES = (
     *ir.EXCEPTIONS, "MemoryError", "builtins", "array", "object", "int", "float", "tuple", "bytes", "bytearray",
-    "function", "tick", "bind", "share", "_record", "__new__", "__getattr__", "__setattr__", "__delattr__",
-    "__repr__", "hasattr", "midge._repr", "describe",
+    "function", "tick", "bind", "share", "_midge_record", "__new__", "__getattr__", "__setattr__",
+    "__delattr__", "__repr__", "hasattr", "midge._repr", "describe",
 )  # fmt: skip
 _KINDS: dict[t.Type, str] = {
     t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT",

@@ -126,7 +126,7 @@ mp_obj mg_import(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     struct roots *roots = mg_roots;
     mg_chip_init();
     function_type = (struct mp_type){mp_type_type, MP_TYPE_BINDS_SELF, QSTR(Q_function), .call = 1, .slots = {call_function}};
-    record_type = (struct mp_type){mp_type_type, 0, QSTR(Q__record)};
+    record_type = (struct mp_type){mp_type_type, 0, QSTR(Q__midge_record)};
     roots->builtins = import(Q_builtins);
     roots->new_object = mp_load_attr(builtin(Q_object), QSTR(Q___new__));
     roots->set_attribute = mp_load_attr(builtin(Q_object), QSTR(Q___setattr__));

@@ -1,5 +1,5 @@
 // Keeps the fields that tick code uses in one record for each instance, behind accessors that all classes share.
-// The instance holds its record as the attribute `_record`; its other attributes are ordinary.
+// The instance holds its record as the attribute `_midge_record`; its other attributes are ordinary.
 
 #pragma once
 
@@ -27,7 +27,7 @@ static mg_record *new_record(unsigned class_number, mp_obj owner) {
 
 static mg_record *record_of(mp_obj object) {
     const struct mp_type *type = type_of(object);
-    mp_obj key = MP_NAME(QSTR(Q__record));
+    mp_obj key = MP_NAME(QSTR(Q__midge_record));
     if (type->flags & MP_TYPE_IS_CLASS) {
         const struct mp_instance *instance = object;
         for (size_t i = 0; i < instance->capacity; i++) {
@@ -95,7 +95,8 @@ static mp_obj set_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_ob
     require_arguments(n_args, n_kw, 3);
     mg_record *record = record_of(args[0]);
     int bit = find_member(record, args[1]);
-    if (bit >= record_classes[record->class_number].field_count || args[1] == MP_NAME(QSTR(Q__record))) refuse_change(args);
+    bool is_sealed = bit >= record_classes[record->class_number].field_count;
+    if (is_sealed || args[1] == MP_NAME(QSTR(Q__midge_record))) refuse_change(args);
     if (bit < 0) return mp_call(mg_roots->set_attribute, 3, args);
     set_field(record, bit, args[2], MP_NAME_VALUE(args[1]));
     return mp_none;
@@ -103,7 +104,7 @@ static mp_obj set_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_ob
 
 static mp_obj delete_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     require_arguments(n_args, n_kw, 2);
-    if (find_member(record_of(args[0]), args[1]) >= 0 || args[1] == MP_NAME(QSTR(Q__record))) refuse_change(args);
+    if (find_member(record_of(args[0]), args[1]) >= 0 || args[1] == MP_NAME(QSTR(Q__midge_record))) refuse_change(args);
     mp_obj object_class = mp_load_attr(mg_roots->builtins, QSTR(Q_object));
     return mp_call(mp_load_attr(object_class, QSTR(Q___delattr__)), 2, args);
 }
