@@ -30,8 +30,8 @@ from midge_tools._unix_port import loads_native_code
 
 # MicroPython's clock counts microseconds, which is longer than a native tick takes in the Unix port.
 _UNIX_REPEATS = {True: 200, False: 10}
-_SHORTEST_SPAN = 10.0  # µs; a quicker tick on a board is repeated until it takes this long
-_MOST_REPEATS = 50
+# On a board, its rounding averages out over many ticks, so a workload is run again until they add up to this long.
+_ENOUGH_MICROSECONDS, _MOST_RUNS = 500.0, 5
 
 _HEAP_PROBE = """
 import gc
@@ -119,7 +119,7 @@ def bench(
 
     static = sizes(program, modules, workloads, chip)
     kernels = [
-        _kernel(size, net["microseconds"].mean(), net["microseconds"].max(), whole, slow)
+        _kernel(size, net["microseconds"], whole, slow)
         for size, net, whole, slow in zip(static.kernels, native, called, bytecode, strict=True)
     ]
     if interpreter != chip:
@@ -143,17 +143,18 @@ def bench_on_port(
 
     board.restart("timing", native_root)
     remote = runner.remote(board, chip, is_native=True, has_idle_ticks=True)
-    called, means = runner.measure_all(remote, 1), []
-    for workload, once in zip(workloads, called, strict=True):
-        repeat = min(math.ceil(_SHORTEST_SPAN / max(_net(once).mean(), 0.01)), _MOST_REPEATS)
-        means.append(_net(runner.measure(remote, workload, repeat) if repeat > 1 else once).mean())
+    called = runner.measure_all(remote, 1)
+    for workload, measures in zip(workloads, called, strict=True):
+        for _ in range(min(math.ceil(_ENOUGH_MICROSECONDS / max(_net(measures).sum(), 1.0)), _MOST_RUNS) - 1):
+            more = runner.measure(remote, workload, 1)
+            measures.update({name: np.r_[values, more[name]] for name, values in measures.items()})
     board.restart(bytecode_root)
     bytecode = runner.measure_all(runner.remote(board, chip, is_native=False), 1)
 
     static = sizes(program, modules, workloads, chip)
     kernels = [
-        _kernel(size, mean, max(mean, _net(once).max()), once, slow)
-        for size, mean, once, slow in zip(static.kernels, means, called, bytecode, strict=True)
+        _kernel(size, _net(whole), whole, slow)
+        for size, whole, slow in zip(static.kernels, called, bytecode, strict=True)
     ]
     return Bench(kernels, static.code_bytes, heap_bytes, static.stack_bytes)
 
@@ -203,11 +204,11 @@ def _net(measures: Measures) -> Rows:
     return np.asarray(measures["microseconds"] - np.minimum(calls, np.median(calls) + 1).mean())
 
 
-def _kernel(size: Size, mean: float, worst: float, called: Measures, bytecode: Measures) -> Kernel:
+def _kernel(size: Size, times: Rows, called: Measures, bytecode: Measures) -> Kernel:
     return Kernel(
         **vars(size),
-        mean_us=_rounded(mean),
-        worst_us=_rounded(worst),
+        mean_us=_rounded(times.mean()),
+        worst_us=_rounded(times.max()),
         bytecode_us=_rounded(_net(bytecode).mean()) if bytecode else None,
         allocated_bytes=round(called["allocated_bytes"].max()) if called else None,
         call_us=_rounded(called["microseconds"].mean()) if called else None,

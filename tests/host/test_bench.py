@@ -1,4 +1,4 @@
-"""The Pico's budgets. Emulated cycles and allocation are exact, so these do not depend on the computer."""
+"""The Pico's budgets, and the sizes for other boards. Emulated cycles and allocation are exact on any computer."""
 
 import json
 import os
@@ -7,12 +7,15 @@ import sys
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 
-from compiled import needs_firmware, needs_unix_port
+from compiled import needs_chip_tools, needs_firmware, needs_unix_port
 from midge.control.mixer import SATURATED
+from midge_host._cli import main
 from midge_host._flight_workloads import flight_workloads, other_workloads
 from midge_host._runtimes import backends
 from midge_host._runtimes.interpreter import Interpreter
+from midge_tools._chips import CHIPS
 from midge_tools._compiler.emit import entry_symbol
 from midge_tools._program import check
 
@@ -68,3 +71,29 @@ def test_no_tick_goes_deeper_than_its_stack_bound(stack):
         subject = workload.make()
         deepest = core.run(workload.job(subject, slice(200))).measures["stack_bytes"].max()
         assert 0 < deepest <= image.stack_bytes(entry_symbol(names.index(subject.tick.__qualname__)))
+
+
+def test_a_board_that_nothing_can_time_has_sizes_and_null_times(stack):
+    result = CliRunner().invoke(main, ["bench", "--board", "pico2", "--json"])
+    figures = json.loads(result.stdout)
+    assert list(figures) == ["kernels", "code_bytes", "heap_bytes", "stack_bytes"]
+    untimed = dict.fromkeys(["mean_us", "worst_us", "bytecode_us", "allocated_bytes"])
+    assert figures["kernels"] == [{"name": name, **untimed} for name in sorted(one.name for one in stack[2])]
+    image = stack[1].image(CHIPS["rp2350"])
+    assert (figures["code_bytes"], figures["heap_bytes"]) == (len(image.code), None)
+    assert figures["stack_bytes"] > max(image.stack_bytes(entry_symbol(index)) for index in range(len(stack[2])))
+    assert "add --on PORT" in result.stderr
+
+
+@needs_chip_tools
+def test_an_esp32s_executable_bytes_are_set_against_its_limit(stack, tmp_path):
+    executable = len(stack[1].image(CHIPS["esp32"]).code)
+
+    def with_limit(limit):
+        (tmp_path / "mine.toml").write_text(f'version = 1\nchip = "esp32"\n[limits]\ncode_bytes = {limit}\n')
+        return CliRunner().invoke(main, ["bench", "--board", str(tmp_path / "mine.toml")])
+
+    assert f"of which executable {executable:,} (limit {executable:,})" in with_limit(executable).stdout
+    refused = with_limit(executable - 1)
+    assert (refused.exit_code, refused.stdout) == (1, "")
+    assert f"needs {executable:,} bytes of executable RAM" in refused.stderr

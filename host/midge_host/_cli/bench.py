@@ -28,16 +28,14 @@ _NO_FIRMWARE = (
     "Set MIDGE_PICO_FIRMWARE to time bytecode and to measure the heap. Allocation was counted on the Unix port."
 )
 _ON_UNIX = "Timed in MicroPython's Unix port on this computer. Native times include the call."
-_UNTIMED = "No times: nothing on this computer runs an {} at its own speed. Plug the board in, and add --on PORT."
+_UNTIMED = "No times: midge has no emulator that counts the {}'s cycles. Plug the board in, and add --on PORT."
 
 
 @click.command()
 @options.board
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
-@click.option(
-    "--on",
+@options.on(
     "--port",
-    type=options.RUNTIME,
     metavar="PORT",
     help="Time the board on this serial port; or insist on pico-emulator or micropython.",
 )

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -7,20 +8,9 @@ import click
 from midge_host._runtimes.runtime import RUNTIMES, require_runtime
 from midge_tools._boards import board_names
 
-
-class _Runtime(click.ParamType[str]):
-    name = "runtime"
-
-    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return f"[{'|'.join(RUNTIMES)}|PORT]"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        return require_runtime(value)
-
-
 PATH = click.Path(path_type=Path, readable=False)  # whoever opens it gives the message
-RUNTIME = _Runtime()
 
+on = partial(click.option, "--on", type=require_runtime, metavar=f"[{'|'.join(RUNTIMES)}|PORT]")
 board = click.option(
     "--board", required=True, metavar="B", help=f"{', '.join(board_names())}, or the path of a board's TOML file."
 )

@@ -26,7 +26,7 @@ from midge_tools._unix_port import loads_native_code
 @click.command()
 @click.argument("log", type=options.PATH)
 @click.option("--out", required=True, type=options.PATH, metavar="FILE.csv", help="One row for each IMU row.")
-@click.option("--on", type=options.RUNTIME, default="native", help="Where the estimator runs. PORT is a board's.")
+@options.on(default="native", help="Where the estimator runs. PORT is a board's.")
 @options.frame
 @click.option("--declination", type=float, default=0.0, metavar="DEG", help="Magnetic north, east of true north.")
 @options.seconds
@@ -66,7 +66,7 @@ def replay(
 
 @click.command()
 @click.argument("log", required=False, type=options.PATH)
-@click.option("--on", type=options.RUNTIME, multiple=True, help="Give two or more.  [default: the first three]")
+@options.on(multiple=True, help="Give two or more.  [default: the first three]")
 @options.frame
 @options.seconds
 @options.estimator
