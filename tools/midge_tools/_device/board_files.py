@@ -13,6 +13,7 @@ from midge_tools._errors import MidgeError
 
 FOLDER = "folder"
 _BYTES_AT_ONCE = 6144
+_SWITCH_SECONDS = 300.0  # the emulator takes half a second to rename a file, and more on a busy computer
 
 
 def digest(content: bytes) -> str:
@@ -53,13 +54,13 @@ class BoardFiles:
 
     def write(self, path: str, content: bytes) -> Iterator[int]:
         """Yields the size of each part as it is written."""
-        self._connection.execute(f"file = open({path!r}, 'wb')")
-        for start in range(0, len(content), _BYTES_AT_ONCE):
+        for start in range(0, len(content) or 1, _BYTES_AT_ONCE):
             part = content[start : start + _BYTES_AT_ONCE]
+            opening = f"file = open({path!r}, 'wb')\n" if start == 0 else ""
+            closing = "\nfile.close()" if start + len(part) == len(content) else ""
             self._connection.put(part)
-            self._connection.execute("file.write(data)")
+            self._connection.execute(f"{opening}file.write(data){closing}")
             yield len(part)
-        self._connection.execute("file.close()\ndata = None")
 
     def make_folder(self, path: str) -> None:
         self._connection.execute(f"os.mkdir({path!r})")
@@ -73,7 +74,7 @@ class BoardFiles:
 
     def run_whole(self, staged: str, path: str) -> None:
         """Rename a script and run it, deaf to Ctrl-C: only a loss of power stops it."""
-        self._connection.execute(f"_run_whole({staged!r}, {path!r})")
+        self._connection.execute(f"_run_whole({staged!r}, {path!r})", _SWITCH_SECONDS)
 
     def _evaluate(self, expression: str) -> Any:
         answer = self._connection.execute(f"print({expression})")

@@ -20,11 +20,12 @@ _GREETING_SECONDS = 15.0  # an ESP32 that is reset by the opening of its port bo
 _INTERRUPT_SECONDS = 0.5  # between the first attempts to stop a program
 _STALL_SECONDS = 20.0  # for a byte that is due at once
 _ANSWER_SECONDS = 60.0
-_POLL_SECONDS = 0.002
+_POLL_SECONDS = 0.01  # at most; a quick answer is looked for sooner
 _CHUNK_BYTES = 3072  # half a second at 115200 baud, and small enough for a fragmented heap
 
 _RAW_REPL, _FRIENDLY_REPL, _INTERRUPT, _END = b"\x01", b"\x02", b"\x03", b"\x04"
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n"
+_SWITCHING = b"midge: switching"  # printed by on_board/switch.py, which is deaf to Ctrl-C but will end
 _FRIENDLY_BANNER = b'Type "help()" for more information.\r\n>>> '
 
 
@@ -144,7 +145,10 @@ class Connection:
                 raise _no_repl(self.port, heard)
             with suppress(serial.SerialTimeoutException):  # a stuck board stops reading
                 self._serial.write(b"\r" + _INTERRUPT + _INTERRUPT + _RAW_REPL)
-            heard = heard[-200:] + self._read_until(_RAW_BANNER, min(deadline, _after(patience)))
+            news = self._read_until(_RAW_BANNER, min(deadline, _after(patience)))
+            if _SWITCHING in news:
+                deadline = _after(_GREETING_SECONDS)
+            heard = heard[-200:] + news
             patience *= 1.2  # so that a clean-up which takes a while gets to finish
 
     def _skip_spare_banners(self) -> None:
@@ -164,7 +168,7 @@ class Connection:
 
     def _read_until(self, ending: bytes | tuple[bytes, ...], deadline: float) -> bytes:
         """mpremote's own blocks on a pseudo-terminal, and has no deadline for a board that keeps printing."""
-        heard = bytearray()
+        heard, start = bytearray(), time.monotonic()
         while time.monotonic() < deadline:
             waiting = self._serial.in_waiting
             for _ in range(waiting):
@@ -172,7 +176,7 @@ class Connection:
                 if heard.endswith(ending):
                     return bytes(heard)
             if not waiting:
-                time.sleep(_POLL_SECONDS)
+                time.sleep(min(_POLL_SECONDS, (time.monotonic() - start) / 4))
         return bytes(heard)
 
     def _lost(self, cause: str) -> MidgeError:

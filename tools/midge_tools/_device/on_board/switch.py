@@ -2,6 +2,8 @@
 
 import os
 
+_SIGN_OF_LIFE = "midge: switching"  # a host that connects meanwhile hears this, and waits
+
 
 def switch(
     staging: str,
@@ -22,8 +24,10 @@ def switch(
         # Every old module that differs is gone before the first new one arrives.
         for path in stale + [move[1] for move in moves]:
             if path.endswith(".mpy") and _exists(path):
+                print(_SIGN_OF_LIFE, path)
                 os.remove(path)
         for name, path in moves:
+            print(_SIGN_OF_LIFE, path)
             _move(staging + "/" + name, path)
     for path in guards:
         if _holds(path, guard):

@@ -1,0 +1,97 @@
+"""`midge flash` from end to end, with MicroPython's Unix port for a board."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from compiled import needs_unix_port
+from midge_host._cli import main
+from midge_tools._chips import CHIPS
+from midge_tools._chips._chip import Firmware
+from tools.device.unix_board import PICO, UnixBoard
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "tone_detector.py"
+LISTEN = """
+from math import pi, sin
+from midge.subset import floats
+from tone_detector import ToneDetector
+detector = ToneDetector(1000, 8000)
+for pitch in (1000, 1500):
+    print(detector.hears(floats(0.5 * sin(2 * pi * pitch * n / 8000) for n in range(80))), round(detector.amplitude, 3))
+"""
+HEARD = "True 0.5\nFalse 0.0\n"
+
+
+@pytest.fixture
+def board(tmp_path):
+    return UnixBoard(tmp_path, kilobytes=512)
+
+
+def flash(*arguments):
+    result = CliRunner().invoke(main, ["flash", *map(str, arguments)], catch_exceptions=False)
+    return result.exit_code, result.output
+
+
+@needs_unix_port
+def test_the_example_is_flashed_tested_and_runs_and_a_second_flash_copies_nothing(board, tmp_path, monkeypatch):
+    monkeypatch.setitem(CHIPS, "x64", replace(CHIPS["x64"], firmware=Firmware("linux", "linux.*", "")))
+    board.write({"main.py": b"# mine"})
+    (tmp_path / "listen.py").write_text(LISTEN)
+    with board.powered() as cable:
+        arguments = (EXAMPLE, "--board", "unix", "--port", cable.port)
+        first, second = flash(*arguments), flash(*arguments)
+        assert board.contents()["main.py"] == b"# mine"
+        third = flash(*arguments, "--main", tmp_path / "listen.py")
+    for (status, output), words in ((first, "and verified"), (second, "Copied nothing"), (third, "Copied 1 of")):
+        assert status == 0, output
+        assert words in output
+        assert "Self-test passed" in output
+    assert board.run("import main") == HEARD
+
+
+def test_bytecode_comes_with_a_warning_and_no_self_test(board):
+    with board.powered(identity=PICO) as cable:
+        status, output = flash(EXAMPLE, "--board", "pico", "--port", cable.port, "--bytecode")
+    assert status == 0
+    assert "allocate" in output and "No self-test" in output
+    assert "_midge_image.mpy" not in board.contents()
+    assert board.run(LISTEN) == HEARD
+
+
+@pytest.mark.parametrize(
+    ("identity", "words"),
+    [
+        (PICO | {"version": [1, 23, 0]}, "needs 1.24 or later"),
+        (PICO | {"_machine": "Raspberry Pi Pico2 with RP2350"}, "use --board pico2"),
+    ],
+)
+def test_a_board_that_does_not_match_is_left_as_it_was(board, identity, words):
+    with board.powered(identity=identity) as cable:
+        status, output = flash(EXAMPLE, "--board", "pico", "--port", cable.port)
+    assert (status, output.count("\n"), board.contents()) == (1, 1, {})
+    assert words in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--board unix", "not a board that can be flashed"),
+        ("--board pico --firmware main.py", "main.py: not a UF2"),
+        ("--board esp32 --firmware absent.bin", "absent.bin: cannot read"),
+        ("--board pico --main absent.py", "absent.py: No such file"),
+        ("--board pico --main broken.py", "broken.py:2"),
+        ("--board pico --main modern.py", "modern.py:1"),
+        ("--board pico broken.py", "broken.py:2"),
+        ("--board pico main.py", "--main main.py"),
+    ],
+)
+def test_bad_input_is_refused_before_the_board_is_disturbed(board, tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"main": "x = 1", "broken": "x = 1\ny = (", "modern": "match 1:\n case 1: pass"}.items():
+        Path(f"{name}.py").write_text(text)
+    with board.powered(identity=PICO) as cable:
+        status, output = flash(*arguments.split(), "--port", cable.port)
+        assert (status, cable.sent) == (1, b"")
+    assert words in output
