@@ -102,7 +102,7 @@ def bench(
     progress: Progress = lambda fraction: None,
 ) -> Bench[Kernel]:
     """For the Pico without its firmware, allocation is counted on the Unix port, and bytecode is not run."""
-    is_pico = chip == backends.PICO
+    is_pico, static = chip == backends.PICO, sizes(program, modules, workloads, chip)
     interpreter = chip if has_firmware or not is_pico else backends.UNIX if loads_native_code() else None
     runner = _Runner(program, modules, workloads, is_pico + bool(interpreter) + (interpreter == chip), progress)
     repeats = _UNIX_REPEATS if interpreter == backends.UNIX else {True: 1, False: 1}
@@ -117,7 +117,6 @@ def bench(
             bytecode = runner.measure_all(runner.remote(console, chip, is_native=False), repeats[False])
     native = runner.measure_all(backends.emulated_core(program, modules), 0) if is_pico else called
 
-    static = sizes(program, modules, workloads, chip)
     kernels = [
         _kernel(size, net["microseconds"], whole, slow)
         for size, net, whole, slow in zip(static.kernels, native, called, bytecode, strict=True)
@@ -136,6 +135,7 @@ def bench_on_port(
 ) -> Bench[Kernel]:
     """By the board's own clock."""
     chip, runner = board.chip, _Runner(program, modules, workloads, 2, progress)
+    static = sizes(program, modules, workloads, chip)
     native_root, bytecode_root = (backends.install_on(board, program, is_native) for is_native in (True, False))
     board.install("timing", {f"{IMAGE_MODULE}.mpy": _image_with_idle_ticks(program, chip)})
     board.restart(native_root)
@@ -151,7 +151,6 @@ def bench_on_port(
     board.restart(bytecode_root)
     bytecode = runner.measure_all(runner.remote(board, chip, is_native=False), 1)
 
-    static = sizes(program, modules, workloads, chip)
     kernels = [
         _kernel(size, _net(whole), whole, slow)
         for size, whole, slow in zip(static.kernels, called, bytecode, strict=True)

@@ -19,13 +19,14 @@ from midge_host._runtimes.modules import HostModules
 from midge_host._workload import Subject, Workload
 from midge_tools._chips import CHIPS
 from midge_tools._compiler.sources import Sources
-from midge_tools._device.connection import Connection
 from midge_tools._emulator.board import EmulatedPico
 from midge_tools._program import check
-from pty_board import PtyBoard
+from tools.device.unix_board import UnixBoard
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMOOTHER = EXAMPLES / "smoother.py"
+ROOM = 512  # kB of files
+HOG = "import gc, sys; gc.collect(); sys.modules['hog'] = bytearray(gc.mem_free() - 50_000)"
 
 
 def midge(*arguments):
@@ -40,7 +41,7 @@ def as_chip(monkeypatch):
 
 @pytest.fixture
 def board(tmp_path, as_chip):
-    with PtyBoard(tmp_path) as board:
+    with UnixBoard(tmp_path, kilobytes=ROOM).powered() as board:
         yield board
 
 
@@ -56,6 +57,12 @@ def assert_one_message(result, words, out):
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert words in result.stderr
     assert not list(out.parent.glob(f"*{out.stem}*"))
+
+
+def assert_freshly_reset(port):
+    with closing(SerialTransport(port)) as transport:
+        transport.enter_raw_repl(soft_reset=False)
+        assert transport.eval("__import__('sys').path") == ["", "/lib"]
 
 
 def smooth_once(port):
@@ -74,7 +81,7 @@ def test_a_replay_on_a_port_writes_what_native_does_or_nothing_if_the_board_is_u
     last = np.loadtxt(ported, delimiter=",", skiprows=1)[-1]
     assert last[:5] == pytest.approx([3.0, math.cos(0.75), 0.0, 0.0, math.sin(0.75)], abs=1e-4)
 
-    board.unplug_at = board.received + 301 * 40  # the rows alone take more than this
+    board.cut_after = len(board.sent) + 301 * 40  # the rows alone take more than this
     assert_one_message(midge("replay", log, "--out", cut, "--on", board.port), f"{board.port}: lost the board", cut)
 
 
@@ -82,59 +89,66 @@ def test_a_replay_on_a_port_writes_what_native_does_or_nothing_if_the_board_is_u
 def test_a_board_that_is_unplugged_among_the_rows_is_reported(board):
     with Runtime(board.port, SMOOTHER) as runtime:
         smoother = runtime.module("smoother").Smoother(1, time_constant=0.1, period=0.01)
-        board.unplug_at = board.received + 3000
+        board.cut_after = len(board.sent) + 3000
         with pytest.raises(MidgeError, match="lost the board"):
             runtime.run(smoother.step, floats(1), inputs={"sample": [1.0] * 1000})
     assert smoother.output[0] == 0.0
 
 
 @needs_unix_port
-def test_the_flashed_program_is_neither_used_nor_touched(board):
-    own = {"smoother.py": "Smoother = None", "midge/__init__.py": "", "_midge_image.py": ""}
-    own |= {"boot.py": "import midge, smoother, _midge_image", "main.py": "print('flying')"}
-    with Connection(board.port) as connection:
-        connection.execute(f"import os\nos.mkdir('midge')\nfor name, text in {own!r}.items():\n"
-                           " with open(name, 'w') as file: file.write(text)")  # fmt: skip
-    smooth_once(board.port)
-    with Connection(board.port) as connection:
-        assert connection.execute(f"print({own!r} == {{name: open(name).read() for name in {list(own)}}})") == "True\n"
-        listed = connection.execute("import os\nprint(*os.listdir(), *os.listdir('midge'))").split()
-    assert set(listed) == {".midge-run", "midge", "__init__.py", *(name for name in own if "/" not in name)}
+def test_the_flashed_program_is_neither_used_nor_touched(tmp_path, as_chip):
+    own = {"smoother.py": b"Smoother = None", "midge/__init__.py": b"", "_midge_image.py": b"", "main.py": b"fly()"}
+    disk = UnixBoard(tmp_path, kilobytes=ROOM)
+    disk.write(own)
+    with disk.powered(script="import midge, smoother, _midge_image") as board:  # as a boot.py may
+        smooth_once(board.port)
+    assert {name: text for name, text in disk.contents().items() if not name.startswith(".midge-run/")} == own
 
 
 @needs_unix_port
 def test_a_second_run_copies_nothing_and_leaves_the_board_freshly_reset(board):
     smooth_once(board.port)
-    first = board.received
+    first = len(board.sent)
     smooth_once(board.port)
-    assert board.received - first < first / 4
-    with closing(SerialTransport(board.port)) as transport:
-        transport.enter_raw_repl(soft_reset=False)
-        assert transport.eval("__import__('sys').path") == ["", ".frozen", "/lib"]
+    assert len(board.sent) - first < first / 4
+    assert_freshly_reset(board.port)
+
+
+@needs_unix_port
+def test_the_board_is_reset_after_ctrl_c_in_the_middle_of_a_request(board, monkeypatch):
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), Runtime(board.port, SMOOTHER) as runtime:
+        monkeypatch.setattr(SerialTransport, "exec_raw_no_follow", interrupted)
+        runtime.call(runtime.module("smoother").Smoother(1, 0.1, 0.01).step, floats(1))
+    assert_freshly_reset(board.port)
 
 
 @needs_unix_port
 def test_two_ports_are_cross_checked(board, tmp_path_factory, log):
-    with PtyBoard(tmp_path_factory.mktemp("other")) as other:
+    with UnixBoard(tmp_path_factory.mktemp("other"), kilobytes=ROOM).powered() as other:
         result = midge("crosscheck", log, "--on", "native", "--on", board.port, "--on", other.port)
     assert result.stdout == f"attitude: over 301 ticks native and {board.port} and {other.port} agree bit for bit\n"
 
 
 @needs_unix_port
 @pytest.mark.parametrize(
-    ("size", "words"),
-    [({"blocks": 16}, "file system is too full"), ({"heap": "56k"}, "do not fit in the board's free memory")],
+    ("kilobytes", "boot", "words"),
+    [(32, "", "file system is too full"), (ROOM, HOG, "do not fit in the board's free memory")],
+    ids=["files", "heap"],
 )
-def test_a_board_that_is_too_small_gives_one_message_and_no_output(tmp_path, as_chip, log, size, words):
+def test_a_board_that_is_too_small_gives_one_message_and_no_output(tmp_path, as_chip, log, kilobytes, boot, words):
     out = log.with_name("out.csv")
-    with PtyBoard(tmp_path, **size) as board:
+    with UnixBoard(tmp_path, kilobytes=kilobytes).powered(script=boot) as board:
         result = midge("replay", log, "--out", out, "--on", board.port)
     assert_one_message(result, words, out)
     assert "flash again" not in result.stderr
 
 
 def test_a_board_that_midge_does_not_build_for_is_refused_and_released(tmp_path):
-    with PtyBoard(tmp_path) as board:
+    with UnixBoard(tmp_path).powered() as board:
         for _ in range(2):
             with pytest.raises(MidgeError, match="midge does not build for this board"):
                 Runtime(board.port, SMOOTHER)

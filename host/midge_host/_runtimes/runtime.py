@@ -50,10 +50,10 @@ class Runtime:
     Use it in a `with` block, or call `close`.
     """
 
-    def __init__(self, name: str, *files: str | PathLike[str] | ModuleType) -> None:
+    def __init__(self, name: str | PathLike[str], *files: str | PathLike[str] | ModuleType) -> None:
         paths = [Path(file.__file__ or "") if isinstance(file, ModuleType) else Path(file) for file in files]
         self._modules = HostModules(Sources(paths or firmware_files()))
-        self._backend = start(name, self._modules)
+        self._backend = start(str(name), self._modules)
 
     def __enter__(self) -> Self:
         return self
