@@ -26,7 +26,7 @@ def cable(tmp_path):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(connection_module, "_GREETING_SECONDS", 0.3)
+    monkeypatch.setattr(connection_module, "_GREETING_SECONDS", 1)
 
 
 @contextmanager
@@ -107,7 +107,7 @@ def test_a_board_that_is_deaf_while_it_boots_is_asked_again(cable):
 
 def test_a_board_that_is_still_switching_programs_is_waited_for(cable, impatient):
     with Connection(cable.port) as connection:
-        connection.start("import time\nfor _ in range(150): print('midge: switching /a.mpy'); time.sleep_ms(10)")
+        connection.start("import time\nfor _ in range(250): print('midge: switching /a.mpy'); time.sleep_ms(10)")
     with Connection(cable.port) as connection:
         assert connection.execute("print(1)") == "1\n"
 

@@ -9,8 +9,10 @@ import random
 import struct
 
 import pytest
+from click.testing import CliRunner
 from serial.tools.list_ports_common import ListPortInfo
 
+from midge_host._cli import main
 from midge_tools._chips import CHIPS
 from midge_tools._device import boot_drive, connection, ports
 from midge_tools._device.boot_drive import Uf2Firmware
@@ -162,8 +164,28 @@ def test_a_running_board_is_sent_to_its_bootloader_if_its_chip_is_right(tmp_path
 
 def test_a_board_with_other_firmware_must_be_put_in_its_bootloader_by_hand(tmp_path, drive, monkeypatch):
     monkeypatch.setattr(connection, "_GREETING_SECONDS", 0.1)
+    firmware = uf2_firmware(tmp_path, uf2(RP2040))
     with pytest.raises(MidgeError, match=r"no MicroPython answers.*BOOTSEL"):
-        uf2_firmware(tmp_path, uf2(RP2040)).install(drive.port, drive.progress)
+        firmware.install(drive.port, drive.progress)
+    monkeypatch.setattr(connection, "_GREETING_SECONDS", 15)
+    relative = UnixBoard(tmp_path).powered(identity=PICO | {"name": "circuitpython", "platform": "RP2040"})
+    with relative as cable, pytest.raises(MidgeError, match=r"no MicroPython answers.*BOOTSEL"):
+        firmware.install(cable.port, drive.progress)
+
+
+def test_one_command_takes_a_new_pico_from_its_boot_drive_to_a_program(tmp_path, drive, monkeypatch):
+    (tmp_path / "pico.uf2").write_bytes(uf2(RP2040, blocks=2))
+    (tmp_path / "answer.py").write_text("print(42)")
+    drive.mount()
+    monkeypatch.setattr(os, "fsync", lambda _: drive.files() and drive.progress(1))
+    monkeypatch.chdir(tmp_path)
+    board = UnixBoard(tmp_path, kilobytes=512)
+    with board.powered(identity=PICO) as cable:
+        drive.port = cable.port
+        result = CliRunner().invoke(main, "flash answer.py --board pico --firmware pico.uf2", catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    assert drive.files() == [uf2(RP2040, blocks=2)]
+    assert board.run("import answer") == "42\n"
 
 
 def test_a_drive_that_stays_or_a_port_that_never_comes_is_reported(tmp_path, drive):

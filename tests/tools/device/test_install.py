@@ -3,6 +3,9 @@
 import json
 import random
 import re
+import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -10,6 +13,7 @@ from midge_tools._device.connection import Connection
 from midge_tools._device.install import install
 from midge_tools._errors import MidgeError
 from midge_tools._toolchain import compile_bytecode
+from midge_tools._tree import write_tree
 from tools.device.unix_board import FAT, LITTLEFS, UnixBoard
 
 MANIFEST = "midge-build.json"
@@ -137,6 +141,25 @@ def test_a_users_file_in_the_way_is_named_and_nothing_changes(board, path, words
     with pytest.raises(MidgeError, match=re.escape(words)):
         flash(board, NEW)
     assert board.disk.read_bytes() == before
+
+
+def test_the_command_in_a_refusal_clears_the_way(board):
+    board.write({"pilot.py": b"mine", "motor/curve.csv": b"mine"})
+    with board.powered() as cable:
+        with pytest.raises(MidgeError) as refusal, Connection(cable.port) as connection:
+            install(connection, NEW)
+        command = shlex.split(str(refusal.value).splitlines()[-1])
+        subprocess.run([sys.executable, "-m", *command], check=True, stdin=subprocess.DEVNULL, timeout=60)
+    flash(board, NEW)
+    assert holds(board) == NEW | MINE
+
+
+def test_files_copied_from_a_build_folder_are_midges(tmp_path):
+    board, modules = UnixBoard(tmp_path), {name: OLD[name] for name in OLD if name != "main.py"}
+    write_tree(modules, out := tmp_path / "out")
+    board.write({str(path.relative_to(out)): path.read_bytes() for path in out.rglob("*") if path.is_file()})
+    flash(board, NEW)
+    assert holds(board).keys() == {*NEW, "package.json"}
 
 
 def test_on_fat_a_users_file_is_in_the_way_whatever_its_case(tmp_path):

@@ -53,7 +53,10 @@ class Uf2Firmware:
     def _enter_bootloader(self, port: str, others: set[Path]) -> dict[Path, str]:
         try:
             with Connection(port) as connection:
-                require_chip(identify(connection), self._chip)
+                identity = identify(connection)
+                if identity.implementation != "micropython":
+                    raise NoReplError
+                require_chip(identity, self._chip)
                 connection.start("import machine\nmachine.bootloader()")
         except NoReplError:
             raise MidgeError(f"{port}: no MicroPython answers here to start the bootloader. {_BY_HAND}") from None
