@@ -25,6 +25,7 @@ from tools.device.unix_board import UnixBoard
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMOOTHER = EXAMPLES / "smoother.py"
+SMALL_FILTER = ["--estimator", f"{EXAMPLES}/complementary.py:Complementary"]
 ROOM = 512  # kB of files
 HOG = "import gc, sys; gc.collect(); sys.modules['hog'] = bytearray(gc.mem_free() - 50_000)"
 
@@ -129,7 +130,7 @@ def test_the_board_is_reset_after_ctrl_c_in_the_middle_of_a_request(board, monke
 @needs_unix_port
 def test_two_ports_are_cross_checked(board, tmp_path_factory, log):
     with UnixBoard(tmp_path_factory.mktemp("other"), kilobytes=ROOM).powered() as other:
-        result = midge("crosscheck", log, "--on", "native", "--on", board.port, "--on", other.port)
+        result = midge("crosscheck", log, "--on", "native", "--on", board.port, "--on", other.port, *SMALL_FILTER)
     assert result.stdout == f"attitude: over 301 ticks native and {board.port} and {other.port} agree bit for bit\n"
 
 
@@ -180,7 +181,8 @@ def test_bench_says_on_which_port_it_measured(board, monkeypatch):
 
 
 @needs_firmware
-def test_the_emulators_port_gives_natives_bits_and_the_cores_times(pico_firmware, tmp_path):
+def test_the_emulators_port_gives_natives_bits_and_the_cores_times(pico_firmware, tmp_path, monkeypatch):
+    monkeypatch.setattr(_bench, "_heap_in_use", lambda console: None)  # which makes the flight stack's objects
     source = """
         from math import sin
         from midge.numerics.spatial import Vector3
@@ -215,5 +217,5 @@ def test_the_emulators_port_gives_natives_bits_and_the_cores_times(pico_firmware
         with closing(ports.PortConsole(pico.port)) as console:
             (kernel,) = _bench.bench_on_port(program, modules, [workload], console).kernels
     assert found["self.height"].tolist() == expected[:, 0].tolist()
-    assert kernel.mean_us == pytest.approx(cycles.mean(), abs=1.5)
+    assert kernel.mean_us == pytest.approx(cycles.mean(), abs=1.0)
     assert kernel.call_us > kernel.mean_us + 10

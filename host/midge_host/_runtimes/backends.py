@@ -1,6 +1,8 @@
 """Starts each runtime on a checked program."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from midge_host._runtimes.consoles import Console, UnixConsole
 from midge_host._runtimes.direct import Direct
@@ -13,6 +15,7 @@ from midge_host._runtimes.remote import Remote, agent_files
 from midge_tools._build import build, bytecode_only
 from midge_tools._chips import CHIPS, Chip
 from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram
 from midge_tools._unix_port import loads_native_code
@@ -35,35 +38,41 @@ def micropython(program: CheckedProgram, modules: HostModules, chip: Chip, is_na
 
 def on_port(program: CheckedProgram, modules: HostModules, port: str) -> Backend:
     """The board says which chip to build for."""
-    board = _loaded(PortConsole(port), program, is_native=True)
-    return Remote(Linkage(program, modules, Layout(board.chip.word_size)), board, is_native=True)
+    with _closed_on_failure(PortConsole(port)) as board:
+        board.restart(install_on(board, program, is_native=True))
+        return Remote(Linkage(program, modules, Layout(board.chip.word_size)), board, is_native=True)
 
 
 def console(program: CheckedProgram, chip: Chip, is_native: bool = True) -> Console:
-    """MicroPython for that chip on this computer, with the program installed."""
-    if chip != UNIX:
-        return _loaded(PortConsole(EMULATOR, chip), program, is_native)
-    if is_native and not loads_native_code():
+    """MicroPython for that chip on this computer, with the whole build installed."""
+    if chip == UNIX and is_native and not loads_native_code():
         raise MidgeError("MicroPython's Unix port loads native code only on x86-64; use --on native")
-    return UnixConsole(import_root(program, chip, is_native))
-
-
-def import_root(program: CheckedProgram, chip: Chip, is_native: bool) -> dict[str, bytes]:
-    """The program and the agent."""
-    return (build(program, chip).files if is_native else bytecode_only(program)) | agent_files()
+    files = (build(program, chip).files if is_native else bytecode_only(program)) | agent_files()
+    if chip == UNIX:
+        return UnixConsole(files)
+    with _closed_on_failure(PortConsole(EMULATOR, chip)) as board:
+        board.install("build", files)
+        board.restart("build")
+        return board
 
 
 def install_on(board: PortConsole, program: CheckedProgram, is_native: bool) -> str:
-    """Gives the root's name. Each kind has its own, so that both stay on the board from one run to the next."""
-    root = "native" if is_native else "bytecode"
-    board.install(root, import_root(program, board.chip, is_native))
+    """Install the program and the agent, but not the rest of the library, and give the root's name.
+
+    Each kind has its own root, so that both stay on the board from one run to the next.
+    """
+    root, files = "native" if is_native else "bytecode", bytecode_only(program)
+    if is_native:
+        built = build(program, board.chip).files
+        files = {name: built[name] for name in built if name in files or name == f"{IMAGE_MODULE}.mpy"}
+    board.install(root, files | agent_files())
     return root
 
 
-def _loaded(board: PortConsole, program: CheckedProgram, is_native: bool) -> PortConsole:
+@contextmanager
+def _closed_on_failure(board: PortConsole) -> Iterator[PortConsole]:
     try:
-        board.restart(install_on(board, program, is_native))
+        yield board
     except BaseException:
         board.close()
         raise
-    return board

@@ -57,6 +57,7 @@ def loop_source(
             f"def nothing({', '.join(entry.names)}): pass",
             "def loop(run, tick, idle, rows, outputs, count):",
             *(f" {name} = run.arguments[{index}]" for index, name in enumerate(names)),
+            " clock = time.ticks_us",  # a local, since the time to look a name up depends on what ran before
             " for row in range(count):",
             *(f"  {line}" for line in body),
             " run.result = result",
@@ -67,7 +68,7 @@ def loop_source(
 def _measured_call(passed: str, repeat: int, lock: bool, count_bytes: bool) -> list[str]:
     def timed(name: str, statement: str) -> list[str]:
         loop = f"for _ in range({repeat}): " * (repeat > 1)
-        return ["start = time.ticks_us()", loop + statement, f"{name} = time.ticks_diff(time.ticks_us(), start)"]
+        return ["start = clock()", loop + statement, "end = clock()", f"{name} = time.ticks_diff(end, start)"]
 
     lines = _guarded(timed("spent", f"result = tick({passed})"), lock)
     if count_bytes:
