@@ -34,6 +34,7 @@ class Crosscheck:
         self.ticks = 0
         self.largest = 0.0  # distance of the interpreter from compiled code
         self.difference: Difference | None = None
+        self._has_no_distance = False
         self._backends = backends
         self._sources = sources
         self._workload = workload
@@ -66,6 +67,8 @@ class Crosscheck:
         if _INTERPRETER in self._backends:
             largest, limit = (f"{value:.2g}{workload.unit}" for value in (self.largest, workload.tolerance))
             findings.append(f"{_INTERPRETER} is within {largest} (limit {limit})")
+        if self._has_no_distance:
+            findings.append("but on some ticks an output is not finite, or is the zero quaternion")
         return f"{workload.name}: over {self.ticks} ticks {'; '.join(findings)}"
 
     def _run(self, name: str, batch: Workload, subject: Subject, rows: slice = slice(None)) -> dict[str, Rows]:
@@ -75,7 +78,9 @@ class Crosscheck:
         for path, interpreted in traces.get(_INTERPRETER, {}).items():
             compiled = traces[self._reference][path]
             distances = self._workload.distance(path, compiled, interpreted)
-            distances[same_bits(compiled, interpreted).all(axis=1) & ~np.isfinite(distances)] = 0.0
+            alike_in_failing = same_bits(compiled, interpreted).all(axis=1) & ~np.isfinite(distances)
+            distances[alike_in_failing] = 0.0
+            self._has_no_distance = self._has_no_distance or bool(alike_in_failing.any())
             self.largest = max(self.largest, float(np.nanmax(distances, initial=0.0)))
             for row in np.flatnonzero(~(distances <= self._workload.tolerance))[:1]:
                 values = {self._reference: _show(compiled[row]), _INTERPRETER: _show(interpreted[row])}

@@ -41,6 +41,8 @@ def replay(
     """
     chosen = Estimator.parse(estimator or OURS)
     modules = HostModules(chosen.sources())
+    if out.resolve() in (module.path.resolve() for module in modules.sources.modules.values()):
+        raise MidgeError(f"{out}: the output would overwrite the estimator's source; choose another name")
     workload = chosen.workload(modules)
     subject, ticks = workload.make(), 0
     with ExitStack() as stack:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from midge_host._runtimes.job import make_record
 from midge_host._runtimes.linkage import Linkage
+from midge_host._runtimes.wire import attribute
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class
@@ -90,8 +91,8 @@ class Arena:
             case t.Tuple(items):
                 return self._assemble(type_, (self.encode(*pair, name) for pair in zip(items, value, strict=True)))
             case t.Value(_, names, items):
-                fields = zip(items, names, strict=True)
-                return self._assemble(type_, (self.encode(item, getattr(value, field), name) for item, field in fields))
+                parts = (getattr(value, attribute(type(value), field)) for field in names)
+                return self._assemble(type_, (self.encode(*pair, name) for pair in zip(items, parts, strict=True)))
             case t.Table(item):
                 return self._word(self._header(len(value), b"".join(self.encode(item, one, name) for one in value)))
             case t.Instance(cls):
@@ -118,7 +119,8 @@ class Arena:
                 return tuple(self.decode(item, data[offset:]) for item, offset in zip(items, offsets, strict=True))
             case t.Value(cls, names, items):
                 values = (self.decode(item, data[offset:]) for item, offset in zip(items, offsets, strict=True))
-                return make_record(self._linkage.host_class(cls), dict(zip(names, values, strict=True)))
+                kind = self._linkage.host_class(cls)
+                return make_record(kind, {attribute(kind, name): one for name, one in zip(names, values, strict=True)})
             case t.Table(item):
                 (length, start), size = self.sequence(address), self._linkage.shape(item).size
                 return tuple(self.decode(item, self._memory.read(start + i * size, size)) for i in range(length))
@@ -156,7 +158,9 @@ class Arena:
         return isinstance(value, int | float if type_ == t.FLOAT else int)
 
     def _place_of(self, address: int, slot: ir.Slot) -> tuple[object, str]:
-        return (self._objects[address], slot.name) if slot.owner else self._linkage.global_place(slot)
+        if not slot.owner:
+            return self._linkage.global_place(slot)
+        return self._objects[address], attribute(type(self._objects[address]), slot.name)
 
     def _record(self, owner: Class | None, value: object) -> int:
         address = self._remember(self._memory.allocate(self._linkage.records[owner].size), value)

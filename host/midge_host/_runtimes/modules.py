@@ -9,6 +9,11 @@ from types import ModuleType
 from midge_tools._compiler.sources import Module, Sources
 from midge_tools._errors import MidgeError
 
+_ONLY_ON_A_BOARD = {
+    "micropython": "; objects are made on CPython, so import const from midge.subset",
+    "machine": "; objects are made on CPython, so keep the ticks in a module that does not import it",
+}
+
 
 class HostModules:
     """Shares a module with whoever has already imported the same file, and never one that merely has its name."""
@@ -35,8 +40,9 @@ class HostModules:
             return importlib.import_module(name)
         except Exception as error:
             path = self.sources.modules[name].path
+            advice = _ONLY_ON_A_BOARD.get(getattr(error, "name", "") if isinstance(error, ImportError) else "", "")
             raise MidgeError(
-                f"{place_of(error, self.sources) or path}: importing it raised {describe(error)}"
+                f"{place_of(error, self.sources) or path}: importing it raised {describe(error)}{advice}"
             ) from error
         finally:
             self._loaded |= {key: sys.modules[key] for key in self._own if key in sys.modules}

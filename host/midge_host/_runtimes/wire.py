@@ -1,5 +1,6 @@
 """Copies objects between CPython and MicroPython as JSON, with floats as their 32 bits. It runs on both."""
 
+import sys
 from array import array
 from binascii import hexlify, unhexlify
 
@@ -29,7 +30,7 @@ class Codec:
             return ["tuple", [self.encode(item) for item in value]]
         number = self._class_numbers.get(type(value), -1)
         if number >= 0 and self._classes[number][1]:
-            return ["value", [self.encode(getattr(value, name)) for name in self._classes[number][2]], number]
+            return ["value", [self._field(value, name) for name in self._classes[number][2]], number]
         if number < 0 and not isinstance(value, (array, bytearray)):
             raise TypeError("no tick of this program takes a " + type(value).__name__)
         if id(value) not in self._numbers:
@@ -52,7 +53,7 @@ class Codec:
         cls, _, names = self._classes[class_number]
         value = object.__new__(cls)
         for index in range(len(names)):
-            setattr(value, names[index], items[index])
+            setattr(value, attribute(cls, names[index]), items[index])
         return value
 
     def contents(self) -> "list[Any]":
@@ -62,8 +63,8 @@ class Codec:
             item = self.objects[len(found)]
             if type(item) in self._class_numbers:
                 number = self._class_numbers[type(item)]
-                names = [name for name in self._classes[number][2] if hasattr(item, name)]
-                found.append([number, {name: self.encode(getattr(item, name)) for name in names}])
+                names = [name for name in self._classes[number][2] if hasattr(item, attribute(type(item), name))]
+                found.append([number, {name: self._field(item, name) for name in names}])
             else:
                 code = "" if isinstance(item, bytearray) else repr(item[:0])[len("array('")]
                 found.append(["f", _hex(array("f", item))] if code == "d" else [code, _hex(item)])
@@ -73,7 +74,7 @@ class Codec:
         """Make objects like those that the other side described."""
         for kind, body in contents:
             cls = self._classes[kind][0] if isinstance(kind, int) else None
-            self._adopt(object.__new__(cls) if cls else _buffer(kind, body))
+            self._adopt(_new(cls) if cls else _buffer(kind, body))
         pending = [
             (self.objects[number], name, self.decode(contents[number][1][name]))
             for number in range(len(contents))
@@ -90,13 +91,27 @@ class Codec:
             if isinstance(kind, int):
                 for name in body:
                     if name not in old or body[name] != old[name]:
-                        setattr(item, name, self.decode(body[name]))
+                        setattr(item, attribute(type(item), name), self.decode(body[name]))
             elif body != old:
                 item[:] = array(item.typecode, _buffer(kind, body)) if kind else unhexlify(body)
+
+    def _field(self, item: "Any", name: str) -> "Any":
+        return self.encode(getattr(item, attribute(type(item), name)))
 
     def _adopt(self, item: "Any") -> None:
         self._numbers[id(item)] = len(self.objects)
         self.objects.append(item)
+
+
+def _new(cls: "Any") -> "Any":
+    """A compiled class's own __new__ also makes the record, which the first tick could not do with the heap locked."""
+    return cls.__new__(cls) if "__delattr__" in cls.__dict__ and "__new__" in cls.__dict__ else object.__new__(cls)
+
+
+def attribute(cls: "Any", name: str) -> str:
+    """CPython puts the class's name before a field that starts with two underscores. MicroPython does not."""
+    is_renamed = sys.implementation.name == "cpython" and name.startswith("__") and not name.endswith("__")
+    return "_" + cls.__name__.lstrip("_") + name if is_renamed and cls.__name__.strip("_") else name
 
 
 def _assign(fields: "list[tuple[Any, str, Any]]") -> "list[tuple[Any, str, Any]]":
