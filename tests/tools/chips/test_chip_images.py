@@ -7,7 +7,7 @@ from types import ModuleType
 
 import pytest
 
-from compiled import UNDER_QEMU, needs_chip_tools, write
+from compiled import UNDER_QEMU, needs_chip_tools, open_runtime, write
 from midge_host._crosscheck import Crosscheck
 from midge_host._flight_workloads import flight_workloads, other_workloads
 from midge_host._runtimes import backends
@@ -120,6 +120,28 @@ def test_floats_are_added_in_hardware_where_the_chip_can(program, name, is_hardw
     image = program.image(CHIPS[name])
     assert entry_symbol(0) in image.symbols
     assert bool({"__addsf3", "__aeabi_fadd"} & set(image.symbols)) != is_hardware
+
+
+@pytest.mark.parametrize("name", PROCESSORS)
+def test_a_division_in_a_loop_waits_for_its_test_of_zero(tmp_path, name):
+    source = """
+        from midge.subset import U32, Ints, tick
+
+        @tick
+        def spread(cells: Ints, count: U32, step: int) -> None:
+            for index in range(len(cells)):
+                if cells[index] > 0:
+                    cells[index] = 8 // count + 9 % count
+                elif cells[index] < 0:
+                    cells[index] = 100 // step
+    """
+    with open_runtime(name, write(tmp_path, shares=source)) as runtime:
+        spread, cells = runtime.module("shares").spread, array("i", [0, 1, -1])
+        runtime.call(spread, cells, 4, -7)
+        assert list(cells) == [0, 3, -15]
+        runtime.call(spread, array("i", [0, 0]), 0, 0)
+        with pytest.raises(ZeroDivisionError):
+            runtime.call(spread, cells, 0, 1)
 
 
 def test_the_flight_kernels_give_the_hosts_bits_on_every_chip():

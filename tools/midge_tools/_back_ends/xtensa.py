@@ -20,6 +20,9 @@ _FLOAT_CONSTANT = re.compile(r"float -?\d[\w.+-]*")
 _INTEGER_TO_FLOAT = re.compile(
     r"= (?P<sign>[su])itofp (?:nneg )?(?P<operand>(?P<type>i(?:[12]?\d|3[012])) (?P<value>%\S+)) to float"
 )
+_DIVISION = re.compile(
+    r"^(?P<rest>  \S+ = [su](?:div|rem) (?:exact )?(?P<type>i(?:8|16|32)) \S+, )(?P<divisor>%[\w.]+)", re.MULTILINE
+)
 _NARROW_IMMEDIATES = {"l32i": range(61), "s32i": range(61), "movi": range(-32, 96), "addi": (-1, *range(1, 16))}
 _HOW_TO_INSTALL = (
     f"Building for the ESP32 or ESP32-S3 needs LLVM {_MAJOR_VERSION}. On Debian or Ubuntu, run "
@@ -40,7 +43,7 @@ def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
     if source.suffix == ".c":
         code = output.with_suffix(".ll")
         run_checked("clang", [tools["clang"], *flags, "-S", "-emit-llvm", source.name, "-o", code.name], scratch)
-        code.write_text(_with_hidden_choices(code.read_text("utf-8")), "utf-8")
+        code.write_text(_with_pinned_divisions(_with_hidden_choices(code.read_text("utf-8"))), "utf-8")
         options = [*_PROCESSOR, "-function-sections", "-data-sections", "-stack-size-section"]
         run_checked("llc", [tools["llc"], *options, "-fp-contract=off", code.name, "-o", text.name], scratch)
         text.write_text(_narrowed(_with_literals_apart(text.read_text("utf-8"))), "utf-8")
@@ -78,6 +81,19 @@ def _with_hidden_choices(code: str) -> str:
             line = _FLOAT_CONSTANT.sub(constant, line, count=1)
         lines.append(_INTEGER_TO_FLOAT.sub(conversion, line))
     return "\n".join(lines) + "\n"
+
+
+def _with_pinned_divisions(code: str) -> str:
+    """llc does not know that a division by zero traps, and may lift one out of a loop, above the test for zero.
+
+    So each divisor goes through an empty `asm` with side effects, which cannot be moved.
+    """
+
+    def pin(found: re.Match[str]) -> str:
+        name, kind = f"%pinned.{found.start()}", found["type"]
+        return f'  {name} = call {kind} asm sideeffect "", "=r,0"({kind} {found["divisor"]})\n{found["rest"]}{name}'
+
+    return _DIVISION.sub(pin, code)
 
 
 def _with_literals_apart(assembly: str) -> str:
