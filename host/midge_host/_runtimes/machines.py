@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from midge_tools._compiler.emit import entry_symbol
@@ -20,6 +20,7 @@ class HostLibrary:
         self._library.mg_call.argtypes = [ctypes.c_void_p] * 3
         self._library.mg_call.restype = ctypes.c_char_p
         self._blocks: list[object] = []
+        self._view = cache(_view)  # a job meets the same few places on every row
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -28,6 +29,7 @@ class HostLibrary:
             yield
         finally:
             self._library.mg_watch_for_interrupt(False)
+            self._view.cache_clear()
             self._blocks = []
 
     def allocate(self, size: int) -> int:
@@ -39,10 +41,10 @@ class HostLibrary:
         return ctypes.addressof(ctypes.c_char.in_dll(self._library, variable))
 
     def read(self, address: int, size: int) -> bytes:
-        return ctypes.string_at(address, size)
+        return self._view(address, size).tobytes()
 
     def write(self, address: int, data: bytes) -> None:
-        ctypes.memmove(address, data, len(data))
+        self._view(address, len(data))[:] = data
 
     def caller(self, entry: int, frame: int, globals_: int) -> Callable[[], bytes | None]:
         function = ctypes.cast(self._library[entry_symbol(entry)], ctypes.c_void_p)
@@ -50,6 +52,10 @@ class HostLibrary:
 
     def measures(self) -> dict[str, list[float]]:
         return {}
+
+
+def _view(address: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_char * size).from_address(address) if size else bytearray()).cast("B")
 
 
 class EmulatedCore:
