@@ -60,6 +60,17 @@ def test_bytecode_comes_with_a_warning_and_no_self_test(board):
     assert board.run(LISTEN) == HEARD
 
 
+def test_a_main_that_imports_a_module_which_was_not_named_gets_a_warning(board, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"start": "import time, midge.subset, named, forgotten", "named": "", "forgotten": "#"}.items():
+        Path(f"{name}.py").write_text(text)
+    with board.powered(identity=PICO) as cable:
+        arguments = ("named.py", "--main", "start.py", "--board", "pico", "--port", cable.port)
+        assert "Warning: start.py imports forgotten, which" in flash(*arguments)[1]
+        status, output = flash("forgotten.py", *arguments)
+    assert (status, "Warning" in output) == (0, False)
+
+
 @pytest.mark.parametrize(
     ("identity", "words"),
     [
@@ -85,11 +96,15 @@ def test_a_board_that_does_not_match_is_left_as_it_was(board, identity, words):
         ("--board pico --main modern.py", "modern.py:1"),
         ("--board pico broken.py", "broken.py:2"),
         ("--board pico main.py", "--main main.py"),
+        ("--board pico boot.py", "mpremote cp boot.py :"),
+        ("--board pico hashlib.py", "hashlib.py: MicroPython has its own module hashlib"),
+        ("--board pico math.py", "math.py: MicroPython has its own module math"),
     ],
 )
 def test_bad_input_is_refused_before_the_board_is_disturbed(board, tmp_path, monkeypatch, arguments, words):
     monkeypatch.chdir(tmp_path)
-    for name, text in {"main": "x = 1", "broken": "x = 1\ny = (", "modern": "match 1:\n case 1: pass"}.items():
+    sound = dict.fromkeys(("main", "boot", "hashlib", "math"), "x = 1")
+    for name, text in (sound | {"broken": "x = 1\ny = (", "modern": "match 1:\n case 1: pass"}).items():
         Path(f"{name}.py").write_text(text)
     with board.powered(identity=PICO) as cable:
         status, output = flash(*arguments.split(), "--port", cable.port)

@@ -117,6 +117,26 @@ def test_an_image_with_another_instruction_fails(lamp, tmp_path, right, wrong, w
 
 
 @needs_unix_port
+def test_other_output_is_passed_over_and_a_garbled_answer_is_reported(lamp):
+    with installed(lamp) as console:
+        execute = console.execute
+        console.execute = lambda code: "[INFO] armed\n[1, 2]\n..." + execute(code)
+        assert len(self_test(console, lamp, backends.UNIX).tested) == 4
+        console.execute = lambda code: execute(code).replace("]\n", "\n", 1)
+        with pytest.raises(MidgeError, match="answers were garbled"):
+            self_test(console, lamp, backends.UNIX)
+
+
+@needs_unix_port
+def test_an_image_that_finds_no_memory_gets_a_remedy(lamp):
+    with (
+        closing(UnixConsole({"_midge_image.py": b"bytearray(1 << 40)"})) as console,
+        pytest.raises(MidgeError, match=r"(?s)MemoryError.*executable RAM.*smaller"),
+    ):
+        self_test(console, lamp, backends.UNIX)
+
+
+@needs_unix_port
 def test_a_board_without_the_image_fails(lamp):
     with closing(UnixConsole({})) as console, pytest.raises(MidgeError, match=r"could not finish: .*ImportError"):
         self_test(console, lamp, backends.UNIX)

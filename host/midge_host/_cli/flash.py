@@ -1,5 +1,6 @@
 """`midge flash`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -9,7 +10,7 @@ from midge_host._cli.toolchain import build_for
 from midge_host._self_test import self_test
 from midge_host._terminal import progress_bar
 from midge_tools._boards import load_board
-from midge_tools._compiler.sources import read_module
+from midge_tools._compiler.sources import Sources, read_module
 from midge_tools._device.boot_drive import Uf2Firmware
 from midge_tools._device.connection import Connection
 from midge_tools._device.esp_firmware import EspFirmware
@@ -18,6 +19,13 @@ from midge_tools._device.install import Installation, install
 from midge_tools._device.ports import find_port
 from midge_tools._errors import MidgeError
 from midge_tools._toolchain import compile_bytecode
+
+_START_UP_REMEDIES = {"main": "give it as --main main.py", "boot": "copy it with `mpremote cp boot.py :`"}
+# A module of one of these names either hides the built-in one, even from the next flash, or can never be imported.
+_BUILT_IN = {
+    *("array", "binascii", "errno", "hashlib", "io", "json", "machine", "os", "struct", "time"),
+    *("builtins", "gc", "math", "sys", "uctypes", "vfs"),
+}
 
 
 @click.command()
@@ -44,10 +52,12 @@ def flash(
     if not installer:
         port = port or find_port()
     program, build = build_for(chosen, files, bytecode)
-    if "main.mpy" in build.files:
-        raise MidgeError(
-            "main.py: MicroPython runs this at boot only as source, so it cannot be built. "
-            "Name the modules that it imports, and give it as --main main.py"
+    _check_names(program.sources)
+    if main and (unbuilt := _unbuilt_imports(main, program.sources)):
+        click.echo(
+            f"Warning: {main} imports {', '.join(unbuilt)}, which this build lacks. "
+            "Name each among the files, unless the board has its own copy.",
+            err=True,
         )
 
     if installer:
@@ -74,6 +84,26 @@ def flash(
         else:
             click.echo("No self-test: the build has no native code.")
     click.echo(f"Next: mpremote connect {port} repl" + " (Ctrl-D there, or a reset, starts main.py)" * bool(main))
+
+
+def _check_names(sources: Sources) -> None:
+    for name, module in sources.modules.items():
+        if name in _START_UP_REMEDIES and not module.is_package:
+            raise MidgeError(
+                f"{module.path}: MicroPython runs this at boot only as source, so it cannot be built. "
+                f"Name the modules that it imports, and {_START_UP_REMEDIES[name]}"
+            )
+        if name in _BUILT_IN:
+            raise MidgeError(f"{module.path}: MicroPython has its own module {name}, which midge needs; rename yours")
+
+
+def _unbuilt_imports(main: Path, built: Sources) -> list[str]:
+    """The user's modules beside it that it imports, and that the build leaves out."""
+    with suppress(MidgeError):  # unlike a module, it may have any file name
+        needed = Sources([main])
+        modules = (module for module in needed.modules.values() if module not in needed.given and module.text)
+        return [module.name for module in modules if not module.is_firmware and module.name not in built.modules]
+    return []
 
 
 def _read_main(path: Path) -> bytes:

@@ -7,13 +7,16 @@ from the ticks' types, held in stand-in classes, and tried here first, so that t
 import ast
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from midge_host._runtimes.consoles import Console
 from midge_host._self_test.cases import Inventory
 from midge_host._self_test.differences import first_difference
 from midge_host._self_test.reference import Reference
+from midge_host._self_test.rig import ANSWER
 from midge_host._self_test.search import choose
 from midge_tools._chips import Chip
 from midge_tools._compiler.layout import Layout
@@ -24,6 +27,10 @@ from midge_tools._program import CheckedProgram
 __all__ = ["SelfTest", "self_test"]
 
 _MESSAGE_BYTES = 2000  # sent at a time, unless one case is longer: a board has little room
+_NO_MEMORY = (
+    ". The board has too little free memory (on an ESP32, perhaps too little executable RAM): "
+    "make the program smaller, or stop what boot.py starts, such as Wi-Fi"
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ def self_test(console: Console, program: CheckedProgram, chip: Chip) -> SelfTest
     for question, answer in zip(questions, answers, strict=True):
         case = question.trial.case
         function = entries[case.tick].function
-        if difference := first_difference(case, function.result, json.loads(answer), question.answer):
+        if difference := first_difference(case, function.result, answer, question.answer):
             raise MidgeError(
                 f"the self-test failed in {function.source.module.name}.{names[case.tick]}: {difference}; "
                 f"this {chip.name} build must not be trusted"
@@ -82,10 +89,10 @@ def self_test(console: Console, program: CheckedProgram, chip: Chip) -> SelfTest
     )
 
 
-def _ask(console: Console, inventory: Inventory, cases: list[str]) -> list[str]:
+def _ask(console: Console, inventory: Inventory, cases: list[str]) -> list[list[Any]]:
     """The board's outcome of each case."""
     definitions = [json.dumps(one, separators=(",", ":")) for one in inventory.definitions()]
-    answers = []
+    printed = ""
     try:
         console.execute(f"import {IMAGE_MODULE}")  # first, while the heap is in one piece
         console.execute(f"_midge_rig = {{}}\nexec({_rig_source()!r}, _midge_rig)")
@@ -93,11 +100,21 @@ def _ask(console: Console, inventory: Inventory, cases: list[str]) -> list[str]:
         for text in _batches(definitions):
             console.execute(f"_midge_rig.bind({IMAGE_MODULE}, {text!r})")
         for text in _batches(cases):
-            answers += console.execute(f"_midge_rig.run({IMAGE_MODULE}, {text!r})").strip().split("\n")
+            printed += console.execute(f"_midge_rig.run({IMAGE_MODULE}, {text!r})")
         console.execute("del _midge_rig")
     except MidgeError as error:
-        raise MidgeError(f"the self-test could not finish: {error}") from None
-    return [answer for answer in answers if answer.startswith("[")]  # a timer of the user's may print too
+        remedy = _NO_MEMORY if "raised MemoryError" in str(error) else ""
+        raise MidgeError(f"the self-test could not finish: {error}{remedy}") from None
+    answers = []
+    for line in printed.split("\n"):  # a timer of the user's may print too
+        with suppress(ValueError):
+            answers.append(json.loads(line.partition(ANSWER)[2]))
+    if len(answers) != len(cases):
+        raise MidgeError(
+            "the self-test could not finish: the board's answers were garbled. "
+            "If boot.py starts something that prints, stop that; then flash again"
+        )
+    return answers
 
 
 def _batches(items: Iterable[str]) -> Iterator[str]:

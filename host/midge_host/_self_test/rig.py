@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 UNSET = "unset"
+ANSWER = "midge="  # before each outcome that is printed
 
 
 class Rig:
@@ -96,4 +97,4 @@ class Rig:
                 raise
             except Exception as raised:
                 error = type(raised).__name__ + ": " + str(raised)
-            print(json.dumps(self.outcome(result, error, watched)))
+            print(ANSWER + json.dumps(self.outcome(result, error, watched)))

@@ -140,6 +140,11 @@ def test_a_port_that_is_absent_or_is_no_port_is_named(tmp_path):
     assert (tmp_path / "file").read_text() == "mine"
 
 
+def test_a_windows_device_path_is_taken_as_its_port(cable):
+    with Connection("\\\\.\\" + cable.port) as connection:
+        assert connection.execute("print(1)") == "1\n"
+
+
 def test_a_forbidden_port_gets_the_command_that_allows_it(monkeypatch, tmp_path):
     def forbidden(path, *_):
         raise PermissionError(errno.EACCES, "Permission denied", path)

@@ -7,8 +7,10 @@ import operator
 import os
 import random
 import struct
+import termios
 
 import pytest
+import serial
 from click.testing import CliRunner
 from serial.tools.list_ports_common import ListPortInfo
 
@@ -39,6 +41,12 @@ def plugged_in(monkeypatch, tmp_path):
     monkeypatch.setattr(boot_drive, "_MOUNTS", tmp_path / "mounts")
     (tmp_path / "mounts").write_text("/dev/sda1 / ext4 rw 0 0\n")
     return found
+
+
+@pytest.fixture
+def any_port_answers(monkeypatch):
+    """The mock drive and loader do not go on to run the firmware that they are given."""
+    monkeypatch.setattr(ports, "Connection", serial.Serial)
 
 
 def test_the_only_board_is_found_among_other_ports(plugged_in):
@@ -104,6 +112,7 @@ def uf2_firmware(folder, content, chip="rp2040"):
 
 
 @pytest.mark.parametrize(("chip", "board_id"), [("rp2040", "RPI-RP2"), ("rp2350", "RP2350")])
+@pytest.mark.usefixtures("any_port_answers")
 def test_a_uf2_goes_to_the_boot_drive_and_the_new_port_is_found(tmp_path, drive, plugged_in, chip, board_id):
     content = uf2(RP2040) if chip == "rp2040" else PICO2_FILE
     plugged_in.append(usb("another board", 0x2E8A, 0x0005))
@@ -130,7 +139,7 @@ def test_a_uf2_that_the_chip_cannot_boot_is_refused(tmp_path, content, words):
 def test_nothing_is_written_to_no_drive_the_wrong_one_or_one_of_several(tmp_path, drive):
     firmware = uf2_firmware(tmp_path, uf2(RP2040))
     drive.mount("SAMD21G18A-Feather-v0", name="FEATHER")
-    with pytest.raises(MidgeError, match="hold BOOTSEL"):
+    with pytest.raises(MidgeError, match=r"no boot drive found.*BOOTSEL.*mount"):
         firmware.install(None, drive.progress)
     drive.mount("RP2350")
     with pytest.raises(MidgeError, match="boot drive of an rp2350"):
@@ -197,6 +206,7 @@ def test_a_drive_that_stays_or_a_port_that_never_comes_is_reported(tmp_path, dri
         firmware.install(None, lambda _: (drive.folder / "INFO_UF2.TXT").unlink(missing_ok=True))
 
 
+@pytest.mark.usefixtures("any_port_answers")
 def test_a_drive_may_vanish_under_the_last_write_but_under_no_other(tmp_path, drive, monkeypatch):
     def sync(descriptor):
         if os.fstat(descriptor).st_size >= vanishes_at:
@@ -212,6 +222,33 @@ def test_a_drive_may_vanish_under_the_last_write_but_under_no_other(tmp_path, dr
         firmware.install(None, drive.progress)
     vanishes_at = len(content)
     assert firmware.install(None, drive.progress) == drive.port
+
+
+@pytest.mark.parametrize("moment", ["_reset_input_buffer", "write"])
+def test_a_port_that_gives_way_to_the_firmwares_own_is_passed_over(tmp_path, plugged_in, monkeypatch, moment):
+    """As on an ESP32-S3, whose USB-Serial-JTAG device lasts until MicroPython starts its own."""
+    master, early = open_terminal()
+    real = getattr(serial.Serial, moment)
+
+    def vanish(port, *arguments):
+        if port.port != early:
+            return real(port, *arguments)
+        if plugged_in[0].device == early:
+            plugged_in[0] = usb(cable.port, 0x303A, 0x4001)
+            os.close(master)
+        raise (OSError if moment == "write" else termios.error)(errno.EIO, "Input/output error")
+
+    plugged_in.append(usb(early, 0x303A, 0x1001))
+    monkeypatch.setattr(serial.Serial, moment, vanish)
+    monkeypatch.setattr(ports, "_RESTART_SECONDS", 30)
+    with UnixBoard(tmp_path).powered() as cable:
+        assert ports.wait_for_port(early, set()) == cable.port
+
+
+def test_a_board_that_stays_in_its_bootloader_is_not_told_to_install_the_firmware_again(drive, monkeypatch):
+    monkeypatch.setattr(connection, "_GREETING_SECONDS", 0.1)
+    with pytest.raises(MidgeError, match=r"was written, but MicroPython does not answer.*\n.*without --firmware"):
+        ports.wait_for_port(drive.port, set())
 
 
 def esp_image(chip_id, size):
@@ -257,6 +294,7 @@ def test_a_bin_that_could_not_boot_is_refused(tmp_path, words):
             esp_firmware(tmp_path, content)
 
 
+@pytest.mark.usefixtures("any_port_answers")
 def test_esptool_writes_the_firmware_alone_and_slows_down_if_it_must(tmp_path):
     content, fractions = esp_file(), []
     with EspLoader(highest_baud=115_200) as loader:

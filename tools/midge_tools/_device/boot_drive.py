@@ -11,7 +11,7 @@ from pathlib import Path
 from midge_tools._chips import Chip
 from midge_tools._device.connection import Connection, NoReplError
 from midge_tools._device.identity import identify, require_chip
-from midge_tools._device.ports import board_ports, find_port, wait_for, wait_for_port
+from midge_tools._device.ports import board_ports, find_port, is_present, wait_for, wait_for_port
 from midge_tools._errors import MidgeError
 from midge_tools._uf2 import read_uf2
 
@@ -33,7 +33,9 @@ class Uf2Firmware:
     def install(self, port: str | None, progress: Callable[[float], None]) -> str:
         """Gives the port on which the board then appears."""
         drives = _boot_drives()
-        if not drives or (port and (port in board_ports() or Path(port).exists())):
+        if not drives and not port and not board_ports():
+            raise MidgeError(f"no board and no boot drive found. {_BY_HAND}")
+        if not drives or (port and is_present(port)):
             port = port or find_port()
             drives = self._enter_bootloader(port, set(drives))
         if len(drives) > 1:

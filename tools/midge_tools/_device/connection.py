@@ -3,6 +3,7 @@
 import errno
 import math
 import struct
+import sys
 import time
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
@@ -15,6 +16,13 @@ from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 
 from midge_tools._errors import MidgeError
+
+if sys.platform == "win32":
+    _PORT_ERRORS = (OSError,)
+else:
+    import termios
+
+    _PORT_ERRORS = (OSError, termios.error)  # pyserial lets the second through if a port vanishes as it is set up
 
 _GREETING_SECONDS = 15.0  # an ESP32 that is reset by the opening of its port boots well within this
 _INTERRUPT_SECONDS = 0.5  # between the first attempts to stop a program
@@ -131,7 +139,7 @@ class Connection:
         self._is_in_step = False
         try:
             yield
-        except OSError:
+        except _PORT_ERRORS:
             raise self._lost("its port failed or vanished") from None
         except (TransportError, struct.error):
             raise self._lost("it stopped answering") from None
@@ -194,8 +202,9 @@ def _open(port: str) -> Any:
     if "://" in port:  # pyserial would take it for a network address
         raise MidgeError(f"{port}: not a serial port; `mpremote devs` lists them")
     try:
-        return SerialTransport(port, timeout=_STALL_SECONDS)
-    except TransportError:
+        # mpremote reads a Windows name as a regular expression; pyserial puts this prefix back.
+        return SerialTransport(port.removeprefix("\\\\.\\"), timeout=_STALL_SECONDS)
+    except (TransportError, *_PORT_ERRORS):
         check_port(port)  # mpremote keeps the cause to itself
         raise MidgeError(f"{port}: could not be opened; try again") from None
 
@@ -204,13 +213,13 @@ def check_port(port: str) -> None:
     """Refuse a port that cannot be opened for our sole use, saying why."""
     try:
         serial.Serial(port, 115200, exclusive=True).close()
-    except OSError as error:
-        # Windows gives no number, and denies access to a port that is in use.
-        if error.errno in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in str(error):
+    except _PORT_ERRORS as error:
+        number = getattr(error, "errno", None)  # Windows gives none, and denies access to a port that is in use
+        if number in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in str(error):
             cause = "busy: another program has it open. Close that (mpremote, Thonny, a serial monitor) and try again"
-        elif error.errno in (errno.EACCES, errno.EPERM):
+        elif number in (errno.EACCES, errno.EPERM):
             cause = f"permission denied. Run `sudo usermod -aG {_group(port)} $USER`, then log in again"
-        elif error.errno == errno.ENOENT or "FileNotFoundError" in str(error):
+        elif number == errno.ENOENT or "FileNotFoundError" in str(error):
             cause = "no such port. Plug the board in; `mpremote devs` lists the ports"
         else:
             cause = "not a working serial port; `mpremote devs` lists them"
@@ -231,5 +240,6 @@ def _no_repl(port: str, heard: bytes) -> NoReplError:
         f"{port}: the board does not answer Ctrl-C with MicroPython's prompt ({sign}).\n"
         "If it is stuck in a loop, run the command again and reset the board meanwhile; a main.py that catches "
         "KeyboardInterrupt may need several tries.\n"
+        "If a serial monitor has the port open, close it.\n"
         "If it has no MicroPython, install that with `midge flash --firmware FILE`."
     )

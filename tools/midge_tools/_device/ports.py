@@ -1,13 +1,13 @@
 """Finds a board's serial port by its USB identity. No port is opened to find it."""
 
+import os
 import time
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import Any, TypeVar
 
 from serial.tools import list_ports
 
-from midge_tools._device.connection import check_port
+from midge_tools._device.connection import Connection, NoReplError
 from midge_tools._errors import MidgeError
 
 _VENDORS = {
@@ -46,29 +46,36 @@ def find_port() -> str:
     raise MidgeError("\n  ".join([f"{message}\nOther USB serial ports:", *others]) if others else message)
 
 
-def wait_for_port(expected: str | None, others: Collection[str]) -> str:
-    """The port of a board that is restarting. It may come back under a new name, but not one of `others`."""
-    refusal = MidgeError(
-        "the firmware was written, but the board's serial port did not appear. "
-        "Unplug the board, plug it in again, and flash without --firmware"
-    )
+def is_present(port: str) -> bool:
+    return port in board_ports() or os.path.exists(port)  # noqa: PTH110 (Path's raises for some Windows devices)
 
-    def usable() -> str | None:
-        nonlocal refusal
-        ports = set(board_ports())
-        is_back = expected and (expected in ports or Path(expected).exists())
-        match [expected] if is_back else list(ports - set(others)):
+
+def wait_for_port(expected: str | None, others: Collection[str]) -> str:
+    """The port on which newly written firmware answers. It may have a new name, but not one of `others`.
+
+    That a port opens proves nothing: an ESP32-S3 keeps its bootloader's USB device until MicroPython replaces it.
+    """
+    cause = "the board's serial port did not appear"
+
+    def answering() -> str | None:
+        nonlocal cause
+        match [expected] if expected and is_present(expected) else list(set(board_ports()) - set(others)):
             case [str(port)]:
                 try:
-                    check_port(port)
+                    Connection(port).close()
                     return port
+                except NoReplError:  # over native USB, esptool cannot end a download mode that BOOT began
+                    cause = f"MicroPython does not answer on {port}"
                 except MidgeError as error:  # for a moment, a new port is root's alone, or is probed as a modem
-                    refusal = error
+                    cause = str(error)
         return None
 
-    if port := wait_for(usable):
+    if port := wait_for(answering):
         return port
-    raise refusal
+    raise MidgeError(
+        f"the firmware was written, but {cause}.\n"
+        "Unplug the board, plug it in again with no button held, and flash without --firmware"
+    )
 
 
 def wait_for(look: Callable[[], _Found]) -> _Found:
