@@ -130,6 +130,20 @@ def test_a_port_that_mpremote_holds_is_busy_and_is_sent_nothing(cable):
     assert not cable.sent
 
 
+def test_a_port_whose_answers_another_program_takes_is_busy(monkeypatch):
+    in_waiting = serial.Serial.in_waiting.fget
+
+    def counted_then_taken(port):
+        return len(os.read(port.fd, count)) if (count := in_waiting(port)) else 0
+
+    monkeypatch.setattr(serial.Serial, "in_waiting", property(counted_then_taken))
+    monkeypatch.setattr(connection_module, "_STALL_SECONDS", 0.1)
+    master, port = open_terminal()
+    monkeypatch.setattr(serial.Serial, "write", lambda *_: os.write(master, b"raw REPL; CTRL-B to exit\r\n>"))
+    with closing(os.fdopen(master)), pytest.raises(MidgeError, match=f"{port}: busy: .*Close"):
+        Connection(port)
+
+
 def test_a_port_that_is_absent_or_is_no_port_is_named(tmp_path):
     (tmp_path / "file").write_text("mine")
     for name, words in (("absent", "no such port"), ("file", "not a working serial port"), ("", "not a working")):

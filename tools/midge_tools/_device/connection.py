@@ -36,6 +36,8 @@ _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n"
 _SWITCHING = b"midge: switching"  # printed by on_board/switch.py, which is deaf to Ctrl-C but will end
 _FRIENDLY_BANNER = b'Type "help()" for more information.\r\n>>> '
 
+_BUSY = "busy: another program has it open. Close that (mpremote, Thonny, a serial monitor) and try again"
+
 
 class BoardError(MidgeError):
     """Code raised an exception on the board. The connection is still good."""
@@ -176,15 +178,16 @@ class Connection:
 
     def _read_until(self, ending: bytes | tuple[bytes, ...], deadline: float) -> bytes:
         """mpremote's own blocks on a pseudo-terminal, and has no deadline for a board that keeps printing."""
-        heard, start = bytearray(), time.monotonic()
-        while time.monotonic() < deadline:
-            waiting = self._serial.in_waiting
-            for _ in range(waiting):
-                heard += self._serial.read(1)
-                if heard.endswith(ending):
-                    return bytes(heard)
+        heard, start, waiting = bytearray(), time.monotonic(), 0
+        while not heard.endswith(ending) and time.monotonic() < deadline:
+            waiting = waiting or self._serial.in_waiting
             if not waiting:
                 time.sleep(min(_POLL_SECONDS, (time.monotonic() - start) / 4))
+            elif byte := self._serial.read(1):
+                heard += byte
+                waiting -= 1
+            else:  # taken by a program that does not lock the port, such as cat or minicom
+                raise MidgeError(f"{self.port}: {_BUSY}")
         return bytes(heard)
 
     def _lost(self, cause: str) -> MidgeError:
@@ -216,7 +219,7 @@ def check_port(port: str) -> None:
     except _PORT_ERRORS as error:
         number = getattr(error, "errno", None)  # Windows gives none, and denies access to a port that is in use
         if number in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in str(error):
-            cause = "busy: another program has it open. Close that (mpremote, Thonny, a serial monitor) and try again"
+            cause = _BUSY
         elif number in (errno.EACCES, errno.EPERM):
             cause = f"permission denied. Run `sudo usermod -aG {_group(port)} $USER`, then log in again"
         elif number == errno.ENOENT or "FileNotFoundError" in str(error):
