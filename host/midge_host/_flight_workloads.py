@@ -21,7 +21,8 @@ from midge_host._simulator.room import DEMO_ROOM, read_room
 from midge_host._simulator.velocity_vehicle import fly_room, pilot_of
 from midge_host._workload import Subject, Workload, leaves
 from midge_tools._compiler.names import Names
-from midge_tools._compiler.sources import Sources, firmware_files
+from midge_tools._compiler.sources import Sources
+from midge_tools._flight_stack import flight_stack_files
 
 _IMU_PERIOD = 0.0035  # s; corrections run by the clock, so at a higher rate the mean tick is cheaper
 _IMU_SECONDS, _REST_SECONDS = 14.0, 3.0
@@ -35,7 +36,7 @@ _ORIGIN = Vector3(0.0, 0.0, 0.0)
 def flight_workloads(estimator: str = OURS) -> tuple[HostModules, list[Workload]]:
     """The estimator, the mixer, the rotor lag and the navigator."""
     chosen = Estimator.parse(estimator)
-    modules = HostModules(chosen.sources(*firmware_files()))
+    modules = HostModules(chosen.sources(*flight_stack_files()))
     attitude = chosen.workload(modules)
     attitude = replace(attitude, inputs=inputs_for(attitude, _imu_samples()), timed=_TIMED_SAMPLES)
     return modules, [attitude, _mixer(), _rotor_lag("rotor_lag", "step"), _navigator()]
@@ -89,7 +90,7 @@ def _imu_samples() -> Samples:
 def _corrections(samples: Samples) -> list[Workload]:
     """Each correction alone, as it is met in a loop that runs them all: the estimator's state is one of its inputs."""
     estimator, period = AttitudeEstimator(), _CORRECTION_EVERY * _IMU_PERIOD
-    definitions = Names(Sources(firmware_files())).definitions()
+    definitions = Names(Sources(flight_stack_files())).definitions()
     values = {definition.name for definition in definitions if definition.kind == "value"}
     calls: dict[str, list[dict[str, object]]] = {name: [] for name in _CORRECTIONS}
     for index in range(_TIMED_SAMPLES.start + 6 * _CORRECTION_EVERY):

@@ -14,7 +14,8 @@ from midge_host._runtimes.consoles import UnixConsole
 from midge_host._runtimes.ports import EMULATOR, PortConsole
 from midge_host._self_test import self_test
 from midge_tools._build import build
-from midge_tools._compiler.sources import Sources, firmware_files
+from midge_tools._compiler.sources import Sources
+from midge_tools._flight_stack import flight_stack_files
 from midge_tools._program import check
 
 TOUR = Path(__file__).parents[1] / "tools" / "programs" / "tour.py"
@@ -185,7 +186,7 @@ def test_a_program_without_ticks_needs_no_board(tmp_path):
 
 
 @needs_unix_port
-@pytest.mark.parametrize(("files", "least"), [([TOUR], 0.9), (firmware_files(), 0.7)], ids=["tour", "flight"])
+@pytest.mark.parametrize(("files", "least"), [([TOUR], 0.9), (flight_stack_files(), 0.7)], ids=["tour", "flight"])
 def test_every_tick_of_a_large_program_is_tested(files, least):
     program = check(Sources(files))
     with installed(program) as console:

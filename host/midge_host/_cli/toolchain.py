@@ -9,8 +9,9 @@ from midge_host._cli import options
 from midge_host._terminal import progress_bar
 from midge_tools import _build, _program
 from midge_tools._boards import Board, load_board
-from midge_tools._compiler.sources import Sources, firmware_files
+from midge_tools._compiler.sources import Sources
 from midge_tools._fit import check_fit
+from midge_tools._flight_stack import flight_stack_files
 from midge_tools._tree import write_tree
 
 
@@ -52,7 +53,7 @@ def build(files: tuple[Path, ...], board: str, out: Path, bytecode: bool) -> Non
 def build_for(board: Board, files: Sequence[Path], bytecode: bool) -> tuple[_program.CheckedProgram, _build.Build]:
     """Check and build the files, or the flight stack, and refuse the result if it cannot fit on the board."""
     with progress_bar("Building"):
-        program = _program.check(Sources(files or firmware_files()))
+        program = _program.check(Sources(files or flight_stack_files()))
         result = _build.bytecode_build(program) if bytecode else _build.build(program, board.chip)
     check_fit(program, result, board)
     if bytecode:

@@ -14,8 +14,9 @@ from midge_host._runtimes.interpreter import Interpreter
 from midge_host._runtimes.job import Backend, make_job
 from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.ports import EMULATOR, is_port
-from midge_tools._compiler.sources import Sources, firmware_files
+from midge_tools._compiler.sources import Sources
 from midge_tools._errors import MidgeError
+from midge_tools._flight_stack import flight_stack_files
 from midge_tools._program import CheckedProgram, check
 
 _COMPILED: dict[str, Callable[[CheckedProgram, HostModules], Backend]] = {
@@ -52,7 +53,7 @@ class Runtime:
 
     def __init__(self, name: str | PathLike[str], *files: str | PathLike[str] | ModuleType) -> None:
         paths = [Path(file.__file__ or "") if isinstance(file, ModuleType) else Path(file) for file in files]
-        self._modules = HostModules(Sources(paths or firmware_files()))
+        self._modules = HostModules(Sources(paths or flight_stack_files()))
         self._backend = start(str(name), self._modules)
 
     def __enter__(self) -> Self:
