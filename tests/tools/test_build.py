@@ -145,6 +145,21 @@ def test_builds_are_the_same_whatever_the_folder_the_cache_or_the_hash_seed(tmp_
     assert contents(tmp_path / "1" / "out") == contents(tmp_path / "2" / "out")
 
 
+@needs_unix_port
+@pytest.mark.parametrize("other", [COUNTER, "from midge.subset import tick\n@tick\ndef step() -> None: pass"])
+def test_a_module_refuses_the_image_of_another_program(tmp_path, other):
+    root = build_for_unix(write(tmp_path, counter=COUNTER), tmp_path / "out")
+    shutil.copy(build_for_unix(write(tmp_path, other=other), tmp_path / "old") / "other.mpy", root)
+    script = """
+        import counter
+        try:
+            import other
+        except ImportError as error:
+            print(error, counter.Counter(3).count)
+    """
+    assert micropython(root, script) == "this module is of another build than _midge_image 3\n"
+
+
 def test_a_second_build_runs_no_compiler(tmp_path, monkeypatch):
     file = write(tmp_path, counter=COUNTER)
     first = build(check(Sources([file])), PICO)

@@ -1,5 +1,6 @@
 """Writes the tables that tell c/binding.h how Python objects map to the program's types, classes and ticks."""
 
+import zlib
 from dataclasses import dataclass
 
 from midge_tools._compiler import ir
@@ -12,9 +13,9 @@ from midge_tools._errors import MidgeError
 
 # The names that the binding itself uses; each becomes `Q_<name>`.
 _OWN_NAMES = (
-    *ir.EXCEPTIONS, "MemoryError", "builtins", "array", "object", "int", "float", "tuple", "bytes", "bytearray",
-    "function", "tick", "bind", "share", "_midge_record", "__new__", "__getattr__", "__setattr__",
-    "__delattr__", "__repr__", "hasattr", "midge._repr", "describe",
+    *ir.EXCEPTIONS, "MemoryError", "ImportError", "builtins", "array", "object", "int", "float", "tuple",
+    "bytes", "bytearray", "function", "tick", "bind", "share", "_midge_record", "__new__", "__getattr__",
+    "__setattr__", "__delattr__", "__repr__", "hasattr", "midge._repr", "describe",
 )  # fmt: skip
 _KINDS: dict[t.Type, str] = {
     t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT",
@@ -22,6 +23,7 @@ _KINDS: dict[t.Type, str] = {
 }  # fmt: skip
 _FIXED_ROOTS = 16  # words; `struct roots` in c/schema.h
 _SCRATCH_BYTES = 256  # of stack, for tuples of any length that a tick is given and does not keep
+_NUMBER_BITS = 14  # of a handle; 16 more are its key, so that it stays a small int
 _LARGEST_RECORD = 0xFFFF  # bytes, since the tables hold 16-bit offsets
 
 
@@ -37,6 +39,29 @@ class NativeModule:
 def classes_of(program: ir.Program) -> list[Class | None]:
     """The classes that the image must be told of, in the order of their numbers."""
     return [*program.records, *(value.cls for value in program.values)]
+
+
+@dataclass(frozen=True)
+class Handles:
+    """What modules ask the image for. Each is a number and a key made from a name, so that no other image answers."""
+
+    ticks: list[int]
+    classes: list[int]
+    shared: list[int]
+
+
+def handles(program: ir.Program, layout: Layout) -> Handles:
+    def numbered(names: list[str]) -> list[int]:
+        if len(names) >> _NUMBER_BITS:
+            raise MidgeError(f"a program may have at most {2**_NUMBER_BITS - 1:,} ticks, classes or shared objects")
+        return [(zlib.crc32(name.encode()) % 0xFFFF + 1) << _NUMBER_BITS | index for index, name in enumerate(names)]
+
+    sources = [entry.function.source for entry in program.entries]
+    return Handles(
+        numbered([f"{source.module.name}:{source.name}" for source in sources]),
+        numbered([f"{cls.module.name}:{cls.name}" if cls else "" for cls in classes_of(program)]),
+        numbered([slot.name for slot in layout.record(program.records.get(None, [])).offsets]),
+    )
 
 
 def native_module(program: ir.Program, layout: Layout) -> NativeModule:
@@ -69,6 +94,7 @@ class _Tables:
         fields = [slot.type for slots in program.records.values() for slot in slots]
         constants = {
             **{f"Q_{name.replace('.', '_')}": self.qstrs[name] for name in _OWN_NAMES},
+            "NUMBER_BITS": _NUMBER_BITS,
             "RECORD_COUNT": len(program.records),
             "CLASS_COUNT": len(self._classes),
             "TICK_COUNT": len(ticks),
@@ -86,6 +112,10 @@ class _Tables:
             _array("const struct member members", self._members),
             _array("const struct record_class record_classes", classes),
             _array("const struct tick ticks", ticks),
+            *(
+                _array(f"const uint16_t {kind}_keys", [str(handle >> _NUMBER_BITS) for handle in numbers])
+                for kind, numbers in vars(handles(program, self._c.layout)).items()
+            ),
         ]
 
     def _largest(self, types: list[t.Tuple] | list[t.Type]) -> int:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from midge_tools._compiler import ir
-from midge_tools._compiler.binding import classes_of
+from midge_tools._compiler.binding import classes_of, handles
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.names import TICK, Names, bound_names
@@ -64,22 +64,23 @@ def _end(node: ast.stmt | ast.expr) -> _Position:
 def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterable[Module]) -> dict[str, str]:
     """The text of each module of the program, by name. `installed` is those modules and any that go beside them."""
     texts = {module: _Text(module) for module in names.sources.modules.values()}
-    for index, entry in enumerate(program.entries):
+    numbers = handles(program, layout)
+    for handle, entry in zip(numbers.ticks, program.entries, strict=True):
         source = entry.function.source
-        texts[source.module].replace(source.node, f"{source.node.name} = {_native(names, source, index)}")
+        texts[source.module].replace(source.node, f"{source.node.name} = {_native(names, source, handle)}")
     for module, statement in _only_for_ticks(names, program, installed):
         texts[module].replace(statement, "pass")
-    for index, cls in enumerate(classes_of(program)):
+    for handle, cls in zip(numbers.classes, classes_of(program), strict=True):
         if cls:
-            texts[cls.module].follow(cls.node, f"{_IMAGE}.bind({index}, {cls.name})")
+            texts[cls.module].follow(cls.node, f"{_IMAGE}.bind({handle}, {cls.name})")
     for slot in (slot for slots in program.records.values() for slot in slots):
         if slot.owner and slot.default:
             _move_default(names, texts, slot.owner, slot.name)
-    for index, slot in enumerate(layout.record(program.records.get(None, [])).offsets):
+    for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):
         module_name, name = slot.name.split(":")
         found = names.lookup(names.sources.modules[module_name], name)
         assert isinstance(found, Assigned)
-        texts[found.module].extend(found.statement, f"; {_IMAGE}.share({index}, {name})")
+        texts[found.module].extend(found.statement, f"; {_IMAGE}.share({handle}, {name})")
     return {module.name: text.result() for module, text in texts.items()}
 
 
@@ -104,8 +105,8 @@ def _move_default(names: Names, texts: dict[Module, _Text], cls: Class, name: st
         texts[use.module].extend(use.node, _DEFAULT)
 
 
-def _native(names: Names, source: Function, index: int) -> str:
-    text = f"{_IMAGE}.tick({index})"
+def _native(names: Names, source: Function, handle: int) -> str:
+    text = f"{_IMAGE}.tick({handle})"
     for decorator in reversed(source.node.decorator_list):
         if names.try_resolve(source.module, decorator) != TICK:
             text = f"{ast.unparse(decorator)}({text})"

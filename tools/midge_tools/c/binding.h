@@ -48,16 +48,19 @@ static mp_obj call_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *a
     return to_python(parameter->type, frame + parameter->offset);
 }
 
-static unsigned to_number(mp_obj object, unsigned count) {
-    if (!MP_IS_SMALL_INT(object) || (uintptr_t)MP_SMALL_INT_VALUE(object) >= count) {
-        throw(Q_RuntimeError, "this module and the image are of different builds");
+// A module gives a key above the number. The host, which knows the image that it is driving, gives none.
+static unsigned to_number(mp_obj handle, unsigned count, const uint16_t *keys) {
+    uintptr_t key = (uintptr_t)MP_SMALL_INT_VALUE(handle) >> NUMBER_BITS;
+    unsigned number = MP_SMALL_INT_VALUE(handle) & ((1 << NUMBER_BITS) - 1);
+    if (!MP_IS_SMALL_INT(handle) || number >= count || (key && key != keys[number])) {
+        throw(Q_ImportError, "this module is of another build than _midge_image");
     }
-    return MP_SMALL_INT_VALUE(object);
+    return number;
 }
 
 static mp_obj get_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     require_arguments(n_args, n_kw, 1);
-    return (mp_obj)&ticks[to_number(args[0], TICK_COUNT)];
+    return (mp_obj)&ticks[to_number(args[0], TICK_COUNT, ticks_keys)];
 }
 
 static mp_obj builtin(unsigned name) {
@@ -89,7 +92,7 @@ static mp_obj bind_class(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *
     };
     static const struct function default_repr = {&function_type, represent};
     require_arguments(n_args, n_kw, 2);
-    int number = to_number(args[0], CLASS_COUNT);
+    int number = to_number(args[0], CLASS_COUNT, classes_keys);
     const struct mp_type *cls = args[1];
     if (type_of(args[1]) != mp_type_type || !(cls->flags & MP_TYPE_IS_CLASS)) throw(Q_TypeError, "expected a class");
     mg_roots->classes[number] = cls;
@@ -104,7 +107,7 @@ static mp_obj bind_class(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *
 static mp_obj share_global(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     require_arguments(n_args, n_kw, 2);
     mg_record *globals = mg_roots->globals;
-    unsigned bit = to_number(args[0], globals ? record_classes[globals->class_number].field_count : 0);
+    unsigned bit = to_number(args[0], globals ? record_classes[globals->class_number].field_count : 0, shared_keys);
     set_field(globals, bit, args[1], QSTR(Q_share));
     return mp_none;
 }
