@@ -1,0 +1,126 @@
+"""Vectors: whole buffers, and the rows and columns of a matrix."""
+
+from midge.numerics._scalar import isfinite, real, sqrt
+from midge.subset import Floats, floats, value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+
+@value
+class Line:
+    """A view of `count` evenly spaced entries of a buffer. Two lines that meet have the same count."""
+
+    data: Floats
+    start: int
+    step: int
+    count: int
+
+    def __init__(self, data: "Sequence[float]", start: int, step: int, count: int) -> None:
+        self.data = data  # type: ignore[assignment]  # outside ticks, a list will do
+        self.start = start
+        self.step = step
+        self.count = count
+
+    def __getitem__(self, index: int) -> float:
+        return self.data[self.start + index * self.step]
+
+    def __setitem__(self, index: int, entry: float) -> None:
+        self.data[self.start + index * self.step] = entry
+
+    def part(self, start: int, stop: int) -> "Line":
+        return Line(self.data, self.start + start * self.step, self.step, stop - start)
+
+    def dot(self, other: "Line") -> float:
+        total = 0.0
+        i, j = self.start, other.start
+        for _ in range(self.count):
+            total = total + self.data[i] * other.data[j]
+            i += self.step
+            j += other.step
+        return total
+
+    def add(self, other: "Line", scale: float) -> None:
+        """Add a multiple of the other line. A multiple of zero is not skipped, as it may have a derivative."""
+        i, j = self.start, other.start
+        for _ in range(self.count):
+            self.data[i] = self.data[i] + other.data[j] * scale
+            i += self.step
+            j += other.step
+
+    def divide(self, divisor: float) -> None:
+        for i in range(self.count):
+            self[i] = self[i] / divisor
+
+    def fill(self, entry: float) -> None:
+        for i in range(self.count):
+            self[i] = entry
+
+    def copy_from(self, other: "Line") -> None:
+        for i in range(self.count):
+            self[i] = other[i]
+
+    def swap(self, other: "Line") -> None:
+        for i in range(self.count):
+            self[i], other[i] = other[i], self[i]
+
+    def largest(self) -> float:
+        """The greatest magnitude, without derivatives."""
+        largest = 0.0
+        for i in range(self.count):
+            largest = max(largest, abs(real(self[i])))
+        return largest
+
+    def norm(self) -> float:
+        squared = self.dot(self)
+        if 1e-30 < real(squared) < 1e30:
+            return sqrt(squared)
+        # The squares may have overflowed or vanished, so measure in units of the largest entry.
+        unit = self.largest()
+        if unit == 0.0 or not isfinite(unit):
+            return real(squared)
+        squared = 0.0
+        for i in range(self.count):
+            ratio = self[i] / unit
+            squared = squared + ratio * ratio
+        return sqrt(squared) * unit
+
+
+def whole(vector: "Sequence[float]") -> Line:
+    return Line(vector, 0, 1, len(vector))
+
+
+def dot(a: "Sequence[float]", b: "Sequence[float]") -> float:
+    """The sum of products. A tick cannot raise ShapeError, so unequal lengths raise its base, ValueError."""
+    if len(a) != len(b):
+        raise ValueError("the vectors have different lengths")
+    return whole(a).dot(whole(b))
+
+
+def norm(vector: "Sequence[float]") -> float:
+    """The Euclidean length, even where its square is too large or too small for a float."""
+    for entry in vector:
+        if not isinstance(entry, (float, int)):  # a dual, or one of NumPy's numbers
+            from midge.numerics.linalg._lists import as_number
+
+            return whole([as_number(one, "the vector") for one in vector]).norm()
+    return whole(vector).norm()
+
+
+def all_finite(vector: "Sequence[float]") -> bool:
+    for entry in vector:  # noqa: SIM110, as tick code has no generators
+        if not isfinite(entry):
+            return False
+    return True
+
+
+def has_derivatives(vector: "Sequence[float]") -> bool:
+    for entry in vector:  # noqa: SIM110
+        if not isinstance(entry, (float, int)):
+            return True
+    return False
+
+
+def zeros(count: int, as_list: bool) -> Floats:
+    return [0.0] * count if as_list else floats(count)  # type: ignore[return-value]
