@@ -1,123 +1,114 @@
-"""Exact derivatives of functions, found by calling them on duals, hyper-duals or jets.
+"""Derivatives of functions, found by calling them on duals, hyper-duals or jets, or at nearby points.
 
 Each first calls the function on the point itself. If the point or the result already carries derivatives, this one is
 nested inside another, and uses jets of a new level, which cannot be confused with the outer one's numbers.
+
+A `method` of "central", "forward" or "backward" takes finite differences instead, for a function that needs floats.
+Their `step` is a number, or one for each variable; by default it follows the precision and the size of x.
 """
 
-import math
-
-from midge.numerics.autodiff._dual import Dual, HigherOrder, real
-from midge.numerics.errors import NonFiniteError, OrderError, ShapeError
+from midge.numerics._calculus import all_finite, as_number, checked_order, listed
+from midge.numerics.autodiff._dual import Dual
+from midge.numerics.errors import NonFiniteError, NumericsError, ShapeError
 from midge.subset import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Iterable
     from typing import Any
 
     from midge.numerics.autodiff._dual import Number
 
     Function = Callable[[Any], Any]
+    Point = Iterable[Number]
 
-MAX_ORDER = const(20)
+_MAX_ORDER = const(20)
 
 _last_level = [0]
 
 
-def derivative(f: "Function", x: "Number", order: int = 1) -> "Any":
+def derivative(f: "Function", x: "Number", order: int = 1, method: str = "autodiff", step: "Any" = None) -> "Any":
     """That derivative of f(x), from order 0 to 20. If f gives a list, so does this."""
-    return partial(lambda point: f(point[0]), [x], [0] * checked_order(order, 0, MAX_ORDER))
+    return partial(lambda point: f(point[0]), [x], [0] * checked_order(order, 0, _MAX_ORDER), method, step)
 
 
-def partial(f: "Function", x: "Iterable[Number]", indices: "Sequence[int]") -> "Any":
+def partial(f: "Function", x: "Point", indices: "Iterable[int]", method: str = "autodiff", step: "Any" = None) -> "Any":
     """The derivative of f(list) by each of those variables in turn: `indices=(0, 0, 1)` gives ∂³f/∂x₀²∂x₁."""
-    checked_order(len(indices), 0, MAX_ORDER)
-    probe = _Probe(f, x)
-    for index in indices:
+    variables = listed(indices)[0]
+    checked_order(len(variables), 0, _MAX_ORDER)
+    probe = _Probe(f, x, method, step)
+    for index in variables:
         if index not in range(len(probe.point)):
             raise ShapeError(f"there is no variable {index} among {len(probe.point)}")
-    results = probe.partials(indices)
+    results = probe.partials([int(index) for index in variables])
     return results[0] if probe.is_scalar else results
 
 
-def gradient(f: "Function", x: "Iterable[Number]") -> "list[Number]":
+def gradient(f: "Function", x: "Point", method: str = "autodiff", step: "Any" = None) -> "list[Number]":
     """The first derivatives of f, which takes a list and gives a number."""
-    probe = _Probe(f, x)
+    probe = _Probe(f, x, method, step)
     probe.require_scalar()
-    return [probe.partials((i,))[0] for i in range(len(probe.point))]
+    return [probe.partials([i])[0] for i in range(len(probe.point))]
 
 
-def jacobian(f: "Function", x: "Iterable[Number]") -> "list[list[Number]]":
+def jacobian(f: "Function", x: "Point", method: str = "autodiff", step: "Any" = None) -> "list[list[Number]]":
     """Row i, column j is ∂fᵢ/∂xⱼ, where f takes a list and gives a list."""
-    probe = _Probe(f, x)
+    probe = _Probe(f, x, method, step)
     rows: list[list[Number]] = [[] for _ in probe.values]
     for j in range(len(probe.point)):
-        for row, entry in zip(rows, probe.partials((j,))):
+        for row, entry in zip(rows, probe.partials([j])):
             row.append(entry)
     return rows
 
 
-def hessian(f: "Function", x: "Iterable[Number]") -> "list[list[Number]]":
+def hessian(f: "Function", x: "Point", method: str = "autodiff", step: "Any" = None) -> "list[list[Number]]":
     """The second derivatives of f, which takes a list and gives a number."""
-    probe = _Probe(f, x)
+    probe = _Probe(f, x, method, step)
     probe.require_scalar()
     rows = [[0.0] * len(probe.point) for _ in probe.point]
     for i in range(len(rows)):
         for j in range(i + 1):
-            rows[i][j] = rows[j][i] = probe.partials((i, j))[0]
+            rows[i][j] = rows[j][i] = probe.partials([i, j])[0]
     return rows
-
-
-def checked_order(order: int, lowest: int, highest: int) -> int:
-    if order not in range(lowest, highest + 1):
-        raise OrderError(f"the order must be a whole number from {lowest} to {highest}, not {order}")
-    return int(order)
-
-
-def finite(numbers: "Iterable[Number]", what: str) -> "list[Number]":
-    """A new list of them, with every plain number as a float."""
-    checked = []
-    for number in numbers:
-        if isinstance(number, complex) or not math.isfinite(real(number)):
-            raise NonFiniteError(f"{what} must be finite and real, not {real(number)}")
-        checked.append(number if isinstance(number, (Dual, HigherOrder)) else float(number))
-    return checked
-
-
-def listed(result: "Any") -> "tuple[list[Number], bool]":
-    """A function's result as a list, and whether it was a single number."""
-    try:
-        items = iter(result)
-    except TypeError:
-        return [result], True
-    return list(items), False
 
 
 class _Probe:
     """A function at a point."""
 
-    def __init__(self, f: "Function", x: "Iterable[Number]") -> None:
+    def __init__(self, f: "Function", x: "Point", method: str, step: "Any") -> None:
+        coordinates, is_bare = listed(x)
+        if is_bare:
+            raise ShapeError("the point must be a list; for a function of one number, use derivative")
         self._f = f
-        self.point = finite(x, "the point")
+        self.point = all_finite(coordinates, "a coordinate of the point")
+        self._differences = None
+        if method != "autodiff":
+            from midge.numerics.autodiff._differences import Differences
+
+            self._differences = Differences(self.point, method, step)
+        elif step is not None:
+            raise NumericsError("only finite differences have a step; add method='central'")
         values, self.is_scalar = listed(f(list(self.point)))
-        self.values = finite(values, "the function's value")
+        self.values = all_finite(values, "the function's value")
         self._is_nested = not all(isinstance(number, float) for number in self.point + self.values)
 
     def require_scalar(self) -> None:
         if not self.is_scalar:
             raise ShapeError(f"the function must give one number, not a list of {len(self.values)}")
 
-    def partials(self, indices: "Sequence[int]") -> "list[Number]":
+    def partials(self, indices: "list[int]") -> "list[Number]":
         """That derivative of each of the function's values."""
-        if len(indices) == 0:
+        if not indices:
             return self.values
-        if self._is_nested or len(indices) > 2:
+        if self._differences:
+            results = self._differences.partials(self._call, indices)
+        elif self._is_nested or len(indices) > 2:
             results = self._by_jets(indices)
         elif len(indices) == 2:
             results = self._by_hyperduals(indices[0], indices[1])
         else:
             results = self._by_duals(indices[0])
-        return finite(results, "the derivative")
+        return all_finite(results, "the derivative")
 
     def _by_duals(self, index: int) -> "list[Number]":
         point = list(self.point)
@@ -132,13 +123,13 @@ class _Probe:
         point[second] = point[second] + HyperDual(0.0, 0.0, 1.0)
         return [y.mixed if isinstance(y, HyperDual) else 0.0 for y in self._call(point)]
 
-    def _by_jets(self, indices: "Sequence[int]") -> "list[Number]":
+    def _by_jets(self, indices: "list[int]") -> "list[Number]":
         from midge.numerics.autodiff._jet import Jet
 
         point = list(self.point)
         variables = []
         for index in range(len(point)):
-            order = list(indices).count(index)
+            order = indices.count(index)
             if order:
                 _last_level[0] += 1
                 point[index] = Jet([point[index], 1.0] + [0.0] * (order - 1), _last_level[0])
@@ -149,18 +140,20 @@ class _Probe:
         return results
 
     def _call(self, point: "list[Number]") -> "list[Number]":
-        """The function has already worked on this point's values, so any failure is about the derivatives."""
+        """The function has already worked on floats at the point, so any failure is about the derivatives."""
         try:
             results = listed(self._f(point))[0]
         except TypeError as error:
+            if self._differences:
+                raise
             raise TypeError(
                 f"the function cannot take autodiff's numbers ({error}); write autodiff.sin(x) for math.sin(x) and "
-                "x > 0.5 for 0.5 < x, avoid float(x) and buffers, or use autodiff.finite_difference"
+                "x > 0.5 for 0.5 < x, and keep x out of float() and buffers; or pass method='central'"
             ) from None
         except (ArithmeticError, ValueError) as error:
-            if type(error) not in (ValueError, ZeroDivisionError, OverflowError):
+            if isinstance(error, NumericsError):
                 raise
             raise NonFiniteError(f"the function has no finite derivative at this point ({error})") from None
         if len(results) != len(self.values):
             raise ShapeError(f"the function gave {len(self.values)} values, and then {len(results)}")
-        return results
+        return [as_number(result, "the function's value") for result in results]

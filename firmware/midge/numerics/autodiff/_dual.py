@@ -139,7 +139,7 @@ class Dual:
     def __ge__(self, other: "Number") -> bool:
         return self.value >= real(other)
 
-    # For the modules that do not import this one, and for NumPy, which looks for a method of its function's name.
+    # For the modules that do not import this one, and for NumPy, which calls the method of its function's name.
 
     def sqrt(self) -> "Number":
         return sqrt(self)
@@ -261,7 +261,8 @@ def tanh(x: "Number") -> "Number":
 
 
 def _tanh_slope(x: "Number", y: "Number") -> "Number":
-    return (1.0 - y) * (1.0 + y)
+    decay = exp(-2.0 * abs(x))  # 1 - y² would lose its digits as y nears 1, and cosh would overflow
+    return 4.0 * decay / ((1.0 + decay) * (1.0 + decay))
 
 
 def atan2(y: "Number", x: "Number") -> "Number":
