@@ -1,0 +1,1 @@
+"""What `roots` and `optimize` share."""
