@@ -1,0 +1,62 @@
+"""Vectors in three dimensions."""
+
+from midge.numerics._scalar import sqrt
+from midge.subset import value
+
+
+@value
+class Vector3:
+    """Three components in a right-handed frame."""
+
+    x: float
+    y: float
+    z: float
+
+    def __init__(self, x: float, y: float, z: float) -> None:
+        self.x = x
+        self.y = y
+        self.z = z
+
+    def __repr__(self) -> str:
+        return f"Vector3({self.x}, {self.y}, {self.z})"
+
+    def __add__(self, other: "Vector3") -> "Vector3":
+        return Vector3(self.x + other.x, self.y + other.y, self.z + other.z)
+
+    def __sub__(self, other: "Vector3") -> "Vector3":
+        return Vector3(self.x - other.x, self.y - other.y, self.z - other.z)
+
+    def __neg__(self) -> "Vector3":
+        return Vector3(-self.x, -self.y, -self.z)
+
+    def __mul__(self, scale: float) -> "Vector3":
+        return Vector3(self.x * scale, self.y * scale, self.z * scale)
+
+    def components(self) -> tuple[float, float, float]:
+        return self.x, self.y, self.z
+
+    def dot(self, other: "Vector3") -> float:
+        return self.x * other.x + self.y * other.y + self.z * other.z
+
+    def cross(self, other: "Vector3") -> "Vector3":
+        return Vector3(
+            self.y * other.z - self.z * other.y,
+            self.z * other.x - self.x * other.z,
+            self.x * other.y - self.y * other.x,
+        )
+
+    def squared_norm(self) -> float:
+        return self.dot(self)
+
+    def norm(self) -> float:
+        return sqrt(self.dot(self))
+
+    def normalized(self) -> "Vector3":
+        return self * (1.0 / self.norm())
+
+    def largest(self) -> float:
+        """The magnitude of the largest component."""
+        return max(abs(self.x), abs(self.y), abs(self.z))
+
+
+ZERO = Vector3(0.0, 0.0, 0.0)
