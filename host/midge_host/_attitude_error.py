@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from midge_host._logs.quaternions import Floats, conjugate, is_attitude, multiply
+from midge_host._logs.quaternions import Floats, angles, is_attitude, turns_between
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,11 @@ class AttitudeScore:
         scored = is_attitude(truth)
         estimates, truth = estimates[scored], truth[scored]
         with np.errstate(all="ignore"):
-            w, x, y, z = np.abs(multiply(estimates, conjugate(truth))).T
-            tilt = np.hypot(x, y)
-            halves = np.stack([np.arctan2(np.hypot(tilt, z), w), np.arctan2(z, w), np.arctan2(tilt, np.hypot(w, z))])
-        halves[:, ~is_attitude(estimates)] = np.nan
-        self._squares += np.square(2 * halves).sum(axis=1)
+            turns = turns_between(truth, estimates)
+            w, x, y, z = np.abs(turns).T
+            errors = np.stack([angles(turns), 2 * np.arctan2(z, w), 2 * np.arctan2(np.hypot(x, y), np.hypot(w, z))])
+        errors[:, ~is_attitude(estimates)] = np.nan
+        self._squares += np.square(errors).sum(axis=1)
         self._rows += len(truth)
 
     def result(self) -> AttitudeError | None:

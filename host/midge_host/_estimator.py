@@ -11,6 +11,7 @@ import numpy as np
 
 from midge.estimation import attitude, imu
 from midge_host._logs import Samples
+from midge_host._logs.quaternions import angles, is_attitude, turns_between
 from midge_host._runtimes.job import Rows, numbers_in
 from midge_host._runtimes.modules import HostModules, describe, place_of
 from midge_host._workload import Subject, Workload
@@ -118,6 +119,5 @@ def _angle_between(path: str, p: Rows, q: Rows) -> Rows:
     if not path.endswith(".attitude"):
         return np.zeros(len(p))
     with np.errstate(all="ignore"):
-        p, q = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (p, q))
-        chord = np.minimum(np.linalg.norm(p - q, axis=1), np.linalg.norm(p + q, axis=1))
-        return np.asarray(np.degrees(4 * np.arcsin(np.minimum(chord / 2, 1))))
+        turns = turns_between(p.astype(float), q.astype(float))
+        return np.where(is_attitude(turns), np.degrees(angles(turns)), np.nan)

@@ -75,7 +75,7 @@ def _imu_samples() -> Samples:
     attitude, readings = Quaternion(1.0, 0.0, 0.0, 0.0), []
     for rate, acceleration in zip(rates.tolist(), accelerations.tolist(), strict=True):
         attitude = attitude * Quaternion.from_rotation_vector(Vector3(*rate) * _IMU_PERIOD)
-        to_body = Quaternion(attitude.w, -attitude.x, -attitude.y, -attitude.z)
+        to_body = attitude.conjugate()
         readings.append([numbers_in(to_body.rotate(vector)) for vector in (_GRAVITY + Vector3(*acceleration), _FIELD)])
     force, field = np.array(readings).transpose(1, 0, 2)
     return Samples(

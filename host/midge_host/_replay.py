@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from midge.numerics.spatial import Quaternion, Vector3
 from midge_host._attitude_error import AttitudeError, AttitudeScore
 from midge_host._logs import Block, Samples, is_part_of_log, read_log
 from midge_host._logs.output import reporting_failure_to_write, whole_file
-from midge_host._logs.quaternions import Floats, is_attitude, multiply
+from midge_host._logs.quaternions import Floats, as_rows, by_columns, is_attitude
 from midge_host._logs.reader import AXIS_SIGNS
 from midge_tools._errors import MidgeError
 
@@ -25,8 +26,8 @@ _COLUMNS = {
     "gyroscope_bias": ("bias_x", "bias_y", "bias_z"),
     "status": ("status",),
 }
-_EAST_NORTH_UP_TO_NORTH_EAST_DOWN = np.array([0.0, math.sqrt(0.5), math.sqrt(0.5), 0.0])
-_FORWARD_RIGHT_DOWN_TO_FORWARD_LEFT_UP = np.array([0.0, -1.0, 0.0, 0.0])
+_EAST_NORTH_UP_TO_NORTH_EAST_DOWN = Quaternion(0.0, math.sqrt(0.5), math.sqrt(0.5), 0.0)
+_FORWARD_RIGHT_DOWN_TO_FORWARD_LEFT_UP = Quaternion(0.0, -1.0, 0.0, 0.0)
 
 
 @dataclass
@@ -148,16 +149,15 @@ def _in_output_frame(
         for name, columns in _COLUMNS.items()
         if name in returned
     }
-    attitude = outputs["attitude"]
+    attitude = by_columns(outputs["attitude"])
     with np.errstate(all="ignore"):
         if declination_degrees:
             # Magnetic north lies east of true north by the declination: a clockwise turn, seen from above.
-            half_angle = -math.radians(declination_degrees) / 2
-            attitude = multiply(np.array([math.cos(half_angle), 0.0, 0.0, math.sin(half_angle)]), attitude)
+            to_true_north = Quaternion.from_rotation_vector(Vector3(0.0, 0.0, -math.radians(declination_degrees)))
+            attitude = to_true_north * attitude
         if frame == "frd":
-            attitude = multiply(_EAST_NORTH_UP_TO_NORTH_EAST_DOWN, attitude)
-            attitude = multiply(attitude, _FORWARD_RIGHT_DOWN_TO_FORWARD_LEFT_UP)
-    outputs["attitude"] = attitude
+            attitude = _EAST_NORTH_UP_TO_NORTH_EAST_DOWN * attitude * _FORWARD_RIGHT_DOWN_TO_FORWARD_LEFT_UP
+    outputs["attitude"] = as_rows(attitude)
     if "gyroscope_bias" in outputs:
         outputs["gyroscope_bias"] = outputs["gyroscope_bias"] * AXIS_SIGNS[frame]
     return outputs

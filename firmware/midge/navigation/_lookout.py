@@ -4,9 +4,10 @@ The beams are much narrower than the craft. So before each leg the nose sweeps a
 echo from inside the lane shortens the run that is known to be free.
 """
 
-from math import copysign, cos, floor, inf, pi, sin
+from math import copysign, cos, inf, pi, sin
 
 from midge.navigation.readings import LASER_REACH, SONAR_HALF_ANGLE, SONAR_REACH, RangeReadings
+from midge.numerics.spatial import Vector2, wrap_angle
 
 # Thresholds lie between whole millimetres and milliradians, where no sensor reports, so 32 and 64 bits decide alike.
 _LANE_HALF_WIDTH = 0.3504  # m: a craft of radius 0.25 m, and a margin
@@ -20,16 +21,6 @@ _FASTEST_YAW = 1.2  # rad/s: 7° a step, under half the sonar's cone
 _GLANCED = 0.1504  # rad from the end of a sweep at which it turns back
 _FACING = 0.0504  # rad from the lane at which the craft may move along it
 _BESIDE_CONE = SONAR_HALF_ANGLE + 0.0595  # rad
-
-
-def wrap(angle: float) -> float:
-    """The same direction, from -pi to pi."""
-    return angle - 2.0 * pi * floor(angle / (2.0 * pi) + 0.5)
-
-
-def rotate(x: float, y: float, angle: float) -> tuple[float, float]:
-    cosine, sine = cos(angle), sin(angle)
-    return x * cosine - y * sine, x * sine + y * cosine
 
 
 class Lookout:
@@ -55,7 +46,7 @@ class Lookout:
 
     def look(self, direction: float, glance: float, glances: int) -> None:
         """Start on a new lane: turn to the bearing `glance`, if `glances` is 2 then to its mirror, then to the lane."""
-        self.direction = self._swept_direction = self.nearest_direction = wrap(direction)
+        self.direction = self._swept_direction = self.nearest_direction = wrap_angle(direction)
         self.aside = 0.0
         self.space_left = self.space_right = _SURE_RANGE
         self.sweeping = True
@@ -65,7 +56,7 @@ class Lookout:
 
     def move(self, heading: float, forward: float, left: float) -> float:
         """The craft has moved so far, in m in body axes. Return how much of that was along the lane."""
-        along, aside = rotate(forward, left, heading - self._swept_direction)
+        along, aside = Vector2(forward, left).rotated(heading - self._swept_direction).components()
         self.free_run -= along
         self.doubtful_run -= along
         if not self.sweeping:
@@ -79,10 +70,10 @@ class Lookout:
         return min(max(left, -most_right), most_left)
 
     def has_strayed(self) -> bool:
-        return abs(self.aside + wrap(self.direction - self._swept_direction)) > _STRAYED
+        return abs(self.aside + wrap_angle(self.direction - self._swept_direction)) > _STRAYED
 
     def observe(self, readings: RangeReadings) -> None:
-        bearing = wrap(readings.heading - self.direction)
+        bearing = wrap_angle(readings.heading - self.direction)
         self._note_echo(readings.front, LASER_REACH, bearing)
         self._note_echo(readings.left, LASER_REACH, bearing + pi / 2.0)
         self._note_echo(readings.right, LASER_REACH, bearing - pi / 2.0)
@@ -104,7 +95,7 @@ class Lookout:
 
     def yaw_rate(self, heading: float) -> float:
         """In rad/s. The error is not wrapped again, so that a sweep passes through the lane and not behind it."""
-        error = self._glance - wrap(heading - self.direction)
+        error = self._glance - wrap_angle(heading - self.direction)
         return min(max(_YAW_GAIN * error, -_FASTEST_YAW), _FASTEST_YAW)
 
     def _note_echo(self, distance: float, reach: float, bearing: float) -> None:

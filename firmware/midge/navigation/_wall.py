@@ -1,6 +1,6 @@
 """The wall being followed: a Kalman filter on its distance and direction, from one range at a time."""
 
-from midge.navigation._lookout import rotate, wrap
+from midge.numerics.spatial import Vector2, wrap_angle
 
 _RANGE_VARIANCE = 0.02**2  # m²
 _ROUGHNESS = 0.01**2  # m² of distance for each m flown
@@ -29,7 +29,7 @@ class Wall:
 
     def expect(self, course: float, doubt: float) -> None:
         """Start on a wall not yet seen, which runs along `course`, with `doubt` more than the last, in rad."""
-        self.course = wrap(course)
+        self.course = wrap_angle(course)
         self.distance = 0.0
         self._located = False
         self._distance_variance = self._covariance = 0.0
@@ -40,7 +40,7 @@ class Wall:
 
     def move(self, heading: float, forward: float, left: float) -> None:
         """The craft has moved so far, in m in body axes."""
-        along, aside = rotate(forward, left, heading - self.course)
+        along, aside = Vector2(forward, left).rotated(heading - self.course).components()
         self.distance -= self.side * aside
         lever = self.side * along  # d(distance)/d(course)
         self._distance_variance += lever * (2.0 * self._covariance + lever * self._course_variance)
@@ -60,7 +60,7 @@ class Wall:
         distance_gain = self._distance_variance / innovation_variance
         course_gain = self._covariance / innovation_variance
         self.distance += distance_gain * innovation
-        self.course = wrap(self.course + course_gain * innovation)
+        self.course = wrap_angle(self.course + course_gain * innovation)
         self._course_variance -= course_gain * self._covariance
         self._covariance *= 1.0 - distance_gain
         self._distance_variance *= 1.0 - distance_gain

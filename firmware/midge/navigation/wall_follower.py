@@ -2,10 +2,10 @@
 
 from math import cos, pi
 
-from midge.navigation._lookout import Lookout, rotate, wrap
+from midge.navigation._lookout import Lookout
 from midge.navigation._wall import Wall
 from midge.navigation.readings import RangeReadings
-from midge.numerics.spatial import Vector3
+from midge.numerics.spatial import Vector2, Vector3, wrap_angle
 from midge.subset import const, tick
 
 IDLE = const(0)
@@ -195,7 +195,7 @@ class WallFollower:
         """Turn away from what is ahead, until it is the wall at the side."""
         if self._surveying:
             self._surveying = False
-            bearing = wrap(self._lookout.nearest_direction - self._lookout.direction)
+            bearing = wrap_angle(self._lookout.nearest_direction - self._lookout.direction)
             self._expect_wall(self._lookout.direction, _QUARTER_TURN - self._wall.side * bearing, _FIRST_WALL_DOUBT)
             self._lookout.look(self._wall.course, _QUARTER_TURN, 2)
         else:
@@ -246,7 +246,7 @@ class WallFollower:
 
     def _expect_wall(self, course: float, away: float, doubt: float) -> None:
         """The next wall runs `away` rad from `course`, counted away from the wall's side."""
-        self._turned += wrap(self._wall.side * (self._first_heading - course) - self._turned) + away
+        self._turned += wrap_angle(self._wall.side * (self._first_heading - course) - self._turned) + away
         if self._turned > _MOST_TURNED:
             self._turned -= 2.0 * pi
         self._wall.expect(course - self._wall.side * away, doubt)
@@ -260,8 +260,8 @@ class WallFollower:
         run = min(self._lookout.free_run - _STOP_RANGE, self._lookout.doubtful_run - _SECOND_LOOK_RANGE)
         along = min(speed, self._speed, _approach_speed(run))
         aside = _clamp(_DISTANCE_GAIN * self._lookout.limit_sidestep(self._wall.side * off_wall), _FASTEST_SIDESTEP)
-        forward, left = rotate(along, aside, self._lookout.direction - readings.heading)
-        self.velocity = Vector3(forward, left, 0.0)
+        velocity = Vector2(along, aside).rotated(self._lookout.direction - readings.heading)
+        self.velocity = Vector3(velocity.x, velocity.y, 0.0)
 
     def _reckon(self, readings: RangeReadings) -> None:
         moved = readings.velocity * PERIOD

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from midge.numerics.spatial import Vector3
 from midge_host._logs.errors import LogError, quote
 from midge_host._logs.header import Column
 from midge_host._logs.quantities import ACCELEROMETER, GYROSCOPE, MAGNETOMETER, STANDARD_GRAVITY, TIME, Quantity
-from midge_host._logs.quaternions import Floats, conjugate, multiply
+from midge_host._logs.quaternions import Floats, as_rows, by_columns
 from midge_host._logs.table import Table
 
 WINDOW_SECONDS = 5.0
@@ -159,10 +160,10 @@ def _mean_acceleration(window: _Window, scale: float) -> float:
     attitudes = np.hstack([np.cos(half_angles), turns / 2 * np.sinc(half_angles / math.pi)])
     span = 1
     while span < len(attitudes):  # the running product, by doubling
-        attitudes[span:] = multiply(attitudes[:-span], attitudes[span:])
+        attitudes[span:] = as_rows(by_columns(attitudes[:-span]) * by_columns(attitudes[span:]))
         span *= 2
-    accelerations = np.pad(window.accelerations, ((0, 0), (1, 0)))
-    return float(np.linalg.norm(multiply(multiply(attitudes, accelerations), conjugate(attitudes)).mean(axis=0)))
+    accelerations = by_columns(attitudes).rotate(Vector3(*window.accelerations.T))
+    return float(np.linalg.norm(as_rows(accelerations).mean(axis=0)))
 
 
 def _judge_field(window: _Window) -> str | None:
