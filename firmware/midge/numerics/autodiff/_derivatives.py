@@ -146,10 +146,10 @@ class _Probe:
         except TypeError as error:
             if self._differences:
                 raise
-            raise TypeError(
+            raise TypeError(  # noqa: B904 (CPython then shows the line at fault; MicroPython warns at `from error`)
                 f"the function cannot take autodiff's numbers ({error}); write autodiff.sin(x) for math.sin(x) and "
                 "x > 0.5 for 0.5 < x, and keep x out of float() and buffers; or pass method='central'"
-            ) from None
+            )
         except (ArithmeticError, ValueError) as error:
             if isinstance(error, NumericsError):
                 raise

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     Number = Any  # a float, a Dual, a HyperDual or a Jet
 
+PLAIN = (float, int, bool)  # in MicroPython a bool is not an int
+
 
 class HigherOrder:
     """The base of HyperDual and Jet, by which they are recognised without being loaded."""
@@ -50,21 +52,21 @@ class Dual:
     def __add__(self, other: "Number") -> "Dual":
         if isinstance(other, Dual):
             return Dual(self.value + other.value, self.derivative + other.derivative)
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return Dual(self.value + other, self.derivative)
         return NotImplemented
 
     def __sub__(self, other: "Number") -> "Dual":
         if isinstance(other, Dual):
             return Dual(self.value - other.value, self.derivative - other.derivative)
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return Dual(self.value - other, self.derivative)
         return NotImplemented
 
     def __mul__(self, other: "Number") -> "Dual":
         if isinstance(other, Dual):
             return Dual(self.value * other.value, self.derivative * other.value + self.value * other.derivative)
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return Dual(self.value * other, self.derivative * other)
         return NotImplemented
 
@@ -72,14 +74,14 @@ class Dual:
         if isinstance(other, Dual):
             quotient = self.value / other.value
             return Dual(quotient, (self.derivative - quotient * other.derivative) / other.value)
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return Dual(self.value / other, self.derivative / other)
         return NotImplemented
 
     def __pow__(self, other: "Number") -> "Dual":
         if isinstance(other, Dual):
             return self._power(other.value, other.derivative)
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return self * self if other == 2 else self._power(other, 0.0)
         return NotImplemented
 
@@ -93,12 +95,12 @@ class Dual:
         return self.__mul__(other)
 
     def __rtruediv__(self, other: "Number") -> "Dual":
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return Dual(other) / self
         return NotImplemented
 
     def __rpow__(self, other: "Number") -> "Dual":
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return Dual(other) ** self
         return NotImplemented
 

@@ -3,11 +3,13 @@
 import math
 
 from midge.numerics.autodiff import _dual
-from midge.numerics.autodiff._dual import Dual, HigherOrder, exp, log, real
+from midge.numerics.autodiff._dual import PLAIN, Dual, HigherOrder, exp, log, real
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from midge.numerics.autodiff._dual import Number
+
+_NUMBERS = PLAIN + (Dual, HigherOrder)
 
 
 class Arithmetic(HigherOrder):
@@ -70,19 +72,19 @@ class Arithmetic(HigherOrder):
 
 
 def is_number(x: object) -> bool:
-    return isinstance(x, (int, float, Dual, HigherOrder))
+    return isinstance(x, _NUMBERS)
 
 
 def is_constant(x: "Number") -> bool:
     """Whether all its derivatives are zero."""
     if isinstance(x, Dual):
         return x.derivative == 0.0
-    return isinstance(x, (int, float)) or x.is_constant()
+    return isinstance(x, PLAIN) or x.is_constant()
 
 
 def power(base: "Number", exponent: "Number") -> "Number":
-    if isinstance(exponent, (int, float)):
-        if isinstance(base, (int, float)):
+    if isinstance(exponent, PLAIN):
+        if isinstance(base, PLAIN):
             return math.pow(base, exponent)  # where ** would give a complex number, this raises
         return base**exponent if isinstance(base, Dual) else base._power(exponent)
     if is_constant(exponent) or (real(base) == 0.0 and real(exponent) > 0.0 and is_constant(base)):

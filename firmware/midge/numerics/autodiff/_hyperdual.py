@@ -1,6 +1,6 @@
 """Hyper-dual numbers (Fike and Alonso, 2011), which carry one exact second derivative."""
 
-from midge.numerics.autodiff._dual import Dual
+from midge.numerics.autodiff._dual import PLAIN, Dual
 from midge.numerics.autodiff._higher import Arithmetic, power
 
 TYPE_CHECKING = False
@@ -39,7 +39,7 @@ class HyperDual(Arithmetic):
             return HyperDual(
                 self.value + other.value, self.first + other.first, self.second + other.second, self.mixed + other.mixed
             )
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return HyperDual(self.value + other, self.first, self.second, self.mixed)
         return NotImplemented
 
@@ -52,12 +52,12 @@ class HyperDual(Arithmetic):
                 self.second * other.value + self.value * other.second,
                 self.mixed * other.value + crossed + self.value * other.mixed,
             )
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             return HyperDual(self.value * other, self.first * other, self.second * other, self.mixed * other)
         return NotImplemented
 
     def __truediv__(self, other: "Number") -> "HyperDual":
-        if isinstance(other, (int, float)):
+        if isinstance(other, PLAIN):
             other = HyperDual(other)
         if not isinstance(other, HyperDual):
             return NotImplemented
@@ -69,7 +69,7 @@ class HyperDual(Arithmetic):
         return HyperDual(value, first, second, mixed)
 
     def __rtruediv__(self, other: "Number") -> "HyperDual":
-        return HyperDual(other) / self if isinstance(other, (int, float)) else NotImplemented
+        return HyperDual(other) / self if isinstance(other, PLAIN) else NotImplemented
 
     def _power(self, exponent: float) -> "HyperDual":
         if exponent == 0:

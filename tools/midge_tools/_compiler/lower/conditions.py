@@ -23,6 +23,7 @@ _COMPARISONS: dict[type[ast.cmpop], tuple[str, str, str]] = {
 }
 _ISINSTANCE = External("builtins.isinstance")
 _NUMBERS = {t.Static(External("builtins.int")), t.Static(External("builtins.float"))}
+_BOOL = t.Static(External("builtins.bool"))  # may be listed with them, since it is not an int in MicroPython
 
 
 def lower(b: Builder, node: ast.expr) -> Condition:
@@ -178,7 +179,9 @@ def _isinstance(b: Builder, subject: ast.expr, classes: ast.expr) -> Condition:
     value, wanted = expressions.lower(b, subject), expressions.lower(b, classes)
     options = {option.type for option in (items(wanted) if isinstance(wanted.type, t.Tuple) else [wanted])}
     takes_numbers = options >= _NUMBERS
-    targets = [getattr(option, "target", None) for option in (options - _NUMBERS if takes_numbers else options)]
+    if takes_numbers:
+        options -= {*_NUMBERS, _BOOL}
+    targets = [getattr(option, "target", None) for option in options]
     if not all(isinstance(target, Class) and target.kind != "protocol" for target in targets):
         raise Refusal("in tick code isinstance takes the program's own classes, or (int, float) for any number")
     return _narrowing(
