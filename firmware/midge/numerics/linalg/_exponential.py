@@ -44,7 +44,7 @@ class Exponential:
         x, work = self._fraction, self._work
         degree = 19 if epsilon() < 1e-10 else 11  # 1 / (degree + 1)! is below the rounding
         if has_derivatives(x.data):
-            degree += 12  # each order of derivative uses up one term
+            degree += 20  # each order of derivative uses up one term, and autodiff goes to the 20th
         x.multiply(x, self._squared)
         work.set_identity()
         for k in range(degree - 1, 0, -2):  # Horner's rule, two terms at a time: I + X / k + X² work / (k (k + 1))

@@ -1,6 +1,7 @@
 """Checks the lists that callers give, and turns statuses into errors."""
 
 from midge.numerics import errors
+from midge.numerics._iterable import is_iterable
 from midge.numerics._scalar import epsilon, isfinite, real, sqrt
 from midge.numerics.linalg._matrix import Matrix
 
@@ -14,11 +15,11 @@ if TYPE_CHECKING:
 
 def as_number(entry: "Any", name: str) -> "Any":
     """A float, or one of autodiff's numbers as it is."""
-    if hasattr(entry, "value"):
+    if type(entry) is float or hasattr(entry, "value"):
         return entry
     if isinstance(entry, (str, bytes)):
         raise TypeError(f"{name} has text where a number belongs")
-    if is_sequence(entry):
+    if is_iterable(entry):
         raise errors.ShapeError(f"{name} has a list where a number belongs")
     try:
         return float(entry)
@@ -26,21 +27,11 @@ def as_number(entry: "Any", name: str) -> "Any":
         raise errors.NonFiniteError(f"{name} has an int too large for a float") from None
 
 
-def is_sequence(item: "Any") -> bool:
-    if isinstance(item, (float, int)):
-        return False
-    try:
-        iter(item)  # MicroPython's own types have no __iter__ to ask for
-    except TypeError:
-        return False
-    return True
-
-
 def as_matrix(rows: "Rows | Matrix", name: str = "the matrix") -> Matrix:
     """A copy whose storage is a list, so that it holds duals, and keeps the interpreter's precision in a build."""
     source: Any = rows.to_rows() if isinstance(rows, Matrix) else rows
-    table = list(source) if is_sequence(source) else []
-    if not table or not all(is_sequence(row) for row in table):
+    table = list(source) if is_iterable(source) else []
+    if not table or not all(is_iterable(row) for row in table):
         raise errors.ShapeError(f"{name} must be a list of rows, with at least one")
     table = [list(row) for row in table]
     matrix = Matrix(len(table), len(table[0]), as_list=True)
@@ -74,10 +65,10 @@ def as_symmetric(rows: "Rows | Matrix", error: type = errors.NumericsError, name
 
 def as_columns(b: "Any", rows: int, name: str = "b") -> "tuple[Matrix, bool]":
     """A matrix with that many rows, and whether it was given as a vector, which becomes one column."""
-    items: Any = b.to_rows() if isinstance(b, Matrix) else list(b) if is_sequence(b) else None
+    items: Any = b.to_rows() if isinstance(b, Matrix) else list(b) if is_iterable(b) else None
     if items is None or len(items) != rows:
         raise errors.ShapeError(f"{name} must have {rows} entries or rows, not {len(items) if items else 'none'}")
-    is_vector = not is_sequence(items[0])
+    is_vector = not is_iterable(items[0])
     return as_matrix([[entry] for entry in items] if is_vector else items, name), is_vector
 
 
