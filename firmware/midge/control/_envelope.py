@@ -8,6 +8,8 @@ whatever the rest. This is Fourier-Motzkin elimination, and it leaves the tick n
 from math import exp, sqrt
 
 from midge.control.rotors import Rotor, UncontrollableError
+from midge.numerics.errors import OK
+from midge.numerics.linalg import QR, Matrix, dot, norm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ class Envelope:
             for i in range(j):
                 weights = (self._yaw[j], -self._yaw[i])
                 size = abs(weights[0]) + abs(weights[1])
-                if size > _NEGLIGIBLE and abs(_dot(weights, (self._thrust[i], self._thrust[j]))) > _NEGLIGIBLE * size:
+                if size > _NEGLIGIBLE and abs(dot(weights, (self._thrust[i], self._thrust[j]))) > _NEGLIGIBLE * size:
                     thrust, roll, pitch, low, high = self._add_slabs((i, j), weights)
                     low, high = sorted((low / thrust, high / thrust))
                     bounds.append((roll / thrust, pitch / thrust, low, high))
@@ -71,7 +73,7 @@ class Envelope:
         self, indices: "Sequence[int]", weights: "Sequence[float]"
     ) -> "tuple[float, float, float, float, float]":
         """A weighted sum of rotor thrusts: its coefficients of thrust, roll and pitch, then its least and greatest."""
-        thrust, roll, pitch = (_dot(weights, [self.shares[i][axis] for i in indices]) for axis in range(3))
+        thrust, roll, pitch = (dot(weights, [self.shares[i][axis] for i in indices]) for axis in range(3))
         ends = [
             (weight * self._rotors[i].min_thrust, weight * self._rotors[i].max_thrust)
             for i, weight in zip(indices, weights)
@@ -105,24 +107,28 @@ def _hovers(rotors: "Sequence[Rotor]", shares: "Sequence[float]") -> bool:
 
 
 def _pseudoinverse(rotors: "Sequence[Rotor]", weights: "Sequence[float]") -> "list[list[float]]":
-    """W Bᵀ (B W Bᵀ)⁻¹ for the rotors' effects B, by Gram-Schmidt, which does not square the condition number."""
+    """W Bᵀ (B W Bᵀ)⁻¹ for the rotors' effects B, by QR of √W Bᵀ, which does not square the condition number."""
     count = len(rotors)
     roots = [sqrt(weight) for weight in weights]
-    rows = [[root * effect(rotor)[axis] for rotor, root in zip(rotors, roots)] for axis in range(4)]
-    sizes = [sqrt(_dot(row, row)) for row in rows]
+    weighted = Matrix(count, 4, as_list=True)
+    for i, rotor in enumerate(rotors):
+        for axis, amount in enumerate(effect(rotor)):
+            weighted[i, axis] = roots[i] * float(amount)
+    sizes = [norm([weighted[i, axis] for i in range(count)]) for axis in range(4)]
     sizes[1] = sizes[2] = max(sizes[1], sizes[2])  # else rotors in a line would control the other axis by rounding
 
-    basis: list[list[float]] = []
+    # Unpivoted, R's diagonal is what each axis has that those before it do not.
+    factors, r = QR(count, 4, as_list=True), Matrix(4, 4, as_list=True)
+    factors.factor(weighted, pivoting=False)
+    factors.unpack(Matrix(count, 4, as_list=True), r)
     for axis in range(4):
-        row = rows[axis] + [float(other == axis) for other in range(4)]  # the tail records the row operations
-        for done in basis + basis:  # the second pass removes the rounding of the first
-            overlap = _dot(row[:count], done)
-            row = [a - overlap * b for a, b in zip(row, done)]
-        length = sqrt(_dot(row[:count], row))
-        if not length > _LEAST_AUTHORITY * sizes[axis]:
+        if not abs(r[axis, axis]) > _LEAST_AUTHORITY * sizes[axis]:
             raise UncontrollableError(f"the rotors cannot control {_AXES[axis]} alone: check positions and spins")
-        basis.append([a / length for a in row])
-    return [[roots[i] * sum(row[i] * row[count + axis] for row in basis) for axis in range(4)] for i in range(count)]
+
+    inverse = Matrix(4, count, as_list=True)
+    if factors.solve_matrix(Matrix.identity(count, as_list=True), inverse) != OK:
+        raise UncontrollableError("the mix is too large for a float: check the units of the positions and torques")
+    return [[roots[i] * inverse[axis, i] for axis in range(4)] for i in range(count)]
 
 
 def _convex_hull(points: "list[tuple[float, float]]") -> "list[tuple[float, float]]":
@@ -144,7 +150,3 @@ def _convex_hull(points: "list[tuple[float, float]]") -> "list[tuple[float, floa
             chain.append((x, y))
         hull += chain[:-1]
     return hull
-
-
-def _dot(first: "Sequence[float]", second: "Sequence[float]") -> float:
-    return sum(a * b for a, b in zip(first, second))
