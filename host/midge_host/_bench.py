@@ -1,4 +1,4 @@
-"""Measures each tick of the flight stack: its time, native and as bytecode, its allocation, code and stack."""
+"""Measures each tick of a program: its time, native and as bytecode, its allocation, code and stack."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -100,6 +100,7 @@ def bench(
     chip: Chip,
     has_firmware: bool,
     progress: Progress = lambda fraction: None,
+    with_heap: bool = True,
 ) -> Bench[Kernel]:
     """For the Pico without its firmware, allocation is counted on the Unix port, and bytecode is not run."""
     is_pico, static = chip == backends.PICO, sizes(program, modules, workloads, chip)
@@ -110,7 +111,7 @@ def bench(
     bytecode, heap_bytes = called, None
     if interpreter:
         with closing(backends.console(program, interpreter)) as console:
-            heap_bytes = _heap_in_use(console) if interpreter == chip else None
+            heap_bytes = _heap_in_use(console) if with_heap and interpreter == chip else None
             called = runner.measure_all(runner.remote(console, interpreter, is_native=True), repeats[True])
     if interpreter == chip:
         with closing(backends.console(program, chip, is_native=False)) as console:
@@ -132,6 +133,7 @@ def bench_on_port(
     workloads: Sequence[Workload],
     board: PortConsole,
     progress: Progress = lambda fraction: None,
+    with_heap: bool = True,
 ) -> Bench[Kernel]:
     """By the board's own clock."""
     chip, runner = board.chip, _Runner(program, modules, workloads, 2, progress)
@@ -139,7 +141,7 @@ def bench_on_port(
     native_root, bytecode_root = (backends.install_on(board, program, is_native) for is_native in (True, False))
     board.install("timing", {f"{IMAGE_MODULE}.mpy": _image_with_idle_ticks(program, chip)})
     board.restart(native_root)
-    heap_bytes = _heap_in_use(board)
+    heap_bytes = _heap_in_use(board) if with_heap else None
 
     board.restart("timing", native_root)
     remote = runner.remote(board, chip, is_native=True, has_idle_ticks=True)
@@ -215,6 +217,7 @@ def _kernel(size: Size, times: Rows, called: Measures, bytecode: Measures) -> Ke
 
 
 def _heap_in_use(console: Console) -> int:
+    """By the flight stack."""
     return int(console.execute(_HEAP_PROBE).split()[-1])
 
 

@@ -32,6 +32,7 @@ def test_the_kernels_keep_their_budgets_with_no_firmware_file():
     assert list(figures) == ["kernels", "code_bytes", "heap_bytes", "stack_bytes"]
     assert list(kernels["mixer"]) == ["name", "mean_us", "worst_us", "bytecode_us", "allocated_bytes"]
     assert 0 < kernels["attitude"]["mean_us"] <= 400
+    assert min(kernels[name]["mean_us"] for name in ("cholesky_solve_6x6", "se3_exp_compose_log")) > 0
     assert 0 < kernels["mixer"]["worst_us"] <= 80
     assert {(kernel["allocated_bytes"], kernel["bytecode_us"]) for kernel in kernels.values()} == {(0, None)}
     assert figures["heap_bytes"] is None
@@ -78,7 +79,8 @@ def test_a_board_that_nothing_can_time_has_sizes_and_null_times(stack):
     figures = json.loads(result.stdout)
     assert list(figures) == ["kernels", "code_bytes", "heap_bytes", "stack_bytes"]
     untimed = dict.fromkeys(["mean_us", "worst_us", "bytecode_us", "allocated_bytes"])
-    assert figures["kernels"] == [{"name": name, **untimed} for name in sorted(one.name for one in stack[2])]
+    names = [*sorted(one.name for one in stack[2]), "cholesky_solve_6x6", "se3_exp_compose_log"]
+    assert figures["kernels"] == [{"name": name, **untimed} for name in names]
     image = stack[1].image(CHIPS["rp2350"])
     assert (figures["code_bytes"], figures["heap_bytes"]) == (len(image.code), None)
     assert figures["stack_bytes"] > max(image.stack_bytes(entry_symbol(index)) for index in range(len(stack[2])))

@@ -95,6 +95,13 @@ def test_a_build_past_a_limit_is_refused_with_the_key_that_raises_it(build, tmp_
     assert not (tmp_path / "out").exists()
 
 
+def test_only_the_modules_that_must_be_loaded_count_against_the_heap(build, tmp_path):
+    write(tmp_path, manual=f"TEXT = {'x' * 40_000!r}")
+    small = board_file(tmp_path, "rp2040", "heap_bytes = 30_000")
+    assert build(small, source="def show():\n    import manual").exit_code == 0
+    assert "the program needs 4" in build(small, source="from manual import TEXT").stderr
+
+
 def test_a_table_too_large_for_the_chip_is_refused_unless_the_board_file_has_room(build, tmp_path):
     source = """
         from midge.subset import tick

@@ -18,7 +18,6 @@ class Build:
     files: dict[str, bytes]  # by path within the import root
     native_modules: list[str]
     image: Image | None
-    program_bytecode_bytes: int  # without the library that is only installed beside it
 
     @property
     def code_bytes(self) -> int:
@@ -32,18 +31,17 @@ def build(program: CheckedProgram, chip: Chip) -> Build:
     texts["midge.subset"] = built_subset(modules["midge.subset"], has_image)
     files = _bytecode(modules.values(), texts)
     if not has_image:
-        return Build(files, [], None, _program_bytes(program, files))
+        return Build(files, [], None)
     native = program.native_module(chip)
     image = link_image(chip, native.source)
     files[f"{IMAGE_MODULE}.mpy"] = native_mpy(image, chip, IMAGE_MODULE, native.qstrs, native.roots_bytes)
     native_modules = sorted({function.source.module.name for function in program.code.functions})
-    return Build(files, native_modules, image, _program_bytes(program, files))
+    return Build(files, native_modules, image)
 
 
 def bytecode_build(program: CheckedProgram) -> Build:
     """The import root with nothing compiled, for any chip. Its ticks are slow, and allocate."""
-    files = _bytecode(_with_library(program).values(), {})
-    return Build(files, [], None, _program_bytes(program, files))
+    return Build(_bytecode(_with_library(program).values(), {}), [], None)
 
 
 def bytecode_only(program: CheckedProgram) -> dict[str, bytes]:
@@ -65,14 +63,10 @@ def _with_library(program: CheckedProgram) -> dict[str, Module]:
 def _bytecode(modules: Iterable[Module], texts: dict[str, str]) -> dict[str, bytes]:
     """`texts` has the modules that were rewritten."""
     return {
-        _bytecode_path(module): compile_bytecode(texts.get(module.name, module.text), module.relative_path)
+        bytecode_path(module): compile_bytecode(texts.get(module.name, module.text), module.relative_path)
         for module in modules
     }
 
 
-def _program_bytes(program: CheckedProgram, files: dict[str, bytes]) -> int:
-    return sum(len(files[_bytecode_path(module)]) for module in program.sources.modules.values())
-
-
-def _bytecode_path(module: Module) -> str:
+def bytecode_path(module: Module) -> str:
     return module.relative_path.removesuffix(".py") + ".mpy"

@@ -1,8 +1,11 @@
 """Refuses a build that cannot fit on its board."""
 
+import ast
+
 from midge_tools._boards import Board
-from midge_tools._build import Build
+from midge_tools._build import Build, bytecode_path
 from midge_tools._compiler.emit import entry_symbol
+from midge_tools._compiler.sources import Module
 from midge_tools._errors import MidgeError
 from midge_tools._image import Image
 from midge_tools._program import CheckedProgram
@@ -32,4 +35,23 @@ def check_fit(program: CheckedProgram, build: Build, board: Board) -> None:
     # MicroPython reads the whole image into the heap, even where it then moves the code elsewhere.
     require("heap_bytes", image.size if image else 0, "the native image", "heap")
     staying = 0 if not image else len(image.data) if board.chip.keeps_data_apart else image.size
-    require("heap_bytes", staying + build.program_bytecode_bytes, "the program", "heap")
+    bytecode = sum(len(build.files[bytecode_path(module)]) for module in _surely_loaded(program))
+    require("heap_bytes", staying + bytecode, "the program", "heap")
+
+
+def _surely_loaded(program: CheckedProgram) -> set[Module]:
+    """The given modules, those that ticks use, and what they import at their top. Others may never be needed."""
+    pending = [*program.sources.given, *(function.source.module for function in program.code.functions)]
+    loaded: set[Module] = set()
+    for module in pending:
+        if module not in loaded:
+            loaded.add(module)
+            names = [module.name.rpartition(".")[0]]
+            for line in module.tree.body:
+                if isinstance(line, ast.Import):
+                    names += [alias.name for alias in line.names]
+                elif isinstance(line, ast.ImportFrom):
+                    source = module.absolute_name(line)
+                    names += [source, *(f"{source}.{alias.name}" for alias in line.names)]
+            pending += filter(None, map(program.sources.modules.get, names))
+    return loaded

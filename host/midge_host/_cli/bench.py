@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import click
 
@@ -10,9 +11,12 @@ from midge_host import _bench
 from midge_host._cli import options
 from midge_host._estimator import OURS
 from midge_host._flight_workloads import flight_workloads, other_workloads
+from midge_host._numerics_workloads import numerics_workloads
 from midge_host._runtimes.backends import PICO, UNIX
+from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.ports import EMULATOR, PortConsole, is_port
 from midge_host._terminal import print_table, progress_bar
+from midge_host._workload import Workload
 from midge_tools._boards import Board, load_board
 from midge_tools._build import build
 from midge_tools._errors import MidgeError
@@ -20,6 +24,7 @@ from midge_tools._fit import check_fit
 from midge_tools._image import Image
 from midge_tools._program import check
 
+_FLIGHT_SHARE = 0.85  # of the time that measuring takes
 _TIMES = ["mean µs", "worst µs", "with call", "bytecode µs", "speed-up", "allocated"]
 _OWN_RUNTIMES = {PICO.name: EMULATOR, UNIX.name: "micropython"}
 _CALL = "Only `with call` counts the call from the interpreter."
@@ -53,7 +58,6 @@ def bench(board: str, as_json: bool, on: str | None, estimator: str | None) -> N
         places = filter(None, [own_runtime, "a serial port" * (chip != UNIX)])
         raise MidgeError(f"a build for {board} runs on {' or '.join(places)}, not on {on}")
     has_firmware = bool(on or os.environ.get("MIDGE_PICO_FIRMWARE"))
-    result: _bench.Bench[_bench.Size]
     with ExitStack() as stack:
         progress = stack.enter_context(progress_bar("Measuring"))
         modules, workloads = flight_workloads(estimator or OURS)
@@ -61,15 +65,28 @@ def bench(board: str, as_json: bool, on: str | None, estimator: str | None) -> N
         workloads = sorted([*workloads, *others], key=lambda workload: workload.name)
         program = check(modules.sources)
         check_fit(program, build(program, chip), chosen)
-        if port:
-            console = stack.enter_context(closing(PortConsole(port, chip)))
-            result = _bench.bench_on_port(program, modules, workloads, console, progress)
-            note = f"Measured on {port} ({console.identity}), by its own clock. {_CALL}"
-        elif own_runtime:
-            result = _bench.bench(program, modules, workloads, chip, has_firmware, progress)
-            note = _ON_UNIX if chip == UNIX else _EMULATED if has_firmware else f"{_EMULATED}\n{_NO_FIRMWARE}"
-        else:
-            result, note = _bench.sizes(program, modules, workloads, chip), _UNTIMED.format(chip.name)
+        console = stack.enter_context(closing(PortConsole(port, chip))) if port else None
+
+        def measure(modules: HostModules, workloads: list[Workload], is_flight: bool) -> _bench.Bench[_bench.Size]:
+            def advance(fraction: float) -> None:
+                progress(_FLIGHT_SHARE * fraction if is_flight else _FLIGHT_SHARE + (1 - _FLIGHT_SHARE) * fraction)
+
+            checked = program if is_flight else check(modules.sources)
+            if console:
+                return _bench.bench_on_port(checked, modules, workloads, console, advance, with_heap=is_flight)
+            if own_runtime:
+                return _bench.bench(checked, modules, workloads, chip, has_firmware, advance, with_heap=is_flight)
+            return _bench.sizes(checked, modules, workloads, chip)
+
+        result = measure(modules, workloads, is_flight=True)
+        # The numerics are a program of their own, so that the totals stay those of the flight stack.
+        result = replace(result, kernels=[*result.kernels, *measure(*numerics_workloads(), is_flight=False).kernels])
+    if console:
+        note = f"Measured on {port} ({console.identity}), by its own clock. {_CALL}"
+    elif own_runtime:
+        note = _ON_UNIX if chip == UNIX else _EMULATED if has_firmware else f"{_EMULATED}\n{_NO_FIRMWARE}"
+    else:
+        note = _UNTIMED.format(chip.name)
     is_timed = bool(port or own_runtime)
     if as_json:
         click.echo(json.dumps(result.as_json()))
@@ -102,4 +119,5 @@ def _totals(result: _bench.Bench[_bench.Size], image: Image, board: Board) -> st
         parts.append(f"of which executable {against(len(image.code), board.limits.code_bytes)}")
     if result.heap_bytes:
         parts.append(f"heap in use {result.heap_bytes:,}")
-    return f"In bytes: {', '.join(parts)}, deepest stack {against(result.stack_bytes, board.limits.stack_bytes)}."
+    parts.append(f"deepest stack {against(result.stack_bytes, board.limits.stack_bytes)}")
+    return f"The flight stack, in bytes: {', '.join(parts)}."

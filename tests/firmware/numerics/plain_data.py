@@ -6,7 +6,7 @@ def pack(item):
     """Floats go as their bits, since MicroPython does not read or print them exactly. This file runs there too."""
     if isinstance(item, float):
         return {"#": binascii.hexlify(struct.pack(">d", item)).decode()}
-    if item is None or isinstance(item, (int, str)):
+    if item is None or isinstance(item, (bool, int, str)):
         return item
     return {key: pack(item[key]) for key in item} if isinstance(item, dict) else [pack(one) for one in item]
 

@@ -10,6 +10,7 @@ import pytest
 from compiled import UNDER_QEMU, needs_chip_tools, open_runtime, write
 from midge_host._crosscheck import Crosscheck
 from midge_host._flight_workloads import flight_workloads, other_workloads
+from midge_host._numerics_workloads import numerics_workloads
 from midge_host._runtimes import backends
 from midge_tools._build import build
 from midge_tools._chips import CHIPS
@@ -144,13 +145,15 @@ def test_a_division_in_a_loop_waits_for_its_test_of_zero(tmp_path, name):
             runtime.call(spread, cells, 0, 1)
 
 
-def test_the_flight_kernels_give_the_hosts_bits_on_every_chip():
-    modules, workloads = flight_workloads()
+@pytest.mark.parametrize("suite", ["flight", "numerics"])
+def test_the_kernels_give_the_hosts_bits_on_every_chip(suite):
+    modules, workloads = flight_workloads() if suite == "flight" else numerics_workloads()
+    workloads += other_workloads() if suite == "flight" else []
     program = check(modules.sources)
     with ExitStack() as stack:
         starts = {"native": backends.native, **UNDER_QEMU}
         targets = {name: stack.enter_context(closing(start(program, modules))) for name, start in starts.items()}
-        for workload in [*workloads, *other_workloads()]:
+        for workload in workloads:
             comparison = Crosscheck(targets, modules.sources, workload)
             comparison.feed(workload.inputs)
             assert comparison.difference is None, comparison.summary()

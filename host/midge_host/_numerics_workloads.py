@@ -1,0 +1,35 @@
+"""Workloads for the numerics, which have no ticks of their own and so are not in the flight stack's image."""
+
+from pathlib import Path
+
+import numpy as np
+
+from midge.numerics.spatial import ZERO, Twist
+from midge.subset import floats
+from midge_host._runtimes.modules import HostModules
+from midge_host._workload import Subject, Workload
+from midge_tools._compiler.sources import Sources
+
+_KERNELS = Path(__file__).with_name("_kernels") / "numerics_kernels.py"
+_ROWS = 20
+
+
+def numerics_workloads() -> tuple[HostModules, list[Workload]]:
+    modules = HostModules(Sources([_KERNELS]))
+    kernels, numbers = modules.get(_KERNELS.stem), np.random.default_rng(6).uniform(-1.0, 1.0, (_ROWS, 6))
+    return modules, [
+        Workload(
+            "cholesky_solve_6x6",
+            lambda: Subject(kernels.Solver().solve, (floats(6),)),
+            {"b": numbers},
+            ["self.solution", "return"],
+            tolerance=1e-5,
+        ),
+        Workload(
+            "se3_exp_compose_log",
+            lambda: Subject(kernels.Mover().move, (Twist(ZERO, ZERO),)),
+            {"twist": numbers},
+            ["self.result"],
+            tolerance=1e-5,
+        ),
+    ]
