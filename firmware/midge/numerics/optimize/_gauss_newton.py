@@ -36,7 +36,7 @@ def gauss_newton(
         if problem.iterations >= max_iterations:
             raise problem.out_of_iterations()
         problem.iterations += 1
-        model.update(memory=0.0)
+        model.factor(model.linearize())
         if problem.rank != len(problem.point.x):
             raise problem.singular()
         step = model.in_parameters(model.solve(model.residuals, 0.0))

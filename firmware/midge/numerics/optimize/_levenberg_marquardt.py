@@ -19,10 +19,9 @@ _POOR = 0.25
 _GOOD = 0.75
 
 _MOST_BEND = 0.5  # of the step's length; past this, a second-order correction means nothing
-_SCALE_MEMORY = 1.0
 _MOST_TRIALS = const(200)
-_FIRST = 1.0
-_LEAST = 1e-3
+_MOST_FIRST_GROWTH = 10.0
+_LEAST_FIRST_RADIUS = 1e-3  # of the residual, so that the first fall shows above rounding
 
 
 def levenberg_marquardt(
@@ -44,35 +43,51 @@ def levenberg_marquardt(
     problem = Problem(residuals, start, jacobian, xtol)
     model = LinearModel(problem)
     region = None
+    earlier_reason, earlier_norm = "", 0.0
     while problem.point.norm > 0.0:
         if problem.iterations >= max_iterations:
             raise problem.out_of_iterations()
         problem.iterations += 1
-        model.update(_SCALE_MEMORY if region else 0.0)
-        region = region or _TrustRegion(problem, model)
-        reason = region.iterate(ftol)
-        if reason and model.is_stale:
-            region = None  # old scales may be hiding a way down, so look again without them
-        elif reason == "stalled":
-            raise problem.stalled()
+        lengths = model.linearize()
+        region = region or _TrustRegion(problem, model, lengths, is_cautious=not earlier_reason)
+        reason = region.iterate(lengths, ftol)
+        if reason and region.is_narrowed(lengths):
+            # The region's shape may be hiding a way down, so look again with a new one.
+            region, earlier_reason, earlier_norm = None, reason, problem.point.norm
         elif reason:
+            if reason == "stalled" and problem.point.norm > 0.999 * earlier_norm > 0.0:
+                reason = earlier_reason  # the second look found only a parameter that has ceased to matter
+            if reason == "stalled":
+                raise problem.stalled()
             return problem.report(reason)
     return problem.report("residual")
 
 
 class _TrustRegion:
-    """How far the linear model is believed, in scaled parameters."""
+    """The ellipsoid |scales · step| ≤ radius, within which the linear model is believed.
 
-    def __init__(self, problem: Problem, model: LinearModel) -> None:
+    The danger is a parameter of little effect, such as a rate that is far too high: a long step in it costs nothing,
+    and leaves it where it has no effect at all. So a scale is the greatest length that its column has had, the first
+    step is no larger than the parameters as a whole, and if cautious it changes none by many times its own size.
+    """
+
+    def __init__(self, problem: Problem, model: LinearModel, lengths: list[float], is_cautious: bool) -> None:
         self._problem = problem
         self._model = model
-        # At first a step may be as large as the parameters. A longer one can carry a rate to where it has no effect.
-        size = norm([scale * x for scale, x in zip(model.scales, problem.point.x)])
-        self._radius = max(_FIRST * size, _LEAST * problem.point.norm) if size > 0.0 else problem.point.norm
+        start, residual = problem.point.x, problem.point.norm
+        size = norm([length * x for length, x in zip(lengths, start)])
+        self._radius = max(size, _LEAST_FIRST_RADIUS * residual) if size > 0.0 else residual
+        self._scales = [size / (_MOST_FIRST_GROWTH * abs(x)) if x and is_cautious else 0.0 for x in start]
 
-    def iterate(self, ftol: float) -> str:
+    def is_narrowed(self, lengths: list[float]) -> bool:
+        """Whether some parameter is held back far more than its present effect warrants."""
+        return any(0.0 < 10.0 * length < scale for length, scale in zip(lengths, self._scales))
+
+    def iterate(self, lengths: list[float], ftol: float) -> str:
         """Take one step, if one helps. Gives the reason to stop, or "" to go on."""
         problem, model = self._problem, self._model
+        self._scales = [max(pair) for pair in zip(lengths, self._scales)]
+        model.factor(self._scales)
         undamped = model.in_parameters(model.solve(model.residuals, 0.0))
         reason = "step" if problem.is_negligible(undamped) else "cost" if model.best_fall() <= ftol else ""
         if not reason:

@@ -33,33 +33,38 @@ class LinearModel:
         self._triangle = Matrix(columns, columns, as_list)
         self._qr = QR(rows, columns, as_list)
         self._svd = SVD(columns, columns, as_list)
-        self.scales = [0.0] * columns
-        self.is_stale = False  # whether a scale is far above its column's present length
+        self._scales = [1.0] * columns
         self._values: list[float] = []  # the singular values that are not just rounding
         self.residuals: list[float] = []  # the part of r that a step can change
 
-    def update(self, memory: float) -> None:
-        """Linearise at the problem's point. A scale is its column's length, or `memory` of its last value if more."""
-        self.is_stale = False
+    def linearize(self) -> list[float]:
+        """Find the Jacobian at the problem's point, and give the lengths of its columns. `factor` comes next."""
+        lengths = []
         for j, column in enumerate(self._problem.columns()):
-            length = norm(column)
-            self.scales[j] = scale = max(length, memory * self.scales[j])
-            self.is_stale = self.is_stale or 0.0 < length < 0.1 * scale
+            lengths.append(norm(column))
             for i, slope in enumerate(column):
-                self._tall[i, j] = slope / scale if scale > 0.0 else 0.0
+                self._tall[i, j] = slope
+        return lengths
+
+    def factor(self, scales: list[float]) -> None:
+        """No scale is below its column's length."""
+        self._scales = [scale or 1.0 for scale in scales]
+        for i in range(self._tall.rows):
+            for j, scale in enumerate(self._scales):
+                self._tall[i, j] /= scale
         self._qr.factor(self._tall, pivoting=False)  # the SVD finds the rank
         self._qr.unpack(self._tall, self._triangle)
         if self._svd.factor(self._triangle) != OK:
             raise self._problem.singular()
-        rounding = 2.0 * len(self.scales) * epsilon() * max(self._svd.values[0], 1e-3)
+        rounding = 2.0 * len(scales) * epsilon() * max(self._svd.values[0], 1e-3)
         self._values = [value for value in self._svd.values if value > rounding]
         self._problem.rank = len(self._values)
         self.residuals = self.project(self._problem.point.residuals)
 
     def project(self, residuals: "Floats") -> list[float]:
         """Uᵀ Qᵀ r."""
-        along_q: Any = [0.0] * len(self.scales)
-        along_u: Any = [0.0] * len(self.scales)
+        along_q: Any = [0.0] * len(self._scales)
+        along_u: Any = [0.0] * len(self._scales)
         self._tall.transposed_apply(residuals, along_q)
         self._svd.u.transposed_apply(along_q, along_u)
         return [part / self._problem.point.norm for part in along_u[: len(self._values)]]
@@ -98,8 +103,8 @@ class LinearModel:
 
     def in_parameters(self, step: list[float]) -> list[float]:
         """D⁻¹ V · step."""
-        padded: Any = step + [0.0] * (len(self.scales) - len(step))
-        scaled: Any = [0.0] * len(self.scales)
+        padded: Any = step + [0.0] * (len(self._scales) - len(step))
+        scaled: Any = [0.0] * len(self._scales)
         self._svd.vt.transposed_apply(padded, scaled)
         unit = self._problem.point.norm
-        return [part * unit / scale if scale > 0.0 else 0.0 for part, scale in zip(scaled, self.scales)]
+        return [part / scale * unit for part, scale in zip(scaled, self._scales)]

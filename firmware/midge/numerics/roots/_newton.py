@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from midge.numerics._solving.problem import Function
     from midge.numerics._solving.report import Report
 
+_FAINT = 1e-30  # near the least of 32-bit floats
+
 
 def newton(
     f: "Function",
@@ -48,7 +50,10 @@ def newton(
                 return problem.report("rounding")
             raise problem.singular()
         is_close = problem.is_small(step)
+        was_faint = problem.point.norm < _FAINT
         has_moved = advance(problem, step, backtrack)
+        if was_faint and problem.point.norm == 0.0 and not is_close and _newton_step(problem) is None:
+            raise problem.singular()  # not a root, but a tail that has underflowed, as that of exp(-x) does
         if problem.is_negligible(step):
             return problem.report("step")
         if not has_moved:
