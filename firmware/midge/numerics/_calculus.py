@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def checked_order(order: int, lowest: int, highest: int, what: str = "the order") -> int:
-    if order not in range(lowest, highest + 1):
+    if not lowest <= order <= highest or order != int(order):
         raise OrderError(f"{what} must be a whole number from {lowest} to {highest}, not {order}")
     return int(order)
 
@@ -30,7 +30,9 @@ def as_number(item: "Any", what: str) -> "Any":
 
 
 def finite(item: "Any", what: str) -> "Any":
-    number = item if type(item) is float else as_number(item, what)
+    if type(item) is float and math.isfinite(item):
+        return item
+    number = as_number(item, what)
     plain = number if isinstance(number, float) else number.value
     if not math.isfinite(plain):
         raise NonFiniteError(f"{what} must be finite, not {plain}")

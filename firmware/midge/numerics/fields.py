@@ -1,7 +1,7 @@
 """Calculus of vector fields in 2D and 3D. A field takes a point, as a list, and gives as many components.
 
 `method` is autodiff's. It applies to the field for `curl` and `divergence`, and to the curve or surface for the
-integrals, whose other options (`rule=`, `order=`, `intervals=`) are those of `integrate.multiple`.
+integrals, whose other options (`rule=`, `n=`, `summation=`) are those of `integrate.multiple`.
 """
 
 from midge.numerics import autodiff

@@ -29,7 +29,10 @@ _last_level = [0]
 
 def derivative(f: "Function", x: "Number", order: int = 1, method: str = "autodiff", step: "Any" = None) -> "Any":
     """That derivative of f(x), from order 0 to 20. If f gives a list, so does this."""
-    return partial(lambda point: f(point[0]), [x], [0] * checked_order(order, 0, _MAX_ORDER), method, step)
+    indices = [0] * checked_order(order, 0, _MAX_ORDER)
+    probe = _Probe(f, [x], method, step, takes_list=False)
+    results = probe.partials(indices)
+    return results[0] if probe.is_scalar else results
 
 
 def partial(f: "Function", x: "Point", indices: "Iterable[int]", method: str = "autodiff", step: "Any" = None) -> "Any":
@@ -73,13 +76,14 @@ def hessian(f: "Function", x: "Point", method: str = "autodiff", step: "Any" = N
 
 
 class _Probe:
-    """A function at a point."""
+    """A function at a point. It is called with no wrapper, since a Pico's stack holds only about 20 calls."""
 
-    def __init__(self, f: "Function", x: "Point", method: str, step: "Any") -> None:
+    def __init__(self, f: "Function", x: "Point", method: str, step: "Any", takes_list: bool = True) -> None:
         coordinates, is_bare = listed(x)
         if is_bare:
             raise ShapeError("the point must be a list; for a function of one number, use derivative")
         self._f = f
+        self._takes_list = takes_list
         self.point = all_finite(coordinates, "a coordinate of the point")
         self._differences = None
         if method != "autodiff":
@@ -88,7 +92,7 @@ class _Probe:
             self._differences = Differences(self.point, method, step)
         elif step is not None:
             raise NumericsError("only finite differences have a step; add method='central'")
-        values, self.is_scalar = listed(f(list(self.point)))
+        values, self.is_scalar = listed(f(list(self.point) if takes_list else self.point[0]))
         self.values = all_finite(values, "the function's value")
         self._is_nested = not all(isinstance(number, float) for number in self.point + self.values)
 
@@ -142,7 +146,7 @@ class _Probe:
     def _call(self, point: "list[Number]") -> "list[Number]":
         """The function has already worked on floats at the point, so any failure is about the derivatives."""
         try:
-            results = listed(self._f(point))[0]
+            results = listed(self._f(point if self._takes_list else point[0]))[0]
         except TypeError as error:
             if self._differences:
                 raise

@@ -1,18 +1,19 @@
 """Definite integrals of functions, by fixed rules."""
 
-from midge.numerics.integrate._gauss import (
+from midge.numerics.integrate._gauss import roots_hermite, roots_laguerre, roots_legendre
+from midge.numerics.integrate._integrals import (
+    boole,
     gauss_hermite,
     gauss_laguerre,
     gauss_legendre,
-    roots_hermite,
-    roots_laguerre,
-    roots_legendre,
+    iterated,
+    multiple,
+    simpson,
+    trapezoid,
 )
-from midge.numerics.integrate._multiple import iterated, multiple
-from midge.numerics.integrate._newton_cotes import boole, simpson, trapezoid
-from midge.numerics.integrate._summation import kahan_sum, pairwise_sum
+from midge.numerics.integrate._summation import accurate_sum
 
 __all__ = [
-    "boole", "gauss_hermite", "gauss_laguerre", "gauss_legendre", "iterated", "kahan_sum", "multiple", "pairwise_sum",
+    "accurate_sum", "boole", "gauss_hermite", "gauss_laguerre", "gauss_legendre", "iterated", "multiple",
     "roots_hermite", "roots_laguerre", "roots_legendre", "simpson", "trapezoid",
 ]  # fmt: skip
