@@ -175,7 +175,8 @@ def test_bench_says_on_which_port_it_measured(board, monkeypatch):
     monkeypatch.setattr(sys.modules["midge_host._cli.bench"], "other_workloads", list)
     result = midge("bench", "--board", "unix", "--port", board.port)
     rows = [line.split() for line in result.stdout.splitlines()[1:-2]]
-    assert {row[0]: row[-3] for row in rows} == {"attitude": "0", "mixer": "0", "navigator": "0", "rotor_lag": "0"}
+    names = ["attitude", "mixer", "navigator", "rotor_lag", "cholesky_solve_6x6", "se3_exp_compose_log"]
+    assert {row[0]: row[-3] for row in rows} == dict.fromkeys(names, "0")
     assert f"Measured on {board.port}" in result.stdout
     assert "mulated" not in result.stdout
 

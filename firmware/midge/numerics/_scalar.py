@@ -13,8 +13,8 @@ def epsilon() -> float:
 
 
 def real(x: float) -> float:
-    """The value, without any derivatives."""
-    return x if isinstance(x, (float, int)) else x.value
+    """The value, without any derivatives. The second test, here and below, is for NumPy's numbers."""
+    return x if isinstance(x, (float, int)) or not hasattr(x, "value") else x.value
 
 
 def isfinite(x: float) -> bool:
@@ -22,18 +22,18 @@ def isfinite(x: float) -> bool:
 
 
 def sqrt(x: float) -> float:
-    return math.sqrt(x) if isinstance(x, (float, int)) else x.sqrt()
+    return math.sqrt(x) if isinstance(x, (float, int)) or not hasattr(x, "value") else x.sqrt()
 
 
 def sin(x: float) -> float:
-    return math.sin(x) if isinstance(x, (float, int)) else x.sin()
+    return math.sin(x) if isinstance(x, (float, int)) or not hasattr(x, "value") else x.sin()
 
 
 def cos(x: float) -> float:
-    return math.cos(x) if isinstance(x, (float, int)) else x.cos()
+    return math.cos(x) if isinstance(x, (float, int)) or not hasattr(x, "value") else x.cos()
 
 
 def atan2(y: float, x: float) -> float:
-    if isinstance(y, (float, int)):
-        return math.atan2(y, x) if isinstance(x, (float, int)) else x.ratan2(y)
+    if isinstance(y, (float, int)) or not hasattr(y, "value"):
+        return math.atan2(y, x) if isinstance(x, (float, int)) or not hasattr(x, "value") else x.ratan2(y)
     return y.atan2(x)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from compiled import TARGETS, open_runtime, write
+from midge.numerics import _scalar
 from midge.numerics.errors import NoConvergenceError
 
 
@@ -34,6 +35,13 @@ def test_tick_code_gets_its_own_epsilon_and_plain_functions(tmp_path, target):
     with open_runtime(target, write(tmp_path, probe=source)) as runtime:
         found = runtime.call(runtime.module("probe").probe, 0.25)
     assert found == (np.finfo(np.float64 if target == "native-64" else np.float32).eps, pytest.approx(0.5), True)
+
+
+def test_numpys_scalars_count_as_plain_numbers():
+    three, four = np.float32(3), np.int64(4)
+    found = [function(three) for function in (_scalar.real, _scalar.sqrt, _scalar.sin, _scalar.cos)]
+    assert found == pytest.approx([3.0, np.sqrt(3), np.sin(3), np.cos(3)])
+    assert _scalar.atan2(three, four) == pytest.approx(np.arctan2(3, 4))
 
 
 def test_no_convergence_is_a_value_error_with_its_iterations_and_residual(run):
