@@ -99,7 +99,8 @@ def _scipy(**options):
 
 if __name__ == "__main__":
     tight = {"ftol": 1e-15, "xtol": 1e-15, "gtol": 1e-15, "max_nfev": 100_000}
-    for options in {}, tight, {**tight, "x_scale": 1.0}, {**tight, "jac": "3-point"}, {**tight, "jac": "cs"}:
+    relative = {"diff_step": 1.5e-8}  # by default it is absolute below 1, and too long for Hahn1's parameters
+    for options in {}, tight, relative, tight | relative:
         _count(f"SciPy {options}", _scipy(**options))
     for library in "autodiff", "math":
         _count(f"midge, with {library}'s functions", lambda *problem, library=library: fit(*problem, library)[0])

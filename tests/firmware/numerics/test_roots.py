@@ -211,4 +211,4 @@ def test_with_32_bit_floats(run_on_pico):
     ):
         assert run_on_pico(evaluate, call)["root"] == pytest.approx(root, rel=1e-6)
     with pytest.raises(errors.NumericsError):
-        run_on_pico(evaluate, "newton(lambda x: ad.exp(-x), 80)")
+        run_on_pico(evaluate, "newton(lambda x: ad.exp(-x * x), 9)")

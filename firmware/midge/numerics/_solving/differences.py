@@ -20,7 +20,7 @@ def difference_column(problem: "Problem", index: int) -> "Floats":
     share = epsilon() ** (1 / 3)  # of the unknown's scale: it balances rounding against truncation
     size = abs(problem.point.x[index]) or 1.0
     best, least_doubt = None, inf
-    for scale in (size, 1.0, 1e-2 * size, 1e-5 * size, 1e-8 * size, 1e4 * size):
+    for scale in (size, 0.1 * size, 1.0, 1e-3 * size, 1e-6 * size, 1e-9 * size, 1e4 * size):
         ahead, behind = _shifted(problem, index, share * scale), _shifted(problem, index, -share * scale)
         if ahead.x[index] == behind.x[index]:
             continue

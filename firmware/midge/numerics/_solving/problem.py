@@ -59,12 +59,15 @@ class Problem:
 
     def attempt(self, step: "Iterable[float]") -> "Point | None":
         """The point that far from this one. None if the function overflows, leaves its domain or turns complex."""
+        residuals = self._blank()
         try:
             x = list(packed((one + change for one, change in zip(self.point.x, step)), "the point"))
-            residuals = packed(self._call(x), "the function")
+            for i, y in self._numbered(x):
+                residuals[i] = _finite(y, "the function")
+        except ShapeError:
+            raise
         except (ArithmeticError, ValueError, TypeError):  # the last is from `math`, given a complex number
             return None
-        self._require_same_length(residuals)
         return Point(x, residuals)
 
     def move_to(self, point: Point) -> None:
@@ -120,14 +123,13 @@ class Problem:
 
         x: list[Any] = list(self.point.x)
         x[index] = Dual(x[index], 1.0)
-        column, has_duals = packed((), ""), False
+        column, has_duals = self._blank(), False
         try:
-            for y in self._call(x):
+            for i, y in self._numbered(x):
                 has_duals = has_duals or isinstance(y, Dual)
-                column.append(y.derivative if isinstance(y, Dual) else 0.0)
+                column[i] = y.derivative if isinstance(y, Dual) else 0.0
         except Exception:  # it took floats here, so whatever went wrong, the dual is the cause
             return None
-        self._require_same_length(column)
         if not has_duals or not all(isfinite(slope) for slope in column):
             return None
         if self._derivatives == "none":
@@ -149,19 +151,29 @@ class Problem:
     def _argument(self, x: "list[Any]") -> "Any":
         return x[0] if self._is_scalar else list(x)
 
-    def _require_same_length(self, values: "Floats") -> None:
-        if len(values) != len(self.point.residuals):
-            raise ShapeError(f"the function gave {len(self.point.residuals)} values, and then {len(values)}")
+    def _numbered(self, x: "list[Any]") -> "Iterator[tuple[int, Any]]":
+        expected, count = len(self.point.residuals), 0
+        for y in self._call(x):
+            if count < expected:
+                yield count, y
+            count += 1
+        if count != expected:
+            raise ShapeError(f"the function gave {expected} values, and then {count}")
+
+    def _blank(self) -> "Floats":
+        """Room for the function's values. It is taken before the call, whose results leave a small heap in pieces."""
+        return self.point.residuals[:]
 
 
 def packed(numbers: "Iterable[Any]", name: str) -> "Floats":
     """Finite floats at the interpreter's precision. On a board an array takes a fifth of a list's memory."""
-    values = array("d" if epsilon() < 1e-10 else "f")
-    for number in numbers:
-        if isinstance(number, complex) or not isfinite(number):
-            raise NonFiniteError(f"{name} must be finite and real, not {number}")
-        values.append(number)
-    return values
+    return array("d" if epsilon() < 1e-10 else "f", (_finite(number, name) for number in numbers))
+
+
+def _finite(number: "Any", name: str) -> float:
+    if isinstance(number, complex) or not isfinite(number):
+        raise NonFiniteError(f"{name} must be finite and real, not {number}")
+    return float(number)
 
 
 def tolerance(given: "float | None", default: float, name: str) -> float:

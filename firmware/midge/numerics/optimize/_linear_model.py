@@ -6,8 +6,10 @@ value, so a step of any length is cheap, and directions that the data do not fix
 Steps are kept along those columns, and in units of the residual's length, so that no square overflows.
 """
 
+from math import isfinite
+
 from midge.numerics._scalar import epsilon
-from midge.numerics.errors import OK, UnderdeterminedError
+from midge.numerics.errors import OK, NonFiniteError, UnderdeterminedError
 from midge.numerics.linalg import QR, SVD, Matrix, dot, norm
 from midge.subset import const, floats
 
@@ -42,6 +44,9 @@ class LinearModel:
         lengths = []
         for j, column in enumerate(self._problem.columns()):
             lengths.append(norm(column))
+            if not isfinite(lengths[j]):
+                error = NonFiniteError(f"the derivatives by parameter {j} are too large for these floats")
+                raise self._problem.report("stalled").attached_to(error)
             for i, slope in enumerate(column):
                 self._tall[i, j] = slope
         return lengths

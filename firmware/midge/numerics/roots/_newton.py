@@ -1,8 +1,9 @@
 """Newton's method, for one equation or a square system."""
 
-from math import isfinite
+from math import isfinite, sqrt
 
 from midge.numerics import linalg
+from midge.numerics._scalar import epsilon
 from midge.numerics._solving.line_search import advance
 from midge.numerics._solving.problem import Problem
 from midge.numerics.errors import OK, ShapeError, UnderdeterminedError
@@ -52,7 +53,8 @@ def newton(
         is_close = problem.is_small(step)
         was_faint = problem.point.norm < _FAINT
         has_moved = advance(problem, step, backtrack)
-        if was_faint and problem.point.norm == 0.0 and not is_close and _newton_step(problem) is None:
+        is_striding = linalg.norm(step) > sqrt(epsilon()) * max(problem.extent)
+        if was_faint and problem.point.norm == 0.0 and is_striding and _newton_step(problem) is None:
             raise problem.singular()  # not a root, but a tail that has underflowed, as that of exp(-x) does
         if problem.is_negligible(step):
             return problem.report("step")
