@@ -1,14 +1,23 @@
 """Least squares against NIST's certified values, NumPy, SciPy and the shared cases."""
 
+import ast
+import inspect
 import math
+import subprocess
 
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
+from compiled import build_for_unix, micropython, needs_unix_port, write
 from firmware.numerics import nist
 from firmware.numerics.cases import every_case, read_case
 from midge.numerics import autodiff, errors, ode, optimize
+from midge_tools._build import bytecode_build
+from midge_tools._compiler.sources import FIRMWARE, Sources
+from midge_tools._program import check
+from midge_tools._tree import write_tree
+from midge_tools._unix_port import find_micropython
 from shared_data import needs_data
 
 SOLVERS = ["levenberg_marquardt", "gauss_newton"]
@@ -210,6 +219,7 @@ def test_the_report_says_which_test_stopped_it(solver):
         ("lambda p: [p * p - 2], 9, max_iterations=2", errors.NoConvergenceError, "after 2"),
         ("lambda p: [p**0.5], -1", errors.NonFiniteError, "at the start"),
         ("lambda p: [math.exp(p)], 1000", errors.NonFiniteError, "at the start"),
+        ("lambda p: [1.5e308 * p] * 2, 1e-9", errors.NonFiniteError, "too large"),
         ("lambda p: [p], float('inf')", errors.NonFiniteError, "start"),
         ("lambda p: [p] * (1 if p == 1 else 2), 1", errors.ShapeError, "and then 2"),
         ("lambda p: [(p - 1) ** 1.5 + p], 3", errors.StepTooSmallError, "lowers the residual"),
@@ -228,15 +238,39 @@ def test_gauss_newton_refuses_a_singular_jacobian_and_may_take_whole_steps(run):
         run(evaluate, "gauss_newton", "lambda p: [ad.log(p)], 10, backtrack=False")
 
 
-def calibrate(count, truth):
-    """Fits an accelerometer's offsets, gains and skews, with all but 120 kB of the heap taken."""
+@needs_unix_port
+def test_set_up_code_keeps_the_interpreters_precision_in_a_build_whose_ticks_share_its_routines(tmp_path):
+    source = """
+        from midge.numerics.linalg import QR, Matrix
+        from midge.numerics.ode import RK4
+        from midge.subset import Floats, tick
+
+        def decay(t: float, y: Floats, rate: Floats) -> None:
+            rate[0] = -y[0]
+
+        @tick
+        def step(solver: RK4, y: Floats, qr: QR, a: Matrix) -> int:
+            return solver.step(decay, 0.0, y, 0.1) + qr.factor(a)
+    """
+    script = """
+        import program
+        from midge.numerics import ode, optimize
+        fit = optimize.levenberg_marquardt(lambda k: [ode.rk4(lambda t, y: -k * y, 0, 1, 1, 200) - 0.5], 1)
+        print(fit.solution)
+    """
+    root = build_for_unix(write(tmp_path, program=source), tmp_path / "build")
+    assert float(micropython(root, script)) == pytest.approx(math.log(2), rel=1e-11)
+
+
+def calibrate(count, truth, free_bytes):
+    """Fits an accelerometer's offsets, gains and skews, with all but that much of the heap taken."""
     import gc
     import math
 
     from midge.subset import floats
 
     gc.collect()
-    ballast = bytearray(gc.mem_free() - 120_000)
+    ballast = bytearray(gc.mem_free() - free_bytes)
     from midge.numerics import optimize
 
     samples = floats(3 * count)
@@ -255,12 +289,19 @@ def calibrate(count, truth):
     report = optimize.levenberg_marquardt(
         lambda p: [residual(p, i) for i in range(0, len(samples), 3)], [0, 0, 0, 1, 1, 1, 0, 0, 0]
     )
-    return report.solution, len(ballast)
+    return report.solution, report.derivatives, report.iterations, len(ballast)
 
 
-def test_the_pico_calibrates_nine_parameters_from_200_samples(run_on_pico):
+def test_nine_parameters_are_calibrated_from_200_samples_on_a_small_heap(tmp_path):
+    # The emulated Pico takes minutes over this. The Unix port's objects are twice the size of a board's.
     truth = [0.03, -0.02, 0.01, 1.02, 0.97, 1.01, 0.01, -0.02, 0.015]
-    assert run_on_pico(calibrate, 200, truth)[0] == pytest.approx(truth, abs=1e-5)
+    script = inspect.getsource(calibrate) + f"print(calibrate(200, {truth}, 220_000), __import__('gc').threshold())"
+    write_tree(bytecode_build(check(Sources([FIRMWARE / "subset.py"]))).files, tmp_path)
+    command = [find_micropython(), "-X", "heapsize=400k", "-c", script]
+    printed = subprocess.check_output(command, env={"MICROPYPATH": str(tmp_path)}, text=True, timeout=120)
+    result, threshold = printed.rsplit(maxsplit=1)
+    assert ast.literal_eval(result)[:2] == (pytest.approx(truth), "autodiff")
+    assert threshold == "-1"  # the collector's setting is back as it was
 
 
 @needs_data

@@ -144,8 +144,12 @@ class Problem:
             self._derivatives = "finite differences"
         return column
 
-    def _call(self, x: "list[Any]") -> "Iterable[Any]":
+    def _call(self, x: "list[Any]", is_long: bool = False) -> "Iterable[Any]":
         self._evaluations += 1
+        if is_long:
+            from midge.numerics._solving.heap import call_compactly
+
+            return each(call_compactly(self._f, self._argument(x)))
         return each(self._f(self._argument(x)))
 
     def _argument(self, x: "list[Any]") -> "Any":
@@ -153,7 +157,7 @@ class Problem:
 
     def _numbered(self, x: "list[Any]") -> "Iterator[tuple[int, Any]]":
         expected, count = len(self.point.residuals), 0
-        for y in self._call(x):
+        for y in self._call(x, is_long=expected > 32):
             if count < expected:
                 yield count, y
             count += 1
