@@ -1,8 +1,9 @@
 """Turns the continuous model dx/dt = A x + B u + w into steps of `dt`. Any number may be one of autodiff's."""
 
+from midge.numerics._arguments import as_number
 from midge.numerics._scalar import isfinite, real
 from midge.numerics.errors import NonFiniteError, NumericsError, OrderError, ShapeError
-from midge.numerics.linalg._lists import as_columns, as_number, as_square, as_symmetric, require, require_finite
+from midge.numerics.linalg._lists import as_columns, as_square, as_symmetric, require, require_finite
 from midge.numerics.linalg._matrix import Matrix
 
 TYPE_CHECKING = False
@@ -78,7 +79,7 @@ def discrete_white_noise(
     if dim not in (2, 3, 4):
         raise OrderError(f"dim must be 2, 3 or 4, not {dim}")
     if not (isinstance(block_size, int) and block_size > 0):
-        raise ShapeError(f"block_size must be a positive int, not {block_size}")
+        raise ShapeError(f"block_size must be a positive int, not {block_size!r}")
     dt, variance = _not_negative(dt, "dt"), _not_negative(variance, "variance")
     gains = [dt * dt * dt / 6.0, dt * dt / 2.0, dt, 1.0]
     gains = gains[1:3] if dim == 2 else gains[1:] if dim == 3 else gains

@@ -241,3 +241,22 @@ def test_a_build_loads_only_what_is_named_and_its_functions_keep_64_bits(tmp_pat
     """
     printed = micropython(build_for_unix(write(tmp_path, solver=source), tmp_path / "out"), script)
     assert printed.splitlines() == ["0 [1.0, 0.25]", "['_cholesky', '_matrix', '_vectors']", "True True", "0.25"]
+
+
+@needs_unix_port
+def test_set_up_code_in_a_build_judges_buffers_by_their_32_bits(program, tmp_path):
+    script = f"""
+        from midge.numerics.linalg import LU, QR, SVD, Cholesky, Matrix, SymmetricEigen
+
+        dependent = Matrix.from_rows([[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [0.7, 0.8, 0.9]])
+        barely = Matrix.from_rows([[1, 1], [1, 1 + 2**-23]])
+        svd = SVD(3, 3)
+        print(LU(3).factor(dependent), QR(3, 3).factor(dependent), Cholesky(2).factor(barely))
+        print(svd.factor(dependent), svd.rank())
+        a, svd, eigen = Matrix.from_rows({POSITIVE.tolist()}), SVD(6, 6), SymmetricEigen(6)
+        print(svd.factor(a), eigen.factor(a))
+        print(*(list(svd.values)[::-1] + list(eigen.values)))
+    """
+    *statuses, values = micropython(build_for_unix(program, tmp_path), script).splitlines()
+    assert statuses == [f"{SINGULAR} {SINGULAR} {NOT_POSITIVE_DEFINITE}", f"{OK} 2", f"{OK} {OK}"]
+    assert_allclose([float(word) for word in values.split()], [*np.linalg.eigvalsh(POSITIVE)] * 2, rtol=1e-5)

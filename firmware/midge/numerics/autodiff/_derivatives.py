@@ -7,7 +7,8 @@ A `method` of "central", "forward" or "backward" takes finite differences instea
 Their `step` is a number, or one for each variable; by default it follows the precision and the size of x.
 """
 
-from midge.numerics._calculus import all_finite, as_number, checked_order, listed
+from midge.numerics._arguments import as_number
+from midge.numerics._calculus import all_finite, checked_order, listed
 from midge.numerics.autodiff._dual import Dual
 from midge.numerics.errors import NonFiniteError, NumericsError, ShapeError
 from midge.subset import const

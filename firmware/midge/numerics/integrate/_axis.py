@@ -2,7 +2,8 @@
 
 import math
 
-from midge.numerics._calculus import as_number, finite
+from midge.numerics._arguments import as_number
+from midge.numerics._calculus import finite
 from midge.numerics._scalar import epsilon, isfinite, real
 from midge.numerics.errors import NonFiniteError
 from midge.numerics.integrate._summation import new_sum

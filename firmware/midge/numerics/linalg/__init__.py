@@ -47,6 +47,8 @@ else:
 
     def __getattr__(name):
         """Load a name's module when it is first asked for, so that RAM goes only to what is used."""
+        if name == "__all__":
+            return __dir__()
         for module, names in _HOMES:
             if name in names.split():
                 globals()[name] = found = getattr(__import__(__name__ + "." + module, None, None, (name,)), name)

@@ -1,9 +1,9 @@
 """A = L Lᵀ for a symmetric, positive definite A."""
 
-from midge.numerics._scalar import epsilon, isfinite, real, sqrt
+from midge.numerics._scalar import isfinite, real, sqrt
 from midge.numerics.errors import NON_FINITE, NOT_POSITIVE_DEFINITE, OK, SHAPE_MISMATCH
 from midge.numerics.linalg._matrix import Matrix
-from midge.numerics.linalg._vectors import all_finite, zeros
+from midge.numerics.linalg._vectors import all_finite, stored_epsilon, zeros
 from midge.subset import Floats, Ints, ints, value
 
 
@@ -50,7 +50,7 @@ class Cholesky:
 
     def _factor(self, a: Floats, size: int) -> int:
         lower, reciprocals = self.lower.data, self._reciprocals
-        rounding = size * epsilon()
+        rounding = size * stored_epsilon(reciprocals)
         for i in range(size):
             row = i * size
             pivot = diagonal = a[row + i]

@@ -1,10 +1,10 @@
 """A = V Λ Vᵀ for a symmetric A, by cyclic Jacobi rotations (Rutishauser, 1966)."""
 
-from midge.numerics._scalar import epsilon, real, sqrt
+from midge.numerics._scalar import real, sqrt
 from midge.numerics.errors import NO_CONVERGENCE, NON_FINITE, OK, SHAPE_MISMATCH
 from midge.numerics.linalg._jacobi import DERIVATIVE_SWEEPS, MOST_SWEEPS, normalize, rotate, rotation, underflow
 from midge.numerics.linalg._matrix import Matrix
-from midge.numerics.linalg._vectors import all_finite, has_derivatives, whole, zeros
+from midge.numerics.linalg._vectors import all_finite, has_derivatives, stored_epsilon, whole, zeros
 from midge.subset import Floats, value
 
 
@@ -45,12 +45,12 @@ class SymmetricEigen:
 
     def _sweep(self) -> float:
         """Clear each entry that is not yet negligible. Returns the largest such."""
-        work, worst = self._work, 0.0
+        work, worst, epsilon = self._work, 0.0, stored_epsilon(self.values)
         for q in range(work.rows):
             for p in range(q):
                 first, second, coupling = real(work[p, p]), real(work[q, q]), real(work[p, q])
                 # Judged by its own two diagonal entries, so that small eigenvalues keep their digits.
-                if abs(coupling) > max(epsilon() * sqrt(abs(first)) * sqrt(abs(second)), underflow()):
+                if abs(coupling) > max(epsilon * sqrt(abs(first)) * sqrt(abs(second)), underflow(epsilon)):
                     worst = max(worst, abs(coupling))
                     self._rotate(p, q, second - first, coupling)
         return worst
@@ -58,7 +58,7 @@ class SymmetricEigen:
     def _sweep_derivatives(self) -> None:
         """Equal eigenvalues have no vectors of their own, so such a pair is left as it is."""
         work = self._work
-        rounding = 16 * work.rows * epsilon() * work._diagonal().largest()
+        rounding = 16 * work.rows * stored_epsilon(self.values) * work._diagonal().largest()
         for q in range(work.rows):
             for p in range(q):
                 gap = work[q, q] - work[p, p]

@@ -4,7 +4,7 @@ With duals, the sweeps first converge on values alone, by rotations that are pla
 zero may still have derivatives, so further sweeps, with dual rotations, then clear those.
 """
 
-from midge.numerics._scalar import epsilon, real, sqrt
+from midge.numerics._scalar import real, sqrt
 from midge.numerics.linalg._vectors import Line
 
 MOST_SWEEPS = 60  # about ten are enough, as convergence is quadratic
@@ -42,10 +42,10 @@ def normalize(entries: Line) -> float:
     return unit
 
 
-def underflow() -> float:
+def underflow(epsilon: float) -> float:
     """After `normalize`, a number below this has lost digits, or its products will."""
     tiny = 1e-30
-    if epsilon() < 1e-10:  # 64 bits; written as 1e-270, the number would not compile for 32
+    if epsilon < 1e-10:  # 64 bits; written as 1e-270, the number would not compile for 32
         cubed = tiny * tiny * tiny
         return cubed * cubed * cubed
     return tiny

@@ -1,7 +1,7 @@
 """Checks the lists that callers give, and turns statuses into errors."""
 
 from midge.numerics import errors
-from midge.numerics._iterable import is_iterable
+from midge.numerics._arguments import as_number, is_iterable
 from midge.numerics._scalar import epsilon, isfinite, real, sqrt
 from midge.numerics.linalg._matrix import Matrix
 
@@ -13,20 +13,6 @@ if TYPE_CHECKING:
     Rows = Iterable[Iterable[float]]
 
 
-def as_number(entry: "Any", name: str) -> "Any":
-    """A float, or one of autodiff's numbers as it is."""
-    if type(entry) is float or hasattr(entry, "value"):
-        return entry
-    if isinstance(entry, (str, bytes)):
-        raise TypeError(f"{name} has text where a number belongs")
-    if is_iterable(entry):
-        raise errors.ShapeError(f"{name} has a list where a number belongs")
-    try:
-        return float(entry)
-    except OverflowError:
-        raise errors.NonFiniteError(f"{name} has an int too large for a float") from None
-
-
 def as_matrix(rows: "Rows | Matrix", name: str = "the matrix") -> Matrix:
     """A copy whose storage is a list, so that it holds duals, and keeps the interpreter's precision in a build."""
     source: Any = rows.to_rows() if isinstance(rows, Matrix) else rows
@@ -35,11 +21,12 @@ def as_matrix(rows: "Rows | Matrix", name: str = "the matrix") -> Matrix:
         raise errors.ShapeError(f"{name} must be a list of rows, with at least one")
     table = [list(row) for row in table]
     matrix = Matrix(len(table), len(table[0]), as_list=True)
+    what = "an entry of " + name
     for i, row in enumerate(table):
         if len(row) != matrix.columns:
             raise errors.ShapeError(f"row {i} of {name} has {len(row)} entries, but row 0 has {matrix.columns}")
         for j, entry in enumerate(row):
-            matrix[i, j] = number = as_number(entry, name)
+            matrix[i, j] = number = as_number(entry, what)
             if not isfinite(number):
                 raise errors.NonFiniteError(f"{name} has {real(number)} in row {i}, column {j}")
     return matrix

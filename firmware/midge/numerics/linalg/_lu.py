@@ -1,9 +1,9 @@
 """P A = L U, by Gaussian elimination with partial pivoting."""
 
-from midge.numerics._scalar import epsilon, real
+from midge.numerics._scalar import real
 from midge.numerics.errors import NON_FINITE, OK, SHAPE_MISMATCH, SINGULAR
 from midge.numerics.linalg._matrix import Matrix
-from midge.numerics.linalg._vectors import Line, all_finite, whole, zeros
+from midge.numerics.linalg._vectors import Line, all_finite, stored_epsilon, whole, zeros
 from midge.subset import Floats, Ints, ints, value
 
 
@@ -99,6 +99,7 @@ class LU:
         and with each column in units of its largest entry.
         """
         size, units, x = a.rows, self._column_sizes, self._probe
+        epsilon = stored_epsilon(x)
         for j in range(size):
             units[j] = a._column(j).largest()
             if real(self._factors[j, j]) == 0.0:
@@ -116,7 +117,7 @@ class LU:
             for j in range(i + 1, size):
                 x[i] -= real(row[j]) / units[j] * x[j]
             x[i] = x[i] / real(row[i]) * units[i]
-            if not abs(x[i]) * epsilon() < 0.5:
+            if not abs(x[i]) * epsilon < 0.5:
                 return True
         return False
 

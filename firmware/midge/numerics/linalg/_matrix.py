@@ -149,7 +149,7 @@ class Matrix:
 
 def check_shape(rows: int, columns: int) -> None:
     if not (isinstance(rows, int) and isinstance(columns, int) and rows > 0 and columns > 0):
-        raise ShapeError(f"a matrix needs a whole, positive number of rows and columns, not {rows} by {columns}")
+        raise ShapeError(f"a matrix needs a whole, positive number of rows and columns, not {rows!r} by {columns!r}")
 
 
 def _product(a: Matrix, transpose_a: bool, b: Matrix, transpose_b: bool, out: Matrix) -> int:

@@ -1,9 +1,9 @@
 """A P = Q R, by Householder reflections with column pivoting (Businger and Golub, 1965)."""
 
-from midge.numerics._scalar import epsilon, real
+from midge.numerics._scalar import real
 from midge.numerics.errors import NON_FINITE, OK, SHAPE_MISMATCH, SINGULAR, UNDERDETERMINED
 from midge.numerics.linalg._matrix import Matrix
-from midge.numerics.linalg._vectors import Line, all_finite, whole, zeros
+from midge.numerics.linalg._vectors import Line, all_finite, stored_epsilon, whole, zeros
 from midge.subset import Floats, Ints, ints, value
 
 
@@ -44,7 +44,7 @@ class QR:
 
     def rank(self) -> int:
         """How many columns, from the first in `order`, are independent to working precision."""
-        rounding = 2 * max(self._factors.rows, self._factors.columns) * epsilon()
+        rounding = 2 * max(self._factors.rows, self._factors.columns) * stored_epsilon(self._work)
         for k in range(len(self._weights)):
             if not abs(real(self._factors[k, k])) > rounding * self._lengths[self.order[k]]:
                 return k

@@ -1,10 +1,10 @@
 """A = U Σ Vᵀ, by one-sided Jacobi rotations (Hestenes, 1958), which find even small singular values accurately."""
 
-from midge.numerics._scalar import epsilon, real
+from midge.numerics._scalar import real
 from midge.numerics.errors import NO_CONVERGENCE, NON_FINITE, OK, SHAPE_MISMATCH, SINGULAR
 from midge.numerics.linalg._jacobi import DERIVATIVE_SWEEPS, MOST_SWEEPS, normalize, rotate, rotation, underflow
 from midge.numerics.linalg._matrix import Matrix, check_shape
-from midge.numerics.linalg._vectors import Line, all_finite, has_derivatives, whole, zeros
+from midge.numerics.linalg._vectors import Line, all_finite, has_derivatives, stored_epsilon, whole, zeros
 from midge.subset import Floats, Ints, ints, value
 
 _INFINITY = float("inf")
@@ -39,7 +39,7 @@ class SVD:
         return self._status[0]
 
     def rank(self, rtol: "float | None" = None) -> int:
-        share = max(self.u.rows, self.vt.columns) * epsilon() if rtol is None else rtol
+        share = max(self.u.rows, self.vt.columns) * stored_epsilon(self._work) if rtol is None else rtol
         for k in range(len(self.values)):
             if not real(self.values[k]) > share * real(self.values[0]):
                 return k
@@ -92,10 +92,10 @@ class SVD:
         long, short = (self.u, self.vt) if self._is_tall() else (self.vt, self.u)
         a.copy_to(long)
         short.set_identity()
-        unit = normalize(whole(long.data))
+        unit, epsilon = normalize(whole(long.data)), stored_epsilon(self._work)
         for k in range(len(self.values)):
             # A dependent vector shrinks at every sweep, and may never turn orthogonal. At this length it is dropped.
-            self._work[k] = max(self._measure(k) * epsilon() * epsilon(), underflow())
+            self._work[k] = max(self._measure(k) * epsilon * epsilon, underflow(epsilon))
         for _ in range(MOST_SWEEPS):
             if self._sweep() == 0.0:
                 break
@@ -113,12 +113,13 @@ class SVD:
 
     def _sweep(self) -> float:
         """Turn each pair that is not yet orthogonal. Returns the largest cosine between such a pair."""
-        worst, rounding = 0.0, (1.0 + 0.5 * self._long(0).count) * epsilon()
+        epsilon = stored_epsilon(self._work)
+        worst, rounding = 0.0, (1.0 + 0.5 * self._long(0).count) * epsilon
         for q in range(len(self.values)):
             for p in range(q):
                 first, second = self.values[p], self.values[q]
                 if first > self._work[p] and second > self._work[q]:
-                    cosine = real(self._cosine(p, q))
+                    cosine = real(self._cosine(p, q, underflow(epsilon)))
                     if abs(cosine) > rounding:
                         worst = max(worst, abs(cosine))
                         # These are the pair's dot products, over the product of their lengths.
@@ -130,15 +131,15 @@ class SVD:
         for q in range(len(self.values)):
             for p in range(q):
                 first, second = self.values[p], self.values[q]
-                rounding = 16 * self._long(0).count * epsilon() * whole(self.values).largest()
+                rounding = 16 * self._long(0).count * stored_epsilon(self._work) * whole(self.values).largest()
                 if min(first, second, abs(first - second)) > rounding:
                     a, b = self._long(p), self._long(q)
                     self._rotate(p, q, b.dot(b) - a.dot(a), a.dot(b))
 
-    def _cosine(self, p: int, q: int) -> float:
+    def _cosine(self, p: int, q: int, least_product: float) -> float:
         first, second = self._long(p), self._long(q)
         first_length, second_length = self.values[p], self.values[q]
-        if first_length * second_length > underflow():
+        if first_length * second_length > least_product:
             return first.dot(second) / (first_length * second_length)
         cosine = 0.0
         for i in range(first.count):

@@ -1,6 +1,6 @@
 """Vectors: whole buffers, and the rows and columns of a matrix."""
 
-from midge.numerics._scalar import isfinite, real, sqrt
+from midge.numerics._scalar import epsilon, isfinite, real, sqrt
 from midge.subset import Floats, floats, value
 
 TYPE_CHECKING = False
@@ -95,17 +95,21 @@ def dot(a: "Sequence[float]", b: "Sequence[float]") -> float:
     """The sum of products. A tick cannot raise ShapeError, so unequal lengths raise its base, ValueError."""
     if len(a) != len(b):
         raise ValueError("the vectors have different lengths")
-    return whole(a).dot(whole(b))
+    return _given(a).dot(_given(b))
 
 
 def norm(vector: "Sequence[float]") -> float:
     """The Euclidean length, even where its square is too large or too small for a float."""
-    for entry in vector:
-        if not isinstance(entry, (float, int)):  # a dual, or one of NumPy's numbers
-            from midge.numerics.linalg._lists import as_number
+    return _given(vector).norm()
 
-            return whole([as_number(one, "the vector") for one in vector]).norm()
-    return whole(vector).norm()
+
+def _given(vector: "Sequence[float]") -> Line:
+    for entry in vector:
+        if not isinstance(entry, (float, int)):  # such as one of NumPy's ints, whose products wrap around
+            from midge.numerics._arguments import as_number
+
+            return whole([as_number(one, "an entry of the vector") for one in vector])
+    return whole(vector)
 
 
 def all_finite(vector: "Sequence[float]") -> bool:
@@ -120,6 +124,17 @@ def has_derivatives(vector: "Sequence[float]") -> bool:
         if not isinstance(entry, (float, int)):
             return True
     return False
+
+
+def stored_epsilon(storage: Floats) -> float:
+    """The epsilon of what is kept there. In a build for the Unix port, a buffer has 32 bits and set-up code has 64."""
+    if epsilon() > 1e-10:
+        return epsilon()
+    kept = storage[0]
+    storage[0] = 1.0 + epsilon()
+    is_narrow = storage[0] == 1.0
+    storage[0] = kept
+    return 2.0**-23 if is_narrow else epsilon()
 
 
 def zeros(count: int, as_list: bool) -> Floats:
