@@ -12,6 +12,13 @@ CALLS = [
     "discretize.zero_order_hold([[1]], [1], x)",
     "autodiff.derivative(abs, x)",
     "integrate.simpson(abs, 0, x)",
+    "roots.newton(abs, [x])",
+    "roots.bisect(abs, 0, x)",
+    "roots.bisect(lambda _: x, 0, 1)",
+    "optimize.levenberg_marquardt(lambda _: [x], [0])",
+    "ode.rk45(lambda t, y: y, 0, [x], 1)",
+    "ode.rk45(lambda t, y: y, 0, [1], x)",
+    "ode.rk4(lambda t, y: [x], 0, [1], 1)",
 ]
 
 

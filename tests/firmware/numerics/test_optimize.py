@@ -223,7 +223,7 @@ def test_the_report_says_which_test_stopped_it(solver):
         ("lambda p: [p], float('inf')", errors.NonFiniteError, "start"),
         ("lambda p: [p] * (1 if p == 1 else 2), 1", errors.ShapeError, "and then 2"),
         ("lambda p: [(p - 1) ** 1.5 + p], 3", errors.StepTooSmallError, "lowers the residual"),
-        ("lambda p: [p], 1, ftol=float('nan')", ValueError, "ftol"),
+        ("lambda p: [p], 1, ftol=float('nan')", errors.NumericsError, "ftol"),
     ],
 )
 def test_each_fault_has_its_error(run, solver, arguments, error, message):

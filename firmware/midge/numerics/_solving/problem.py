@@ -3,7 +3,7 @@
 from array import array
 from math import isfinite
 
-from midge.numerics._iterable import each, is_iterable
+from midge.numerics._arguments import as_number, each, is_iterable
 from midge.numerics._scalar import epsilon
 from midge.numerics._solving.report import Report
 from midge.numerics.errors import (
@@ -174,13 +174,14 @@ def packed(numbers: "Iterable[Any]", name: str) -> "Floats":
     return array("d" if epsilon() < 1e-10 else "f", (_finite(number, name) for number in numbers))
 
 
-def _finite(number: "Any", name: str) -> float:
-    if isinstance(number, complex) or not isfinite(number):
-        raise NonFiniteError(f"{name} must be finite and real, not {number}")
-    return float(number)
+def _finite(given: "Any", name: str) -> float:
+    number: float = as_number(given, name)
+    if not isfinite(number):
+        raise NonFiniteError(f"{name} must be finite, not {number}")
+    return number
 
 
 def tolerance(given: "float | None", default: float, name: str) -> float:
     if given is not None and not (isfinite(given) and given >= 0.0):
-        raise ValueError(f"{name} must be finite, and not negative")
+        raise NumericsError(f"{name} must be finite, and not negative")
     return default if given is None else given

@@ -7,7 +7,7 @@ Equations, I §II.4 and §II.6, and II §IV.2.
 from math import copysign, inf, sqrt
 
 from midge.numerics._scalar import epsilon, isfinite, real
-from midge.numerics.errors import NoConvergenceError, NonFiniteError, ShapeError, StepTooSmallError
+from midge.numerics.errors import NoConvergenceError, NonFiniteError, NumericsError, ShapeError, StepTooSmallError
 from midge.numerics.ode._system import System, as_list, require_finite
 
 TYPE_CHECKING = False
@@ -48,11 +48,11 @@ _SMALLEST_ERROR = 1e-6  # an error of zero would ask for an endless step
 class Tolerance:
     def __init__(self, rtol: "float | None", atol: "float | Iterable[float] | None", size: int) -> None:
         relative = sqrt(epsilon()) if rtol is None else float(rtol)
-        absolute = as_list(1e-3 * relative if atol is None else atol)
+        absolute = as_list(1e-3 * relative if atol is None else atol, "atol")
         if len(absolute) not in (1, size):
             raise ShapeError(f"atol has {len(absolute)} values for {size} states")
         if not all(0.0 <= tolerance < inf for tolerance in absolute + [relative]):
-            raise ValueError("rtol and atol must be finite, and not negative")
+            raise NumericsError("rtol and atol must be finite, and not negative")
         self._relative = max(relative, 4.0 * epsilon())  # below this, more steps only add rounding
         self._absolute = absolute * (size // len(absolute))
 
@@ -74,7 +74,7 @@ class DormandPrince:
         self, system: System, t: float, end: float, tolerance: Tolerance, max_step: "float | None", max_steps: int
     ) -> None:
         if max_step is not None and not max_step > 0.0:
-            raise ValueError("max_step must be positive")
+            raise NumericsError("max_step must be positive")
         self.t = self._t_before = t
         self.y = self._y_before = system.start
         self._system = system

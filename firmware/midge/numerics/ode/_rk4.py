@@ -1,7 +1,7 @@
 """The classical Runge-Kutta method, of fourth order, with a fixed step."""
 
 from midge.numerics._scalar import isfinite
-from midge.numerics.errors import NON_FINITE, OK, SHAPE_MISMATCH, NonFiniteError, ShapeError
+from midge.numerics.errors import NON_FINITE, OK, SHAPE_MISMATCH, NonFiniteError, NumericsError, ShapeError
 from midge.subset import Floats, floats
 
 TYPE_CHECKING = False
@@ -40,10 +40,10 @@ def rk4(f: "Derivative", t0: float, y0: "State", t1: float, steps: int = 1) -> "
     from midge.numerics.ode._system import System, as_list, require_finite
 
     system = System(f, y0)
-    t0, t1 = as_list((t0, t1))
+    t0, t1 = as_list((t0, t1), "a time")
     require_finite((t0, t1), "t0 and t1")
     if steps < 1:
-        raise ValueError("steps must be at least 1")
+        raise NumericsError("steps must be at least 1")
 
     def derivative(t: float, y: "State", rate: "State") -> None:
         rate[:] = system.slope(t, y)

@@ -1,5 +1,7 @@
 """Integration to a tolerance. The method is imported on first use, so that users of RK4 do not pay for it."""
 
+from midge.numerics.errors import NumericsError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
@@ -42,14 +44,14 @@ def rk45_grid(
 ) -> "list[State]":
     """As `rk45`, but the state at each of `times`, which lead away from `t0`, by interpolation within steps."""
     from midge.numerics.ode._dormand_prince import DormandPrince, Tolerance
-    from midge.numerics.ode._system import System, require_finite
+    from midge.numerics.ode._system import System, as_list, require_finite
 
     system = System(f, y0)
-    grid = [float(t0)] + [float(t) for t in times]
+    grid = [float(t) for t in as_list([t0] + list(times), "a time")]  # `float` refuses duals
     require_finite(grid, "the times")
     direction = 1.0 if grid[-1] >= grid[0] else -1.0
     if any(direction * (grid[i] - grid[i - 1]) < 0.0 for i in range(1, len(grid))):
-        raise ValueError("times must be in order, leading away from t0")
+        raise NumericsError("times must be in order, leading away from t0")
 
     solver = DormandPrince(system, grid[0], grid[-1], Tolerance(rtol, atol, len(system.start)), max_step, max_steps)
     states = []

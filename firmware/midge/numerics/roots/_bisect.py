@@ -2,6 +2,7 @@
 
 from math import isfinite, isnan
 
+from midge.numerics._arguments import as_number
 from midge.numerics._scalar import epsilon
 from midge.numerics._solving.problem import tolerance
 from midge.numerics._solving.report import Report
@@ -20,7 +21,7 @@ def bisect(
     The default `max_iterations` can narrow any bracket to neighbouring floats.
     """
     xtol = tolerance(xtol, epsilon(), "xtol")
-    a, b = float(a), float(b)
+    a, b = as_number(a, "a"), as_number(b, "b")
     if not (isfinite(a) and isfinite(b)):
         raise NonFiniteError("the ends of the bracket must be finite")
     at_a, at_b = _signed(f, a), _signed(f, b)
@@ -57,7 +58,7 @@ def bisect(
 
 def _signed(f: "Callable[[float], float]", x: float) -> float:
     """Infinity will do, since it has a sign."""
-    y = f(x)
-    if isinstance(y, complex) or isnan(y):
+    y: float = as_number(f(x), "the function's value")
+    if isnan(y):
         raise NonFiniteError(f"f({x}) is {y}, which has no sign")
-    return float(y)
+    return y
