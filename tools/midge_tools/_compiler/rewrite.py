@@ -130,11 +130,14 @@ def _only_for_ticks(names: Names, program: ir.Program, installed: Iterable[Modul
 
     skipped: set[ast.AST] = {function.node for function in compiled if function.is_tick}
     skipped |= {statement for group in unused.values() for _, statement in group}
-    pending: list[ast.AST] = [module.tree for module in installed]
+    pending: list[tuple[Module, ast.AST]] = [(module, module.tree) for module in installed]
     while pending:
-        node = pending.pop()
-        pending += [child for child in ast.iter_child_nodes(node) if child not in skipped]
-        pending += [statement for _, statement in unused.pop(_mentioned(node), [])]
+        module, node = pending.pop()
+        pending += [(module, child) for child in ast.iter_child_nodes(node) if child not in skipped]
+        if group := unused.get(_mentioned(node)):
+            is_local = isinstance(node, ast.Name) and node.id.startswith("_")  # which `import *` does not bring
+            pending += [pair for pair in group if not is_local or pair[0] is module]
+            group[:] = [pair for pair in group if is_local and pair[0] is not module]
     return [pair for group in unused.values() for pair in group]
 
 
