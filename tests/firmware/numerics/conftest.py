@@ -37,7 +37,11 @@ def _on_cpython(function, *arguments):
 
 
 def _call(console, function, *arguments):
-    console.execute("import json\n" + inspect.getsource(plain_data) + textwrap.dedent(inspect.getsource(function)))
+    console.execute(
+        "data = reply = None\nimport json\n"
+        + inspect.getsource(plain_data)
+        + textwrap.dedent(inspect.getsource(function))
+    )
     console.put(json.dumps(plain_data.pack(arguments)).encode())
     console.execute(_CALL.format(name=function.__name__))
     error, result = json.loads(console.get("json.dumps(reply).encode()"))

@@ -94,7 +94,9 @@ def test_sine_and_cosine_are_within_six_tenths_of_the_last_place_at_any_angle():
 
 
 def test_micropython_gives_the_same_unbuilt(run, interpreted):
-    assert_array_equal(run(everything, PAIRS[::5]), interpreted[::5])
+    for start in range(0, len(PAIRS), 1000):  # a few at a time, for MicroPython's heap
+        part = slice(start, start + 1000, 5)
+        assert_array_equal(run(everything, PAIRS[part]), interpreted[part])
 
 
 def test_the_pico_gives_the_same_unbuilt_though_its_small_ints_have_31_bits(run_on_pico, interpreted):

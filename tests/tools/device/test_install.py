@@ -251,24 +251,26 @@ def test_space_that_runs_out_unforeseen_gets_the_same_advice(board, monkeypatch)
 def test_a_cut_at_any_exchange_leaves_the_old_program_or_the_new_and_a_second_flash_repairs_it(board):
     start = board.disk.read_bytes()
     with board.powered() as cable, Connection(cable.port) as connection:
+        greeting = len(cable.sent)  # longer on a busy computer, so cuts are counted from its end
         install(connection, NEW)
-        whole = bytes(cable.sent)
+        whole = bytes(cable.sent[greeting:])
     requests = [match.span() for match in re.finditer(rb"\x05A\x01.*?\x04", whole, re.DOTALL)]
     cuts = [end for _, end in requests] + [(begin + end) // 2 for begin, end in requests[::8]]
     outcomes, repairs = {}, {}  # by the state of the disk
     for cut in sorted(cuts):
         board.disk.write_bytes(start)
         with board.powered() as cable:
-            cable.cut_after = cut
-            with pytest.raises(MidgeError, match="lost the board"), Connection(cable.port) as connection:
+            with Connection(cable.port) as connection, pytest.raises(MidgeError, match="lost the board"):
+                cable.cut_after = len(cable.sent) + cut
                 install(connection, NEW)
             cable.plug_in()
             with Connection(cable.port) as connection:
+                greeting = len(cable.sent)
                 left = board.disk.read_bytes()
                 if left in outcomes:
                     continue
                 install(connection, NEW)
-            repairs[left] = len(cable.sent) - cut
+            repairs[left] = len(cable.sent) - greeting
         assert holds(board) == NEW | MINE
         board.disk.write_bytes(left)
         running = {name: content for name, content in holds(board).items() if not name.startswith(".midge/")}
