@@ -227,7 +227,10 @@ def test_a_drive_may_vanish_under_the_last_write_but_under_no_other(tmp_path, dr
 @pytest.mark.parametrize("moment", ["_reset_input_buffer", "write"])
 def test_a_port_that_gives_way_to_the_firmwares_own_is_passed_over(tmp_path, plugged_in, monkeypatch, moment):
     """As on an ESP32-S3, whose USB-Serial-JTAG device lasts until MicroPython starts its own."""
-    master, early = open_terminal()
+    master, terminal = open_terminal()
+    link = tmp_path / "early"  # a closed terminal's own name passes to the next one opened, by any process
+    link.symlink_to(terminal)
+    early = str(link)
     real = getattr(serial.Serial, moment)
 
     def vanish(port, *arguments):
@@ -235,6 +238,7 @@ def test_a_port_that_gives_way_to_the_firmwares_own_is_passed_over(tmp_path, plu
             return real(port, *arguments)
         if plugged_in[0].device == early:
             plugged_in[0] = usb(cable.port, 0x303A, 0x4001)
+            link.unlink()
             os.close(master)
         raise (OSError if moment == "write" else termios.error)(errno.EIO, "Input/output error")
 
