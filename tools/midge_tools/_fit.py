@@ -1,11 +1,9 @@
 """Refuses a build that cannot fit on its board."""
 
-import ast
-
 from midge_tools._boards import Board
 from midge_tools._build import Build, bytecode_path
 from midge_tools._compiler.emit import entry_symbol
-from midge_tools._compiler.sources import Module
+from midge_tools._compiler.sources import Module, imported_names
 from midge_tools._errors import MidgeError
 from midge_tools._image import Image
 from midge_tools._program import CheckedProgram
@@ -46,12 +44,5 @@ def _surely_loaded(program: CheckedProgram) -> set[Module]:
     for module in pending:
         if module not in loaded:
             loaded.add(module)
-            names = [module.name.rpartition(".")[0]]
-            for line in module.tree.body:
-                if isinstance(line, ast.Import):
-                    names += [alias.name for alias in line.names]
-                elif isinstance(line, ast.ImportFrom):
-                    source = module.absolute_name(line)
-                    names += [source, *(f"{source}.{alias.name}" for alias in line.names)]
-            pending += filter(None, map(program.sources.modules.get, names))
+            pending += filter(None, map(program.sources.modules.get, imported_names(module, module.tree.body)))
     return loaded

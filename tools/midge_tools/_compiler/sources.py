@@ -63,7 +63,8 @@ class Sources:
         pending = list(self.given)
         seen = set(pending)
         while pending:
-            for name in _imported_names(pending.pop(0)):
+            importer = pending.pop(0)
+            for name in imported_names(importer, ast.walk(importer.tree)):
                 if (module := self.find(name)) and module not in seen:
                     seen.add(module)
                     pending.append(module)
@@ -153,10 +154,10 @@ def is_guarded_import(statement: ast.AST) -> bool:
     )
 
 
-def _imported_names(module: Module) -> Iterator[str]:
-    """Every name that might be a module which importing this one loads, parent packages included."""
+def imported_names(module: Module, nodes: Iterable[ast.AST]) -> Iterator[str]:
+    """Every name that might be a module which these nodes of the module load, parent packages included."""
     names = [module.name]
-    for node in ast.walk(module.tree):
+    for node in nodes:
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
