@@ -109,8 +109,8 @@ def test_arithmetic_is_ieee_with_subnormals_flushed(pico, name):
     assert wrong_results(pico, name, *float_pairs(1000)).tolist() == []
 
 
-@pytest.mark.parametrize("name", ["__aeabi_fadd", "__aeabi_fmul"])
-def test_the_routines_that_replace_the_roms_are_right_on_a_million_pairs(pico, name):
+@pytest.mark.parametrize("name", ["__aeabi_fadd", "__aeabi_fmul", "__aeabi_fdiv", "mg_sqrt"])
+def test_arithmetic_is_right_on_a_million_pairs(pico, name):
     assert wrong_results(pico, name, *float_pairs(91_000, seed=1)).tolist() == []
 
 
