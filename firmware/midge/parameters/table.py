@@ -44,6 +44,8 @@ def _arming() -> "list[Row]":
         (b"ARM_WITHOUT", b"", 0, 4095, 0, _CHOICE,
          "The sum of the sensors that need not work: 1 compass, 2 barometer, 4 GPS, 8 flow, 16 front, 32 left, "
          "64 right, 128 sonar, 256 down, 512 up, 2048 battery"),
+        (b"ARM_GPS_ERROR", b"m", 0.5, 25.0, 3.0, ON_GROUND,
+         "The worst horizontal accuracy, as the GPS states it, with which the craft arms"),
         (b"IDLE_THROTTLE", b"", 0.05, 0.25, 0.05, ON_GROUND,
          "The least share of its pulse range that an armed motor gets. Raise it until every motor starts"),
         (b"IDLE_TIMEOUT", b"s", 1.0, 120.0, 10.0, ON_GROUND,
