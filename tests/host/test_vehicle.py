@@ -50,6 +50,38 @@ def test_the_reference_vehicle_has_the_reference_rotors():
         assert rotor.torque == pytest.approx(np.divide(rotor.thrust, 10), rel=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("layout", "wheelbase", "mass", "inches"),
+    [("quad_x", 0.092, 0.03, 1.8), ("quad_x", 0.225, 0.65, 5), ("quad_x", 0.58, 2.5, 13), ("hexa", 0.55, 2.0, 9)],
+)
+def test_the_radius_takes_in_the_propellers_that_such_a_frame_carries(tmp_path, layout, wheelbase, mass, inches):
+    text = f'layout = "{layout}"\nmass = {mass}\nwheelbase = {wheelbase}\nhover_throttle = 0.5\n'
+    vehicle = load_text(tmp_path, text)
+    assert vehicle.radius == vehicle.airframe().radius == pytest.approx((wheelbase + 0.0254 * inches) / 2, abs=0.01)
+
+
+def test_the_radius_is_measured_from_the_centre_of_mass_and_is_no_smaller_for_stacked_rotors(tmp_path):
+    assert load_text(tmp_path, FULL).radius == 0.28  # 0.177 m arms, and 8-inch propellers
+    assert load_text(tmp_path, "centre_of_mass = [0.02, 0.02, 0]\n" + FULL).radius == 0.31
+    stacked = SQUARE + [[x, y, -0.05] for x, y, _ in SQUARE]
+    assert load_text(tmp_path, with_rotors(stacked, ["cw", "ccw"] * 2 + ["ccw", "cw"] * 2)).radius == 0.28
+
+
+@pytest.mark.parametrize("text", [FULL, SHORT])
+def test_a_stated_radius_is_used_and_an_impossible_one_refused(tmp_path, text):
+    assert load_text(tmp_path, "radius = 0.4\n" + text).airframe().radius == 0.4
+    for radius, cause in (("40", "in m, not inches, cm or mm"), ("0.127", "hub is already"), ("nan", "give 0.01 to")):
+        with pytest.raises(MidgeError, match=cause):
+            load_text(tmp_path, f"radius = {radius}\n" + text)
+
+
+def test_a_stated_radius_follows_rotors_that_are_moved():
+    vehicle = Vehicle.load()
+    assert vehicle.radius == 0.25
+    vehicle.replace_rotors(replace(rotor, position=np.multiply(rotor.position, 2.0)) for rotor in vehicle.rotors)
+    assert vehicle.radius == pytest.approx(0.49)  # arms and blades of 0.47 m, and the same 2 cm for the guards
+
+
 def test_the_airframe_can_be_wrong_on_purpose():
     airframe = Vehicle.load().airframe(mass_scale=1.15, thrust_scale=0.85)
     assert (airframe.mass, airframe.motors[0].thrust_at(2000.0)) == pytest.approx((0.92, 4.25))

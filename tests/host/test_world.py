@@ -41,9 +41,14 @@ def short_form(folder, mass, wheelbase):
     return load_text(folder, f'layout = "quad_x"\nmass = {mass}\nwheelbase = {wheelbase}\nhover_throttle = 0.5\n')
 
 
+def disc(folder, radius):
+    """The reference vehicle without drag, in guards of that radius."""
+    return load_text(folder, f"radius = {radius}\n" + reference_text() + NO_DRAG)
+
+
 @pytest.fixture
 def dragless(tmp_path):
-    return load_text(tmp_path, reference_text() + NO_DRAG)
+    return disc(tmp_path, 0.25)
 
 
 def test_the_simulator_shares_only_numerics_and_signals_with_the_firmware():
@@ -256,11 +261,27 @@ def test_each_new_touch_is_a_contact_and_a_near_miss_is_none(dragless):
         assert run(world, 1.5, HOVER).walls.contacts == contacts
 
 
-def test_a_pillars_corner_is_met_at_the_crafts_radius(dragless):
+@pytest.mark.parametrize("radius", [0.19, 0.45, 0.9])
+def test_a_flat_wall_stops_a_craft_of_any_size_at_its_radius_and_gives_alike(tmp_path, radius):
+    world = make_world(disc(tmp_path, radius), seed=0, room=BOX, position=(1.7, 1.7, 1.0), velocity=(-1, 0, 0))
+    track = record(world, "body.position", 2000, pulses=HOVER)
+    assert track[:, 0].min() == pytest.approx(0.25 + radius - 0.013, abs=0.001)
+    assert track[:, 1] == pytest.approx(1.7, abs=1e-9) and world.walls.contacts == 1
+
+
+def test_a_start_needs_room_for_the_craft_that_stands_there(tmp_path):
+    room = parse_room("#S", "tight.txt")
+    assert make_world(short_form(tmp_path, 0.03, 0.092), seed=0, room=room).walls.radius == 0.07
+    with pytest.raises(MidgeError, match=r"radius, 0\.6 m, of a wall 0\.55 m away; mark a start"):
+        make_world(disc(tmp_path, 0.6), seed=0, room=BOX)
+
+
+@pytest.mark.parametrize("radius", [0.25, 0.7])
+def test_a_pillars_corner_is_met_at_the_crafts_radius(tmp_path, radius):
     room = parse_room("#\n\n\n\n         S")  # the pillar's north-east corner is at (0.25, 1.25)
-    world = make_world(dragless, seed=0, room=room, position=(1.25, 2.25, 1), velocity=(-0.5, -0.5, 0))
+    world = make_world(disc(tmp_path, radius), seed=0, room=room, position=(1.25, 2.25, 1), velocity=(-0.5, -0.5, 0))
     track = record(world, "body.position", 2500, pulses=HOVER)
-    assert np.hypot(track[:, 0] - 0.25, track[:, 1] - 1.25).min() == pytest.approx(0.238, abs=0.002)
+    assert np.hypot(track[:, 0] - 0.25, track[:, 1] - 1.25).min() == pytest.approx(radius - 0.012, abs=0.002)
 
 
 def test_a_battery_drains_in_its_endurance_and_then_fails(tmp_path):

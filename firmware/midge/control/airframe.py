@@ -3,10 +3,12 @@
 from math import isfinite, sqrt
 
 from midge.control.rotors import Rotor, RotorError, ThrustLimitsError, _require_finite, _require_positive
-from midge.numerics.spatial import Vector3
+from midge.numerics.spatial import Vector2, Vector3
 from midge.signals import GRAVITY
 
 _IDLE = 0.05  # of the pulse range: flying rotors never go slower, so that none stalls
+_BLADE = 0.4  # of the distance to the next rotor, as with 5-inch propellers on a 225 mm frame, or 10-inch on 450 mm
+_COAXIAL = 0.2  # of the longest arm; rotors that are nearer than this, seen from above, share an axis
 
 
 class Motor:
@@ -75,18 +77,42 @@ class Battery:
 
 
 class Airframe:
-    """mass: kg. inertia: kg·m², about the forward, left and up axes through the centre of mass."""
+    """mass: kg. inertia: kg·m², about the forward, left and up axes through the centre of mass.
 
-    def __init__(self, mass: float, inertia: Vector3, motors: "list[Motor]", battery: "Battery | None" = None) -> None:
+    radius: m from the up axis to the farthest tip of a propeller or guard. By default it is estimated from the motors.
+    """
+
+    def __init__(
+        self,
+        mass: float,
+        inertia: Vector3,
+        motors: "list[Motor]",
+        battery: "Battery | None" = None,
+        radius: "float | None" = None,
+    ) -> None:
         _require_positive("mass", mass)
         for moment in inertia.components():
             _require_positive("inertia", moment)
         if not motors:
             raise RotorError("a vehicle needs rotors")
+        if radius is not None:
+            _require_positive("radius", radius)
         self.mass = mass
         self.inertia = inertia
         self.motors = tuple(motors)
         self.battery = battery
+        self.radius = swept_radius(motors) if radius is None else radius
+
+
+def swept_radius(motors: "list[Motor]") -> float:
+    """m from the up axis to the farthest tip of propellers of the usual size for their spacing, to the nearest cm."""
+    hubs = [Vector2(motor.position.x, motor.position.y) for motor in motors]
+    radius = longest = max(hub.norm() for hub in hubs)
+    for hub in hubs:
+        gaps = [(hub - other).norm() for other in hubs]
+        spacing = min([gap for gap in gaps if gap > _COAXIAL * longest] or [longest])
+        radius = max(radius, hub.norm() + _BLADE * spacing)
+    return round(100.0 * radius) / 100.0
 
 
 def _at(curve: "tuple[float, float, float]", pulse: float) -> float:

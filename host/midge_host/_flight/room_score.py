@@ -1,5 +1,6 @@
 """Judges an indoor flight against the room's drawing: contacts, the map's quality and drift."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -12,13 +13,13 @@ from midge_host._simulator.room import BLOCK, GLASS, WALL, Room
 Points = NDArray[np.float64]  # a row for each, in m in the room's frame
 Blocks = NDArray[np.bool_]  # by column and row, within a margin
 
-_RADIUS = 0.249  # m: a vehicle of 0.25 m that is nearer to a wall has touched it
+_GRAZE = 0.001  # m of overlap with a wall that is not yet a contact
 _HIGHEST = 2.9  # m, above which it has touched the ceiling
 _MATCH = 0.3  # m from the middle of a block's face to a cell that maps it
 _SMALLEST_WINDOW = 3  # blocks
 _AIRBORNE, _LANDED = 0.3, 0.1  # m
 _SIDES = ((1, 0), (0, 1), (-1, 0), (0, -1))
-_REACH = 3  # blocks each way, beyond which no distance matters
+_REACH = 3  # blocks each way, beyond which no distance matters to the map
 _MARGIN = 2 * _REACH + 1
 
 
@@ -38,8 +39,13 @@ class RoomScore:
     distance_from_start_m: float
 
 
-def score_room(room: Room, path: Points, believed: Points, cells: Mapping[str, Points]) -> RoomScore:
-    """`path` is the true x, y, z, `believed` the estimate at the same times, and `cells` the map's, by kind."""
+def score_room(
+    room: Room, path: Points, believed: Points, cells: Mapping[str, Points], radius: float = 0.25
+) -> RoomScore:
+    """`path` is the true x, y, z, `believed` the estimate at the same times, and `cells` the map's, by kind.
+
+    radius: m, the craft's.
+    """
     wall, glass, drawn_floor = (_blocks_of(room, kind) for kind in (WALL, GLASS, " "))
     solid, ground = wall | glass, path[:, :2]
     floor = _connected(drawn_floor, tuple(_block_at(ground[:1], solid)[0]))
@@ -50,7 +56,7 @@ def score_room(room: Room, path: Points, believed: Points, cells: Mapping[str, P
 
     free, marks = cells["free"], np.vstack([cells["wall"], cells["window"]])
     seen_glass = _faces_mapped(cells["window"], floor)
-    touching = (_distances(ground, solid) < _RADIUS) | (path[:, 2] > _HIGHEST)
+    touching = (_distances(ground, solid, math.ceil(radius / BLOCK)) < radius - _GRAZE) | (path[:, 2] > _HIGHEST)
     drift = np.hypot(*(believed[:, :2] - ground).T)
     return RoomScore(
         contacts=int((np.diff(touching.astype(int), prepend=0) > 0).sum()),
@@ -79,23 +85,23 @@ def _blocks_of(room: Room, kind: str) -> Blocks:
 
 
 def _block_at(points: Points, blocks: Blocks) -> NDArray[np.int64]:
-    """A point far outside the drawing is given a block in the margin, all of whose neighbours are in it too."""
-    inside = np.clip(np.floor(points / BLOCK) + _MARGIN, _REACH, np.array(blocks.shape) - 1 - _REACH)
+    """A point far outside the drawing is given the nearest block of the margin."""
+    inside = np.clip(np.floor(points / BLOCK) + _MARGIN, 0, np.array(blocks.shape) - 1)
     return np.asarray(inside, np.int64)
 
 
-def _neighbours(points: Points, blocks: Blocks) -> Iterator[tuple[NDArray[np.int64], Points]]:
+def _neighbours(points: Points, blocks: Blocks, reach: int = _REACH) -> Iterator[tuple[NDArray[np.int64], Points]]:
     """For each offset within reach: that neighbour of each point's block, and its centre."""
     own = _block_at(points, blocks)
-    for offset in product(range(-_REACH, _REACH + 1), repeat=2):
-        index = own + offset
+    for offset in product(range(-reach, reach + 1), repeat=2):
+        index = np.clip(own + offset, 0, np.array(blocks.shape) - 1)
         yield index, (index - _MARGIN + 0.5) * BLOCK
 
 
-def _distances(points: Points, blocks: Blocks) -> Points:
-    """From each point to the nearest of the blocks; `inf` if none is within reach."""
+def _distances(points: Points, blocks: Blocks, reach: int = _REACH) -> Points:
+    """From each point to the nearest of the blocks; `inf` if none is within `reach` blocks."""
     nearest = np.full(len(points), np.inf)
-    for index, centres in _neighbours(points, blocks):
+    for index, centres in _neighbours(points, blocks, reach):
         gaps = np.hypot(*np.maximum(abs(points - centres) - BLOCK / 2, 0.0).T)
         np.minimum(nearest, gaps, out=nearest, where=blocks[tuple(index.T)])
     return nearest

@@ -64,6 +64,16 @@ class Room:
                     nearest = min(nearest, math.hypot(east, north))
         return nearest
 
+    def require_space(self, radius: float, start: tuple[float, float] | None = None) -> None:
+        """Refuse a start, by default the room's own, at which a craft of that radius would stand in a wall."""
+        if (clearance := self.clearance(*(start or self.start), radius)) < radius:
+            place = f"({start[0]:g}, {start[1]:g})" if start else self.start_place
+            raise RoomError(
+                f"{place}: the start is within the vehicle's radius, {radius:g} m, of a wall {clearance:.2f} m away; "
+                + ("give a position" if start else "mark a start with 'S'")
+                + " in more open floor"
+            )
+
     def text(self) -> str:
         """As a file holds it. A start that is not the default is marked, and so moves to its block's centre."""
         lines, (east, north) = list(self.rows), self.start

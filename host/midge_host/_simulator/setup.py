@@ -14,12 +14,12 @@ from midge_host._simulator import propulsion
 from midge_host._simulator.conditions import Fault, Noise, Place, within
 from midge_host._simulator.ground import Ground
 from midge_host._simulator.rigid_body import RigidBody
-from midge_host._simulator.room import GLASS, WALL, Room, RoomError, read_room
+from midge_host._simulator.room import GLASS, WALL, Room, read_room
 from midge_host._simulator.sensor_setup import generator, make_sensors
 from midge_host._simulator.space import CEILING, CLEAR, OPAQUE, Space
 from midge_host._simulator.vehicle import Vehicle
 from midge_host._simulator.vehicle_parts import CLOCKWISE, hover_pulses
-from midge_host._simulator.walls import HEADROOM, RADIUS
+from midge_host._simulator.walls import HEADROOM, Walls
 from midge_host._simulator.wind import Wind
 from midge_host._simulator.world import World
 from midge_tools._errors import MidgeError
@@ -68,7 +68,7 @@ def make_world(
         room = read_room(Path(room))
     body = RigidBody(vehicle.mass, vehicle.inertia)
     ground = _ground(vehicle, body)
-    body.position = _start(position, room, ground.rest_height)
+    body.position = _start(position, room, ground.rest_height, vehicle.radius)
     angles = {"the roll": roll, "the pitch": pitch, "the heading": heading}
     body.attitude = Quaternion.from_euler(*(within(name, angle, -1e6, 1e6) for name, angle in angles.items()))
     if ground.is_buried(body):
@@ -90,6 +90,7 @@ def make_world(
         Wind(_vector("the wind", wind, 100.0), within("the gusts", gusts, 0.0, 100.0), generator(seed, "wind")),
         space,
         ground,
+        Walls(space, vehicle.radius),
         make_sensors(fitted, space, len(vehicle.rotors), seed, noise, list(faults), place),
     )
 
@@ -100,13 +101,12 @@ def _vector(name: str, numbers: Sequence[float], largest: float) -> Vector3:
     return Vector3(*(within(name, number, -largest, largest) for number in numbers))
 
 
-def _start(position: Sequence[float] | None, room: Room | None, rest_height: float) -> Vector3:
+def _start(position: Sequence[float] | None, room: Room | None, rest_height: float, radius: float) -> Vector3:
     given = position if position is not None else (0.0, 0.0) if room is None else room.start
     start = _vector("the position", [*given, rest_height] if np.size(given) == 2 else given, 1e6)
     within("the start's height", start.z, rest_height, math.inf if room is None else CEILING - HEADROOM)
-    if room is not None and room.clearance(start.x, start.y, RADIUS) < RADIUS:
-        place = room.start_place if position is None else f"({start.x:g}, {start.y:g})"
-        raise RoomError(f"{place}: the start is within the vehicle's radius, {RADIUS} m, of a wall")
+    if room is not None:
+        room.require_space(radius, None if position is None else (start.x, start.y))
     return start
 
 

@@ -72,6 +72,14 @@ class Vehicle:
         return self._description.centre_of_mass
 
     @property
+    def radius(self) -> float:
+        """From the centre of mass to the farthest tip, seen from above. A stated one follows rotors that are moved."""
+        stated, swept = self._description.radius, firmware.swept_radius(self._motors(self._rotors))
+        if stated is None:
+            return swept
+        return stated + (swept - firmware.swept_radius(self._motors(self._description.rotors)))
+
+    @property
     def drag(self) -> Drag:
         return self._description.drag
 
@@ -109,7 +117,7 @@ class Vehicle:
             )
         moments = Vector3(*(self.inertia[axis][axis] for axis in range(3)))
         battery = None if self.battery is None else firmware.Battery(*astuple(self.battery))
-        return firmware.Airframe(mass, moments, motors, battery)
+        return firmware.Airframe(mass, moments, motors, battery, self.radius)
 
     def _motors(self, rotors: Sequence[Rotor], scale: float = 1.0) -> list[firmware.Motor]:
         motors = []

@@ -1,5 +1,6 @@
 """Reads a vehicle's TOML file. docs/vehicles.md describes the format."""
 
+import math
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
@@ -15,7 +16,7 @@ from midge_tools._settings import SettingsError, check_version, checked_table, c
 
 _SHORT_FORM = ("layout", "wheelbase", "hover_throttle")
 _TABLES = ("rotor", "rotors", "drag", "battery")
-_KEYS = ("version", "name", "frame", "mass", "inertia", "centre_of_mass", *_TABLES, *_SHORT_FORM)
+_KEYS = ("version", "name", "frame", "mass", "inertia", "centre_of_mass", "radius", *_TABLES, *_SHORT_FORM)
 _SPELLINGS = {"center_of_mass": "centre_of_mass"}
 _ROTOR_KEYS = [field.name for field in fields(Rotor)]
 _SHARED_KEYS = [key for key in _ROTOR_KEYS if key not in ("position", "spin")]
@@ -33,6 +34,8 @@ _SPINS = {
 }  # fmt: skip
 
 _WHEELBASE = Quantity(0.03, 3.0, "in m, not inches, cm or mm")
+_RADIUS = Quantity(0.01, 5.0, "in m, not inches, cm or mm")
+_SHORTEST_REACH = 1.05  # of the longest arm; any less leaves no room for a propeller
 _THROTTLE = Quantity(0.15, 0.9, "as a fraction: 0.5 for 50%")
 _ROTOR_DRAG = Quantity(0.0, 5.0, "in m/s² for each m/s")
 _LARGEST_AREA = 2.0  # m² for each kg
@@ -49,6 +52,7 @@ class Description:
     rotors: tuple[Rotor, ...]
     drag: Drag
     battery: Battery | None
+    radius: float | None  # None leaves it to be estimated
 
 
 def vehicle_names() -> list[str]:
@@ -90,7 +94,8 @@ def _describe(name: str, settings: dict[str, object]) -> Description:
     x, y, z = map(tuple, (frame @ np.array(parts.checked_inertia(inertia)) @ frame.T + 0.0).tolist())
     centre = _point("centre_of_mass", settings.get("centre_of_mass", [0, 0, 0]), frame)
     rotors = _rotors(listed, shared, frame)
-    return Description(name, mass, (x, y, z), centre, rotors, _drag(settings, mass), _battery(settings))
+    radius = _radius(settings, rotors, centre)
+    return Description(name, mass, (x, y, z), centre, rotors, _drag(settings, mass), _battery(settings), radius)
 
 
 def _name(given: object) -> str:
@@ -156,6 +161,19 @@ def _rotors(
     for table, spin in zip(tables, spins, strict=True):
         table["spin"] = spin
     return tuple(parts.checked_rotor(Rotor(**table), keys) for table, keys in zip(tables, names, strict=True))
+
+
+def _radius(settings: dict[str, object], rotors: tuple[Rotor, ...], centre: Triple) -> float | None:
+    if "radius" not in settings:
+        return None
+    radius = _RADIUS.check("radius", settings["radius"])
+    arm = max(math.dist(rotor.position[:2], centre[:2]) for rotor in rotors)
+    if radius < _SHORTEST_REACH * arm:
+        raise VehicleError(
+            f"radius is {radius:g}, but a rotor's hub is already {arm:.3g} m from the centre of mass; "
+            "measure from there to the farthest tip of a propeller or guard"
+        )
+    return radius
 
 
 def _drag(settings: dict[str, object], mass: float) -> Drag:

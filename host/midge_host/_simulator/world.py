@@ -53,6 +53,7 @@ class World:
         wind: Wind,
         space: Space,
         ground: Ground,
+        walls: Walls,
         sensors: Sensors,
     ) -> None:
         self.readings = Readings()
@@ -65,7 +66,7 @@ class World:
         self.wind = wind
         self.space = space
         self.ground = ground
-        self.walls = Walls(space)
+        self.walls = walls
         self.sensors = sensors
         self._centre_of_mass = centre_of_mass
         self._drag_area = drag_area

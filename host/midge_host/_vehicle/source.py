@@ -159,7 +159,9 @@ class _Writer:
             cell.full, cell.empty, cell.endurance
         )
         made, inertia = self._name("midge.control.airframe.Airframe"), _numbers(*airframe.inertia.components())
-        return f"{made}({float(airframe.mass)!r}, {vector}{inertia}, [\n{motors}], {battery})"
+        return (
+            f"{made}({float(airframe.mass)!r}, {vector}{inertia}, [\n{motors}], {battery}, {float(airframe.radius)!r})"
+        )
 
     def _i2c(self) -> list[str]:
         board = self._board
