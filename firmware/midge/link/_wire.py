@@ -18,6 +18,7 @@ _HEADER = const(10)  # bytes, in version 2; version 1 has 6
 _SIGNATURE = const(13)
 _LONGEST = const(56)  # payload
 _RING = const(128)
+_TAB = const(9)
 _COMPONENT = const(1)  # the autopilot
 _PATIENCE = const(125)  # calls of `take` without a byte, after which an unfinished frame is given up
 
@@ -75,7 +76,7 @@ class Wire:
                 return self._read_frame(first == _VERSION_2, is_silent)
             else:
                 self._drop(1)
-                self._is_lost = self._is_lost or first > 0x7F
+                self._is_lost = self._is_lost or not (0 < first <= 3 or _TAB <= first <= 0x7F)  # not typed at a REPL
                 if first == 3 and not self._is_lost:
                     return CTRL_C
         return NOTHING
@@ -89,7 +90,7 @@ class Wire:
             message |= self._byte(8) << 8 | self._byte(9) << 16
         row = _row_of(message) if length <= _LONGEST else -1
         if self._held < (header if row < 0 else size):
-            if not is_silent:
+            if not is_silent or (message == messages.HEARTBEAT and self._held == size - 3):  # a 3 comes next
                 self.is_hungry = True
                 return NOTHING
         elif row < 0:

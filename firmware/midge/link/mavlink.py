@@ -14,7 +14,6 @@ from midge.subset import const, tick
 _CALLS_IN_BEAT = const(5)
 _CALLS_IN_CYCLE = const(80)
 _CALLS_WHILE_BLOCKED = const(16)  # between two frames that are read while an answer cannot be written
-_LONGEST_SILENCE = const(150)  # beats: 3 s
 
 # MAV_CMD
 _SET_MESSAGE_INTERVAL = const(511)
@@ -36,7 +35,6 @@ class Link:
     _wire: Wire
     _transfer: Transfer
     _call: int
-    _silence: int  # beats since a good frame
     _periods: bytearray  # beats, for each message that is sent
     _ages: bytearray  # beats
 
@@ -56,7 +54,7 @@ class Link:
         self.incoming, self.outgoing, self.room = bytearray(MOST_IN_CALL), self._wire.outgoing, MOST_IN_CALL
         self._periods, self._ages = bytearray(messages.USUAL_PERIODS), bytearray(messages.USUAL_PERIODS)
         self._call = self._command = self._result = self._commander = self._mode = self._modes_end = self._event = 0
-        self._asked, self._listed, self._silence = -1, supervisor.parameters.count, _LONGEST_SILENCE
+        self._asked, self._listed = -1, supervisor.parameters.count
         self.start()
 
     @tick
@@ -69,8 +67,8 @@ class Link:
         """Read or write at most one message.
 
         received: bytes that the port has put in `incoming`. sent: bytes of `outgoing` that it has written.
-        Gives the number of bytes of `outgoing` to write, or −1 for a Ctrl-C between frames. While armed with a
-        ground station on the link, that is taken for noise.
+        Gives the number of bytes of `outgoing` to write, or −1 for a Ctrl-C between frames while the craft rests
+        on the ground. In the air, no byte is one.
         """
         wire, message = self._wire, NOTHING
         wire.take(self.incoming, received, sent)
@@ -83,16 +81,13 @@ class Link:
         elif not owes_answer or call % _CALLS_WHILE_BLOCKED == 0:
             message = wire.receive()
             if message >= 0:
-                self._silence = 0
                 self._handle(message)
         self.room = MOST_IN_CALL if wire.is_hungry else 0
-        is_in_use = self._supervisor.armed and self._silence < _LONGEST_SILENCE
-        return -1 if message == CTRL_C and not is_in_use else wire.waiting
+        return -1 if message == CTRL_C and self._supervisor.is_resting else wire.waiting
 
     def _beat(self) -> None:
         wire, supervisor = self._wire, self._supervisor
         self._transfer.beat()
-        self._silence = min(self._silence + 1, _LONGEST_SILENCE)
         for row, period in enumerate(self._periods):
             if period and self._ages[row] + 1 >= period:
                 wire.due |= 1 << row

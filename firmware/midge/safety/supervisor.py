@@ -114,6 +114,11 @@ class Supervisor:
         if parameters.damaged:
             self.events.add(CRITICAL, b"The stored parameters are damaged")
 
+    @property
+    def is_resting(self) -> bool:
+        """Disarmed, or idling on the ground: stopping the motors would drop nothing."""
+        return not self.armed or (self.state == ON_GROUND and self.autopilot.setpoint.lift == IDLE)
+
     @tick
     def step(self, readings: Readings) -> None:
         """Advance one period. The readings are left calibrated, and with the sticks that were flown."""
@@ -265,7 +270,7 @@ class Supervisor:
     def _decide(self) -> None:
         senses, now = self._senses, self.events.time
         senses.conclude(self._elapsed)
-        is_revving = self.state == ON_GROUND and self.autopilot.setpoint.lift != IDLE
+        is_revving = self.state == ON_GROUND and not self.is_resting
         self._state_time = 0 if is_revving else later(self._state_time, self._elapsed)
         self._elapsed, self._cycle_start = min((now - self._cycle_start) & WRAP, _LONGEST_CYCLE), now
         if self.armed:
