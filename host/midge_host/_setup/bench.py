@@ -104,9 +104,10 @@ class Bench:
             problem, *rows = self._ask("read_parameters()")
         return Stored(problem, {row[0]: row[1] for row in rows}, {row[0]: row[2] for row in rows})
 
-    def store(self, values: Mapping[str, float]) -> None:
-        """All of them or none. Read the parameters first."""
-        if refusal := self._ask(f"write_parameters({ {name: float(values[name]) for name in values} })")[0]:
+    def store(self, values: Mapping[str, float | str]) -> None:
+        """All of them or none. Read the parameters first. An angle may be text, with its unit."""
+        plain = {name: value if isinstance(value, str) else float(value) for name, value in values.items()}
+        if refusal := self._ask(f"write_parameters({plain})")[0]:
             raise MidgeError(f"{refusal}; nothing was changed")
 
     def reset_parameters(self) -> None:

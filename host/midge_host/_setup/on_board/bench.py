@@ -90,7 +90,7 @@ def read_parameters() -> None:
         print(json.dumps([bytes(name).rstrip(b"\0").decode(), parameters.values[index], parameters.defaults[index]]))
 
 
-def write_parameters(values: "dict[str, float]") -> None:
+def write_parameters(values: "dict[str, float | str]") -> None:
     """All or none. Prints why not."""
     try:
         for name in values:
