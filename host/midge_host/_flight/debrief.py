@@ -98,10 +98,16 @@ def debrief(sortie: Sortie, flight: Flight, outcome: str, on: str, timer: TickTi
         return Debrief(summary, truth, files)
     pose = float(start[0]), float(start[1]), heading
     plan = FloorPlan.from_grid(explorer.grid, *pose)
-    cells = {name: known_cells(plan, kind) for name, kind in (("free", FREE), ("wall", WALL), ("window", WINDOW))}
-    summary["score"] = asdict(score_room(sortie.room, truth[:, _POSITION], estimate[:, _POSITION], cells))
+    cells = cells_by_kind(plan)
+    radius = summary["radius_m"] = sortie.vehicle.radius
+    summary["score"] = asdict(score_room(sortie.room, truth[:, _POSITION], estimate[:, _POSITION], cells, radius))
     summary["room"] = sortie.room.text().splitlines()
     return Debrief(summary, truth, files | map_files(explorer.grid, *pose), plan)
+
+
+def cells_by_kind(plan: FloorPlan) -> dict[str, Points]:
+    """As the score takes them."""
+    return {name: known_cells(plan, kind) for name, kind in (("free", FREE), ("wall", WALL), ("window", WINDOW))}
 
 
 def known_cells(plan: FloorPlan, kind: int) -> Points:

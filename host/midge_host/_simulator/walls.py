@@ -6,7 +6,6 @@ from midge.numerics.spatial import ZERO, Vector3
 from midge_host._simulator.rigid_body import NO_LOAD, Load, RigidBody
 from midge_host._simulator.space import BLOCK, Space
 
-RADIUS = 0.25  # m
 HEADROOM = 0.05  # m from the centre to the top
 
 _GIVE = 0.01  # m of overlap before anything pushes back, so that even a gentle contact shows in the recorded path

@@ -12,7 +12,6 @@ from midge_host._flight.flight import Flight
 from midge_host._flight.records import Record
 from midge_host._flight.sortie import STRATEGIES, Sortie
 from midge_host._simulator.room import decode_room
-from midge_host._simulator.walls import RADIUS
 from midge_host._viewer import instruments
 from midge_host._viewer.exhibit import Answer, Exhibit, Seen, is_news
 from midge_host._viewer.messages import Message
@@ -37,7 +36,7 @@ class RoomExhibit(Exhibit):
         super().__init__(speed=1.0, is_running=False)
         assert sortie.room
         self._sortie, self._on = replace(sortie, seconds=_UNLIMITED), on
-        self._sheet = Sheet(sortie.room, name)
+        self._sheet = Sheet(sortie.room, name, sortie.vehicle.radius)
         self._begin()
         self.commands |= {
             "paint": self._paint,
@@ -81,7 +80,7 @@ class RoomExhibit(Exhibit):
         true, believed = self._places(now)
         frame: Answer = {
             "time": now.t,
-            "radius": RADIUS,
+            "radius": self._sortie.vehicle.radius,
             "true": [*true, Quaternion(*now.truth.attitude.tolist()).euler()[2]],
             "believed": [*believed, now.map_pose[2]],
             "height": now.truth.position[2],
@@ -141,5 +140,5 @@ class RoomExhibit(Exhibit):
         name = message.text("name")
         room = decode_room(io.BytesIO(message.data("data")), name)
         replace(self._sortie, room=room).world()  # refuses a start too near a wall, while the old room still stands
-        self._sheet, self.is_running = Sheet(room, name), False
+        self._sheet, self.is_running = Sheet(room, name, self._sortie.vehicle.radius), False
         self.start_again()

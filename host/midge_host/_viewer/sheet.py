@@ -8,7 +8,6 @@ import numpy as np
 
 from midge_host._simulator.room import BLOCK, GLASS, MOST_BLOCKS, WALL, Room
 from midge_host._simulator.space import CLEAR, OPAQUE
-from midge_host._simulator.walls import RADIUS
 from midge_host._viewer.exhibit import Answer, new_edition
 from midge_tools._errors import MidgeError
 
@@ -22,14 +21,15 @@ _TO_BLOCKS = str.maketrans({symbol: chr(kind) for kind, symbol in _SYMBOLS.items
 
 
 class Sheet:
-    def __init__(self, room: Room, name: str) -> None:
+    def __init__(self, room: Room, name: str, radius: float) -> None:
+        """radius: m, the craft's."""
         width = max(map(len, room.rows))
         drawn = "".join(row.ljust(width) for row in room.rows).translate(_TO_BLOCKS).encode()
         across, along = (min(_MARGIN, (MOST_BLOCKS - side) // 2) for side in (width, len(room.rows)))
         self.blocks = np.pad(np.frombuffer(drawn, np.uint8).reshape(-1, width), [(along, along), (across, across)])
         self.corner = np.array([across, along]) * -BLOCK  # of the sheet, which is the simulator's origin
         self.start = np.array(room.start)
-        self.name = name
+        self.name, self._radius = name, radius
         self.edition = new_edition()
         self._identity = uuid.uuid4().hex  # a page frames each new room, also from a server that was started again
 
@@ -75,7 +75,7 @@ class Sheet:
     def _is_in_the_way(self, column: int, row: int, craft: Place) -> bool:
         low = self.corner + np.array([column, row]) * BLOCK
         places = np.array([craft, self.start])
-        return bool(np.linalg.norm(places - np.clip(places, low, low + BLOCK), axis=1).min() < RADIUS + 0.01)
+        return bool(np.linalg.norm(places - np.clip(places, low, low + BLOCK), axis=1).min() < self._radius + 0.01)
 
     def _block_at(self, place: Place) -> tuple[int, int]:
         return math.floor((place[0] - self.corner[0]) / BLOCK), math.floor((place[1] - self.corner[1]) / BLOCK)
