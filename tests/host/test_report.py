@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,10 @@ from scipy.spatial.transform import Rotation
 from command_line import midge
 from midge import signals
 from midge.autopilot.companion import Companion
+from midge.estimation import health
 from midge.estimation.attitude import AT_REST, BAD_SAMPLE
-from midge.recording.events import WARNING
+from midge.recording.events import INFO, WARNING
+from midge.safety import reasons
 from midge_host._autopilot_workloads import legs_of
 from midge_host._companion.flight import SAID
 from midge_host._companion.harness import CompanionHarness
@@ -27,6 +30,7 @@ from midge_host._flight.tick_timer import TickTimer
 from midge_host._report.axes import describe_axes
 from midge_host._report.charts import Band, Chart, Line
 from midge_host._report.drawing import Plotter
+from midge_host._report.landings import lift_offs_and_touchdowns
 from midge_host._report.opening import open_subject
 from midge_host._report.page import sections
 from midge_host._report.replays import Replay
@@ -37,7 +41,8 @@ from midge_host._runtimes import backends
 from midge_host._simulator.room import BLOCK, DEMO_ROOM, read_room
 from midge_host._simulator.vehicle import Vehicle
 from midge_host._simulator.vehicle_file import find_vehicle
-from midge_host._ulog.flight_log import FlightLog, Series
+from midge_host._ulog import topics
+from midge_host._ulog.flight_log import FlightLog, Message, Series
 from recorded_flights import Bench
 from shared_data import DATA, needs_data
 from viewing import NARROW, WIDE, opened
@@ -107,6 +112,11 @@ def charts_of(source, frame="flu"):
 
 def line(chart, label):
     return next(one for one in [*chart.lines, *chart.areas] if one.label == label)
+
+
+def landings_of(source):
+    messages = sorted(subject_of(source).log.messages, key=lambda one: one.time)
+    return [(one.text, one.time / 1e6) for one in messages if one.text in ("Lift-off", "Touchdown")]
 
 
 def track(folder, name):
@@ -225,6 +235,101 @@ def test_errors_are_the_estimate_less_the_truth_and_lie_in_their_bands(square):
             assert np.mean(abs(error) < bound) > 0.8
             assert np.median(bound) < 100 * np.sqrt(np.mean(error**2))
     assert np.isnan(line(charts["Estimate", "Position error x"], "Error").y[:100]).all()  # not yet known
+
+
+def test_each_position_error_in_the_header_is_a_charts(explored, square):
+    def figures(chart):
+        return [float(number) for number in re.findall(r"\d+\.\d+", chart.remark)]
+
+    for folder, axis, labels in (
+        (square, "Position error", ["Position error, RMS"]),
+        (explored, "Dead reckoning's error", ["Position error on the map, RMS", "Dead reckoning's error, RMS"]),
+    ):
+        subject = subject_of(folder)
+        charts, header = charts_of(subject), [float(subject.figures[label].split()[0]) for label in labels]
+        errors = (track(folder, "estimate") - track(folder, "truth"))[130:, 1:4]  # from about the arming
+        assert header[0] == pytest.approx(np.sqrt(3 * np.mean(errors**2)), abs=0.01)
+        assert figures(charts["Estimate", "Position error"]) == header
+        by_axis = [figures(charts["Estimate", f"{axis} {name}"])[0] for name in "xyz"]
+        assert math.hypot(*by_axis) == pytest.approx(header[-1], abs=0.006)
+    assert header[1] > 1.5 * header[0]
+    assert figures(charts["Track", "Drift"]) == [float(subject.figures["Worst drift on the map"].split()[0])]
+
+
+def test_a_sensor_is_shown_in_use_only_while_it_has_innovations(explored, square):
+    titles = {"GPS": "GPS velocity", "flow": "Optical flow", "barometer": "Barometer", "range": "Range to the ground"}
+    titles["magnetometer"] = "Magnetic heading"
+    for folder, idle in ((explored, "Barometer on standby"), (square, "Range on standby")):
+        charts = charts_of(folder)
+        flags = charts["Events", "Flags"]
+        rows = dict(zip(flags.rows, flags.areas, strict=True))
+        assert {"Using flow", idle} < rows.keys()
+        for sensor in (row.removeprefix("Using ") for row in rows if row.startswith("Using ")):
+            weighed = charts["Innovations", titles[sensor]].lines[0].x
+            for start, end in rows[f"Using {sensor}"].quadrilaterals[:, :2, 0]:
+                assert max(abs(weighed - time).min() for time in np.linspace(start, end, 50)) < 1.5
+    assert "The barometer has none" in (explored / "report.html").read_text("utf-8")
+    unrecorded = log_of([0, 1], health=[health.USING_RANGE] * 2)  # as in companion mode
+    assert charts_of(Subject("", "", unrecorded))["Events", "Flags"].rows == ("Range working",)
+
+
+def test_a_simulated_flights_events_have_its_lift_off_and_touchdown(explored):
+    t, _, _, z, *_ = track(explored, "truth").T
+    aloft = t[z > z[0] + 0.005]
+    assert landings_of(explored) == [
+        ("Lift-off", pytest.approx(aloft[0], abs=0.25)),
+        ("Touchdown", pytest.approx(aloft[-1], abs=0.05)),
+    ]
+
+
+def test_a_log_that_the_emulated_pico_saved_makes_a_report(tmp_path):
+    """Its samples sink at 0.4 m/s through a height of 0.05 m at 27.2 s. It armed at 2.9 s, and disarmed at 28.9 s."""
+    saved = Path(__file__).parents[1] / "released" / "021986a" / "flight-0001.midge"
+    assert midge("logs", saved, "--out", tmp_path).exit_code == 0
+    for source in (saved, tmp_path / "flight-0001.ulg"):
+        assert midge("report", source, "--out", tmp_path / "out.html").exit_code == 0
+        page, charts = (tmp_path / "out.html").read_text("utf-8"), charts_of(source)
+        assert re.findall("<td>([A-Z][a-z-]+)</td>", page) == ["Armed", "Flying", "Lift-off", "Touchdown", "Disarmed"]
+        assert landings_of(source)[1] == ("Touchdown", pytest.approx(27.3, abs=0.2))
+        assert line(charts["Track", "Height"], "Estimate").y[[0, -1]] == pytest.approx([0.95, 0.0], abs=0.02)
+        assert charts["Tick", "Ticks"].remark == "223 at worst"
+
+
+@pytest.mark.parametrize(
+    ("news", "phases", "expected"),
+    [  # a phase has its seconds, the state, the climb in m/s and the motors' share
+        ("1 Flying", [(1, 2, 0, 0.1), (1, 3, 0, 0.3), (2, 3, 1, 0.6), (2, 3, 0, 0.6)], [2.0]),
+        ("0.1 Flying, 4 Disarmed by a failsafe", [(2, 3, 1, 0.6), (2, 3, -1, 0.6)], [0.2]),
+        ("0.1 Flying, 2 Motors cut, 4 Disarmed", [(2, 3, 1, 0.6), (0.2, 6, 0, 0), (1.8, 6, -9, 0)], [0.2]),
+        ("0.1 Flying, 4 Motors cut, 4.3 Disarmed", [(2, 3, 1, 0.6), (2, 3, -1, 0.6), (0.2, 6, 0, 0)], [0.2, 4.0]),
+        ("0.1 Flying, 1 Returning, 2 Flying", [(2, 3, 1, 0.6), (1, 3, -1, 0.5), (2, 3, 0, 0.6)], [0.2]),
+        ("0.1 Flying, 3 Flying", [(1, 3, 1, 0.6), (1, 3, -1, 0.6), (1, 2, 0, 0.1), (1, 3, 1, 0.6)], [0.2, 2.0, 3.2]),
+        ("1 Flying", [(1, 2, math.nan, 0.1), (2, 3, math.nan, 0.6), (1, 2, math.nan, 0.1)], [1.0, 3.0]),
+    ],
+    ids=["spooling up", "stopped aloft", "cut aloft", "cut on landing", "taken over", "two hops", "no barometer"],
+)
+def test_a_board_has_a_touchdown_only_where_it_met_the_ground(news, phases, expected):
+    states, climbs, shares = np.repeat(phases, [round(5 * phase[0]) for phase in phases], axis=0)[:, 1:].T
+    log = log_of(np.arange(len(states)) / 5, state=states, velocity=np.outer(climbs, [0, 0, 1]), motors=2 * shares - 1)
+    for time, text in (event.split(" ", 1) for event in news.split(", ")):
+        log.messages.append(Message(round(float(time) * 1e6), INFO, text))
+    found = sorted((one.time / 1e6, one.text) for one in lift_offs_and_touchdowns(log))
+    assert found == list(zip(expected, cycle(["Lift-off", "Touchdown"])))
+
+
+def test_a_log_with_fewer_failsafes_than_this_release_keeps_its_own(tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(topics, "FAILSAFES", {"no_radio": reasons.NO_RADIO})
+        (tmp_path / "old.ulg").write_bytes(topics.to_ulog(log_of([0, 1], failsafes=[0, reasons.NO_RADIO])))
+    assert "No radio" in charts_of(tmp_path / "old.ulg")["Events", "Flags"].rows
+
+
+def test_the_craft_is_drawn_at_its_own_size(tmp_path):
+    text = re.sub(r"(?m)^radius = .*\n", "", find_vehicle("default").read_text("utf-8"))
+    (tmp_path / "wide.toml").write_text("radius = 0.4\n" + text, "utf-8")
+    midge("fly", DEMO_ROOM, "--vehicle", tmp_path / "wide.toml", "--seconds", 0.1, "--out", tmp_path)
+    corners = line(charts_of(tmp_path)["Track", "From above"], "The craft, 0.80 m wide").quadrilaterals
+    assert np.linalg.norm(corners[:, 1:] - read_room(DEMO_ROOM).start, axis=2) == pytest.approx(0.4)
 
 
 def test_setpoints_motors_and_innovations_are_the_firmwares(square):

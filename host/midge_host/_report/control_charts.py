@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from midge.estimation import attitude, health
+from midge.estimation._source import RECENT
+from midge_host._aids import AIDS
 from midge_host._report.charts import Area, Chart, Section
 from midge_host._report.filter_charts import ANGLES, XYZ
 from midge_host._report.traces import Traces, line, seconds
 from midge_host._ulog.flight_log import Numbers, Series
 from midge_host._ulog.topics import FAILSAFES
+
+STANDBY = "on standby"
 
 _LOOPS = {
     "position": ("m", [f"Position {axis}" for axis in XYZ]),
@@ -33,12 +37,11 @@ def _label(name: str) -> str:
     return re.sub(r"(?i)\b(gps|imu)\b", lambda initials: initials[0].upper(), name.replace("_", " ").capitalize())
 
 
-_SENSORS = ("GPS", "FLOW", "BAROMETER", "RANGE", "MAGNETOMETER")
 _FLAGS = {  # of each series: what is merely so, and what is wrong
     "armed": ({"Armed": 1}, {}),
     "health": (
-        _flags(health, *(f"USING_{sensor}" for sensor in _SENSORS), "STANDING"),
-        _flags(health, *(f"{sensor}_FAULT" for sensor in (*_SENSORS, "IMU")), "UNAIDED"),
+        _flags(health, "STANDING"),
+        {_label(f"{name} fault"): aid.has_fault for name, aid in AIDS.items()} | _flags(health, "IMU_FAULT", "UNAIDED"),
     ),
     "status": (
         _flags(attitude, "AT_REST"),
@@ -114,11 +117,30 @@ def flag_charts(traces: Traces) -> list[Chart]:
     bars: dict[str, tuple[str, Numbers]] = {}
     step = 0.0
     for name in (name for name in _FLAGS if name in traces):
+        if name == "health":
+            bars |= _sensor_rows(traces)
         for colour, flags in zip(("accent", "orange"), _FLAGS[name], strict=True):
-            times = {label: seconds(traces[name])[traces.bits(name) & bit != 0] for label, bit in flags.items()}
-            bars |= {label: (colour, when) for label, when in times.items() if len(when)}
+            bars |= {
+                label: (colour, seconds(traces[name])[traces.bits(name) & bit != 0]) for label, bit in flags.items()
+            }
         step = max(step, _step(traces[name]))
+    bars = {label: bar for label, bar in bars.items() if len(bar[1])}
     return [_bars("Flags", traces, bars, step)] if bars else []
+
+
+def _sensor_rows(traces: Traces) -> dict[str, tuple[str, Numbers]]:
+    """A sensor is in use only while it has innovations. With none recorded, all that is known is that it is sound."""
+    rows, times = {}, seconds(traces["health"])
+    for name, aid in AIDS.items():
+        sound = times[traces.bits("health") & aid.is_sound != 0]
+        if "innovations" not in traces:
+            rows[_label(f"{name} working")] = "accent", sound
+            continue
+        weighed = seconds(traces["innovations"])[traces.fresh_innovations()[:, aid.measurements].any(axis=1)]
+        is_used = np.searchsorted(weighed, sound - RECENT) < np.searchsorted(weighed, sound + RECENT)
+        rows[f"Using {name}"] = "accent", sound[is_used]
+        rows[_label(f"{name} {STANDBY}")] = "grey", sound[~is_used]
+    return rows
 
 
 def _step(series: Series) -> float:

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from midge.estimation import health
+from midge_host._aids import AIDS
 from midge_host._report.charts import Band, Chart, Line, Section
-from midge_host._report.traces import Traces, broken, line, rms, seconds
-from midge_host._ulog.flight_log import Numbers, Series
+from midge_host._report.subject import Subject
+from midge_host._report.traces import Traces, broken, error_length, line, rms, seconds
+from midge_host._ulog.flight_log import FlightLog, Numbers, Series
 
 XYZ = ("x", "y", "z")
 ANGLES = ("Roll", "Pitch", "Yaw")
@@ -29,10 +31,14 @@ _MEASUREMENTS = {
     "Magnetic heading": (health.MAGNETIC_HEADING, ("",)),
     "Rotor drag": (health.ROTOR_DRAG, ("",)),
 }
+_WHY_UNWEIGHED = {
+    "barometer": ", since another sensor gave the altitude",
+    "range": ", since with GPS it only gives the height above the ground",
+}
 
 
-def estimate_section(traces: Traces, is_simulated: bool) -> Section:
-    charts = [chart for name in _STATES for chart in _state_charts(traces, name)]
+def estimate_section(traces: Traces, subject: Subject) -> Section:
+    charts = [chart for name in _STATES for chart in _state_charts(traces, name, subject.is_in_room)]
     bias = traces.shown("gyroscope_bias")
     lines = [one for axis in range(3) for one in line(XYZ[axis], AXIS_COLOURS[axis], bias, axis)]
     has_truth = any(f"true_{name}" in traces for name in _STATES)
@@ -42,9 +48,23 @@ def estimate_section(traces: Traces, is_simulated: bool) -> Section:
         else "There is no truth to compare with.",
         "The band is the filter's own three sigma, which should hold nearly all of the error."
         if "variances" in traces
-        else f"No uncertainties were recorded: {_filter_only(is_simulated)}",
+        else f"No uncertainties were recorded: {_filter_only(subject.log.is_simulated)}",
     ]
-    return Section("Estimate against truth", " ".join(text), [*charts, Chart("Gyroscope bias", "°/s", lines)])
+    if has_truth and "armed" in traces and traces.bits("armed").any():
+        text.append("Each RMS is over the time armed.")
+    if subject.is_in_room:
+        text.append(
+            "In a room the filter dead-reckons, and drifts. The explorer corrects that against its map, and flies by "
+            "the result, so there are two errors of position. The charts of each axis are before the correction."
+        )
+    charts = [_distance_chart(traces, subject), *charts, Chart("Gyroscope bias", "°/s", lines)]
+    return Section("Estimate against truth", " ".join(text), charts)
+
+
+def filter_position_error(log: FlightLog) -> Series | None:
+    """Also while the filter disowns its position, as in a flight's summary."""
+    estimate, truth = log.series.get("position"), log.series.get("true_position")
+    return estimate and truth and error_length(estimate, truth)
 
 
 def innovation_section(traces: Traces, is_simulated: bool) -> Section:
@@ -52,7 +72,7 @@ def innovation_section(traces: Traces, is_simulated: bool) -> Section:
         return Section("Innovations", f"None were recorded: {_filter_only(is_simulated)}", [])
     innovations = traces["innovations"]
     scores = innovations.values / np.sqrt(traces["innovation_variances"].at(innovations.times))
-    is_new = np.diff(innovations.values, axis=0, prepend=0.0) != 0.0  # each stands until the next
+    is_new = traces.fresh_innovations()
     charts = []
     for title, (first, parts) in _MEASUREMENTS.items():
         lines = [
@@ -65,7 +85,27 @@ def innovation_section(traces: Traces, is_simulated: bool) -> Section:
             remark = f"RMS {rms(np.concatenate([one.y for one in lines])):.2f}"
             charts.append(Chart(title, "sigma", lines, [Band("±3σ", "grey", span, -bound, bound)], remark=remark))
     text = "Each reading less its prediction, over the sigma expected of that. Outliers are a fault, or a poor model."
-    return Section("Innovations", text if charts else "The filter weighed no reading.", charts)
+    text = text if charts else "The filter weighed no reading."
+    return Section("Innovations", " ".join([text, *_unweighed(traces)]), charts)
+
+
+def _unweighed(traces: Traces) -> Iterator[str]:
+    """Why a sound sensor has no chart."""
+    for name, aid in AIDS.items():
+        is_sound = "health" in traces and (traces.bits("health") & aid.is_sound).any()
+        if is_sound and not traces.fresh_innovations()[:, aid.measurements].any():
+            yield f"The {name} has none: it was checked but not weighed{_WHY_UNWEIGHED.get(name, '')}."
+
+
+def _distance_chart(traces: Traces, subject: Subject) -> Chart:
+    """The errors whose RMS is in the page's header."""
+    own = filter_position_error(subject.log)
+    errors = {"Dead reckoning": ("grey", own)} if subject.is_in_room else {"": ("green", own)}
+    if indoors := subject.indoors:
+        errors = {"On the map": ("green", error_length(indoors.estimate, indoors.truth)), **errors}
+    lines = [one for label, (colour, error) in errors.items() for one in line(label, colour, error)]
+    figures = [f"{rms(traces.while_armed(error)):.2f} {label.lower()}" for label, (_, error) in errors.items() if error]
+    return Chart("Position error", "m", lines, remark=f"RMS {' · '.join(figures)}".strip())
 
 
 def _filter_only(is_simulated: bool) -> str:
@@ -74,7 +114,7 @@ def _filter_only(is_simulated: bool) -> str:
     return "they come from the position filter, in the simulator or over a recording with GPS."
 
 
-def _state_charts(traces: Traces, name: str) -> Iterator[Chart]:
+def _state_charts(traces: Traces, name: str, is_in_room: bool) -> Iterator[Chart]:
     """With truth, the error. Without, and for an attitude that has no setpoint to be shown beside, the estimate."""
     if not (estimate := traces.shown(name)):
         return
@@ -95,10 +135,11 @@ def _state_charts(traces: Traces, name: str) -> Iterator[Chart]:
     for axis in range(3) if errors else ():
         assert errors
         error, bound = errors.values[:, axis], bounds[:, axis]
-        remark = f"RMS {rms(error):.3g}"
+        remark = f"RMS {rms(traces.while_armed(errors)[:, axis]):.3g}"
         if (is_judged := np.isfinite(error + bound)).any():
             remark += f" · {np.mean(np.abs(error[is_judged]) <= bound[is_judged]):.0%} in the band"
-        title = f"{name.capitalize()} error{' about' * is_attitude} {XYZ[axis]}"
+        what = "Dead reckoning's" if is_in_room and name == "position" else name.capitalize()
+        title = f"{what} error{' about' * is_attitude} {XYZ[axis]}"
         yield Chart(title, unit, line("Error", "green", errors, axis), _band(errors, 0.0, bound), remark=remark)
 
 

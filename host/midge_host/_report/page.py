@@ -10,7 +10,7 @@ import numpy as np
 from midge.recording import events
 from midge_host._report.axes import describe_axes
 from midge_host._report.charts import Chart, Section
-from midge_host._report.control_charts import flag_charts, motor_section, setpoint_section, tick_section
+from midge_host._report.control_charts import STANDBY, flag_charts, motor_section, setpoint_section, tick_section
 from midge_host._report.drawing import Plotter
 from midge_host._report.filter_charts import estimate_section, innovation_section
 from midge_host._report.subject import Subject
@@ -18,6 +18,14 @@ from midge_host._report.traces import Traces
 from midge_host._report.track_charts import track_section
 
 _MOST_EVENTS = 500
+_STANDBY = (
+    "A sensor on standby passes the filter's checks, but is not weighed, so it has no innovations. "
+    "The range then still gives the height above the ground."
+)
+_BOARDS_LANDINGS = (
+    "Lift-off and touchdown are judged from the board's states, motors and climb. "
+    "A touchdown before the first sample is not listed."
+)
 _FOLDERS = [Path(__file__).parent, Path(__file__).parents[1] / "_viewer" / "page"]  # the second has the theme
 
 
@@ -45,15 +53,20 @@ def report_page(subject: Subject) -> str:
 
 def sections(subject: Subject, traces: Traces, events_left_out: int = 0) -> list[Section]:
     flags, is_simulated = flag_charts(traces), subject.log.is_simulated
-    text = "" if flags or subject.log.messages else "None were recorded."
+    texts = [
+        "None were recorded." * (not flags and not subject.log.messages),
+        _STANDBY * any(row.endswith(STANDBY) for chart in flags for row in chart.rows),
+        _BOARDS_LANDINGS * ("state" in traces),
+        f"{events_left_out:,} events in the middle are left out." * bool(events_left_out),
+    ]
     found = [
         track_section(traces, subject.indoors, is_simulated),
-        estimate_section(traces, is_simulated),
+        estimate_section(traces, subject),
         setpoint_section(traces),
         motor_section(traces),
         innovation_section(traces, is_simulated),
         tick_section(traces, is_simulated),
-        Section("Events", f"{events_left_out:,} in the middle are left out." if events_left_out else text, flags),
+        Section("Events", " ".join(filter(None, texts)), flags),
     ]
     return [replace(one, charts=[chart for chart in one.charts if chart.lines or chart.areas]) for one in found]
 

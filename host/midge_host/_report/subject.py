@@ -15,6 +15,7 @@ class Indoors:
     plan: FloorPlan
     truth: Series
     estimate: Series
+    radius: float  # m, the craft's
 
 
 @dataclass(frozen=True)
@@ -25,4 +26,5 @@ class Subject:
     figures: dict[str, str] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    indoors: Indoors | None = None
+    is_in_room: bool = False
+    indoors: Indoors | None = None  # if the room's files can be read

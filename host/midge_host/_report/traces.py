@@ -62,8 +62,24 @@ class Traces:
         axes = turns[:, 1:] / np.copysign(np.linalg.norm(turns[:, 1:], axis=1) + 1e-300, turns[:, 0])[:, None]
         return Series(estimate.times, np.degrees(axes * np.where(is_attitude(turns), angles(turns), np.nan)[:, None]))
 
+    def while_armed(self, series: Series) -> Numbers:
+        """Its rows over which a flight's figures are taken: all of them, if it was never armed."""
+        is_armed = self.bits("armed", series) != 0 if "armed" in self else np.False_
+        return series.values[is_armed] if is_armed.any() else series.values
+
+    def fresh_innovations(self) -> NDArray[np.bool_]:
+        """Each stands until the next, so a reading was weighed where its column changes."""
+        values = self["innovations"].values
+        return (np.diff(values, axis=0, prepend=0.0) != 0.0) & np.isfinite(values)
+
     def _blank(self, name: str, is_void: NDArray[np.bool_]) -> None:
         self._series[name] = Series(self[name].times, np.where(is_void, np.nan, self[name].values))
+
+
+def error_length(estimate: Series, truth: Series, axes: int = 3) -> Series:
+    """How far apart they are, in the first `axes` columns."""
+    offsets = (estimate.values - alongside(estimate, truth))[:, :axes]
+    return Series(estimate.times, np.linalg.norm(offsets, axis=1, keepdims=True))
 
 
 def seconds(series: Series) -> Numbers:

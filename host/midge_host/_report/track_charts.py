@@ -8,7 +8,7 @@ from midge_host._maps.floor_plan import FloorPlan
 from midge_host._maps.reader import plan_of_room
 from midge_host._report.charts import Area, Chart, Line, Section
 from midge_host._report.subject import Indoors
-from midge_host._report.traces import Traces, alongside, broken, line, seconds
+from midge_host._report.traces import Traces, broken, error_length, line, seconds
 from midge_host._ulog.flight_log import Numbers, Series
 
 _TITLE = "Track and map"
@@ -50,11 +50,14 @@ def _indoors(traces: Traces, indoors: Indoors) -> Section:
         Area("Mapped walls", "wall", cells[WALL]),
         Area("Mapped windows", "glass", cells[WINDOW]),
     ]
-    corrected = Series(estimate.times, estimate.values - alongside(estimate, truth))
+    areas.append(
+        Area(f"The craft, {2.0 * indoors.radius:.2f} m wide", "violet", _disc(indoors.room.start, indoors.radius), 0.25)
+    )
+    corrected = error_length(estimate, truth, axes=2)
     x, y = np.array(indoors.room.start)[:, None]
     drift = [
         *line("Dead reckoning", "grey", _level_length(traces.errors("position"))),
-        *line("On the map", "green", _level_length(corrected)),
+        *line("On the map", "green", corrected),
     ]
     return Section(
         _TITLE,
@@ -64,7 +67,7 @@ def _indoors(traces: Traces, indoors: Indoors) -> Section:
                 "From above", "m", [*_tracks(truth, estimate), Line("Start", "violet", x, y)], areas=areas, is_plan=True
             ),
             _height(truth, estimate),
-            Chart("Drift", "m", drift),
+            Chart("Drift", "m", drift, remark=f"{np.fmax.reduce(corrected.values[:, 0]):.2f} at worst on the map"),
         ],
     )
 
@@ -87,6 +90,13 @@ def _height(truth: Series | None, estimate: Series | None) -> Chart:
 
 def _level_length(offsets: Series | None) -> Series | None:
     return offsets and Series(offsets.times, np.linalg.norm(offsets.values[:, :2], axis=1, keepdims=True))
+
+
+def _disc(centre: tuple[float, float], radius: float) -> Numbers:
+    """As a fan of quadrilaterals."""
+    rim = radius * np.exp(1j * np.pi / 16 * (2 * np.arange(16)[:, None] + np.arange(3)))
+    corners = np.pad(rim, [(0, 0), (1, 0)]) + complex(*centre)
+    return np.stack([corners.real, corners.imag], axis=-1)
 
 
 def _within(rectangles: Numbers, low: Numbers, high: Numbers) -> Numbers:

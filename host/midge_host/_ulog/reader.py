@@ -18,6 +18,7 @@ from midge_tools._errors import MidgeError
 
 _Source = tuple[str, tuple[str, ...], int, Callable[[Numbers], Numbers]]
 
+_FLAGS = "failsafe_flags"
 _PLACE, _VELOCITY = ("x", "y", "z"), ("vx", "vy", "vz")
 
 # Each series' topic, fields and width, and the way back to midge's units and frames. A width of 0 is any.
@@ -37,12 +38,7 @@ _SERIES: dict[str, _Source] = {
     "motors": ("actuator_motors", ("control",), 0, lambda shares: 2.0 * shares - 1.0),
     "armed": ("vehicle_status", ("arming_state",), 1, lambda states: states - 1.0),
     "battery": ("battery_status", ("voltage_v",), 1, np.asarray),
-    "failsafes": (
-        "failsafe_flags",
-        tuple(FAILSAFES),
-        len(FAILSAFES),
-        lambda flags: flags @ np.c_[[*FAILSAFES.values()]],
-    ),
+    "failsafes": (_FLAGS, tuple(FAILSAFES), len(FAILSAFES), lambda flags: flags @ np.c_[[*FAILSAFES.values()]]),
     **{name: ("midge_status", (name,), 1, np.asarray) for name in OWN_FIELDS},
     **{name: ("midge_filter", (name,), width, np.asarray) for name, width in FILTER_SERIES.items()},
 }
@@ -65,6 +61,8 @@ def read_ulog(path: Path) -> tuple[FlightLog, str]:
     except Exception as error:  # pyulog raises whatever the damage leads it to
         raise MidgeError(f"{path}: this is not a ULog, or it is too damaged to read") from error
     topics = {one.name: one.data for one in log.data_list if "timestamp" in one.data}
+    if flags := topics.get(_FLAGS):  # a log has only the failsafes of the release that wrote it
+        topics[_FLAGS] = dict.fromkeys(FAILSAFES, np.zeros(len(flags["timestamp"]))) | flags
     series = {}
     for name, (topic, fields, width, convert) in _SERIES.items():
         values = _columns(topics.get(topic, {}), fields)

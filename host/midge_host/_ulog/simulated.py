@@ -16,6 +16,7 @@ from midge_host._flight.records import Record
 from midge_host._ulog.flight_log import FILTER_SERIES, RANGERS, FlightLog, Message, Numbers, Series
 from midge_host._ulog.frames import turned_attitudes, turned_vectors
 
+_CLEAR = 0.02  # m above where the craft stood
 _MODE_NAMES = {number: name.lower().replace("_", " ") for name, number in vars(modes).items() if name.isupper()}
 _TASK_NAMES = {
     getattr(explorer, name): name.lower().replace("_", " ")
@@ -90,6 +91,13 @@ def _is_new(values: NDArray[Any]) -> NDArray[np.bool_]:
     return np.append(False, (rows[1:] != rows[:-1]).any(axis=1))
 
 
+def _is_airborne(record: Record) -> NDArray[np.bool_]:
+    """In truth. Feet that only rock or skip on the ground have not left it."""
+    is_off, heights = ~record.truth.on_ground, record.truth.position[:, 2]
+    stretches = np.cumsum(~is_off)
+    return np.asarray(is_off & np.isin(stretches, stretches[is_off & (heights > heights[0] + _CLEAR)]))
+
+
 def _changes(record: Record, times: list[int]) -> Iterator[Message]:
     truth = record.truth
     watched: list[tuple[NDArray[Any], int, Callable[[int], str]]] = [
@@ -97,6 +105,7 @@ def _changes(record: Record, times: list[int]) -> Iterator[Message]:
         (record.armed, events.INFO, lambda is_armed: "Armed" if is_armed else "Disarmed"),
         (record.task, events.INFO, lambda task: f"Explorer: {_TASK_NAMES[task]}"),
         (record.waypoint, events.INFO, lambda done: f"Mission items done: {done}"),
+        (_is_airborne(record), events.INFO, lambda is_airborne: "Lift-off" if is_airborne else "Touchdown"),
         (truth.contacts, events.WARNING, lambda count: f"Truth: contact {count} with a wall or the ceiling"),
         (truth.crashed, events.CRITICAL, lambda _: "Truth: crashed"),
     ]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from command_line import midge
 from compiled import needs_firmware
 from host.vehicle.pico_flights import flood, lengths, pico_stand
 from host.vehicle.piloting import MIDDLE, MODE, height, lift_off, pins_are_low, tilt
@@ -19,7 +20,7 @@ def interrupt(stand):
     assert "flight-0001.midge" in stand.files
 
 
-def test_the_indoor_vehicle_holds_its_height_and_explores_within_its_time_and_memory():
+def test_the_indoor_vehicle_holds_its_height_and_explores_within_its_time_and_memory(tmp_path):
     with pico_stand("pico-indoor", start_ticks_us=(1 << 30) - 10_000_000) as stand:
         lift_off(stand)
         heap = stand.heap
@@ -34,6 +35,11 @@ def test_the_indoor_vehicle_holds_its_height_and_explores_within_its_time_and_me
         assert lengths(stand, stand.ticks[1].start).max() < 1000.0
         interrupt(stand)
         assert "map.midge" in stand.files
+        (tmp_path / "flight.midge").write_bytes(stand.files["flight-0001.midge"])
+    assert midge("report", tmp_path / "flight.midge").exit_code == 0
+    page = (tmp_path / "flight.html").read_text("utf-8")
+    assert ("<td>Lift-off</td>" in page, "<td>Touchdown</td>" in page) == (True, False)  # it was stopped in the air
+    assert all(f"<h3>{title}</h3>" in page for title in ("Height", "Yaw rate", "Pulses", "Ticks"))
 
 
 def test_a_flooded_link_lengthens_no_tick_of_the_outdoor_vehicle_past_its_period():
