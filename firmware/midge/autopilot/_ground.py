@@ -1,60 +1,99 @@
-"""Tells whether the craft is in the air."""
+"""Tells whether the craft is in the air, by what it feels."""
 
+from midge.autopilot._hover import HoverEstimator
+from midge.control._limits import level
 from midge.control.controller import POSITION_PERIOD
-from midge.signals import ALTITUDE, State
+from midge.control.setpoint import BY_ALTITUDE, BY_THRUST, IDLE, Setpoint
+from midge.signals import ALTITUDE, GRAVITY, HEIGHT, POSITION, State
 
-_SUPPORTED = 0.55  # of the stated weight: no craft hovers on less, so one that is not falling is being held up
-_LIFTING = 0.65  # of the stated weight: a craft may leave the ground with more
-_STILL = 0.3  # m/s of climb or descent
-_FALLING = 2.0  # m/s² downward
-_PLUNGE = 6.0  # m/s; with no altitude to go by, it may be the air that ends a longer fall's acceleration
+# Climbs and descents, in m/s.
+_LIFTING = 0.12  # by the accelerometer, since the rotors left idle
+_RISING = 0.4  # by the estimate
+_STILL = 1.0  # wide, since a barometer is disturbed near the ground
+_PLUNGE = 4.0  # dead-reckoned; it may be the air that ends a longer fall's acceleration
+
+_FALLING = 1.5  # m/s², up or down
 _CLEAR = 0.2  # m of climb from the ground
-_SMOOTHING = 0.15  # of the change in the acceleration that is taken at each update, against vibration
 _TOUCHING_TIME = 0.2  # s
-_LANDED_TIME = 0.7  # s
+
+# The g of support, and the s for which it must last: where a landing is expected, and where it is not.
+_EXPECTED = (0.12, 0.7)
+_UNEXPECTED = (0.5, 1.5)
+_ALOFT = 0.7  # m that a ranger reads,
+_SLIDING = 1.5  # or m/s of level motion, beyond which it is not
 
 
 class GroundDetector:
-    """A craft has landed when it is asked to descend, has little thrust, and yet does not descend."""
+    """A craft has lifted off when it feels itself move. It has landed when its thrust has gone, and it did not fall.
+
+    So while `is_probing`, the caller takes the thrust away. In the air the craft begins to fall, which ends that.
+    """
 
     landed: bool
     touching: bool  # landed, or probably about to be
     is_clear: bool  # not touching, and it has surely left the ground since it last was
-    acceleration: float  # m/s², upward, smoothed
-    is_numb: bool  # the accelerometer has failed, so a fall can never be ruled out
+    hover: HoverEstimator
 
     _ground_level: float  # m
     _supported_time: float  # s
-    _fall: float  # m/s gained in falling since the rotors last bore the craft
-    _weight: float  # N
 
-    def __init__(self, weight: float) -> None:
-        self.landed = self.touching = True
-        self.is_clear = self.is_numb = False
-        self._supported_time = self.acceleration = self._ground_level = self._fall = 0.0
-        self._weight = weight
+    def __init__(self, hover: HoverEstimator) -> None:
+        self.hover = hover
+        self._ground_level = 0.0
+        self.rest()
 
     @property
-    def is_falling(self) -> bool:
-        return self.is_numb or self.acceleration < -_FALLING
+    def is_probing(self) -> bool:
+        return self._supported_time > 0.0
 
-    def update(self, state: State, thrust: float, wants_down: bool) -> None:
-        self.acceleration += (state.acceleration.z - self.acceleration) * _SMOOTHING
-        if thrust > _SUPPORTED * self._weight or self.landed:
-            self._fall = 0.0
-        elif self.is_falling:
-            self._fall -= self.acceleration * POSITION_PERIOD
-        climb = state.velocity.z if state.known & ALTITUDE else -self._fall if self._fall > _PLUNGE else 0.0
+    def rest(self) -> None:
+        """While disarmed."""
+        self.landed = self.touching = True
+        self.is_clear, self._supported_time = False, 0.0
+
+    def update(self, state: State, setpoint: Setpoint, thrust: float, wants_down: bool) -> None:
+        """`setpoint` and `thrust`, in N, are the last period's. `wants_down` says that a landing would be welcome."""
+        self.hover.update(state, thrust, self.landed)
         if self.landed:
-            self._supported_time = 0.0
-            self.landed = not (thrust > _LIFTING * self._weight or (not wants_down and climb > _STILL))
+            self._watch_lift_off(state, setpoint)
         else:
-            is_still = abs(climb) < _STILL and not self.is_falling
-            is_supported = wants_down and is_still and thrust < _SUPPORTED * self._weight
-            self._supported_time = self._supported_time + POSITION_PERIOD if is_supported else 0.0
-            self.landed = self._supported_time > _LANDED_TIME
+            self._watch_touchdown(state, setpoint, wants_down)
         self.touching = self.landed or self._supported_time > _TOUCHING_TIME
         if self.touching:
             self.is_clear, self._ground_level = False, state.position.z
         elif abs(state.position.z - self._ground_level) > _CLEAR or not state.known & ALTITUDE:
             self.is_clear = True
+        if not self.is_clear:
+            self.hover.forget()
+
+    def _watch_lift_off(self, state: State, setpoint: Setpoint) -> None:
+        hover = self.hover
+        self._supported_time = 0.0
+        if setpoint.lift == IDLE:
+            hover.rest()
+            self.landed = hover.acceleration > -0.6 * GRAVITY  # or it has slipped off an edge
+            return
+        if setpoint.lift == BY_ALTITUDE:
+            hover.ramp()
+        else:
+            hover.learn()
+        self.landed = not (abs(hover.climb) > _LIFTING or (state.known & ALTITUDE and state.velocity.z > _RISING))
+
+    def _watch_touchdown(self, state: State, setpoint: Setpoint, wants_down: bool) -> None:
+        hover, known, was_probing = self.hover, state.known, self.is_probing
+        is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or (
+            known & POSITION != 0 and level(state.velocity).squared_norm() > _SLIDING**2
+        )
+        least, needed = _EXPECTED if wants_down and hover.can_feel and not is_denied else _UNEXPECTED
+        is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.can_feel and hover.climb > -_PLUNGE
+        may_probe = wants_down or was_probing or setpoint.lift == BY_ALTITUDE  # but never a pilot's own thrust
+        if may_probe and is_still and hover.support > least and abs(hover.acceleration) < _FALLING:
+            self._supported_time += POSITION_PERIOD
+            self.landed = self._supported_time > needed
+            return
+        self._supported_time = 0.0
+        if was_probing:
+            hover.forget()
+        # Coming down by thrust alone, the air's drag would be learnt as lift.
+        if not (wants_down and setpoint.lift == BY_THRUST) or hover.acceleration > _FALLING:
+            hover.learn()

@@ -5,6 +5,7 @@ from math import cos, sin, tan
 from midge.autopilot._trajectory import Trajectory
 from midge.autopilot.modes import ACRO, ALTITUDE_HOLD, POSITION_HOLD
 from midge.control._limits import level_within, up
+from midge.control.airframe import Airframe
 from midge.control.setpoint import BY_RATES
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
@@ -17,16 +18,17 @@ _HEADROOM = 0.9  # of the rotors' thrust at full throttle; the rest is for steer
 
 
 class Piloting:
+    is_unattended: bool  # the sticks have stopped arriving, so the throttle gives no more than a hover
+
     _sticks: Sticks
-    _weight: float  # N
-    _spare_thrust: float  # N beyond that, at full throttle
+    _middle: float  # N, with the throttle centred
     _trajectory: Trajectory
     _tuning: Tuning
 
-    def __init__(self, weight: float, max_thrust: float, trajectory: Trajectory, tuning: Tuning) -> None:
+    def __init__(self, airframe: Airframe, trajectory: Trajectory, tuning: Tuning) -> None:
+        self.is_unattended = False
         self._sticks = Sticks(0.0, 0.0, 0.0, 0.0)
-        self._weight = weight
-        self._spare_thrust = max(_HEADROOM * max_thrust - weight, 0.0)
+        self._middle = airframe.mass * GRAVITY
         self._trajectory = trajectory
         self._tuning = tuning
 
@@ -45,6 +47,12 @@ class Piloting:
             self._sticks = sticks
             rate, yaw_rate = self._tuning.max_rate, -sticks.yaw * self._tuning.max_yaw_rate
             self._trajectory.setpoint.rates = Vector3(_expo(sticks.roll) * rate, _expo(sticks.pitch) * rate, yaw_rate)
+
+    def centre_throttle(self) -> None:
+        """While the autopilot holds the craft up, so that a pilot who takes over finds a hover at the middle."""
+        ground = self._trajectory.ground
+        if ground.is_clear and not ground.is_probing:
+            self._middle = ground.hover.thrust
 
     def follow(self, mode: int, state: State) -> bool:
         """Returns whether the pilot wants to go down. A hold whose estimate is lost hands its axis to the pilot."""
@@ -68,6 +76,7 @@ class Piloting:
         if not holds_altitude:
             trajectory.push(self._thrust(), state)
             return self.throttle_is_down
+        self.centre_throttle()
         if climb != 0.0:
             trajectory.release_altitude(state)
         return climb < 0.0
@@ -79,9 +88,10 @@ class Piloting:
         return level_within(Vector3(forward * cosine + right * sine, forward * sine - right * cosine, 0.0), 1.0)
 
     def _thrust(self) -> float:
-        """The stick's middle holds the stated weight."""
-        beyond_middle = 2.0 * self._sticks.throttle - 1.0
-        return self._weight + beyond_middle * (self._weight if beyond_middle < 0.0 else self._spare_thrust)
+        hover, middle, beyond_middle = self._trajectory.ground.hover, self._middle, 2.0 * self._sticks.throttle - 1.0
+        span = middle if beyond_middle < 0.0 else max(_HEADROOM * hover.full_thrust - middle, 0.0)
+        thrust = middle + beyond_middle * span
+        return min(thrust, hover.thrust) if self.is_unattended else thrust
 
 
 def _beyond_dead_band(stick: float) -> float:

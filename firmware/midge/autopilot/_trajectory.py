@@ -3,13 +3,15 @@
 from math import atan2, inf, sqrt
 
 from midge.autopilot._ground import GroundDetector
+from midge.autopilot._hover import HoverEstimator
 from midge.control._limits import level, level_within, up
+from midge.control.airframe import Airframe
 from midge.control.controller import POSITION_PERIOD
 from midge.control.setpoint import BY_ALTITUDE, BY_LEAN, BY_POSITION, BY_THRUST, IDLE, Setpoint
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
 from midge.numerics.spatial import ZERO, Quaternion, Vector3, wrap_angle
-from midge.signals import POSITION, State
+from midge.signals import GRAVITY, POSITION, State
 
 _RESPONSE = 6.0  # 1/s at which the velocity nears the one wanted, once the acceleration is within its limit
 _APPROACH = 1.2  # 1/s at which the last of a distance is closed; under a quarter of _RESPONSE, so as not to overshoot
@@ -18,11 +20,12 @@ _DRAGGED = 3.0  # m at which a craft that cannot stop in time takes the setpoint
 _COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by
 _HEADING_LEASH = 0.6  # rad
 _TURNING = 1.0  # rad/s at most, to face a goal
+_PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
 _NEAR = 2.0  # m from a goal, within which the craft no longer turns to face it
 
 
 class Trajectory:
-    """Each period, call `idle` or `fly`, and then hand any axes back with `lean`, `push` or `release_...`.
+    """Each period: `begin`; `idle` or `fly`; hand any axes back with `lean`, `push` or `release_...`; and `probe`.
 
     On an axis that is not being held, the setpoint stays on the craft, so that a hold can begin without a jolt.
     """
@@ -32,18 +35,39 @@ class Trajectory:
 
     _position_jumps: Vector3  # those of the state that have been followed
     _heading_jumps: float
+    _climb: float  # m/s, as last asked for
     _unplaced: float  # s since the position was known
+    _per_weight: float  # 1/N, of the stated weight
     _tuning: Tuning
 
-    def __init__(self, weight: float, tuning: Tuning) -> None:
+    def __init__(self, airframe: Airframe, tuning: Tuning) -> None:
         self.setpoint = Setpoint()
-        self.ground = GroundDetector(weight)
+        self.ground = GroundDetector(HoverEstimator(airframe))
+        self._per_weight = 1.0 / (airframe.mass * GRAVITY)
         self._position_jumps = ZERO
-        self._heading_jumps = 0.0
+        self._heading_jumps = self._climb = 0.0
         self._unplaced = inf
         self._tuning = tuning
 
-    def follow_estimate(self, state: State) -> None:
+    def rest(self, state: State) -> None:
+        """In place of all that, while disarmed."""
+        self.begin(state, 0.0, True)
+        self.ground.rest()
+        self.idle(state)
+
+    def begin(self, state: State, thrust: float, wants_down: bool) -> None:
+        """Take in the last period, in which the rotors were given `thrust`, in N."""
+        self._follow_estimate(state)
+        self.ground.update(state, self.setpoint, thrust, wants_down)
+        self.setpoint.on_ground = not self.ground.is_clear
+        self.setpoint.hover_scale = self.ground.hover.thrust * self._per_weight
+
+    def probe(self, state: State, thrust: float, wants_down: bool) -> None:
+        """While the ground seems to bear the craft, take its thrust away, unless it is asked to climb."""
+        if self.ground.is_probing and (wants_down or (self.setpoint.lift == BY_ALTITUDE and self._climb <= 0.0)):
+            self.push(_PROBING * thrust, state)
+
+    def _follow_estimate(self, state: State) -> None:
         """When the estimate is reset, the setpoint goes with it, so that the craft does not lurch."""
         setpoint = self.setpoint
         setpoint.position = setpoint.position + (state.position_jumps - self._position_jumps)
@@ -107,7 +131,7 @@ class Trajectory:
 
     def _move(self, velocity: Vector3, state: State) -> None:
         setpoint, tuning = self.setpoint, self._tuning
-        climb = max(-tuning.max_descent, min(velocity.z, tuning.max_climb))
+        self._climb = climb = max(-tuning.max_descent, min(velocity.z, tuning.max_climb))
         change = (
             level_within(Vector3(velocity.x, velocity.y, climb), tuning.max_speed) - setpoint.velocity
         ) * _RESPONSE

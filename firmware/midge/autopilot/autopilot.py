@@ -106,7 +106,7 @@ class Autopilot:
         return ACRO <= mode <= LAND and self.state.known & ATTITUDE != 0 and can_fly(mode, self.state)
 
     def arm(self) -> bool:
-        """In a mode flown by the sticks, the throttle must be down. In an automatic one, the craft takes off."""
+        """In a mode flown by the sticks, the throttle must be down. In an automatic one, a take-off follows."""
         mode = self.mode
         if not self.armed and self.can_fly(mode) and mode < RETURN:
             self.armed = mode > POSITION_HOLD or self._guidance.piloting.throttle_is_down
@@ -163,6 +163,7 @@ class Autopilot:
         self.turn = (turn + 1) % _TURNS_IN_CYCLE
         if turn % 4 == 0:
             self.estimator.advance()
+            self._guidance.ground.hover.feel(self.state)
             self.controller.track_attitude(self.setpoint, self.state, self.mixer)
         elif turn % 4 == 1:
             self.estimator.work()
@@ -177,7 +178,7 @@ class Autopilot:
 
     def _guide(self) -> None:
         if self.armed:
-            self._guidance.update(self.state, self.controller.thrust)
+            self._guidance.update(self.state, self.controller.thrust - self.mixer.thrust_shortfall)
             self.armed = not (self.mode == LAND and self.landed)
         else:
             self._guidance.rest(self.state)

@@ -21,7 +21,7 @@ _LARGEST_CORRECTION = 2.0  # m/s with which the craft makes for a position that 
 class TranslationController:
     """P on position, PI on velocity, with the setpoint's own motion fed forward."""
 
-    lift_trim: float  # m/s², the vertical integral: what a hover takes beyond the airframe's stated weight
+    lift_trim: float  # m/s², the vertical integral: what a hover takes beyond the thrust that has been learnt
     wind_trim: Vector3  # m/s², the horizontal integral
 
     _side_force: Vector3  # m/s², world axes: what accelerates the craft sideways, other than its thrust
@@ -35,8 +35,7 @@ class TranslationController:
         self.rest()
 
     def rest(self) -> None:
-        """Start the next flight from little thrust. The integral then finds the hover from below, whatever the mass."""
-        self.lift_trim = -_LARGEST_LIFT_TRIM
+        self.lift_trim = 0.0
         self.wind_trim = self._side_force = self._planned = ZERO
 
     def feel(self, state: State, dt: float) -> None:
@@ -56,6 +55,8 @@ class TranslationController:
             lift, shortfall = _LEAST_LIFT, -1.0
         step = within(push, GRAVITY) * (tuning.climb_integral * self._period)
         self.lift_trim = integrated(self.lift_trim, step, shortfall, _LARGEST_LIFT_TRIM)
+        if setpoint.on_ground:  # wound up there, it would throw the craft into the air
+            self.lift_trim = min(self.lift_trim, 0.0)
         return lift
 
     def lean(self, setpoint: Setpoint, state: State, saturated: bool) -> Vector3:

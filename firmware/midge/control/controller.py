@@ -46,7 +46,7 @@ class Controller:
         if setpoint.lift == IDLE:
             translation.rest()
         elif setpoint.lift == BY_ALTITUDE:
-            self._lift = self._mass * translation.lift(setpoint, state, mixer.thrust_shortfall)
+            self._lift = self._mass * setpoint.hover_scale * translation.lift(setpoint, state, mixer.thrust_shortfall)
         else:
             translation.lift_trim = 0.0
         lean = setpoint.lean

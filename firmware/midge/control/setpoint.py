@@ -20,6 +20,7 @@ class Setpoint:
     steering: int
     lift: int
     on_ground: bool  # the ground may be holding the craft, so errors say nothing of its trim
+    hover_scale: float  # the thrust of a hover, as learnt, over the stated weight
 
     rates: Vector3  # rad/s, body axes
     lean: Vector3  # m/s², world axes: the horizontal acceleration that the tilt would give in a hover
@@ -34,5 +35,6 @@ class Setpoint:
         self.steering = BY_LEAN
         self.lift = IDLE
         self.on_ground = True
+        self.hover_scale = 1.0
         self.rates = self.lean = self.position = self.velocity = self.acceleration = ZERO
         self.thrust = self.heading = self.yaw_rate = 0.0

@@ -69,7 +69,7 @@ def _failsafes(airframe: Airframe) -> "list[Row]":
         (b"FS_SENSOR_ACTION", b"", 0, 2, 1, _CHOICE,
          "For a dead sensor or a stuck bus, unless a pilot is flying: 0 warn, 1 return, 2 land"),
         (b"FS_BLIND_TIME", b"s", 1.0, 60.0, 10.0, ON_GROUND,
-         "The longest descent with no altitude, after which the motors stop"),
+         "The longest descent with a dead accelerometer, after which the motors stop"),
         (b"BAT_LOW", b"V", 0.0, 100.0, empty + 0.25 * span, ON_GROUND,
          "A low battery, under load; 0 for never. By default a quarter of the way from empty to full"),
         (b"BAT_LOW_ACTION", b"", 0, 2, 1, _CHOICE,

@@ -93,11 +93,13 @@ class Motion:
         return seen | RUNAWAY if is_gaining and error.dot(rate) > 0.8 * turning else seen
 
     def _check_descent(self, autopilot: Autopilot, can_feel: bool, elapsed: int) -> int:
-        """With no altitude, a landing ends at a jolt from below, or else when its time is up."""
+        """With no altitude, a landing may end at a jolt from below. One that cannot feel ends when its time is up."""
         if autopilot.mode != LAND:
             self._blind_time = 0
         if autopilot.mode != LAND or autopilot.state.known & ALTITUDE:
             return 0  # the time is kept, so that an altitude which comes and goes cannot put off the end for ever
         self._blind_time = later(self._blind_time, elapsed)
-        has_struck = can_feel and self._blind_time > _SPIN_DOWN and self.force > _IMPACT
-        return BLIND_DESCENT if has_struck or self._blind_time > self._blind_limit else 0
+        if not can_feel:
+            return BLIND_DESCENT if self._blind_time > self._blind_limit else 0
+        self._blind_time = min(self._blind_time, _SPIN_DOWN)
+        return BLIND_DESCENT if self._blind_time == _SPIN_DOWN and self.force > _IMPACT else 0

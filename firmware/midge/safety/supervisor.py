@@ -140,9 +140,9 @@ class Supervisor:
             self._configure()
         if self._holds_throttle:
             self._hold_throttle(readings)
-        ground = self.autopilot._guidance.ground
-        ground.is_numb = self.armed and self.failsafe & reasons.DEAD_ACCELEROMETER != 0
-        if ground.is_numb:
+        hover = self.autopilot._guidance.ground.hover
+        hover.is_numb = self.armed and self.failsafe & reasons.DEAD_ACCELEROMETER != 0
+        if hover.is_numb:
             self._step_by_gyroscope(readings)
         else:
             self.autopilot.step(readings)
@@ -223,8 +223,9 @@ class Supervisor:
         senses, autopilot = self._senses, self.autopilot
         radio, sticks = senses.radio, senses.radio.sticks
         senses.needs_sticks = self.armed and autopilot.mode <= POSITION_HOLD and (senses.needs_sticks or radio.is_live)
+        autopilot._guidance.piloting.is_unattended = not radio.is_live
         if not radio.is_live:  # level off and stop climbing, until it comes back or is lost
-            throttle = 0.5 if autopilot.mode >= ALTITUDE_HOLD else min(sticks.throttle, 0.5)
+            throttle = 0.5 if autopilot.mode >= ALTITUDE_HOLD else sticks.throttle
             readings.sticks = Sticks(0.0, 0.0, 0.0, 0.0 if autopilot.landed else throttle)
             readings.fresh |= STICKS
         if not self.armed:
@@ -270,8 +271,8 @@ class Supervisor:
     def _decide(self) -> None:
         senses, now = self._senses, self.events.time
         senses.conclude(self._elapsed)
-        is_revving = self.state == ON_GROUND and not self.is_resting
-        self._state_time = 0 if is_revving else later(self._state_time, self._elapsed)
+        is_leaving = not self.is_resting or self.autopilot._guidance.is_taking_off
+        self._state_time = 0 if self.state == ON_GROUND and is_leaving else later(self._state_time, self._elapsed)
         self._elapsed, self._cycle_start = min((now - self._cycle_start) & WRAP, _LONGEST_CYCLE), now
         if self.armed:
             self._note_failsafes()

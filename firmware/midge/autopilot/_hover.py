@@ -1,0 +1,94 @@
+"""Learns the thrust that a hover takes, from the force that the accelerometer feels. The stated weight has no part."""
+
+from math import exp
+
+from midge.control._attitude import vertical_in_body
+from midge.control.airframe import Airframe
+from midge.control.controller import POSITION_PERIOD
+from midge.numerics._scalar import within
+from midge.numerics.spatial import ZERO, Vector3
+from midge.signals import ALTITUDE, GRAVITY, State
+from midge.subset import const
+
+_LEAST_HOVER = 0.05  # of full thrust: no craft lifts more than 20 times its weight
+_SMOOTHING = 0.2  # of each change that is taken at an update, against vibration
+_RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust doubles in 0.4 s
+_FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
+
+# The number of updates over which the estimate is averaged.
+_SHORTEST_MEMORY = const(8)
+_LONGEST_MEMORY = const(100)
+
+
+class HoverEstimator:
+    """In the air the felt force is the thrust over a hover's, in g. What is felt beyond that is `support`.
+
+    Thrusts are in the newtons of the stated thrust curve, however wrong it is.
+    """
+
+    thrust: float  # N
+    full_thrust: float  # N
+    support: float  # g, smoothed: from the ground, the air, or an error in `thrust`
+    acceleration: float  # m/s², upward, smoothed
+    climb: float  # m/s; dead-reckoned while there is no altitude
+    can_feel: bool  # the accelerometer worked in the last period
+    is_numb: bool  # a supervisor has given the accelerometer up
+
+    _sum: Vector3  # m/s², of the accelerations since the last update
+    _samples: int
+    _spun_up: float  # N, as the motors' lag lets it through
+    _given: float  # N, the same, smoothed
+    _felt: float  # g along the rotors' axis, smoothed
+    _spinning_up: float  # of a change in the thrust that arrives in one period
+    _memory: int
+
+    def __init__(self, airframe: Airframe) -> None:
+        self.full_thrust = sum(motor.rotor().max_thrust for motor in airframe.motors)
+        self._spinning_up = 1.0 - exp(-POSITION_PERIOD / max(motor.lag for motor in airframe.motors))
+        self.support = self.acceleration = self.climb = self._spun_up = self._given = 0.0
+        self._felt, self._sum, self._samples = 1.0, ZERO, 0
+        self.can_feel = self.is_numb = False
+        self.rest()
+
+    def feel(self, state: State) -> None:
+        """Each time that the estimate advances, since a jolt is over within one period."""
+        if state.acceleration.z != 0.0:  # as it is while the accelerometer fails
+            self._sum = self._sum + state.acceleration
+            self._samples += 1
+
+    def update(self, state: State, thrust: float, is_landed: bool) -> None:
+        """`thrust` is what the rotors were given in the last period, in N."""
+        self.can_feel = self._samples > 0 and not self.is_numb
+        mean = self._sum * (1.0 / self._samples) if self.can_feel else ZERO
+        self._sum, self._samples = ZERO, 0
+        axis = vertical_in_body(state.attitude.conjugate())
+        self._spun_up += (thrust - self._spun_up) * self._spinning_up
+        self._given += (self._spun_up - self._given) * _SMOOTHING
+        self._felt += (axis.dot(mean) * (1.0 / GRAVITY) + axis.z - self._felt) * _SMOOTHING
+        self.acceleration += (mean.z - self.acceleration) * _SMOOTHING
+        self.support = self._felt - self._given / self.thrust
+        if state.known & ALTITUDE and not is_landed:  # on the ground, the rotors' wash fools a barometer
+            self.climb = state.velocity.z
+        elif mean.z > 0.5 * GRAVITY and self.support > 0.0 and self.climb < 0.0 and thrust < self.thrust:
+            self.climb = 0.0  # a jolt from below, which the accelerometer may have clipped
+        else:  # a fall that only the air holds up is not forgotten
+            self.climb = self.climb * (_FADING if self.support < 0.5 else 1.0) + mean.z * POSITION_PERIOD
+
+    def rest(self) -> None:
+        """At idle on the ground. The next take-off finds the hover from below, since the load may have changed."""
+        self.thrust, self.climb = _LEAST_HOVER * self.full_thrust, 0.0
+        self.forget()
+
+    def forget(self) -> None:
+        """Learn quickly for a while."""
+        self._memory = _SHORTEST_MEMORY
+
+    def ramp(self) -> None:
+        """The ground still holds a craft that is to climb."""
+        self.thrust = min(self.thrust * _RAMP, self.full_thrust)
+
+    def learn(self) -> None:
+        if self.can_feel:
+            self._memory = min(self._memory + 1, _LONGEST_MEMORY)
+            thrust = self.thrust - self.thrust * within(self.support, 2.0) / self._memory
+            self.thrust = max(_LEAST_HOVER * self.full_thrust, min(thrust, self.full_thrust))
