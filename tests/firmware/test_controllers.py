@@ -113,7 +113,7 @@ def test_the_rate_integral_stops_only_in_the_direction_of_the_mixers_shortfall()
 
 def test_the_climb_integral_stops_while_the_rotors_are_short_of_thrust():
     controller, setpoint = TranslationController(0.02, Tuning(AIRFRAME)), Setpoint()
-    setpoint.velocity, controller.lift_trim = Vector3(0.0, 0.0, 1.0), 0.0
+    setpoint.velocity, setpoint.on_ground = Vector3(0.0, 0.0, 1.0), False
     controller.lift(setpoint, State(), shortfall=2.0)
     assert controller.lift_trim == 0.0
     controller.lift(setpoint, State(), shortfall=0.0)

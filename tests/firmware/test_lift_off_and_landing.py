@@ -130,7 +130,7 @@ def test_a_pilots_lift_off_and_landing_are_noticed(strength, fitted, mode):
 
 
 @pytest.mark.parametrize("strength", STRENGTHS)
-@pytest.mark.parametrize(("height", "hardest"), [(1.5, 1.5), (6.0, 2.0), (40.0, 3.5)])
+@pytest.mark.parametrize(("height", "hardest"), [(1.5, 2.0), (6.0, 2.0), (40.0, 4.5)])
 def test_with_only_an_imu_a_landing_never_climbs_and_ends_on_the_ground(strength, height, hardest):
     with standing(strength, 2, fitted=0) as flight:
         hover_by_eye(flight, strength, height)

@@ -16,11 +16,12 @@ _FALLING = 1.5  # m/s², up or down
 _CLEAR = 0.2  # m of climb from the ground
 _TOUCHING_TIME = 0.2  # s
 
-# The g of support, and the s for which it must last: where a landing is expected, and where it is not.
-_EXPECTED = (0.12, 0.7)
-_UNEXPECTED = (0.5, 1.5)
-_ALOFT = 0.7  # m that a ranger reads,
-_SLIDING = 1.5  # or m/s of level motion, beyond which it is not
+# The g of support that starts a probe, and the s for which it must then last.
+_EXPECTED = (0.12, 0.7)  # a landing is wanted
+_UNEXPECTED = (0.2, 1.5)
+_DOUBTFUL = (0.5, 1.5)  # the accelerometer is silent, or the craft seems to be aloft or sliding
+_ALOFT = 0.7  # m, by a ranger
+_SLIDING = 1.5  # m/s
 
 
 class GroundDetector:
@@ -84,7 +85,7 @@ class GroundDetector:
         is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or (
             known & POSITION != 0 and level(state.velocity).squared_norm() > _SLIDING**2
         )
-        least, needed = _EXPECTED if wants_down and hover.can_feel and not is_denied else _UNEXPECTED
+        least, needed = _DOUBTFUL if is_denied or not hover.can_feel else _EXPECTED if wants_down else _UNEXPECTED
         is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.can_feel and hover.climb > -_PLUNGE
         may_probe = wants_down or was_probing or setpoint.lift == BY_ALTITUDE  # but never a pilot's own thrust
         if may_probe and is_still and hover.support > least and abs(hover.acceleration) < _FALLING:

@@ -3,6 +3,7 @@
 from math import exp
 
 from midge.control._attitude import vertical_in_body
+from midge.control._limits import up
 from midge.control.airframe import Airframe
 from midge.control.controller import POSITION_PERIOD
 from midge.numerics._scalar import within
@@ -14,6 +15,10 @@ _LEAST_HOVER = 0.05  # of full thrust: no craft lifts more than 20 times its wei
 _SMOOTHING = 0.2  # of each change that is taken at an update, against vibration
 _RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust doubles in 0.4 s
 _FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
+
+# How the accelerometer's bias is followed at each update.
+_BIAS_AT_REST = 0.04  # of the acceleration
+_BIAS_IN_FLIGHT = POSITION_PERIOD / 1000.0  # 1/s, of the dead-reckoned climb, which in the long run is none
 
 # The number of updates over which the estimate is averaged.
 _SHORTEST_MEMORY = const(8)
@@ -36,6 +41,7 @@ class HoverEstimator:
 
     _sum: Vector3  # m/s², of the accelerations since the last update
     _samples: int
+    _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
     _spun_up: float  # N, as the motors' lag lets it through
     _given: float  # N, the same, smoothed
     _felt: float  # g along the rotors' axis, smoothed
@@ -45,7 +51,7 @@ class HoverEstimator:
     def __init__(self, airframe: Airframe) -> None:
         self.full_thrust = sum(motor.rotor().max_thrust for motor in airframe.motors)
         self._spinning_up = 1.0 - exp(-POSITION_PERIOD / max(motor.lag for motor in airframe.motors))
-        self.support = self.acceleration = self.climb = self._spun_up = self._given = 0.0
+        self.support = self.acceleration = self.climb = self._spun_up = self._given = self._bias = 0.0
         self._felt, self._sum, self._samples = 1.0, ZERO, 0
         self.can_feel = self.is_numb = False
         self.rest()
@@ -59,7 +65,7 @@ class HoverEstimator:
     def update(self, state: State, thrust: float, is_landed: bool) -> None:
         """`thrust` is what the rotors were given in the last period, in N."""
         self.can_feel = self._samples > 0 and not self.is_numb
-        mean = self._sum * (1.0 / self._samples) if self.can_feel else ZERO
+        mean = self._sum * (1.0 / self._samples) - up(self._bias) if self.can_feel else ZERO
         self._sum, self._samples = ZERO, 0
         axis = vertical_in_body(state.attitude.conjugate())
         self._spun_up += (thrust - self._spun_up) * self._spinning_up
@@ -68,15 +74,17 @@ class HoverEstimator:
         self.acceleration += (mean.z - self.acceleration) * _SMOOTHING
         self.support = self._felt - self._given / self.thrust
         if state.known & ALTITUDE and not is_landed:  # on the ground, the rotors' wash fools a barometer
-            self.climb = state.velocity.z
+            self.climb, self._bias = state.velocity.z, self._bias * _FADING
         elif mean.z > 0.5 * GRAVITY and self.support > 0.0 and self.climb < 0.0 and thrust < self.thrust:
             self.climb = 0.0  # a jolt from below, which the accelerometer may have clipped
         else:  # a fall that only the air holds up is not forgotten
             self.climb = self.climb * (_FADING if self.support < 0.5 else 1.0) + mean.z * POSITION_PERIOD
+            self._bias += self.climb * _BIAS_IN_FLIGHT
 
     def rest(self) -> None:
         """At idle on the ground. The next take-off finds the hover from below, since the load may have changed."""
         self.thrust, self.climb = _LEAST_HOVER * self.full_thrust, 0.0
+        self._bias += within(self.acceleration, 0.3) * _BIAS_AT_REST
         self.forget()
 
     def forget(self) -> None:

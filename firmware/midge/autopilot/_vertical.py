@@ -19,7 +19,7 @@ _BLIND_DESCENT, _BLIND_LEEWAY = 1.75, 0.75  # m/s: dead reckoning is trusted onl
 _BLIND_GAIN = 0.3  # for each m/s outside it
 _BLIND_AUTHORITY = 0.3
 _BLIND_THRUST = 0.99
-_BLIND_DECAY = 0.0007  # a second, so that no bias of the accelerometer can keep the craft up
+_BLIND_DECAY = 0.0015  # a second, so that no bias of the accelerometer can keep the craft up
 _NUMB_THRUST = 0.97  # with no accelerometer either
 
 
