@@ -131,3 +131,44 @@ def test_another_releases_parameter_survives_a_save(store):
     parameters["FENCE_RADIUS"] = 9.0
     parameters.save(store)
     assert record(b"FROM_THE_FUTURE", 7.0) in Path(store).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        ("DECLINATION", "3deg", math.pi / 60),
+        ("DECLINATION", "-60°", -math.pi / 3),
+        ("DECLINATION", "1.2 rad", 1.2),
+        ("MAX_TILT", "70deg", math.radians(70)),
+        ("MAX_RATE", "180 deg/s", math.pi),
+        ("MAX_YAW_ACCEL", "360deg", 2 * math.pi),
+    ],
+)
+def test_an_angle_may_be_given_with_its_unit(store, name, text, value):
+    stored(store, **{name: text})
+    assert loaded(store)[name] == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("DECLINATION", 3, "write 3deg"),
+        ("DECLINATION", -1.0, "write -1deg"),
+        ("DECLINATION", "12", "write 12deg"),
+        ("DECLINATION", "3deg/s", "not a number in rad or deg"),
+        ("MAX_TILT", 30, "write 30deg"),
+        ("MAX_SPEED", "3deg", "must be a number"),
+    ],
+)
+def test_a_number_in_the_wrong_unit_is_refused_with_the_fix(name, value, message):
+    parameters = Parameters(AIRFRAME)
+    with pytest.raises(ValueError, match=message):
+        parameters[name] = value
+    assert parameters.values == parameters.defaults
+
+
+def test_a_stored_declination_keeps_its_meaning_where_a_ground_stations_is_refused(store):
+    _stored.save(store, "parameters", 1, [record(b"DECLINATION", 3.0)])
+    parameters = loaded(store)
+    assert (parameters.damaged, parameters["DECLINATION"]) == (False, 3.0)
+    assert [parameters.set(_indices.DECLINATION, value) for value in (3.0, 2.0, 0.5, 3.0)] == [True, False, True, False]

@@ -3,14 +3,22 @@
 from struct import pack, unpack
 
 from midge.control.airframe import Airframe
+from midge.parameters._indices import DECLINATION
 from midge.parameters.table import AT_START, ON_GROUND, WHOLE, groups
 from midge.subset import Floats, Shorts, const, floats, shorts
 
 NAME_SIZE = const(16)  # bytes, as in MAVLink
 
+_USUAL_DECLINATION = 0.6  # rad, or 34°. More is found only far north and south, so a larger number is likely degrees
+_UNIT_SHIFT = const(6)  # a parameter's flags have its place in `_ANGULAR`, from 1, in their top two bits
+_ANGULAR = b"rad rad/s rad/s^2"
+
 
 class Parameters:
-    """In set-up code, `parameters["MAX_SPEED"] = 3.0` raises an error that says why, where `set` would refuse."""
+    """In set-up code, `parameters["MAX_SPEED"] = 3.0` raises an error that says why, where `set` would refuse.
+
+    An angle or an angular rate may be given with its unit: `parameters["DECLINATION"] = "3deg"`.
+    """
 
     count: int
     values: Floats  # change them only through `set`
@@ -37,7 +45,9 @@ class Parameters:
         self._flags = bytearray([row[5] for row in rows])
         self._names = bytearray(b"".join([row[0] for row in rows]))
         self._limits, self._starts = floats(2 * len(rows)), shorts(len(rows) + 1)
-        for index, (name, _, lowest, highest, _, _, _) in enumerate(rows):
+        for index, (name, unit, lowest, highest, _, _, _) in enumerate(rows):
+            if unit.startswith(b"rad"):
+                self._flags[index] |= (_ANGULAR.split().index(unit) + 1) << _UNIT_SHIFT
             self._starts[index + 1] = self._starts[index] + len(name)
             rounded = unpack("2f", pack("2f", lowest, highest))  # as a file or a ground station gives them back
             self._limits[2 * index], self._limits[2 * index + 1] = min(lowest, rounded[0]), max(highest, rounded[1])
@@ -45,21 +55,16 @@ class Parameters:
     def __getitem__(self, name: str) -> float:
         return self.values[_Named(self, name).index]
 
-    def __setitem__(self, name: str, value: float) -> None:
+    def __setitem__(self, name: str, value: "float | str") -> None:
         _Named(self, name, value)
 
     def set(self, index: int, value: float) -> bool:
-        """Refuses a value out of range, a fraction for a whole number, and a change that is unsafe while armed."""
-        if self.damaged or not self._allows(index, value):
+        """Refuses a value out of range, a fraction for a whole number, a change that is unsafe while armed, and a new
+        declination that is plausible only in degrees.
+        """
+        if index == DECLINATION and abs(value) > _USUAL_DECLINATION and value != self.values[index]:
             return False
-        if value != self.values[index]:
-            if self.locked and self._flags[index] & ON_GROUND:
-                return False
-            self.values[index] = value
-            self.unsaved = self.changed = True
-            if self._flags[index] & AT_START:
-                self.needs_restart = True
-        return True
+        return self._assign(index, value)
 
     def find(self, data: bytes | bytearray, at: int) -> int:
         """The index of the name at that place, which ends at a zero or after 16 bytes; or −1."""
@@ -101,6 +106,19 @@ class Parameters:
 
         Saving(self, path, afresh=True)
 
+    def _assign(self, index: int, value: float) -> bool:
+        """For a value whose unit is beyond doubt."""
+        if self.damaged or not self._allows(index, value):
+            return False
+        if value != self.values[index]:
+            if self.locked and self._flags[index] & ON_GROUND:
+                return False
+            self.values[index] = value
+            self.unsaved = self.changed = True
+            if self._flags[index] & AT_START:
+                self.needs_restart = True
+        return True
+
     def _allows(self, index: int, value: float) -> bool:
         if not (0 <= index < self.count and self._limits[2 * index] <= value <= self._limits[2 * index + 1]):
             return False
@@ -110,17 +128,35 @@ class Parameters:
 class _Named:
     """Finds a parameter, and sets it if given a value. A build keeps a constructor in flash."""
 
-    def __init__(self, parameters: Parameters, name: str, value: "float | None" = None) -> None:
+    def __init__(self, parameters: Parameters, name: str, value: "float | str | None" = None) -> None:
         encoded = name.encode()
         self.index = index = parameters.find(encoded, 0)
         if index < 0 or len(encoded) > NAME_SIZE:
             raise KeyError(f"there is no parameter called {name}")
-        if value is None or parameters.set(index, float(value)):
+        if value is None:
+            return
+        angular = parameters._flags[index] >> _UNIT_SHIFT
+        lowest, highest = parameters._limits[2 * index], parameters._limits[2 * index + 1]
+        try:
+            number, has_unit = float(value), False
+        except ValueError:
+            if not angular:
+                raise ValueError(f"{name} must be a number, not '{value}'") from None
+            from midge.parameters._angles import to_radians
+
+            number, has_unit = to_radians(str(value), _ANGULAR.split()[angular - 1].decode()), True
+        if angular and highest < number < highest * 1.000001:  # 70deg may round to just past a limit of 70°
+            number = highest
+        if parameters._assign(index, number) if has_unit else parameters.set(index, number):
             return
         if parameters.damaged:
             raise ValueError(f"{name} cannot be set until the damaged parameters are reset")
-        if parameters._allows(index, float(value)):
+        if index == DECLINATION and not has_unit and _USUAL_DECLINATION < abs(number) <= 180:
+            from midge.parameters._angles import likely_degrees
+
+            raise ValueError(likely_degrees(name, number))
+        if parameters._allows(index, number):
             raise ValueError(f"{name} cannot be changed while armed")
         kind = "a whole number " if parameters._flags[index] & WHOLE else ""
-        lowest, highest = parameters._limits[2 * index], parameters._limits[2 * index + 1]
-        raise ValueError(f"{name} must be {kind}from {lowest:g} to {highest:g}, not {value}")
+        hint = f"; it is in radians, so for degrees write {number:g}deg" if angular and not has_unit else ""
+        raise ValueError(f"{name} must be {kind}from {lowest:g} to {highest:g}, not {value}{hint}")

@@ -1,15 +1,27 @@
 """Options that several commands share."""
 
+import math
 from functools import partial
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
+from midge.parameters._angles import to_radians
 from midge_host._runtimes.runtime import RUNTIMES, require_runtime
 from midge_tools._boards import board_names
 
 PATH = click.Path(path_type=Path, readable=False)  # whoever opens it gives the message
+
+
+def degrees(given: str | float) -> float:
+    """An angle on the command line, which is in degrees unless it says otherwise. Raises ValueError."""
+    text = str(given).replace("\N{MINUS SIGN}", "-")
+    try:
+        return float(text)
+    except ValueError:
+        return round(math.degrees(to_radians(text)), 12)
+
 
 on = partial(click.option, "--on", type=require_runtime, metavar=f"[{'|'.join(RUNTIMES)}|PORT]")
 board = click.option(
@@ -34,7 +46,7 @@ seed = click.option(
     "--seed", type=click.IntRange(0, 10**18), default=0, metavar="N", help="Of the noise and the gusts."
 )
 declination = click.option(
-    "--declination", type=float, default=0.0, metavar="DEG", help="Magnetic north, east of true north."
+    "--declination", type=degrees, default=0.0, metavar="DEG", help="Magnetic north, east of true north."
 )
 
 

@@ -1,5 +1,6 @@
 """`midge preflight`, `midge calibrate` and `midge param`."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -8,7 +9,7 @@ from pathlib import Path
 import click
 
 from midge_host._cli import options
-from midge_host._setup import calibration, motors, parameter_file, radio
+from midge_host._setup import calibration, motors, parameter_file, parameter_values, radio
 from midge_host._setup.bench import Bench, Stored
 from midge_host._setup.preflight import CALIBRATIONS, check_orientation, check_parameters, check_parts
 from midge_tools._device.connection import Connection
@@ -88,6 +89,7 @@ def param(words: tuple[str, ...], port: str | None, save: Path | None, load: Pat
     """Show or set a flashed vehicle's parameters.
 
     A NAME to show may have * in it. With nothing to do, it shows them all. If one value is refused, none is set.
+    An angle is in radians, unless it is written as 3deg.
     """
     try:
         typed = dict(parameter_file.parse_setting(word) for word in words if "=" in word)
@@ -104,9 +106,15 @@ def param(words: tuple[str, ...], port: str | None, save: Path | None, load: Pat
         if unknown := [one for one in patterns if not any(fnmatchcase(name, one) for name in stored.values)]:
             raise MidgeError(f"there is no parameter called {unknown[0]}. To set one, write NAME=VALUE")
         if changes:
-            bench.store(changes)
+            bench.store({name: parameter_values.assignable(name, value) for name, value in changes.items()})
             stored = bench.parameters()
     _show(stored, [*patterns, *changes] if words or load or save or reset else ["*"])
+    if parameter_values.is_unusual("DECLINATION", declination := stored.values["DECLINATION"]):
+        click.echo(
+            f"Warning: DECLINATION is {math.degrees(declination):.0f}°, which is right only far north or south. "
+            f"If you meant degrees, set DECLINATION={declination:.6g}deg.",
+            err=True,
+        )
     if save:
         _save(stored, save)
     click.echo("The parameters have their defaults. " * reset + _RESTART)
@@ -122,9 +130,7 @@ def _undamaged(bench: Bench) -> Stored:
 def _show(stored: Stored, patterns: list[str]) -> None:
     for name, value in stored.values.items():
         if any(fnmatchcase(name, pattern) for pattern in patterns):
-            unit, meaning = parameter_file.descriptions().get(name, ("", ""))
-            default = f" (default {stored.defaults[name]:.6g})" if value != stored.defaults[name] else ""
-            click.echo(f"{name:16} {f'{value:.6g} {unit}'.strip() + default:28} {meaning}")
+            click.echo(parameter_values.described(name, value, stored.defaults[name]))
 
 
 def _save(stored: Stored, path: Path) -> None:

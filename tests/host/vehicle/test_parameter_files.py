@@ -1,0 +1,114 @@
+"""Parameters as people, spreadsheets and ground stations write them."""
+
+import math
+
+import pytest
+
+from midge.parameters.parameters import Parameters
+from midge_host import Vehicle
+from midge_host._cli import options
+from midge_host._setup import parameter_file, parameter_values
+from midge_tools._errors import MidgeError
+
+
+def read(tmp_path, text):
+    (tmp_path / "quad.param").write_bytes(text.encode())
+    return parameter_file.read(tmp_path / "quad.param")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MAX_SPEED,2.5\nDECLINATION,-0.1\n",
+        "\ufeffmax_speed = 2.5\r\n\r\n  Declination: −0.1  # here\r\n",
+        'My quad\nName;Value\n"MAX_SPEED";"2,5"\n;\nDECLINATION;-0,1;\n',
+        "# Onboard parameters\n1\t1\tMAX_SPEED\t2.500000\t9\n1\t1\tDECLINATION\t-1e-1\t9\n",
+        'Value,Name,Notes\n2.5,MAX_SPEED,checked\n-0.1,DECLINATION,"from the chart, 2024"\n',
+        "#,Parameter,Default,Value\n1,MAX_SPEED,4,2.5\n2,DECLINATION,0,-0.1\n",
+        "Name;Unit;Value\nMAX_SPEED;m/s;2,5\nDECLINATION;deg;-5,729578\nTotal;;-3,229578\n",
+        "2.5,MAX_SPEED\n-0.1,DECLINATION\n",
+        "2,5 MAX_SPEED\n-0,1 DECLINATION\n",
+        "MAX_SPEED,2.5,slow; for the garden\nDECLINATION,-5.729578,deg,from the chart\nTOTAL,-3.2\n",
+        "MAX_SPEED = 2.5 m/s (was 4)\nDECLINATION=-5.729578°\n",
+        "sep=;\nQuad 5\nExported: 2024-05-01 10:30\n\nMAX_SPEED;2.5\nCompass\nDECLINATION;-0.1rad\nEnd of the list\n",
+        "my_quad\nNOTE: 5/1/2024 Frame : Quad\nMAX_SPEED,2.5\nDECLINATION,-0.1\n",
+    ],
+)
+def test_a_parameter_file_reads_alike_however_it_is_written(tmp_path, text):
+    assert read(tmp_path, text) == pytest.approx({"MAX_SPEED": 2.5, "DECLINATION": -0.1})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("MAX_SPEED,2,5", ":1: the comma"),
+        ("FENCE_RADIUS 1,000", ":1: the comma"),
+        ("FENCE_RADIUS;1.500", ":1: the point"),
+        ("Top speed,2\nMAX_TILT,1", ":1: "),
+        ("MAX_SPEED,2\nMAX_SPEED,3", ":2: MAX_SPEED has another value"),
+        ("MAX_SPEED,2\nDECLINATION", ":2: 'DECLINATION' is not a name and a value"),
+        ("MAX_SPEED,nan", "not a number"),
+        ("DECLINATION,east\nMAX_SPEED,2", "not a number"),
+        ("# midge parameters 2\nMAX_SPEED,2", "version 2"),
+        ("DECLINATON=3deg\nMAX_SPEED=3", ":1: there is no parameter called DECLINATON; did you mean DECLINATION"),
+        ("Declinaton east\nMAX_SPEED=3", ":1: .* did you mean DECLINATION"),
+        ("maxspeed 3m/s\nMAX_TILT=1", ":1: .* did you mean MAX_SPEED"),
+        ("Value,Name\n3,MAX_SPED\n1,MAX_TILT", ":2: .* did you mean MAX_SPEED"),
+        ("MAX_SPEED,3\nFENCE,off", ":2: there is no parameter called FENCE"),
+        ("FENCE_RADIUS=1.200\nMAX_SPEED=3,5", ":1: the point in 1.200 is ambiguous; write 1200, or 1.2000"),
+        ("MAX_SPEED=3.5\nFENCE_RADIUS=1,200", ":2: the comma"),
+        ("FENCE_RADIUS=1,200.5", "thousands"),
+        ("FENCE_RADIUS=1 200", "thousands"),
+        ("Name,Value,Notes\nMAX_SPEED,2,5", ":2: the comma"),
+        ("Name,Value\nMAX_SPEED,2,5", ":2: the comma"),
+        ("MAX_SPEED;4;2,5", "several numbers"),
+        ("MAX_SPEED=3; MAX_CLIMB=1", "give each parameter a line"),
+        ("FENCE_RADIUS,400,ft", "'400 ft' is not a number in m"),
+        ("Name,Unit,Value\nMAX_SPEED,km/h,10", "not a number in m/s"),
+        ("MAX_SPEED=3deg", "not a number in m/s"),
+        ("MAX_TILT=30deg/s", "not a number in rad or deg"),
+        ("DECLINATION,3,deg,W", "west is negative"),
+        ("DECLINATION=3", ":1: DECLINATION is in radians, and 3 would be 172 degrees; write 3deg"),
+        ("1\t1\tDECLINATION\t-12.0\t9", "write -12deg"),
+        (parameter_file.as_text({"CAL_GYRO_OFF_X": 0.004}) + "DECLINATION,3\n", "write 3deg"),
+        ("\n", "names no parameter"),
+    ],
+)
+def test_a_doubtful_parameter_file_is_refused(tmp_path, text, message):
+    with pytest.raises(MidgeError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("FENCE_RADIUS=1.200\nMAX_SPEED=3.5", [1.2, 3.5]),
+        ("FENCE_RADIUS;1,200\nMAX_SPEED;3,5", [1.2, 3.5]),
+        ("MAX_DESCENT=1.125", [1.125]),  # 1125 m/s is out of range
+        ("MAX_TILT=30deg\nMAX_RATE=360 deg/s\nMAX_YAW_RATE=90DEG", [math.pi / 6, 2 * math.pi, math.pi / 2]),
+        ("DECLINATION=-60deg", [-math.pi / 3]),
+        ("# midge parameters 1\nFENCE_RADIUS,1.125\nDECLINATION,1.2\n", [1.125, 1.2]),  # as the first release saved it
+    ],
+)
+def test_a_number_that_has_one_reading_is_taken(tmp_path, text, values):
+    assert list(read(tmp_path, text).values()) == pytest.approx(values)
+
+
+@pytest.mark.parametrize("declination", [0.0, 0.05, 1.125, -3.14])
+def test_what_is_printed_or_saved_loads_back(tmp_path, declination):
+    parameters = Parameters(Vehicle.load().airframe())
+    defaults = {name: parameters[name] for name in parameter_values.descriptions()}
+    values = defaults | {"DECLINATION": declination, "FENCE_HEIGHT": 2.125, "MAX_TILT": math.radians(70)}
+    lines = {name: parameter_values.described(name, values[name], defaults[name]) for name in values}
+    printed = "\n".join([*lines.values(), "Reset the board, or switch it off and on, to start the flight loop again."])
+    for text in (printed, parameter_file.as_text(values)):
+        for name, value in (found := read(tmp_path, text)).items():
+            parameters[name] = parameter_values.assignable(name, value)
+        assert {name: parameters[name] for name in found} == pytest.approx(values, rel=1e-5)
+    assert read(tmp_path, lines["FENCE_HEIGHT"]) == {"FENCE_HEIGHT": 2.125}
+    assert read(tmp_path, parameter_file.as_text({})) == {}
+
+
+@pytest.mark.parametrize("text", ["-12", "-12deg", "−12°", "-0.20943951 rad"])
+def test_a_flag_takes_an_angle_with_its_unit(text):
+    assert options.degrees(text) == pytest.approx(-12)
