@@ -132,9 +132,19 @@ def test_a_moving_ai_path_is_in_columns_and_rows_from_the_top(on):
 
 
 @needs_unix_port
-def test_a_map_too_large_for_the_heap_says_where_to_plan_it(folder):
-    Image.new("L", (1500, 1500), 254).save(folder / "plan.png")
+@pytest.mark.parametrize("side", [850, 1500])
+def test_a_map_too_large_for_the_heap_says_where_to_plan_it(folder, side):
+    Image.new("L", (side, side), 254).save(folder / "plan.png")
     assert "do not fit in MicroPython's heap" in plan("plan.yaml", "0,0", "1,1", "--on", "micropython").stderr
+
+
+@pytest.mark.parametrize("allocator", ["ros.np.where", "routing.Planner"])
+def test_a_map_too_large_for_the_computer_gets_a_message(monkeypatch, allocator):
+    def refuse(*arguments, **keywords):
+        raise MemoryError
+
+    monkeypatch.setattr(f"midge_host._maps.{allocator}", refuse)
+    assert "plan.yaml: the map does not fit in this computer's memory" in plan("plan.yaml", "-1,0.2", "-2,0").stderr
 
 
 def test_people_are_given_the_length_and_the_corners():
@@ -243,6 +253,32 @@ def test_pixels_are_classed_by_the_settings(folder, setting, pixels, kinds):
     (folder / "plan.yaml").write_text(SETTINGS.replace("negate: 0", setting).replace("0.5", "5e-1"))
     Image.fromarray(np.array([pixels], np.min_scalar_type(np.max(pixels)))).save(folder / "plan.png")
     assert read_map(folder / "plan.yaml").kinds.tolist() == [kinds]
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "shades"),
+    [
+        ("plan.pgm", "mode: trinary", np.uint8([254, 205])),
+        ("plan.png", "mode: scale", np.uint8([254, 205])),
+        ("plan.bmp", "", np.uint8([[254] * 3, [205] * 3])),
+        ("plan.png", "", np.uint8([[254, 254, 254, 255], [205, 205, 205, 255]])),
+        ("plan.png", "", np.uint16([254 * 257, 205 * 257])),
+        ("plan.png", "negate: 1", np.uint8([1, 50])),
+        ("plan.jpg", "", np.uint8([254, 205])),
+    ],
+)
+def test_no_path_crosses_the_grey_that_nav2_saves_for_unknown(folder, name, setting, shades):
+    is_unknown = np.tile(np.arange(15) // 3 == 2, (9, 1))
+    Image.fromarray(shades[is_unknown.astype(int)]).save(folder / name)
+    settings = SETTINGS.replace("plan.png", name).replace("negate: 0", setting).replace("0.196", "0.25")
+    (folder / "plan.yaml").write_text(settings)
+    assert read_map(folder / "plan.yaml").kinds.tolist() == np.where(is_unknown, UNKNOWN, FREE).tolist()
+    assert "no path" in plan("plan.yaml", "-1,0", "5,0").stderr
+
+
+def test_the_origins_yaw_may_be_in_degrees(folder):
+    (folder / "plan.yaml").write_text(SETTINGS.replace("-1, 0]", "-1, 90deg]"))
+    assert read_map(folder / "plan.yaml").yaw == pytest.approx(math.pi / 2)
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@
 
 import json
 import math
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
@@ -30,6 +31,17 @@ def _distance(context: click.Context, option: click.Parameter, distance: float) 
     return distance
 
 
+@contextmanager
+def _in_memory(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise MapError(
+            f"{file}: the map does not fit in this computer's memory, where planning takes about 30 bytes a cell; "
+            "crop it, or make its cells larger"
+        ) from None
+
+
 @click.command()
 @click.argument("file", metavar="MAP", type=options.PATH)
 @click.option("--from", "start", required=True, callback=_place, metavar="X,Y", help="The start.")
@@ -45,7 +57,7 @@ def plan(file: Path, start: Place, goal: Place, clearance: float, as_json: bool,
     MAP is a room, a ROS map's YAML file or a map that midge saved, all in metres; or a Moving AI map, in cells, where x
     is the column and y the row from the top. It may have up to 4096 × 4096 cells.
     """
-    with progress_bar("Planning"), closing(Router(on)) as router:
+    with _in_memory(file), progress_bar("Planning"), closing(Router(on)) as router:
         floor_plan = read_map(file)
         try:
             route = router.route(floor_plan, start, goal, clearance)

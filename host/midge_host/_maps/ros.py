@@ -4,6 +4,7 @@ import io
 import math
 import reprlib
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from midge.navigation.grid import FREE, UNKNOWN, WALL
+from midge.parameters._angles import to_radians
 from midge_host._maps.floor_plan import SIZE_LIMIT, FloorPlan, MapError, check_size
 
 _LONGEST_YAML = 100_000  # characters
@@ -19,7 +21,9 @@ _MODES = ("trinary", "scale", "raw")
 _FLAGS = {"0": False, "false": False, "no": False, "off": False, "1": True, "true": True, "yes": True, "on": True}
 _DEFAULTS = {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196, "mode": "trinary"}
 _WHITE = 3 * 0xFFFF  # the sum of three 16-bit channels
-_SHADES = np.array([205, 254, 0, 0], np.uint8)  # of UNKNOWN, FREE, WALL and WINDOW
+_UNEXPLORED = 205  # the grey that every map saver gives an unknown cell, though nav2's free_thresh of 0.25 passes it
+_SHADES = np.array([_UNEXPLORED, 254, 0, 0], np.uint8)  # of UNKNOWN, FREE, WALL and WINDOW
+_JPEG_BLUR = 24  # levels by which JPEG may move that grey: half the way to free
 
 
 def ros_files(plan: FloorPlan, stem: str) -> dict[str, bytes]:
@@ -41,13 +45,16 @@ def parse_ros_map(text: str, path: Path) -> FloorPlan:
         raise settings.error("free_thresh", f"at most occupied_thresh, {occupied:g}")
     is_negated = _FLAGS[settings.choice("negate", tuple(_FLAGS), "0 or 1")]
     mode = settings.choice("mode", _MODES, "trinary, scale or raw")
-    shade, is_opaque = _read_image(path.parent / settings.text("image", "a file's name"), settings.place("image"))
+    image = path.parent / settings.text("image", "a file's name")
+    shade, is_opaque = _read_image(image, settings.place("image"))
 
     levels = np.arange(int(shade.max()) + 1) / (_WHITE / 255)  # each shade is classed once
     if mode == "raw":
         occupancy = np.where(levels.round() <= 100, levels.round() / 100, np.nan)
     else:
-        occupancy = (levels if is_negated else 255 - levels) / 255
+        levels = 255 - levels if is_negated else levels
+        blur = _JPEG_BLUR if image.suffix.lower() in (".jpg", ".jpeg") else 0.5
+        occupancy = np.where(np.abs(levels - _UNEXPLORED) <= blur, np.nan, (255 - levels) / 255)
     kinds = np.select([occupancy > occupied, (occupancy < free) | (occupancy == 0)], [WALL, FREE], UNKNOWN)
     return FloorPlan(
         np.where(is_opaque, kinds.astype(np.uint8)[shade], np.uint8(UNKNOWN))[::-1], resolution, (x, y), yaw
@@ -131,6 +138,9 @@ class _Settings:
     def origin(self) -> list[float]:
         node = self._nodes.get("origin")
         numbers = [_number(item.value) for item in node.value] if isinstance(node, yaml.SequenceNode) else []
+        if len(numbers) == 3 and math.isnan(numbers[2]) and node:
+            with suppress(ValueError):
+                numbers[2] = to_radians(str(node.value[2].value))
         if len(numbers) != 3 or not all(map(math.isfinite, numbers)):
             raise self.error("origin", "three numbers, [x, y, yaw]")
         return numbers

@@ -77,16 +77,15 @@ class Router:
         self._backend = self._backend or start(self._runtime, self._modules)
         outbox, path, outcome = bytearray(self._kernel.OUTBOX_SIZE), bytearray(), SEARCHING
         try:
-            stepping = Session(self._backend, journey.step, bytearray(1), outbox).stepping()
-        except MidgeError as error:
-            if "MemoryError" not in str(error):
+            with Session(self._backend, journey.step, bytearray(1), outbox).stepping() as step:
+                while outcome == SEARCHING:
+                    step()
+                    outcome, count = struct.unpack_from(self._kernel.HEADER, outbox)
+                    path += outbox[4 : 4 + 4 * count]
+        except (MidgeError, MemoryError) as error:
+            if self._runtime in ("cpython", "native") or "MemoryError" not in repr(error):
                 raise
             raise MapError(f"{columns} by {rows} cells do not fit in MicroPython's heap; use --on native") from error
-        with stepping as step:
-            while outcome == SEARCHING:
-                step()
-                outcome, count = struct.unpack_from(self._kernel.HEADER, outbox)
-                path += outbox[4 : 4 + 4 * count]
         return outcome, np.frombuffer(path, "<i2").reshape(-1, 2)
 
 
