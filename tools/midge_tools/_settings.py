@@ -6,6 +6,8 @@ import tomllib
 from collections.abc import Collection
 from pathlib import Path
 
+from midge_tools._toml_errors import explain
+
 _VERSION = 1
 _LARGEST_FILE = 1 << 20  # bytes
 
@@ -20,11 +22,15 @@ def read_toml(path: Path) -> dict[str, object]:
             content = file.read(_LARGEST_FILE + 1)
         if len(content) > _LARGEST_FILE:
             raise SettingsError(f"too large for a settings file (over {_LARGEST_FILE} bytes)")
-        return tomllib.loads(content.decode("utf-8-sig"))
+        text = content.decode("utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise SettingsError(error.strerror) from error
     except UnicodeDecodeError as error:
-        raise SettingsError(f"not UTF-8 text (at byte {error.start}); save it as UTF-8") from error
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SettingsError(f"not UTF-8 text, on line {line}; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"not valid TOML{explain(text, str(error))}") from error
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"not valid TOML: {error}") from error
 
