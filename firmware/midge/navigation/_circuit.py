@@ -5,13 +5,13 @@ from midge.navigation._pilot import Pilot
 from midge.navigation._scanner import Scanner
 from midge.navigation._surveyor import Surveyor
 from midge.navigation.grid import Grid
-from midge.navigation.readings import RangeReadings
+from midge.navigation.readings import USUAL_RADIUS, RangeReadings
 from midge.navigation.wall_follower import FOLLOW_FORWARD, MOVE_FORWARD, PERIOD, WallFollower
 from midge.numerics.spatial import Vector2, Vector3
 from midge.subset import Floats, floats
 
-_LANE_HALF_WIDTH = 0.2  # m; the guard slides the craft past what is farther out, such as the side of a door
-_EDGE = 0.5  # m ahead; a wall there would have turned the craft already
+_LANE = 0.8  # of the craft's width; the guard slides it past what is farther out, such as the side of a door
+_EDGE = 0.5  # m ahead of a craft of the usual radius; a wall there would have turned the craft already
 _JUMP = 0.5  # m in one step, which the craft cannot have flown
 _PROGRESS = 0.1  # m
 _PATIENCE = 3.0  # s
@@ -48,12 +48,17 @@ class Circuit:
         self.is_done = False
         self._grid, self._pilot, self._surveyor = grid, pilot, surveyor
         self._follower = WallFollower(min(speed, _FASTEST))
-        self._follower.lookout.half_width = _LANE_HALF_WIDTH
         self._scanner = Scanner(self._follower.lookout)
         self._breadcrumbs = Breadcrumbs()
         self._readings = RangeReadings()
         self._taken = floats(4)
         self._elapsed = self._stalled_for = self._turning_for = 0.0
+
+    def fit(self, excess: float) -> None:
+        """To a craft whose radius is that many m over the usual."""
+        self._follower.fit(excess)
+        self._follower.lookout.half_width = _LANE * (USUAL_RADIUS + excess)
+        self._scanner.excess = excess
 
     def begin(self) -> None:
         self.velocity, self.is_done, self._turning_for = Vector2(0.0, 0.0), False, 0.0
@@ -106,7 +111,7 @@ class Circuit:
     def _must_end(self, course: Vector2) -> bool:
         """A doorway's mouth is crossed the same way on the way in and out, so a lap closes only beside a wall."""
         follower = self._follower
-        if not self._grid.contains(*self._grid.cell_at(self._place + course * _EDGE)):
+        if not self._grid.contains(*self._grid.cell_at(self._place + course * (_EDGE + self._scanner.excess))):
             return True
         is_beside_wall = follower.state == FOLLOW_FORWARD or follower.at_window
         return is_beside_wall and self._breadcrumbs.retraces(self._place, course) and follower.is_enclosed

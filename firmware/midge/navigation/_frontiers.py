@@ -24,6 +24,9 @@ class Frontiers:
         self.is_done = False
         self._pilot = pilot
 
+    def fit(self, excess: float) -> None:
+        """The pilot's terrain already allows for the craft's size."""
+
     def begin(self) -> None:
         self._pilot.aim(None)
 

@@ -6,15 +6,18 @@ from midge.navigation._echoes import SECTORS, Echoes
 from midge.numerics.spatial import Vector2
 from midge.subset import const
 
-# In m from the craft's centre. Its radius is 0.25 m, and a door leaves 0.5 m.
+# In m from the centre of a craft of the usual radius, 0.25 m, which a door leaves 0.5 m.
 _MARGIN = 0.38
 _SQUEEZED_MARGIN = 0.32
 _SLACK = 0.04  # it slides along things this much farther out
 _COMFORT = 0.62  # it is eased away from anything nearer
 _NOTICED = 1.4  # it veers from anything nearer, to where the sonar clears more
+_BRAKED = 1.0  # nothing farther limits the speed
 _ALIKE = 0.3  # echoes this little beyond the nearest also say which way is away
 _UNSWEPT_TRAVEL = 1.75  # since the sonar last looked ahead, at which the craft stands still
 _PASSING = 0.6  # or this much more than to the nearest thing, whose echoes grow vague from afar
+
+_FARTHEST_NOTICED = 1.9  # m, whatever the craft: the sonar must be sure to hear it
 
 _ACCELERATION = 0.6  # m/s², but for braking; the craft follows a smooth command closely
 _BRAKING = 1.4  # 1/s: the speed towards a thing, for each m of room left
@@ -42,6 +45,10 @@ class Guard:
     course: float  # rad, of the last velocity that was wanted
 
     _echoes: Echoes
+    _excess: float  # m of radius over the usual
+    _noticed: float  # m
+    _braked: float  # m²
+    _margin: float  # m
     _wanted: Vector2  # m/s
     _period: float  # s
     _straying: float  # m/s, the mean difference between the velocities flown and asked for
@@ -54,10 +61,18 @@ class Guard:
         self._echoes = echoes
         self.velocity = self._wanted = Vector2(0.0, 0.0)
         self._stage = _DONE
+        self._excess = self._noticed = self._braked = self._margin = 0.0
+
+    def fit(self, excess: float) -> None:
+        """To a craft whose radius is that many m over the usual. Call it before any other method."""
+        self._excess = excess
+        self._noticed = min(_NOTICED + excess, _FARTHEST_NOTICED)
+        self._braked = (_BRAKED + excess) ** 2
 
     def want(self, velocity: Vector2, dt: float) -> None:
         """Begin to look for the safe velocity that is most like this one."""
         self._wanted, self._period, self._stage = velocity, dt, _SHAPING
+        self._margin = (_SQUEEZED_MARGIN if self.squeezes else _MARGIN) + self._excess
 
     def compare(self, flown: Vector2, dt: float) -> None:
         """A sluggish craft, or one in a draught, strays from the velocity asked for. Ask less of it."""
@@ -77,13 +92,15 @@ class Guard:
     def _shape(self, wanted: Vector2) -> None:
         """Slow down near things, keep away from them, and change smoothly."""
         nearest, away = self._survey()
-        self.is_near_something = nearest < 0.99 * _NOTICED
+        self.is_near_something = nearest < 0.99 * self._noticed
+        nearest -= self._excess
         if self.hugs_walls:
             away = Vector2(0.0, 0.0)
         speed = wanted.norm()
         if speed > 0.0:
             self.course = atan2(wanted.y, wanted.x)
-            room = max(min(_UNSWEPT_TRAVEL, _PASSING + nearest) - self._echoes.unswept_travel(self.course), 0.0)
+            swept = min(_UNSWEPT_TRAVEL - self._excess, _PASSING + nearest)
+            room = max(swept - self._echoes.unswept_travel(self.course), 0.0)
             fastest = min(speed, (_SLOWEST + _SPEED_GAIN * nearest) * self.boldness, _BRAKING * room)
             left = Vector2(-wanted.y, wanted.x)
             veer = min(_VEERING * (_NOTICED - nearest), _MOST_VEERED) * away.dot(left) / speed
@@ -94,11 +111,11 @@ class Guard:
 
     def _survey(self) -> tuple[float, Vector2]:
         """The distance to the nearest echo, and the way from those about as near, which cancels between two walls."""
-        nearest = _NOTICED**2
+        nearest = self._noticed**2
         for sector in range(SECTORS):
             nearest = min(nearest, self._echoes.echo(sector).squared_norm())
         nearest = sqrt(nearest)
-        bound, weights, away = min(nearest + _ALIKE, _NOTICED) ** 2, 1e-6, Vector2(0.0, 0.0)
+        bound, weights, away = min(nearest + _ALIKE, self._noticed) ** 2, 1e-6, Vector2(0.0, 0.0)
         for sector in range(SECTORS):
             echo = self._echoes.echo(sector)
             weight = bound - echo.squared_norm()
@@ -112,7 +129,7 @@ class Guard:
         echoes = self._echoes
         for sector in range(SECTORS):
             echo = echoes.echo(sector)
-            if velocity.dot(echo) > 0.0 and 1e-4 < echo.squared_norm() < 1.0:
+            if velocity.dot(echo) > 0.0 and 1e-4 < echo.squared_norm() < self._braked:
                 distance = echo.norm()
                 velocity = self._brake(velocity, echo * (1.0 / distance), distance, slides)
             if echoes.has_plane(sector):
@@ -121,7 +138,7 @@ class Guard:
         return velocity
 
     def _brake(self, velocity: Vector2, towards: Vector2, distance: float, slides: bool) -> Vector2:
-        room = max(distance - (_SQUEEZED_MARGIN if self.squeezes else _MARGIN), 0.0)
+        room = max(distance - self._margin, 0.0)
         closing, allowed = velocity.dot(towards), _BRAKING * (room - _SLACK if slides else room)
         if closing <= allowed:
             return velocity

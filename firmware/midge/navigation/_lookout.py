@@ -11,7 +11,7 @@ from midge.numerics.spatial import Vector2, wrap_angle
 from midge.subset import const
 
 # Thresholds lie between whole millimetres and milliradians, where no sensor reports, so 32 and 64 bits decide alike.
-_LANE_HALF_WIDTH = 0.3504  # m: a craft of radius 0.25 m, and a margin
+_LANE_HALF_WIDTH = 0.3504  # m: a craft of the usual radius, and a margin
 _SURE_RANGE = 0.9004  # m: from farther, a small error of bearing puts an echo in the wrong lane
 _ABEAM = 0.45  # an echo less far ahead than this much of its offset is being passed, not approached
 _STRAYED = 0.1404  # m from the swept lane, a metre ahead, at which it must be swept again
@@ -42,20 +42,25 @@ class Lookout:
     nearest_direction: float  # rad
     laser_in_cone: float  # m, the front laser's least range over the sonar's cone along the lane
 
+    _sure_range: float  # m
     _swept_direction: float  # rad, `direction` at the last `look`
     _glance: float  # rad, the bearing that the nose is turning to
     _glances_left: int
     _unseen: int  # a bit for each part of the lane that a spinning nose has yet to pass over
 
     def __init__(self) -> None:
-        self.half_width = _LANE_HALF_WIDTH
+        self.half_width, self._sure_range = _LANE_HALF_WIDTH, _SURE_RANGE
         self.look(0.0, 0.0, 0)
+
+    def fit(self, excess: float) -> None:
+        """To a craft whose radius is that many m over the usual."""
+        self.half_width, self._sure_range = _LANE_HALF_WIDTH + excess, _SURE_RANGE + excess
 
     def look(self, direction: float, glance: float, glances: int) -> None:
         """Start on a new lane: turn to the bearing `glance`, if `glances` is 2 then to its mirror, then to the lane."""
         self.direction = self._swept_direction = self.nearest_direction = wrap_angle(direction)
         self.aside = 0.0
-        self.space_left = self.space_right = _SURE_RANGE
+        self.space_left = self.space_right = self._sure_range
         self.sweeping = True
         self.free_run = self.doubtful_run = self.nearest_range = self.laser_in_cone = inf
         self._glance = glance
@@ -126,7 +131,7 @@ class Lookout:
             return
         along, left = distance * cos(bearing), distance * sin(bearing)
         in_lane = abs(left) < self.half_width and along > _ABEAM * abs(left)
-        if distance > _SURE_RANGE:
+        if distance > self._sure_range:
             if in_lane:
                 self.doubtful_run = min(self.doubtful_run, along)
             return

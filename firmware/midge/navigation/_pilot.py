@@ -55,6 +55,10 @@ class Pilot:
         self.stalls = self._slides = self._count = self._next = 0
         self.wants_way_home = self._is_aimed = self._is_searching = self._is_measuring = self._is_lost = False
 
+    def fit(self, excess: float) -> None:
+        """To a craft whose radius is that many m over the usual."""
+        self._terrain.fit(excess)
+
     def aim(self, goal: "Vector2 | None") -> None:
         """Make for that place, or with None for the nearest frontier."""
         self._is_aimed = goal is not None

@@ -1,6 +1,6 @@
 """The map as the planner sees it: squares of about 0.25 m, each with a cost, worked out when first asked for."""
 
-from math import sqrt
+from math import ceil, sqrt
 
 from midge.navigation._evidence import IS_GLASS, IS_WALL, is_cleared
 from midge.navigation.grid import Grid
@@ -8,7 +8,7 @@ from midge.navigation.planner import DEAREST, IMPASSABLE, PLAIN, Cell
 from midge.numerics.spatial import Vector2
 from midge.subset import const
 
-# In m, from a square's centre to a cell's.
+# In m, from a square's centre to a cell's, for a craft of the usual radius.
 _SQUARE = 0.25
 _SURVEYED = 0.5
 _TOO_TIGHT = 0.19  # less than the craft needs, since the best way through a door may miss the squares' centres
@@ -38,7 +38,8 @@ class Terrain:
 
     _grid: Grid
     _stride: int  # cells along a square's side
-    _radius: int  # cells that are surveyed beyond each side
+    _reach: int  # cells that are surveyed beyond each side
+    _excess: float  # m of the craft's radius over the usual
     _squares: bytearray
     _kept: int  # the bits that outlast this search
     _forgotten: int  # squares so far
@@ -46,11 +47,16 @@ class Terrain:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._stride = max(int(_SQUARE / grid.cell_size + 0.4), 1)
-        self._radius = round(_SURVEYED / grid.cell_size - 0.5 * self._stride)
+        self._reach, self._excess = 0, 0.0
         self.columns, self.rows = grid.columns // self._stride, grid.rows // self._stride
         self.is_aimed = self.is_desperate = False
         self._squares = bytearray(self.columns * self.rows)
         self.surveys = self._kept = self._forgotten = 0
+
+    def fit(self, excess: float) -> None:
+        """A small craft has the usual one's terrain, which already blocks little but the squares that hold a wall."""
+        self._excess, cell_size = max(excess, 0.0), self._grid.cell_size
+        self._reach = round(_SURVEYED / cell_size - 0.5 * self._stride) + ceil(self._excess / cell_size)
 
     def square_at(self, place: Vector2) -> Cell:
         column, row = self._grid.cell_at(place)
@@ -115,28 +121,29 @@ class Terrain:
     def _survey(self, column: int, row: int) -> int:
         self.surveys += 1
         to_solid, to_uncleared = self._distances(column * self._stride, row * self._stride)
-        if to_solid < _TOO_TIGHT:
+        room = to_solid - self._excess
+        if room < _TOO_TIGHT:
             return _BLOCKED
-        cost = 12 if to_solid < _TIGHT else 5 if to_solid < _SNUG else 2 if to_solid < _ROOMY else PLAIN
+        cost = 12 if room < _TIGHT else 5 if room < _SNUG else 2 if room < _ROOMY else PLAIN
         if to_uncleared + _FRINGE >= to_solid:
             return cost
-        return cost | _FRONTIER | (_UNSWEPT if to_uncleared < _TIGHT else 0)
+        return cost | _FRONTIER | (_UNSWEPT if to_uncleared - self._excess < _TIGHT else 0)
 
     def _distances(self, left: int, bottom: int) -> tuple[float, float]:
         """To the nearest solid cell, and to the nearest that is neither solid nor cleared.
 
         What is off the map, or beyond the cells surveyed, may be solid.
         """
-        evidence, stride, radius = self._grid.evidence, self._stride, self._radius
+        evidence, stride, reach = self._grid.evidence, self._stride, self._reach
         x, y = evidence.x, evidence.y
-        first, end = max(left - radius, 0), min(left + stride + radius, x.length)
+        first, end = max(left - reach, 0), min(left + stride + reach, x.length)
         column = x.stored(first)
         wrapped = max(column + end - first - x.length, 0)  # cells that are stored at the start of the row
         # In half cells.
         west = 2 * (first - left) + 1 - stride
-        edge = 2 * min(left, bottom, x.length - stride - left, y.length - stride - bottom, radius) + stride + 1
+        edge = 2 * min(left, bottom, x.length - stride - left, y.length - stride - bottom, reach) + stride + 1
         solid, uncleared = edge * edge, _FAR * _FAR
-        for row in range(max(bottom - radius, 0), min(bottom + stride + radius, y.length)):
+        for row in range(max(bottom - reach, 0), min(bottom + stride + reach, y.length)):
             north, start = 2 * (row - bottom) + 1 - stride, (y.stored(row) * x.length) & 0x3FFFFFFF
             across = _nearest(evidence.cells, start + column, end - first - wrapped, west, (_FAR, _FAR))
             if wrapped:

@@ -10,6 +10,7 @@ from midge.navigation._spin import Spin
 from midge.navigation._surveyor import Surveyor
 from midge.navigation.grid import Grid
 from midge.navigation.localiser import Localiser
+from midge.navigation.readings import LARGEST_RADIUS, USUAL_RADIUS
 from midge.numerics.spatial import ZERO, Vector2, Vector3, wrap_angle
 from midge.signals import DOWN, FLOW, HEIGHT, POSITION, UP, Readings, State
 from midge.subset import const
@@ -71,6 +72,7 @@ class Explorer:
     correct_drift: False leaves the pose to dead reckoning.
     height: m above the floor. speed: m/s at most.
     grid: the map to fill in, by default 16 m square. Its origin and x axis are the craft's pose when armed.
+    radius: m from the craft's centre to its farthest tip. By default it is the airframe's, or with none, 0.25.
     """
 
     velocity: Vector3  # m/s commanded, in State's world axes
@@ -111,6 +113,7 @@ class Explorer:
         height: float = 1.0,
         speed: float = 0.7,
         grid: "Grid | None" = None,
+        radius: "float | None" = None,
     ) -> None:
         self.grid = grid = grid or Grid()
         if strategy not in (EXPLORE, WALL):
@@ -144,6 +147,18 @@ class Explorer:
         self._measured_at = self.time_left
         self._flow_age = -1.0
         self._slice = 0
+        self._least_radius = radius or 0.0
+        self.fit(USUAL_RADIUS if radius is None else radius)
+
+    def fit(self, radius: float) -> None:
+        """Suit a craft of that radius in m, or of the constructor's if that is larger. The autopilot calls it."""
+        if not 0.0 < radius <= LARGEST_RADIUS:
+            raise ValueError(f"the explorer can steer a craft whose radius is up to 1 m, and not {radius} m")
+        self.radius = max(radius, self._least_radius)
+        excess = self.radius - USUAL_RADIUS
+        self._guard.fit(excess)
+        self._pilot.fit(excess)
+        self._strategy.fit(excess)
 
     @property
     def finished(self) -> bool:

@@ -4,6 +4,9 @@ from math import inf
 
 from midge.numerics.spatial import Vector3
 
+USUAL_RADIUS = 0.25  # m. A navigator's distances are for such a craft, and grow by another's excess over it
+LARGEST_RADIUS = 1.0  # m. A larger craft could not stop within the sonar's reach
+
 LASER_REACH = 4.0  # m
 SONAR_REACH = 2.2  # m
 SONAR_HALF_ANGLE = 0.1309  # rad: the cone is 15° across

@@ -1,10 +1,10 @@
 """Follows the walls of a room and finds its windows: six states, one method each, at 10 Hz."""
 
-from math import cos, pi
+from math import cos, inf, pi
 
 from midge.navigation._lookout import Lookout
 from midge.navigation._wall import Wall
-from midge.navigation.readings import RangeReadings
+from midge.navigation.readings import LARGEST_RADIUS, USUAL_RADIUS, RangeReadings
 from midge.numerics._scalar import counted
 from midge.numerics.spatial import Vector2, Vector3, wrap_angle
 from midge.subset import const, tick
@@ -21,7 +21,8 @@ RIGHT = const(-1)
 
 PERIOD = 0.1  # s between steps
 
-# In m. Thresholds lie between whole millimetres, where no ranger reports, so that 32 and 64 bits decide alike.
+# In m, for a craft of the usual radius. Thresholds lie between whole millimetres, where no ranger reports, so that
+# 32 and 64 bits decide alike.
 _STOP_RANGE = 0.6004  # something this near ahead ends a leg
 _SECOND_LOOK_RANGE = 0.5004  # stop and look for what was seen only from afar
 _WALL_DISTANCE = 0.55  # held while following
@@ -66,6 +67,7 @@ class WallFollower:
     lookout: Lookout
 
     _speed: float
+    _excess: float  # m of the craft's radius over the usual
     _wall: Wall
     _started: bool
     _surveying: bool  # whether this turn is still looking for the wall to turn from
@@ -78,8 +80,10 @@ class WallFollower:
     _blind_corners: int  # in a row, turned while the wall's direction was in doubt
     _missed: int  # steps in a row
 
-    def __init__(self, speed: float = 0.5, side: int = LEFT) -> None:
-        """Cruise at `speed`, in m/s, with the wall on that `side`."""
+    def __init__(self, speed: float = 0.5, side: int = LEFT, radius: float = USUAL_RADIUS) -> None:
+        """Cruise at `speed`, in m/s, with the wall on that `side`. `radius` is the craft's, in m."""
+        if not 0.0 < radius <= LARGEST_RADIUS:
+            raise ValueError(f"radius must be above 0 and at most 1 m, not {radius}")
         if not 0.1 <= speed <= 0.8:
             raise ValueError(f"speed must be from 0.1 to 0.8 m/s, not {speed}")
         if side not in (LEFT, RIGHT):
@@ -95,6 +99,13 @@ class WallFollower:
         self._started = self._surveying = self._sidestepped = False
         self._to_go = self._unchecked = self._sidestep = self._first_heading = self._turned = 0.0
         self._blind_corners = self._missed = 0
+        self._excess = 0.0
+        self.fit(radius - USUAL_RADIUS)
+
+    def fit(self, excess: float) -> None:
+        """To a craft whose radius is that many m over the usual."""
+        self._excess = excess
+        self.lookout.fit(excess)
 
     @property
     def is_enclosed(self) -> bool:
@@ -117,7 +128,7 @@ class WallFollower:
         self._missed = 0
         self.lookout.observe(readings)
         self.decide(readings)
-        self.velocity = self.velocity + _keep_off(readings)
+        self.velocity = self.velocity + _keep_off(readings, _TOO_CLOSE + self._excess)
         self.yaw_rate = self.lookout.yaw_rate(readings.heading)
         return True
 
@@ -174,8 +185,8 @@ class WallFollower:
         beside = self._range_to_wall(readings)
         if self._blocked():
             self._turn_corner()
-        elif beside > _WALL_LOST + self._drift():
-            self._to_go = _FURTHER
+        elif beside > _WALL_LOST + self._allowance():
+            self._to_go = _FURTHER + self._excess
             self.state = FOLLOW_FURTHER
             self._follow_further(readings)
         else:
@@ -184,7 +195,7 @@ class WallFollower:
             self._wall.measure(beside * cos(readings.heading - self._wall.course))
             self.lookout.direction = self._wall.course
             middle = (readings.left + readings.right) / 2.0  # of a passage too narrow for the usual distance
-            self._fly(readings, self._speed, self._wall.distance - min(_WALL_DISTANCE, middle))
+            self._fly(readings, self._speed, self._wall.distance - min(_WALL_DISTANCE + self._excess, middle))
 
     def _follow_further(self, readings: RangeReadings) -> None:
         """The wall fell away: go on a little, in case it returns."""
@@ -196,23 +207,23 @@ class WallFollower:
         elif self._blocked():
             self._turn_corner()
         else:
-            if self._range_to_wall(readings) < _WALL_FOUND + self._drift():
+            if self._range_to_wall(readings) < _WALL_FOUND + self._allowance():
                 self.state = FOLLOW_FORWARD
             self._fly(readings, _approach_speed(self._to_go), 0.0)
 
     def _follow_check(self, readings: RangeReadings) -> None:
         """Face where the wall should be. It is glass, or an opening, or a gap too narrow to enter."""
-        lookout = self.lookout
-        glass = readings.sonar < _WINDOW_RANGE and lookout.laser_in_cone > readings.sonar + _SEEN_THROUGH
-        is_beside_doorway = lookout.free_run < _JAMB_RANGE and lookout.space_left + lookout.space_right > _DOORWAY
-        if is_beside_doorway and not self._sidestepped:
+        lookout, excess = self.lookout, self._excess
+        glass = readings.sonar < _WINDOW_RANGE + excess and lookout.laser_in_cone > readings.sonar + _SEEN_THROUGH
+        is_doorway = lookout.space_left + lookout.space_right > _DOORWAY + 2.0 * excess
+        if is_doorway and self._run() < _JAMB_RANGE and not self._sidestepped:
             self._line_up_with_opening()
             return
         if glass and not self.at_window:
             self.windows_found = counted(self.windows_found)
         self.at_window = glass
         self._unchecked = -abs(self._sidestep)
-        if glass and readings.sonar < _WALL_LOST + self._drift():
+        if glass and readings.sonar < _WALL_LOST + self._allowance():
             self._wall.measure(readings.sonar)
             self._turn_to_wall_course()
         elif self._blocked():
@@ -264,13 +275,13 @@ class WallFollower:
     def _enter_opening(self) -> None:
         """Go round the wall's end, unless the turns add up to a lap of a pillar: the Pledge rule, a lap late."""
         self._expect_wall(self._wall.course, -_QUARTER_TURN, _CORNER_DOUBT)
-        if self._turned < _ROUND_A_PILLAR and self.lookout.free_run > _WINDOW_RANGE:
+        if self._turned < _ROUND_A_PILLAR and self._run() > _WINDOW_RANGE:
             self.at_window = False
             self.lookout.look(self._first_heading, _GLANCE, 2)
             self.state = MOVE_FORWARD
         else:
-            self._unchecked = -_WALL_DISTANCE  # the wall's end is still that far ahead
-            self._to_go = _WALL_DISTANCE + _FURTHER
+            self._unchecked = -(_WALL_DISTANCE + self._excess)  # the wall's end is still that far ahead
+            self._to_go = _WALL_DISTANCE + _FURTHER + 2.0 * self._excess
             self.state = FOLLOW_FURTHER
 
     def _expect_wall(self, course: float, away: float, doubt: float) -> None:
@@ -283,10 +294,11 @@ class WallFollower:
 
     def _fly(self, readings: RangeReadings, speed: float, off_wall: float) -> None:
         """Move along the lane, and sideways to close `off_wall`, in m."""
-        if self.lookout.doubtful_run < _SECOND_LOOK_RANGE or self.lookout.has_strayed():
+        to_second_look = self.lookout.doubtful_run - self._excess - _SECOND_LOOK_RANGE
+        if to_second_look < 0.0 or self.lookout.has_strayed():
             self.lookout.look(self.lookout.direction, _GLANCE, 2)
             return
-        run = min(self.lookout.free_run - _STOP_RANGE, self.lookout.doubtful_run - _SECOND_LOOK_RANGE)
+        run = min(self._run() - _STOP_RANGE, to_second_look)
         along = min(speed, self._speed, _approach_speed(run))
         aside = _clamp(_DISTANCE_GAIN * self.lookout.limit_sidestep(self._wall.side * off_wall), _FASTEST_SIDESTEP)
         velocity = Vector2(along, aside).rotated(self.lookout.direction - readings.heading)
@@ -302,13 +314,16 @@ class WallFollower:
             self.yaw_rate = 0.0
 
     def _blocked(self) -> bool:
-        return self.lookout.free_run < _STOP_RANGE
+        return self._run() < _STOP_RANGE
 
-    def _drift(self) -> float:
-        """The m that the craft has strayed from the wall, or may have. That is not the wall falling away."""
-        if not self._wall.located:
-            return _MOST_DRIFT
-        return min(max(self._wall.distance - _WALL_DISTANCE, 0.0), _MOST_DRIFT)
+    def _run(self) -> float:
+        """The m that are free ahead, as a craft of the usual radius would have them."""
+        return self.lookout.free_run - self._excess
+
+    def _allowance(self) -> float:
+        """The m that a wall may be farther without having fallen away: for the craft's size, and for its straying."""
+        strayed = self._wall.distance - _WALL_DISTANCE if self._wall.located else inf
+        return min(max(strayed, self._excess), self._excess + _MOST_DRIFT)
 
     def _range_to_wall(self, readings: RangeReadings) -> float:
         return readings.left if self._wall.side > 0.0 else readings.right
@@ -322,14 +337,11 @@ def _approach_speed(distance: float) -> float:
     return _CREEP + _DISTANCE_GAIN * distance
 
 
-def _keep_off(readings: RangeReadings) -> Vector3:
-    """A velocity away from whatever is too close."""
-    ahead = _intrusion(min(readings.front, readings.sonar))
-    return Vector3(-ahead, _intrusion(readings.right) - _intrusion(readings.left), 0.0) * _DISTANCE_GAIN
-
-
-def _intrusion(distance: float) -> float:
-    return max(_TOO_CLOSE - distance, 0.0)
+def _keep_off(readings: RangeReadings, too_close: float) -> Vector3:
+    """A velocity away from whatever is nearer than that, in m."""
+    ahead = max(too_close - min(readings.front, readings.sonar), 0.0)
+    aside = max(too_close - readings.right, 0.0) - max(too_close - readings.left, 0.0)
+    return Vector3(-ahead, aside, 0.0) * _DISTANCE_GAIN
 
 
 def _ranges_are_usable(readings: RangeReadings) -> bool:

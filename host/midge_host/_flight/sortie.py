@@ -128,12 +128,14 @@ class Sortie:
         return max(round(self.seconds - flight.time, 3), 0.0)
 
     def _explorer(self) -> Explorer:
+        self.vehicle.require_explorable()
         try:
             return Explorer(
                 strategy=STRATEGIES[self.strategy],
                 time_limit=self.seconds,
                 correct_drift=self.drift_correction,
                 grid=Grid(*self.map_size, self.cell_size, self.map_start),
+                radius=self.vehicle.radius,
             )
         except ValueError as error:
             raise MidgeError(f"{error}; check --map-size, --cell-size and --map-start") from None

@@ -11,6 +11,7 @@ import numpy as np
 from midge.control import airframe as firmware
 from midge.control import rotors as layouts
 from midge.control.mixer import MET, Mixer
+from midge.navigation.readings import LARGEST_RADIUS
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import GRAVITY
 from midge_host._simulator.conditions import within
@@ -118,6 +119,13 @@ class Vehicle:
         moments = Vector3(*(self.inertia[axis][axis] for axis in range(3)))
         battery = None if self.battery is None else firmware.Battery(*astuple(self.battery))
         return firmware.Airframe(mass, moments, motors, battery, self.radius)
+
+    def require_explorable(self) -> None:
+        if self.radius > LARGEST_RADIUS:
+            raise VehicleError(
+                f"{self.name}'s radius is {self.radius:g} m, and the explorer steers none over {LARGEST_RADIUS:g} m: "
+                "its sonar would not hear a wall in time"
+            )
 
     def _motors(self, rotors: Sequence[Rotor], scale: float = 1.0) -> list[firmware.Motor]:
         motors = []
