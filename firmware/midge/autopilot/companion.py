@@ -90,6 +90,7 @@ class Companion:
     def __init__(self, controls: Controls, explorer: "Explorer | None" = None) -> None:
         self.phase, self.outcome = WAITING, UNDECIDED
         self.explorer = explorer or Explorer()
+        self.explorer.fit(self.explorer.radius, controls.response_time)
         self._controls = controls
         self._odometry = odometry = Odometry(controls.report_delay)
         self._steering = Steering(controls, odometry)

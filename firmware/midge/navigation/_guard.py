@@ -49,6 +49,8 @@ class Guard:
     _noticed: float  # m
     _braked: float  # m²
     _margin: float  # m
+    _pace: float  # up to 1: how briskly the craft can be asked to speed up, brake and move aside
+    _braking: float  # 1/s
     _wanted: Vector2  # m/s
     _period: float  # s
     _straying: float  # m/s, the mean difference between the velocities flown and asked for
@@ -61,11 +63,11 @@ class Guard:
         self._echoes = echoes
         self.velocity = self._wanted = Vector2(0.0, 0.0)
         self._stage = _DONE
-        self._excess = self._noticed = self._braked = self._margin = 0.0
+        self._excess = self._noticed = self._braked = self._margin = self._pace = self._braking = 0.0
 
-    def fit(self, excess: float) -> None:
+    def fit(self, excess: float, pace: float) -> None:
         """To a craft whose radius is that many m over the usual. Call it before any other method."""
-        self._excess = excess
+        self._excess, self._pace, self._braking = excess, pace, _BRAKING * pace
         self._noticed = min(_NOTICED + excess, _FARTHEST_NOTICED)
         self._braked = (_BRAKED + excess) ** 2
 
@@ -77,7 +79,7 @@ class Guard:
     def compare(self, flown: Vector2, dt: float) -> None:
         """A sluggish craft, or one in a draught, strays from the velocity asked for. Ask less of it."""
         self._straying += ((flown - self.velocity).norm() - self._straying) * min(dt / _STRAYING_TIME, 1.0)
-        self.boldness = max(_STRAYING / max(self._straying, _STRAYING), _LEAST_BOLDNESS)
+        self.boldness = max(min(_STRAYING / max(self._straying, _STRAYING), self._pace), _LEAST_BOLDNESS)
 
     def has_work(self) -> bool:
         return self._stage != _DONE
@@ -101,12 +103,12 @@ class Guard:
             self.course = atan2(wanted.y, wanted.x)
             swept = min(_UNSWEPT_TRAVEL - self._excess, _PASSING + nearest)
             room = max(swept - self._echoes.unswept_travel(self.course), 0.0)
-            fastest = min(speed, (_SLOWEST + _SPEED_GAIN * nearest) * self.boldness, _BRAKING * room)
+            fastest = min(speed, (_SLOWEST + _SPEED_GAIN * nearest) * self.boldness, self._braking * room)
             left = Vector2(-wanted.y, wanted.x)
             veer = min(_VEERING * (_NOTICED - nearest), _MOST_VEERED) * away.dot(left) / speed
             wanted = (wanted + left * veer) * (fastest / (speed * sqrt(1.0 + veer * veer)))
-        change = wanted + away * (_EASING * max(_COMFORT - nearest, 0.0)) - self.velocity
-        most = _ACCELERATION * self.boldness * self._period
+        change = wanted + away * (_EASING * self._pace * max(_COMFORT - nearest, 0.0)) - self.velocity
+        most = _ACCELERATION * self._pace * self.boldness * self._period
         self.velocity = self.velocity + change * min(most / (change.norm() + 1e-6), 1.0)
 
     def _survey(self) -> tuple[float, Vector2]:
@@ -139,7 +141,7 @@ class Guard:
 
     def _brake(self, velocity: Vector2, towards: Vector2, distance: float, slides: bool) -> Vector2:
         room = max(distance - self._margin, 0.0)
-        closing, allowed = velocity.dot(towards), _BRAKING * (room - _SLACK if slides else room)
+        closing, allowed = velocity.dot(towards), self._braking * (room - _SLACK if slides else room)
         if closing <= allowed:
             return velocity
         return velocity - towards * (closing - allowed) if slides else velocity * (allowed / closing)

@@ -54,6 +54,11 @@ _FLOW_MISSED = 0.15  # the craft stops and sinks, while it still knows its veloc
 _FLOW_LOST = 0.6
 _NO_WAY = 3.0  # of searches that found none
 
+_USUAL_RESPONSE = 0.2  # s; the guard's gains and margins suit a craft that is this quick, or quicker
+_MOST_LATENESS = 0.8  # s beyond that
+_SWAYING = 0.6  # m of room, for the square of the lateness
+_GENTLING = 1.6  # 1/s
+
 _HOMEWARD_SHARES = (0.3, 0.55)  # of the top speed: the least and the most that is counted on for the way home
 _SINKING = 0.7  # m/s
 _LOW = 0.4  # m, from where a landing's gentler descent takes over
@@ -150,13 +155,18 @@ class Explorer:
         self._least_radius = radius or 0.0
         self.fit(USUAL_RADIUS if radius is None else radius)
 
-    def fit(self, radius: float) -> None:
-        """Suit a craft of that radius in m, or of the constructor's if that is larger. The autopilot calls it."""
+    def fit(self, radius: float, response_time: float = _USUAL_RESPONSE) -> None:
+        """Suit the craft, before it flies. An autopilot or a companion that is given the explorer calls this.
+
+        radius: m. The constructor's is kept if that is larger.
+        response_time: s by which its acceleration lags a command. A slow craft is flown gently, with room to sway.
+        """
         if not 0.0 < radius <= LARGEST_RADIUS:
             raise ValueError(f"the explorer can steer a craft whose radius is up to 1 m, and not {radius} m")
         self.radius = max(radius, self._least_radius)
-        excess = self.radius - USUAL_RADIUS
-        self._guard.fit(excess)
+        lateness = min(max(response_time - _USUAL_RESPONSE, 0.0), _MOST_LATENESS)
+        excess = self.radius - USUAL_RADIUS + _SWAYING * lateness * lateness
+        self._guard.fit(excess, 1.0 / (1.0 + _GENTLING * lateness))
         self._pilot.fit(excess)
         self._strategy.fit(excess)
 
