@@ -37,8 +37,8 @@ def replay(
 ) -> None:
     """Estimate the attitude over a recording, and with GPS the position and velocity too.
 
-    LOG is a CSV with t,gx,gy,gz,ax,ay,az and perhaps mx,my,mz; a folder of imu, mag, baro and gps CSVs; a PX4 .ulg;
-    or an ArduPilot .bin. For those last two, --frame sets only the output's axes.
+    LOG is a CSV with t,gx,gy,gz,ax,ay,az and perhaps mx,my,mz; a folder of imu, mag, baro and gps CSVs, or a
+    phone's; a PX4 .ulg; or an ArduPilot .bin. For those last two, --frame sets only the output's axes.
     If the log has the true attitude in qw,qx,qy,qz, the errors are printed.
     """
     modules, workload = attitude_workload(estimator)

@@ -47,7 +47,8 @@ class _Reader(DFReader_binary):  # type: ignore[misc]
 
 def decode(path: Path, progress: Callable[[float], None]) -> Decoded:
     numbers: dict[tuple[str, int], array[float]] = defaultdict(lambda: array("d"))
-    is_damaged = False
+    is_damaged = has_imu = False
+    times: list[float] = []  # of the first message and the latest, until the IMU's first
     with _Reader(str(path)) as reader:
         end = 0  # of the last whole message
         while (message := reader.recv_msg()) is not None:
@@ -55,10 +56,13 @@ def decode(path: Path, progress: Callable[[float], None]) -> Decoded:
             if reader.offset // _REPORT_EVERY > end // _REPORT_EVERY:
                 progress(reader.offset / reader.data_len)
             end = reader.offset = max(reader.offset, end + 1)  # a damaged format may give a message no length
+            if not has_imu and not math.isnan(time := _time(message)):
+                times[1:] = [time]
             if message.fmt.name in _MESSAGES:
                 sensor, instance = _MESSAGES[message.fmt.name]
                 if row := _row(sensor, message):
                     numbers[sensor, getattr(message, "I", instance)].extend(row)
+                    has_imu |= sensor == "IMU"
         rest = reader.data_map[end:]
     is_padding = not rest.strip(b"\0\xff")
     is_cut = bool(rest) and len(rest) < _LAST_PAGE and _MARK.startswith(rest[:2])
@@ -75,16 +79,21 @@ def decode(path: Path, progress: Callable[[float], None]) -> Decoded:
         receivers=[_fixes(rows, tables("GPA").get(instance)) for instance, rows in tables("GPS").items()],
         is_cut=is_cut or (is_padding and len(rest) >= _LAST_PAGE),
         is_damaged=is_damaged,
+        seconds_without_imu=(times[-1] - times[0]) / 1e6 if times and not has_imu else 0.0,
     )
+
+
+def _time(message: Any) -> float:
+    """µs since boot, or NaN. An old GPS message's TimeMS is the time of the week."""
+    milliseconds = getattr(message, "T" if message.fmt.name.startswith("GPS") else "TimeMS", math.nan)
+    return float(getattr(message, "TimeUS", milliseconds * 1000))
 
 
 def _row(sensor: str, message: Any) -> list[float] | None:
     """None if the message has no time since boot, or the sensor was unhealthy."""
     if sensor in ("MAG", "BARO") and not getattr(message, "Health", getattr(message, "H", True)):
         return None
-    # An old GPS message's TimeMS is the time of the week.
-    milliseconds = getattr(message, "T" if sensor == "GPS" else "TimeMS", math.nan)
-    time = getattr(message, "TimeUS", milliseconds * 1000)
+    time = _time(message)
     return None if math.isnan(time) else [time, *(getattr(message, name, math.nan) for name in _FIELDS[sensor])]
 
 

@@ -19,8 +19,10 @@ from midge_host._logs.quaternions import Floats
 from midge_host._logs.recording import Recording
 from midge_host._logs.streams import Stream
 from midge_host._logs.table import CHUNK_LINES, Chunk
+from midge_host._logs.unread import refuse_unread
 
 _STRAY = 1e6  # µs; a time this far from its neighbours' is damage
+_LATEST_IMU = 1.0  # s; a log that has run for longer would have had a sample, were the IMU logged
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,26 @@ class _Format:
     mark: bytes  # that a file starts with
     module: str  # with a function `decode`; imported late, since its library is slow to import
     imu_setting: str
+    faster_imu: str
 
 
 _FORMATS = (
-    _Format("a PX4 log", ".ulg", b"ULog\x01\x12\x35", "px4", "log sensor_combined at its full rate (SDLOG_PROFILE)"),
-    _Format("an ArduPilot log", ".bin", b"\xa3\x95\x80", "ardupilot", "turn on the IMU in LOG_BITMASK"),
+    _Format(
+        "a PX4 log",
+        ".ulg",
+        b"ULog\x01\x12\x35",
+        "px4",
+        "log sensor_combined (SDLOG_PROFILE)",
+        "turn on estimator replay in SDLOG_PROFILE",
+    ),
+    _Format(
+        "an ArduPilot log",
+        ".bin",
+        b"\xa3\x95\x80",
+        "ardupilot",
+        "turn on the IMU in LOG_BITMASK",
+        "turn on the fast IMU in LOG_BITMASK",
+    ),
 )
 
 
@@ -77,6 +94,8 @@ def open_autopilot_log(path: Path, with_gps: bool, progress: Callable[[float], N
         barometer=stream(decoded.barometers) if gps else None,
         gps=gps,
         row_name="IMU sample",
+        takes_frame=False,
+        rate_advice=f": {kind.faster_imu}",
         notes=notes,
     )
 
@@ -86,13 +105,16 @@ def _format_of(path: Path) -> _Format | None:
         if not path.is_file():
             return None
         with path.open("rb") as file:
-            start = file.read(16)
+            start = file.read(32)
     except OSError as error:
         raise LogError(path, None, f"cannot read the log: {error.strerror}") from error
     by_name = next((kind for kind in _FORMATS if path.suffix.lower() == kind.suffix), None)
     if by_name and not start:
         raise LogError(path, None, "the file is empty; copy it from the vehicle again")
-    return next((kind for kind in _FORMATS if start.startswith(kind.mark)), by_name)
+    by_content = next((kind for kind in _FORMATS if start.startswith(kind.mark)), None)
+    if not by_content:
+        refuse_unread(path, start)
+    return by_content or by_name
 
 
 def _decode(path: Path, kind: _Format, progress: Callable[[float], None]) -> Decoded:
@@ -113,13 +135,13 @@ def _imu_rows(path: Path, kind: _Format, decoded: Decoded) -> Floats:
     if imu is None or not (complete := np.isfinite(imu).all(axis=1)).any():
         if decoded.is_damaged:
             cause = f"this is not {kind.name}, or is too damaged to hold an IMU sample; copy it from the vehicle again"
-        elif decoded.is_cut:
+        elif decoded.is_cut and decoded.seconds_without_imu < _LATEST_IMU:  # most logs end with a loss of power
             cause = "the file is cut short before its first IMU sample; copy it from the vehicle again"
         else:
-            cause = f"the log has no IMU samples; {kind.imu_setting}"
+            cause = f"IMU logging was off, so the log has no IMU samples; {kind.imu_setting}"
         raise LogError(path, None, cause)
     if len(imu) > 2 and (step := np.median(np.diff(imu[:, 0])) / 1e6) > LONGEST_STEP[0]:
-        raise LogError(path, None, f"IMU samples are {step:.3g} s apart, which is too few; {kind.imu_setting}")
+        raise LogError(path, None, f"IMU samples are {step:.3g} s apart, which is too few; {kind.faster_imu}")
     return imu[int(complete.argmax()) :]
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from midge_host._logs.barometer import read_barometer
-from midge_host._logs.errors import LogError, quote
+from midge_host._logs.errors import LogError, MissingColumnError, quote
+from midge_host._logs.folder import find_files, is_one_sensors
 from midge_host._logs.gps import read_gps
 from midge_host._logs.magnetometer import read_magnetometer
 from midge_host._logs.plausibility import Plausibility
@@ -22,22 +23,23 @@ from midge_host._logs.quantities import (
     read_heading,
 )
 from midge_host._logs.recording import REQUIRED, Recording, usable_rows
+from midge_host._logs.separate_imu import with_acceleration
 from midge_host._logs.table import Chunk, Table
 
 MOST_ROWS_BEFORE_A_SAMPLE = 100_000
 
-_SENSOR_FILES = ("imu", "mag", "baro", "gps")
+_JUDGED = (TIME, ACCELEROMETER, GYROSCOPE, MAGNETOMETER)  # in this order, since each relies on those before
 
 
 def open_csv_log(log: Path, frame: str, with_gps: bool) -> Recording:
-    files = _find_files(log, _SENSOR_FILES if with_gps else ("imu", "mag"))
-    table = Table(files["imu"], REQUIRED, (MAGNETOMETER, TRUTH, MOVING))
+    files = find_files(log)
+    table = _imu_table(files["imu"]) if "imu" in files else Table(files["gyroscope"], (TIME, GYROSCOPE))
     if "mag" in files and table.columns_of(MAGNETOMETER):
         raise LogError(table.path, None, f"both this file and {files['mag'].name} give the magnetometer; keep one")
-    rest = table.chunks()
+    rest = table.chunks() if "imu" in files else with_acceleration(table, files)
     first = _up_to_a_sample(table, rest)
     origin = table.origin or Decimal(0)
-    gps = read_gps(files["gps"], origin, frame) if "gps" in files else None
+    gps = read_gps(files["gps"], origin, frame) if with_gps and "gps" in files else None
     notes = []
     if with_gps and not gps and any(read_heading(heading, [LATITUDE]) for heading in table.headings):
         notes.append(f"{table.path} has a latitude, which was not read; for a position, give a folder with a gps.csv")
@@ -52,40 +54,18 @@ def open_csv_log(log: Path, frame: str, with_gps: bool) -> Recording:
         magnetometer=read_magnetometer(files["mag"], origin) if "mag" in files else None,
         barometer=read_barometer(files["baro"], origin) if gps and "baro" in files else None,
         gps=gps,
-        plausibility=Plausibility(table, (TIME, ACCELEROMETER, GYROSCOPE, MAGNETOMETER)),
+        plausibility=Plausibility(table, tuple(filter(table.columns_of, _JUDGED))),
         notes=notes,
     )
 
 
-def is_part_of_log(file: Path, log: Path) -> bool:
-    """Whether writing `file` would change the recording."""
-    parts = [path for sensor in _SENSOR_FILES for path in _named(log, sensor)] if log.is_dir() else [log]
-    if file.exists() and any(part.exists() and file.samefile(part) for part in parts):
-        return True
-    return file.resolve().parent == log.resolve() and any(_is_named(file, sensor) for sensor in _SENSOR_FILES)
-
-
-def _is_named(file: Path, sensor: str) -> bool:
-    return file.name.lower() in (f"{sensor}.csv", f"{sensor}.csv.gz")
-
-
-def _named(folder: Path, sensor: str) -> list[Path]:
-    return sorted(file for file in folder.iterdir() if _is_named(file, sensor))
-
-
-def _find_files(log: Path, sensors: tuple[str, ...]) -> dict[str, Path]:
+def _imu_table(path: Path) -> Table:
     try:
-        if not log.is_dir():
-            return {"imu": log}
-        found = {sensor: files for sensor in sensors if (files := _named(log, sensor))}
-    except OSError as error:
-        raise LogError(log, None, f"cannot read the log: {error.strerror}") from error
-    if "imu" not in found:
-        raise LogError(log, None, "the folder has no imu.csv or imu.csv.gz; add one, or name the log file itself")
-    for files in found.values():
-        if len(files) > 1:
-            raise LogError(log, None, f"the folder has both {files[0].name} and {files[1].name}; keep one")
-    return {sensor: files[0] for sensor, files in found.items()}
+        return Table(path, REQUIRED, (MAGNETOMETER, TRUTH, MOVING))
+    except MissingColumnError as error:
+        if is_one_sensors(path):
+            raise LogError(path, error.line, f"{error.cause}. If each sensor has a file, give the folder") from None
+        raise
 
 
 def _up_to_a_sample(table: Table, chunks: Iterator[Chunk]) -> Chunk:
@@ -104,7 +84,9 @@ def _up_to_a_sample(table: Table, chunks: Iterator[Chunk]) -> Chunk:
 
 def _no_sample(table: Table, chunk: Chunk) -> LogError:
     fix = "each row needs the time, the gyroscope and the accelerometer together"
-    for quantity in REQUIRED:
+    if not table.columns_of(ACCELEROMETER):
+        fix = "the accelerometer has no reading at these times; give both files the same clock and unit of time"
+    for quantity in filter(table.columns_of, REQUIRED):
         for column, values in zip(table.columns_of(quantity), chunk.values[quantity].T, strict=True):
             if np.isnan(values).all():
                 fix = f"column {quote(column.heading)} is empty"

@@ -22,6 +22,7 @@ class Decoded:
     receivers: list[Floats]  # as `fixes_among` gives them
     is_cut: bool
     is_damaged: bool
+    seconds_without_imu: float  # that its other messages span, if it has no IMU sample
 
 
 def fixes_among(

@@ -10,6 +10,7 @@ class LogError(MidgeError):
 
     def __init__(self, path: Path, line: int | None, cause: str) -> None:
         super().__init__(f"{path}: {cause}" if line is None else f"{path}, line {line}: {cause}")
+        self.line, self.cause = line, cause
 
 
 class MissingColumnError(LogError):

@@ -119,7 +119,8 @@ class _GpsFile:
         """East, north and up."""
         first, second = [values[quantity] for quantity in self._horizontal] or [absent, absent]
         if q.SPEED in self._horizontal:
-            horizontal = east_and_north(first, second)
+            is_valid = (first >= 0) & ((second != -1) | (q.BEARING not in self._horizontal))  # a phone writes −1
+            horizontal = east_and_north(np.where(is_valid, first, math.nan), second)
         elif q.NORTH in self._horizontal or self._is_north_east_down:
             horizontal = np.column_stack([second, first])
         else:

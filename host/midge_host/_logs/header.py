@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from midge_host._logs import dialects
 from midge_host._logs.errors import LogError, MissingColumnError, quote
 from midge_host._logs.quantities import MOVING, TRUTH, Quantity, plain_unit, read_heading
 
@@ -25,16 +26,17 @@ class Column:
     index: int
     heading: str  # as written
     unit: str  # as written; empty where the file gives none
+    count_size: float | None = None  # in midge's unit, where the file states it above the header
 
     @property
     def factor(self) -> float | None:
         """What takes a value to midge's unit; None if the unit is unknown."""
         unit = plain_unit(self.quantity, self.unit)
-        return self.quantity.units.get(unit) if unit else 1.0
+        return self.quantity.units.get(unit) if unit else self.count_size or 1.0
 
     @property
     def has_unit(self) -> bool:
-        return bool(plain_unit(self.quantity, self.unit))
+        return bool(plain_unit(self.quantity, self.unit) or self.count_size)
 
 
 @dataclass(frozen=True)
@@ -53,19 +55,20 @@ def find_header(path: Path, lines: Iterator[str], required: Sequence[Quantity], 
     needed = {name for quantity in required for name in quantity.columns}
     nearest: Header | None = None
     nearest_count = 0
-    characters = 0
+    characters, titles = 0, []
     for number, line in enumerate(islice(lines, MOST_TITLE_LINES), 1):
         if characters > MOST_TITLE_CHARACTERS:
             break
         characters += len(line.strip())
         for separator in SEPARATORS:
             cells = _split(line, separator)
-            header = Header(number, separator, cells, _recognise(cells, wanted))
+            header = Header(number, separator, cells, _recognise(cells, required, wanted))
             count = len(needed & {column.name for column in header.columns})
             if count == len(needed) and not _is_prose(header):
-                return replace(header, columns=_choose(path, header, wanted))
+                return replace(header, columns=_with_count_sizes(path, number, _choose(path, header, wanted), titles))
             if nearest_count < count < len(needed):
                 nearest, nearest_count = header, count
+        titles.append(line)
     expected = ",".join(name for quantity in required for name in quantity.columns)
     if characters == 0:
         raise LogError(path, None, f"the file is empty; it needs the header {expected} and a row for each sample")
@@ -84,7 +87,7 @@ def add_units_row(path: Path, line: int, columns: list[Column], cells: Sequence[
     for column, cell in zip(columns, cells, strict=True):
         meaning = read_heading(cell, [column.quantity])
         stated = replace(column, unit=meaning[2] if meaning and meaning[1] == column.name else cell)
-        if not (column.quantity.units and stated.has_unit):
+        if not (column.quantity.units and stated.has_unit) or cell.strip() == column.heading:
             stated = column
         _check_unit(path, line, stated)
         if column.has_unit and column.factor != stated.factor:
@@ -107,11 +110,11 @@ def _is_prose(header: Header) -> bool:
     return header.separator == " " and is_sentence
 
 
-def _recognise(cells: list[str], wanted: Sequence[Quantity]) -> list[Column]:
+def _recognise(cells: list[str], required: Sequence[Quantity], wanted: Sequence[Quantity]) -> list[Column]:
     columns = []
+    plain = dialects.respelled([cell if len(cell) < 200 else "" for cell in cells], required)
     for index, cell in enumerate(cells):
-        meaning = read_heading(cell, wanted) if len(cell) < 200 else None
-        if meaning:
+        if meaning := read_heading(plain[index], wanted):
             columns.append(Column(meaning[0], meaning[1], index, cell.strip(), meaning[2]))
     return columns
 
@@ -138,6 +141,21 @@ def _choose(path: Path, header: Header, wanted: Sequence[Quantity]) -> list[Colu
             _check_unit(path, header.line, column)
         chosen += found
     return chosen
+
+
+def _with_count_sizes(path: Path, line: int, columns: list[Column], titles: list[str]) -> list[Column]:
+    """A blackbox's counts have a size that depends on the craft, so none is assumed."""
+    counted = [column for column in columns if dialects.is_in_counts(column.heading) and not column.has_unit]
+    sizes = dialects.count_sizes("".join(titles)) if counted else {}
+    if unsized := {column.quantity: column for column in reversed(counted) if column.quantity not in sizes}:
+        names = " and ".join(quote(column.heading) for column in reversed(unsized.values()))
+        raise LogError(
+            path,
+            line,
+            f"no unit is given for {names}, which a blackbox keeps in counts; decode the log with `blackbox_decode "
+            "--unit-rotation deg/s --unit-acceleration g`, which writes 'gyroADC[0] (deg/s)' and 'accSmooth[0] (g)'",
+        )
+    return [replace(column, count_size=sizes[column.quantity]) if column in counted else column for column in columns]
 
 
 def _check_unit(path: Path, line: int, column: Column) -> None:

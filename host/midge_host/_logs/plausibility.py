@@ -131,7 +131,8 @@ def _judge_time(window: _Window) -> str | None:
     step = float(np.median(steps[steps > 0]))
     if step > LONGEST_STEP[window.column.has_unit]:
         unit = "ms" if step < 200 else "µs" if step < 200e3 else "ns"
-        return f"samples are {step:.6g} s apart, so the time looks like {unit}; {_fix(window.column, unit)}"
+        cause = f"samples are {step:.6g} s apart, so the time looks like {unit}; {_fix(window.column, unit)}"
+        return cause + ". If it is in seconds, the log is too slow to trust" * (step <= 2.0)
     if step < SHORTEST_STEP:
         return f"samples are only {step:.3g} s apart; check the unit of {quote(window.column.heading)}"
     return ""

@@ -85,8 +85,9 @@ def decode(path: Path, progress: Callable[[float], None]) -> Decoded:
         found = sorted(log.data_list, key=lambda data: data.multi_id)
         return (_Topic(data.data) for name in names for data in found if data.name == name)
 
+    imus = [*map(_combined_imu, topics("sensor_combined")), *map(_integrated_imu, topics("vehicle_imu"))]
     return Decoded(
-        imus=[*map(_combined_imu, topics("sensor_combined")), *map(_integrated_imu, topics("vehicle_imu"))],
+        imus=imus,
         magnetometers=[
             topic.readings("magnetometer", topic.vectors("magnetometer_ga") * 100)
             for topic in topics("vehicle_magnetometer", "sensor_combined")
@@ -101,7 +102,14 @@ def decode(path: Path, progress: Callable[[float], None]) -> Decoded:
         receivers=list(map(_fixes, topics(*_RECEIVERS))),
         is_cut=file.is_cut and not log.file_corruption,  # a search past damage also runs into the end
         is_damaged=log.file_corruption,
+        seconds_without_imu=0.0 if imus else _longest_span(path, progress),
     )
+
+
+def _longest_span(path: Path, progress: Callable[[float], None]) -> float:
+    """In s, of any topic."""
+    with WatchedFile(path, progress) as file:
+        return max((float(np.ptp(_Topic(topic.data).times)) / 1e6 for topic in ULog(file).data_list), default=0.0)
 
 
 def _combined_imu(topic: _Topic) -> Floats:

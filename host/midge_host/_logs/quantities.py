@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -138,7 +138,7 @@ SPEED = _speed("speed", "speed", "ground ?speed|speed over ground|g ?speed|speed
 COURSE = _scalar(
     "course", "course", "course over ground|(?:ground ?)?(?:course|track)|g?crs|cog", _COURSES, "deg, cdeg or rad"
 )
-BEARING = _scalar("course", "heading", "heading|bearing|head ?mot", _COURSES, COURSE.unit_choices)
+BEARING = _scalar("course", "heading", "heading|bearing|direction|head ?mot", _COURSES, COURSE.unit_choices)
 ACCURACY = _scalar(
     "accuracy", "accuracy", "(?:horizontal|horiz|h) ?(?:accuracy|acc)|accuracy|eph", _LENGTHS, _LENGTH_CHOICES
 )
@@ -179,7 +179,7 @@ def _pattern(quantity: Quantity) -> re.Pattern[str]:
     return re.compile(f"(?:{name} ?(?P<after>{axis})(?: axis)?|(?P<before>{axis})(?: axis)? ?{name})(?P<rest>.*)")
 
 
-def read_heading(heading: str, wanted: Iterable[Quantity]) -> tuple[Quantity, str, str] | None:
+def read_heading(heading: str, wanted: Collection[Quantity]) -> tuple[Quantity, str, str] | None:
     """The quantity, plain heading and unit (as written, perhaps unknown) that a heading stands for, if any."""
     text = unicodedata.normalize("NFKC", heading).casefold()
     bracketed = re.search(r"[(\[{<]([^()\[\]{}<>]{0,40})[)\]}>]", text)
@@ -190,8 +190,9 @@ def read_heading(heading: str, wanted: Iterable[Quantity]) -> tuple[Quantity, st
         text = f"{text[: bracketed.start()]} {inside if is_axis else ''} {text[bracketed.end() :]}"
         unit = "" if is_axis else inside
     text = re.sub(r"^(?:imu|field) ", "", re.sub(r"[\s_.:#%*'\"-]+", " ", text).strip(" /"))
-    if len(text) > 1 and text in TIME.units and not unit:  # "millis", "seconds"
-        return TIME, "t", text
+    text = re.sub(r"^ticks (?=[mu]s$)", "", text)
+    if len(text) > 1 and text in TIME.units and not unit:  # "millis", "seconds", "ticks_us"
+        return (TIME, "t", text) if TIME in wanted else None
     for quantity in wanted:
         match = _pattern(quantity).fullmatch(text)
         if not match:

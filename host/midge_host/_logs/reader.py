@@ -14,6 +14,7 @@ from midge_host._logs.csv_log import open_csv_log
 from midge_host._logs.errors import LogError
 from midge_host._logs.gps import HeldFixes
 from midge_host._logs.magnetometer import MagnetometerColumns
+from midge_host._logs.notices import Notices
 from midge_host._logs.quantities import ACCELEROMETER, GYROSCOPE, MOVING, TIME, TRUTH
 from midge_host._logs.quaternions import Floats, is_attitude
 from midge_host._logs.recording import Recording, usable_rows
@@ -102,7 +103,7 @@ def read_log(
 
 
 def _blocks(recording: Recording, seconds: float) -> Iterator[Block]:
-    plausibility, sampler = recording.plausibility, _Sampler(recording)
+    plausibility, sampler, notices = recording.plausibility, _Sampler(recording), Notices(recording)
     latest_stamp = recording.origin
     is_whole_log = True
     for chunk, fraction_read in recording.chunks:
@@ -116,6 +117,7 @@ def _blocks(recording: Recording, seconds: float) -> Iterator[Block]:
         if sampler.latest is None and not usable.any():
             raise LogError(recording.path, None, f"no complete sample in the first {seconds:g} s; replay more of it")
         samples = sampler.samples(chunk, usable)
+        notices.watch(samples.dt, samples.accelerometer)
         stamps = [latest_stamp := latest_stamp if stamp is None else stamp for stamp in chunk.stamps]
         if stamps:
             fraction = max(fraction_read, (sampler.latest or 0.0) / seconds)
@@ -125,6 +127,7 @@ def _blocks(recording: Recording, seconds: float) -> Iterator[Block]:
     if plausibility:
         plausibility.finish()
     sampler.finish(is_whole_log)
+    recording.notes.extend(notices.found())
 
 
 class _Sampler:

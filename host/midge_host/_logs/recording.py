@@ -29,6 +29,8 @@ class Recording:
     gps: Stream | None
     plausibility: Plausibility | None = None  # where the units are in doubt
     row_name: str = "line"  # what a chunk's `lines` count
+    takes_frame: bool = True  # whether `frame` is the user's word, and not the format's
+    rate_advice: str = ""  # how its logger is made to log the IMU faster
     notes: list[str] = field(default_factory=list)  # for the user
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from midge_host._logs.cells import CellReader, Row
+from midge_host._logs.clock import Clock
 from midge_host._logs.errors import LogError
 from midge_host._logs.header import Column, find_header
 from midge_host._logs.quantities import TIME, Quantity
@@ -49,6 +50,7 @@ class Table:
         self._rows = RowReader(path, header)
         self._cells = CellReader(path, header)
         self._latest = (0, Decimal("-Infinity"))  # line, s
+        self._clock: Clock | None = None  # made once the unit is known, which a row of units may give
         self._error: LogError | None = None  # the earliest fault found
 
     def columns_of(self, quantity: Quantity) -> list[Column]:
@@ -109,15 +111,16 @@ class Table:
         return Chunk(np.array(lines[: len(stamps)], np.int64), stamps, values)
 
     def _stamps(self, lines: Sequence[int], times: list[str], present: list[bool]) -> list[Decimal | None]:
-        """The times in seconds, as far as they run forwards."""
+        """The times in seconds, unwrapped, and as far as they run forwards."""
         scale = Decimal(str(self.columns_of(TIME)[0].factor))
+        clock = self._clock = self._clock or (Clock(scale) if any(present) else None)
         latest_line, latest = self._latest
         stamps: list[Decimal | None] = []
         for line, time, is_present in zip(lines, times, present, strict=False):
-            if not is_present:
+            if not (is_present and clock):
                 stamps.append(None)
                 continue
-            stamp = _EXACT.normalize(_EXACT.multiply(Decimal(time), scale))
+            stamp = _EXACT.normalize(clock.unwrapped(_EXACT.multiply(Decimal(time), scale)))
             if stamp < latest and self._in_order:
                 cause = f"time runs backwards, to {stamp:f} s from {latest:f} s on line {latest_line}"
                 self._error = LogError(self.path, line, f"{cause}; sort the rows, or split the log at this line")

@@ -195,7 +195,8 @@ def _require_prose(line: str, is_first: bool) -> None:
         is_set_apart = len(cells) > 1 and (cells[0].isupper() or bool(nearest_name(cells[0])))
     else:
         is_set_apart = True
-    name = next((cell for cell in cells if not is_number(cell)), "")
+    words = [cell for cell in cells if not is_number(cell)]
+    name = next((word for word in words[:5] if nearest_name(word, 0.8)), words[0] if words else "")
     has_value = any(map(is_number, cells))
     is_setting = (
         (has_value and (is_set_apart or not is_first) and not _DATE.search(line))
