@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from firmware.safety import supervisor_rig
+from firmware.safety.craft import ARM_SWITCH, HIGH, INDOOR, LOW, MIDDLE, MINIMAL, MODE_SWITCH, OUTDOOR, Craft
 from flight_trials import FLOW_ONLY, GPS_ONLY, on_the_ground, since
 from midge import signals
 from midge.autopilot import modes
@@ -57,7 +59,7 @@ def fly_by_eye(flight, strength, climb_for, seconds, until=None):
 
 
 def hover_by_eye(flight, strength, height):
-    assert flight.autopilot.arm()
+    assert flight.now.armed or flight.autopilot.arm()
     fly_by_eye(flight, strength, lambda now: np.clip(height - now, -2.0, 2.0), 6.0 + height / 2.0)
 
 
@@ -67,8 +69,9 @@ def assert_lands(flight, within, hardest=1.5):
     assert flight.advance(within, until=lambda now: now.landed)
     record = since(flight, start)
     assert flight.now.truth.on_ground
-    assert flight.time - record.t[record.truth.on_ground != 0][0] < 4.0
-    assert flight.world.ground.hardest_touchdown < hardest
+    touchdown = np.flatnonzero(record.truth.on_ground)[0]
+    assert flight.time - record.t[touchdown] < 4.0
+    assert -record.truth.velocity[touchdown - 1, 2] < hardest
 
 
 @pytest.mark.parametrize("vehicle", ["default", SHORT], ids=["default", "short"])
@@ -130,7 +133,7 @@ def test_a_pilots_lift_off_and_landing_are_noticed(strength, fitted, mode):
 
 
 @pytest.mark.parametrize("strength", STRENGTHS)
-@pytest.mark.parametrize(("height", "hardest"), [(1.5, 2.0), (6.0, 2.0), (40.0, 4.5)])
+@pytest.mark.parametrize(("height", "hardest"), [(1.5, 1.5), (6.0, 1.8), (40.0, 4.0)])
 def test_with_only_an_imu_a_landing_never_climbs_and_ends_on_the_ground(strength, height, hardest):
     with standing(strength, 2, fitted=0) as flight:
         hover_by_eye(flight, strength, height)
@@ -234,3 +237,91 @@ def test_gusts_are_not_taken_for_the_ground():
         start = flight.time
         assert not flight.advance(60.0, until=lambda now: now.landed)
         assert math.isclose(since(flight, start).truth.velocity[:, 2].min(), 0.0, abs_tol=0.7)
+
+
+def assert_stops_on_the_ground(craft, within):
+    assert craft.time_to_stop(within) < math.inf, craft.news
+    assert craft.height < 0.3, craft.news
+
+
+@pytest.mark.parametrize("strength", STRENGTHS)
+@pytest.mark.parametrize("height", [2.0, 35.0])
+def test_a_lost_radio_brings_down_a_craft_that_has_only_an_imu(strength, height):
+    with Craft(MINIMAL) as craft:
+        make_strong(craft, strength)
+        craft.switch(ARM_SWITCH, HIGH)
+        hover_by_eye(craft, strength, height)
+        start = craft.time
+        craft.rig.is_transmitting = False
+        assert_stops_on_the_ground(craft, 30.0)
+        assert craft.since(start)[:, 2].max() < height + 0.3
+
+
+@pytest.mark.parametrize("strength", [0.6, 3.0])
+def test_a_gap_in_the_radio_neither_drops_nor_lifts_a_craft_under_a_pilots_throttle(strength):
+    with Craft(MINIMAL) as craft:
+        make_strong(craft, strength)
+        craft.switch(ARM_SWITCH, HIGH)
+        hover_by_eye(craft, strength, 3.0)
+        craft.rig.is_transmitting = False
+        assert not craft.advance(0.45, until=lambda now: abs(now.truth.velocity[2]) > 0.2)
+
+
+@pytest.mark.parametrize("strength", [0.6, 3.0])
+@pytest.mark.parametrize("kind", ["dead", "frozen"])
+def test_a_dead_accelerometer_comes_down_on_the_thrust_that_was_learnt(strength, kind):
+    with Craft(OUTDOOR, faults=[Fault("accelerometer", kind, 15.0)]) as craft:
+        make_strong(craft, strength)
+        craft.lift_off(4.0)
+        craft.advance(15.0 - craft.time)
+        height = craft.height
+        assert_stops_on_the_ground(craft, 12.0)
+        assert craft.since(15.0)[:, 2].max() < height + 0.5
+        assert craft.record.truth.velocity[:, 2].min() > -2.5
+
+
+@pytest.mark.parametrize("strength", [0.6, 3.0])
+def test_an_explorer_takes_off_and_a_failsafe_lands_it(strength):
+    with Craft(INDOOR, RC_MODE_MIDDLE=modes.EXPLORE) as craft:
+        make_strong(craft, strength)
+        craft.switch(ARM_SWITCH, HIGH)
+        craft.switch(MODE_SWITCH, MIDDLE, wait=12.0)
+        assert craft.height == pytest.approx(1.0, abs=0.2)
+        craft.rig.is_transmitting = False
+        assert_stops_on_the_ground(craft, 40.0)
+        assert not craft.world.ground.crashed
+        assert craft.world.walls.contacts == 0
+
+
+@pytest.mark.parametrize("strength", [0.6, 3.0])
+def test_a_pilot_who_takes_over_with_the_throttle_down_is_given_a_hover(strength):
+    with Craft(OUTDOOR) as craft:
+        make_strong(craft, strength)
+        craft.switch(MODE_SWITCH, MIDDLE)
+        craft.switch(ARM_SWITCH, HIGH)
+        assert craft.command(supervisor_rig.TAKE_OFF, 5.0)
+        craft.advance(10.0)
+        craft.switch(MODE_SWITCH, LOW, wait=3.0)
+        assert craft.now.mode == modes.STABILIZE
+        assert abs(craft.now.truth.velocity[2]) < 0.5
+
+
+def test_the_second_of_idling_before_a_take_off_is_not_idleness():
+    with Craft(OUTDOOR, IDLE_TIMEOUT=1.0) as craft:
+        craft.switch(ARM_SWITCH, HIGH, wait=0.6)
+        assert craft.command(supervisor_rig.TAKE_OFF, 2.0)
+        craft.advance(6.0)
+        assert craft.height > 1.0
+
+
+@pytest.mark.parametrize("vehicle", ["default", "reference", SHORT], ids=["default", "reference", "short"])
+@pytest.mark.parametrize("jolt", [-2.0, 2.0])
+def test_a_lost_radio_stops_a_craft_that_was_picked_up_without_its_propellers(vehicle, jolt):
+    with Craft(MINIMAL, vehicle, faults=[Fault("accelerometer", "offset", 6.0, 6.5, (0.0, 0.0, jolt))]) as craft:
+        make_strong(craft, 0.0)
+        craft.switch(ARM_SWITCH, HIGH)
+        craft.sticks(0.08)
+        assert craft.advance(3.0, until=lambda now: not now.landed)
+        craft.advance(1.0)
+        craft.rig.is_transmitting = False
+        assert craft.time_to_stop(8.0) < math.inf

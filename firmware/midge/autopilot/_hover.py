@@ -11,7 +11,6 @@ from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import ALTITUDE, GRAVITY, State
 from midge.subset import const
 
-_LEAST_HOVER = 0.05  # of full thrust: no craft lifts more than 20 times its weight
 _SMOOTHING = 0.2  # of each change that is taken at an update, against vibration
 _RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust doubles in 0.4 s
 _FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
@@ -39,6 +38,7 @@ class HoverEstimator:
     can_feel: bool  # the accelerometer worked in the last period
     is_numb: bool  # a supervisor has given the accelerometer up
 
+    _least: float  # N: no craft hovers on less, and idling is plainly below it
     _sum: Vector3  # m/s², of the accelerations since the last update
     _samples: int
     _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
@@ -49,7 +49,9 @@ class HoverEstimator:
     _memory: int
 
     def __init__(self, airframe: Airframe) -> None:
-        self.full_thrust = sum(motor.rotor().max_thrust for motor in airframe.motors)
+        rotors = [motor.rotor() for motor in airframe.motors]
+        self.full_thrust = sum(rotor.max_thrust for rotor in rotors)
+        self._least = 0.045 * self.full_thrust + 1.5 * sum(rotor.min_thrust for rotor in rotors)
         self._spinning_up = 1.0 - exp(-POSITION_PERIOD / max(motor.lag for motor in airframe.motors))
         self.support = self.acceleration = self.climb = self._spun_up = self._given = self._bias = 0.0
         self._felt, self._sum, self._samples = 1.0, ZERO, 0
@@ -83,7 +85,7 @@ class HoverEstimator:
 
     def rest(self) -> None:
         """At idle on the ground. The next take-off finds the hover from below, since the load may have changed."""
-        self.thrust, self.climb = _LEAST_HOVER * self.full_thrust, 0.0
+        self.thrust, self.climb = self._least, 0.0
         self._bias += within(self.acceleration, 0.3) * _BIAS_AT_REST
         self.forget()
 
@@ -99,4 +101,4 @@ class HoverEstimator:
         if self.can_feel:
             self._memory = min(self._memory + 1, _LONGEST_MEMORY)
             thrust = self.thrust - self.thrust * within(self.support, 2.0) / self._memory
-            self.thrust = max(_LEAST_HOVER * self.full_thrust, min(thrust, self.full_thrust))
+            self.thrust = max(self._least, min(thrust, self.full_thrust))

@@ -14,6 +14,7 @@ from midge.signals import ALTITUDE, GRAVITY, POSITION, State, Sticks
 
 _LOW_THROTTLE = 0.05
 _DEAD_BAND = 0.1  # of a stick's travel from its middle
+_SETTLED = 0.05  # g of support, within which the hover's thrust is well known
 _HEADROOM = 0.9  # of the rotors' thrust at full throttle; the rest is for steering
 
 
@@ -51,7 +52,7 @@ class Piloting:
     def centre_throttle(self) -> None:
         """While the autopilot holds the craft up, so that a pilot who takes over finds a hover at the middle."""
         ground = self._trajectory.ground
-        if ground.is_clear and not ground.is_probing:
+        if ground.is_clear and abs(ground.hover.support) < _SETTLED:
             self._middle = ground.hover.thrust
 
     def follow(self, mode: int, state: State) -> bool:

@@ -17,7 +17,7 @@ _RESPONSE = 6.0  # 1/s at which the velocity nears the one wanted, once the acce
 _APPROACH = 1.2  # 1/s at which the last of a distance is closed; under a quarter of _RESPONSE, so as not to overshoot
 _LEASH = 1.5  # m that the setpoint may lead the craft
 _DRAGGED = 3.0  # m at which a craft that cannot stop in time takes the setpoint with it
-_COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by
+_COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by, with an accelerometer
 _HEADING_LEASH = 0.6  # rad
 _TURNING = 1.0  # rad/s at most, to face a goal
 _PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
@@ -86,7 +86,7 @@ class Trajectory:
         self.setpoint.steering, self.setpoint.lift = BY_POSITION, BY_ALTITUDE
         self._move(velocity, state)
         self._turn(yaw_rate, state)
-        if self.ground.touching or self._unplaced > _COASTING:
+        if self.ground.touching or self._unplaced > (_COASTING if self.ground.hover.can_feel else 0.0):
             self.lean(ZERO, state)
         if self.ground.touching:
             self.release_heading(state)

@@ -20,7 +20,7 @@ _BLIND_GAIN = 0.3  # for each m/s outside it
 _BLIND_AUTHORITY = 0.3
 _BLIND_THRUST = 0.99
 _BLIND_DECAY = 0.0015  # a second, so that no bias of the accelerometer can keep the craft up
-_NUMB_THRUST = 0.97  # with no accelerometer either
+_NUMB_THRUST = 0.95  # with no accelerometer either
 
 
 class Vertical:
