@@ -314,14 +314,28 @@ def test_the_second_of_idling_before_a_take_off_is_not_idleness():
         assert craft.height > 1.0
 
 
-@pytest.mark.parametrize("vehicle", ["default", "reference", SHORT], ids=["default", "reference", "short"])
 @pytest.mark.parametrize("jolt", [-2.0, 2.0])
-def test_a_lost_radio_stops_a_craft_that_was_picked_up_without_its_propellers(vehicle, jolt):
-    with Craft(MINIMAL, vehicle, faults=[Fault("accelerometer", "offset", 6.0, 6.5, (0.0, 0.0, jolt))]) as craft:
+@pytest.mark.parametrize(
+    ("vehicle", "fitted"),
+    [("default", OUTDOOR), ("default", MINIMAL), ("reference", MINIMAL), (SHORT, MINIMAL)],
+    ids=["outdoor", "default", "reference", "short"],
+)
+def test_a_lost_radio_stops_a_craft_that_was_picked_up_without_its_propellers(vehicle, jolt, fitted):
+    with Craft(fitted, vehicle, faults=[Fault("accelerometer", "offset", 6.0, 6.5, (0.0, 0.0, jolt))]) as craft:
         make_strong(craft, 0.0)
         craft.switch(ARM_SWITCH, HIGH)
         craft.sticks(0.08)
         assert craft.advance(3.0, until=lambda now: not now.landed)
-        craft.advance(1.0)
+        craft.advance(5.0)
         craft.rig.is_transmitting = False
-        assert craft.time_to_stop(8.0) < math.inf
+        assert craft.advance(8.0, until=lambda now: not now.armed)
+
+
+def test_a_craft_that_shakes_too_hard_to_lower_its_thrust_does_not_land_in_the_air():
+    with aloft(3.0, 20.0, fitted=GPS_ONLY) as flight:
+        flight.autopilot.tuning.gyroscope_cutoff = 10.0
+        flight.advance(2.0)
+        assert flight.autopilot.set_mode(modes.LAND)
+        start = flight.time
+        assert not flight.advance(8.0, until=lambda now: now.landed)
+        assert np.linalg.norm(since(flight, start).truth.angular_velocity, axis=1).mean() > 1.0

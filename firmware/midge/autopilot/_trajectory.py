@@ -66,6 +66,8 @@ class Trajectory:
         """While the ground seems to bear the craft, take its thrust away, unless it is asked to climb."""
         if self.ground.is_probing and (wants_down or (self.setpoint.lift == BY_ALTITUDE and self._climb <= 0.0)):
             self.push(_PROBING * thrust, state)
+            if self.ground.touching and thrust < 0.1 * self.ground.hover.thrust:  # steering, too, gives thrust
+                self.idle(state)
 
     def _follow_estimate(self, state: State) -> None:
         """When the estimate is reset, the setpoint goes with it, so that the craft does not lurch."""

@@ -18,6 +18,7 @@ from midge.subset import Floats, const, floats, tick
 _TURN_RATE = const(1000)  # a second
 _TURNS_IN_CYCLE = const(20)  # the schedule repeats at 50 Hz
 _GUIDANCE_TURN = const(2)
+_CALM = 0.5  # rad/s
 _BATTERY_SMOOTHING = 0.02  # of each reading, so that a burst of thrust is not taken for a flat battery
 
 
@@ -178,7 +179,7 @@ class Autopilot:
 
     def _guide(self) -> None:
         if self.armed:
-            self._guidance.update(self.state, self.controller.thrust - self.mixer.thrust_shortfall)
+            self._guidance.update(self.state, self._given_thrust())
             self.armed = not (self.mode == LAND and self.landed)
         else:
             self._guidance.rest(self.state)
@@ -186,6 +187,11 @@ class Autopilot:
         if self.armed and self.explorer is not None and self._time_per_volt > 0.0:
             endurance = (self._voltage - self._empty_voltage) * self._time_per_volt
             self.explorer.time_left = min(self.explorer.time_left, endurance)
+
+    def _given_thrust(self) -> float:
+        """N. What the mixer adds for a torque that turns nothing is left out, since the ground may be the cause."""
+        shortfall, is_turning = self.mixer.thrust_shortfall, self.state.angular_velocity.squared_norm() > _CALM**2
+        return self.controller.thrust - (shortfall if is_turning else max(shortfall, 0.0))
 
     def _set_pulses(self) -> None:
         for i, curve in enumerate(self._curves):
