@@ -2,8 +2,12 @@
 
 import math
 
+import numpy as np
+
 from midge.estimation import health as flags
+from midge.estimation._source import RECENT
 from midge.numerics.spatial import Quaternion, Vector3
+from midge_host._aids import AIDS, Aid
 from midge_host._flight.records import Record
 from midge_host._simulator.clock import RATE
 from midge_host._simulator.sensor_setup import RANGERS, reading_age
@@ -11,11 +15,7 @@ from midge_host._simulator.sensors.cone import HALF_ANGLE
 from midge_host._simulator.vehicle import Vehicle
 from midge_host._viewer.exhibit import Answer
 
-_AIDS = {
-    "Flow": (flags.USING_FLOW, flags.FLOW_FAULT),
-    "Range": (flags.USING_RANGE, flags.RANGE_FAULT),
-    "Barometer": (flags.USING_BAROMETER, flags.BAROMETER_FAULT),
-}
+_AIDS = ("flow", "range", "barometer")  # those of an indoor craft
 
 
 def beams(now: Record) -> dict[str, Answer]:
@@ -50,14 +50,28 @@ def motors(now: Record, vehicle: Vehicle) -> list[Answer]:
     ]
 
 
-def health(now: Record) -> dict[str, str]:
-    found = {
-        name: "fault" if now.health & fault else "in use" if now.health & in_use else "idle"
-        for name, (in_use, fault) in _AIDS.items()
-    }
-    is_unaided = now.health & flags.UNAIDED
-    return {
-        "IMU": "fault" if now.health & flags.IMU_FAULT else "in use" if now.t else "idle",
-        **found,
-        "Position": "starting" if not now.known else "unaided" if is_unaided else "aided",
-    }
+class FilterHealth:
+    """A sound sensor is in use while its innovations change, and otherwise on standby."""
+
+    def __init__(self) -> None:
+        self._innovations = np.zeros(flags.MEASUREMENTS)
+        self._weighed_at = np.full(flags.MEASUREMENTS, -math.inf)  # s
+
+    def follow(self, now: Record) -> None:
+        self._weighed_at[now.innovations != self._innovations] = now.t
+        self._innovations = now.innovations
+
+    def describe(self, now: Record) -> dict[str, str]:
+        is_unaided = now.health & flags.UNAIDED
+        return {
+            "IMU": "fault" if now.health & flags.IMU_FAULT else "in use" if now.t else "idle",
+            **{name.capitalize(): self._use_of(AIDS[name], now) for name in _AIDS},
+            "Position": "starting" if not now.known else "unaided" if is_unaided else "aided",
+        }
+
+    def _use_of(self, aid: Aid, now: Record) -> str:
+        if now.health & aid.has_fault:
+            return "fault"
+        if not now.health & aid.is_sound:
+            return "idle"
+        return "in use" if now.t - self._weighed_at[aid.measurements].max() < RECENT else "standby"

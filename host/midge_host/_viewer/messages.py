@@ -45,8 +45,8 @@ class Message:
         except ValueError:
             raise MalformedError(f"{name} must be in base 64") from None
 
-    def flag(self, name: str) -> bool:
-        if not isinstance(flag := self._fields.get(name), bool):
+    def flag(self, name: str, default: bool | None = None) -> bool:
+        if not isinstance(flag := self._fields.get(name, default), bool):
             raise MalformedError(f"{name} must be true or false")
         return flag
 

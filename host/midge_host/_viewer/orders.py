@@ -1,6 +1,7 @@
 """Commands an exploring autopilot between its steps, as a ground station would. Places are on its map."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable
 
 from midge import signals
 from midge.autopilot import modes
@@ -12,37 +13,58 @@ from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 from midge_host._flight.flight import Flight
 from midge_host._flight.records import Record
-from midge_tools._errors import MidgeError
+from midge_host._viewer.no_way import Place, has_route, is_stalled, place_to_look_from
 
 _SHORTEST_FLIGHT = 30.0  # s of battery, below which the craft stays down
+_RETRY = 1.0  # s between looks at a map that had no way
+_REST = 8.0  # s before a craft that got nowhere tries again
+_IN_ONE_LOOK = 1.0  # m around an opening
 
 
 class Orders:
-    """An order waits until the craft is aloft, and makes it take off. The first is to explore."""
+    """An order waits until the craft is aloft, and makes it take off. The first is to explore.
 
-    def __init__(self, flight: Flight) -> None:
-        self._flight = flight
+    A mark stands until it is reached. While there is no way, the craft is sent to look at walls that were rubbed out.
+    """
+
+    def __init__(self, flight: Flight, radius: float) -> None:
+        self._flight, self._radius = flight, radius
         self._waiting: Callable[[Autopilot], bool] | None = _explore
-        self.goal: tuple[float, float] | None = None
+        self.goal: Place | None = None
+        self._is_looking = False
+        self._openings: set[Place] = set()  # not yet looked at
+        self._stopped_at = self._next_try = 0.0  # s
 
     def explore(self) -> None:
-        self._require_able()
         self._waiting, self.goal = _explore, None
 
     def go_to(self, x: float, y: float) -> None:
-        self._require_able()
-        self._waiting, self.goal = lambda autopilot: autopilot.go_to(Vector3(x, y, 0.0)), (x, y)
+        self._waiting, self.goal, self._is_looking = _going_to(x, y), (x, y), False
 
     def go_home(self) -> None:
-        if not self._flight.now.armed:
-            raise MidgeError("The vehicle is not flying.")
         self._waiting = _go_home if self._flight.now.mode == modes.EXPLORE else None
         self.goal = None
 
+    def note_openings(self, places: Iterable[Place]) -> None:
+        """Where walls have been rubbed out. The craft's map loses them only once its own sensors see that."""
+        self._openings.update(places)
+
+    def errand(self, now: Record) -> str | None:
+        """What the craft is doing, where the explorer's task would mislead."""
+        if self.goal and self._is_looking and now.task in (tasks.GOING, tasks.ARRIVED, tasks.NO_WAY):
+            return "Going to look: a wall on its map was rubbed out"
+        return "Hovering" if self._waiting and now.task in (tasks.ARRIVED, tasks.NO_WAY) else None
+
     def follow_up(self, now: Record) -> None:
-        """Call it between steps. It fetches the autopilot only while an order waits."""
+        """Call it between steps. It fetches the autopilot only while an order waits, or to try a mark again."""
         if not (self._waiting or now.armed):
             self.goal = None
+        is_stopped = now.task == tasks.NO_WAY or (self._is_looking and now.task == tasks.ARRIVED)
+        if self._waiting or not is_stopped:
+            self._stopped_at = now.t
+        elif self.goal and now.t >= self._next_try:
+            self._next_try = now.t + _RETRY
+            self._try_again(self.goal, now.t - self._stopped_at)
         if not (self._waiting and now.known & signals.POSITION):
             return
         autopilot = self._flight.autopilot
@@ -65,14 +87,25 @@ class Orders:
     def correct_drift(self, is_on: bool) -> None:
         explorer_of(self._flight.autopilot).localiser._enabled = is_on
 
-    def _require_able(self) -> None:
-        now, explorer = self._flight.now, explorer_of(self._flight.autopilot)
-        if now.truth.crashed:
-            raise MidgeError("The vehicle has crashed. Reset to fly again.")
-        if explorer.time_left < _SHORTEST_FLIGHT or explorer.outcome == tasks.OUT_OF_TIME:
-            raise MidgeError("The battery is nearly flat. Reset to fly again.")
-        if now.armed and explorer.outcome > tasks.CALLED_HOME and (now.mode == modes.LAND or not explorer.finished):
-            raise MidgeError("The vehicle has given up, and must land first.")
+    def _try_again(self, mark: Place, stopped_for: float) -> None:
+        explorer = explorer_of(self._flight.autopilot)
+        if self._is_looking or (has_route(explorer) and (stopped_for > _REST or not is_stalled(explorer))):
+            self.go_to(*mark)
+        elif self._openings and (look := place_to_look_from(explorer, self._radius, self._openings, mark)):
+            opening, place = look
+            self._openings = {other for other in self._openings if math.dist(other, opening) > _IN_ONE_LOOK}
+            self._waiting, self._is_looking = _going_to(*place), True
+
+
+def why_unable(autopilot: Autopilot) -> str | None:
+    """To explore, or to go to a mark."""
+    explorer = explorer_of(autopilot)
+    if explorer.time_left < _SHORTEST_FLIGHT or explorer.outcome == tasks.OUT_OF_TIME:
+        return "The battery is nearly flat. Reset to fly again."
+    is_ending = autopilot.armed and (autopilot.mode == modes.LAND or not explorer.finished)
+    return (
+        "The vehicle has given up, and must land first." if is_ending and explorer.outcome > tasks.CALLED_HOME else None
+    )
 
 
 def explorer_of(autopilot: Autopilot) -> Explorer:
@@ -82,6 +115,10 @@ def explorer_of(autopilot: Autopilot) -> Explorer:
 
 def _is_aloft(explorer: Explorer) -> bool:
     return tasks.WAITING < explorer.task < tasks.FINISHED
+
+
+def _going_to(x: float, y: float) -> Callable[[Autopilot], bool]:
+    return lambda autopilot: autopilot.go_to(Vector3(x, y, 0.0))
 
 
 def _explore(autopilot: Autopilot) -> bool:

@@ -2,7 +2,8 @@
 
 import io
 import math
-import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +14,11 @@ from midge_host._flight.records import Record
 from midge_host._flight.sortie import STRATEGIES, Sortie
 from midge_host._simulator.room import decode_room
 from midge_host._viewer import instruments
+from midge_host._viewer.coverage import coverage
 from midge_host._viewer.exhibit import Answer, Exhibit, Seen, is_news
 from midge_host._viewer.messages import Message
 from midge_host._viewer.orders import Orders
+from midge_host._viewer.ration import Ration
 from midge_host._viewer.sheet import BRUSHES, Sheet
 from midge_host._viewer.survey import Survey
 from midge_host._viewer.trails import Trails
@@ -23,8 +26,8 @@ from midge_tools._errors import MidgeError
 
 _UNLIMITED = 1e9  # s: only the battery ends a flight
 _FARTHEST = 2000.0  # m, of a place that the page may name
-_SURVEY_PERIOD = 0.1  # s of real time
-_SURVEY_SHARE = 0.2  # of the real time, on a runtime from which fetching is slow
+
+Check = Callable[[], str | None]  # why a command cannot be followed now
 
 
 class RoomExhibit(Exhibit):
@@ -37,16 +40,18 @@ class RoomExhibit(Exhibit):
         assert sortie.room
         self._sortie, self._on = replace(sortie, seconds=_UNLIMITED), on
         self._sheet = Sheet(sortie.room, name, sortie.vehicle.radius)
+        self._refusals: dict[str, Check] = {}  # each that has been given, so that a page can tell when it has ended
         self._begin()
         self.commands |= {
             "paint": self._paint,
+            "undo": self._undo,
             "go": self._go,
-            "explore": lambda message: self._orders.explore(),
-            "home": lambda message: self._orders.go_home(),
+            "explore": self._explore,
+            "home": self._go_home,
             "strategy": self._set_strategy,
             "correction": self._set_correction,
             "load": self._load,
-            "save": lambda message: {"name": self._sheet.name, "text": self._sheet.text()},
+            "save": self._save,
         }
 
     def close(self) -> None:
@@ -60,10 +65,12 @@ class RoomExhibit(Exhibit):
         sortie = replace(self._sortie, room=self._sheet.room())
         self._flight = Flight(sortie.world(), sortie.autopilot(), self._on, record_rate=0.0)
         self._built = self._sheet.edition  # the one that stands in the simulator
-        self._orders = Orders(self._flight)
-        self._trails = Trails()
-        self._survey = Survey(self._flight.autopilot, self._sheet.start)
-        self._surveyed_at, self._next_survey = 0.0, 0.0  # s of the flight; s of real time
+        self._orders = Orders(self._flight, sortie.vehicle.radius)
+        self._trails, self._health = Trails(), instruments.FilterHealth()
+        self._survey = Survey(self._flight.autopilot, self._sheet.start, sortie.vehicle.radius)
+        self._surveys, self._scorings = Ration(period=0.1, share=0.2), Ration(period=0.5, share=0.05)
+        self._surveyed_at = 0.0  # s of the flight
+        self._scored = 0, 0  # the editions of the sheet and the map
 
     def _advance(self) -> None:
         if self._built != self._sheet.edition:  # here and not for each stroke, since fetching the world is slow
@@ -73,10 +80,13 @@ class RoomExhibit(Exhibit):
         now = self._flight.now
         self._orders.follow_up(now)
         self._trails.follow(*self._places(now))
+        self._health.follow(now)
 
     def _describe(self, seen: Seen) -> Answer:
         now, sheet, goal = self._flight.now, self._sheet, self._orders.goal
-        self._refresh_survey()
+        if self._surveys.is_due or not self.is_running:
+            self._refresh_survey()
+        self._refresh_coverage()
         true, believed = self._places(now)
         frame: Answer = {
             "time": now.t,
@@ -86,7 +96,9 @@ class RoomExhibit(Exhibit):
             "height": now.truth.position[2],
             "drift": math.dist(true, believed),
             "contacts": now.truth.contacts,
-            "state": "Crashed" if now.truth.crashed else self._survey.state,
+            "state": "Crashed" if now.truth.crashed else self._orders.errand(now) or self._survey.state,
+            "mapped": self._mapped,
+            "refusals": {refusal: check() == refusal for refusal, check in self._refusals.items()},
             "route": self._survey.route,
             "goal": goal and sheet.start + goal,
             "strategy": self._sortie.strategy,
@@ -94,7 +106,7 @@ class RoomExhibit(Exhibit):
             "beams": instruments.beams(now),
             "readings": instruments.readings(now),
             "motors": instruments.motors(now, self._sortie.vehicle),
-            "health": instruments.health(now),
+            "health": self._health.describe(now),
             "trails": self._trails.news(seen),
         }
         if is_news(seen, "sheet", sheet.edition):
@@ -109,22 +121,69 @@ class RoomExhibit(Exhibit):
         return true.tolist(), believed.tolist()
 
     def _refresh_survey(self) -> None:
-        began = time.monotonic()
-        if self._surveyed_at != self._flight.time and (began > self._next_survey or not self.is_running):
-            self._survey.refresh(self._flight.autopilot)
+        if self._surveyed_at != self._flight.time:
+            with self._surveys.spent():
+                self._survey.refresh(self._flight.autopilot)
             self._surveyed_at = self._flight.time
-            self._next_survey = began + max(_SURVEY_PERIOD, (time.monotonic() - began) / _SURVEY_SHARE)
+
+    def _refresh_coverage(self) -> None:
+        editions = self._sheet.edition, self._survey.edition
+        if self._scored != editions and self._scorings.is_due:
+            with self._scorings.spent():
+                self._mapped, self._scored = coverage(self._sheet, self._survey.plan), editions
+
+    def _require(self, check: Check) -> None:
+        self._refresh_survey()
+        if refusal := check():
+            self._refusals[refusal] = check
+            raise MidgeError(refusal)
+
+    def _why_unable(self) -> str | None:
+        if self._flight.now.truth.crashed:
+            return "The vehicle has crashed. Reset to fly again."
+        return self._survey.why_unable
+
+    def _craft(self) -> list[float]:
+        return self._places(self._flight.now)[0]
+
+    @contextmanager
+    def _redrawing(self) -> Iterator[None]:
+        sheet, was_solid = self._sheet, self._sheet.blocks != 0
+        yield
+        openings = sheet.centres(was_solid & (sheet.blocks == 0)) - sheet.start
+        self._orders.note_openings((x, y) for x, y in openings.tolist())
 
     def _paint(self, message: Message) -> Answer:
         ends = message.numbers("start", 2, _FARTHEST), message.numbers("end", 2, _FARTHEST)
         kind = BRUSHES[message.choice("brush", BRUSHES)]
-        return {"note": self._sheet.paint(*ends, kind, self._places(self._flight.now)[0])}
+        if not message.flag("continues", default=False):
+            self._sheet.begin_stroke()
+        with self._redrawing():
+            return {"note": self._sheet.paint(*ends, kind, self._craft())}
+
+    def _undo(self, message: Message) -> None:
+        self._require(lambda: self._sheet.why_no_undo(self._craft()))
+        with self._redrawing():
+            self._sheet.undo()
 
     def _go(self, message: Message) -> None:
         place = message.numbers("place", 2, _FARTHEST)
-        if self._sheet.is_solid(place):
-            raise MidgeError("That is inside a wall. Click on the floor to send the vehicle there.")
+        refusal = "That is inside a wall. Choose a place on the floor to send the vehicle there."
+        self._require(lambda: refusal if self._sheet.is_solid(place) else None)
+        self._require(self._why_unable)
         self._orders.go_to(*(np.array(place) - self._sheet.start).tolist())
+
+    def _explore(self, message: Message) -> None:
+        self._require(self._why_unable)
+        self._orders.explore()
+
+    def _go_home(self, message: Message) -> None:
+        self._require(lambda: None if self._flight.now.armed else "The vehicle is not flying.")
+        self._orders.go_home()
+
+    def _save(self, message: Message) -> Answer:
+        self._require(lambda: None if self._sheet.blocks.any() else "There is nothing to save: draw a wall first.")
+        return {"name": self._sheet.name, "text": self._sheet.drawn_part().text()}
 
     def _set_strategy(self, message: Message) -> None:
         strategy = message.choice("strategy", STRATEGIES)

@@ -2,20 +2,22 @@
 
 import math
 import uuid
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from midge_host._simulator.room import BLOCK, GLASS, MOST_BLOCKS, WALL, Room
 from midge_host._simulator.space import CLEAR, OPAQUE
 from midge_host._viewer.exhibit import Answer, new_edition
-from midge_tools._errors import MidgeError
 
 Place = Sequence[float]
 
 BRUSHES = {"floor": 0, "wall": OPAQUE, "window": CLEAR}
 
 _MARGIN = 32  # blocks of floor around the room, to draw on
+_MOST_STROKES = 100  # that can be undone
 _SYMBOLS = {0: " ", OPAQUE: WALL, CLEAR: GLASS}
 _TO_BLOCKS = str.maketrans({symbol: chr(kind) for kind, symbol in _SYMBOLS.items()})
 
@@ -32,16 +34,20 @@ class Sheet:
         self.name, self._radius = name, radius
         self.edition = new_edition()
         self._identity = uuid.uuid4().hex  # a page frames each new room, also from a server that was started again
+        self._strokes: deque[dict[tuple[int, int], int]] = deque(maxlen=_MOST_STROKES)  # what each one's blocks were
+        self._stroke: dict[tuple[int, int], int] = {}  # the latest, which joins them once it changes a block
 
     def room(self) -> Room:
         """The whole sheet, for the simulator."""
         return self._part(0, 0, *self.blocks.shape)
 
-    def text(self) -> str:
-        """A room's file, of the part that is drawn on."""
-        if not self.blocks.any():
-            raise MidgeError("There is nothing to save: draw a wall first.")
-        return self._part(*self._used()).text()
+    def drawn_part(self, reach: float = MOST_BLOCKS * BLOCK) -> Room:
+        """The part that is drawn on, as far as `reach` m each way from the start."""
+        (bottom, left, top, right), (column, row) = self._used(), self._block_at(self.start.tolist())
+        most = round(reach / BLOCK)
+        return self._part(
+            max(bottom, row - most), max(left, column - most), min(top, row + most + 1), min(right, column + most + 1)
+        )
 
     def describe(self) -> Answer:
         bottom, left, top, right = self._used()
@@ -53,6 +59,7 @@ class Sheet:
             "columns": self.blocks.shape[1],
             "cells": self.blocks.tobytes(),
             "start": self.start,
+            "strokes": len(self._strokes),
             "bounds": [self.corner + np.array(place) * BLOCK for place in ((left, bottom), (right, top))],
         }
 
@@ -60,19 +67,42 @@ class Sheet:
         column, row = self._block_at(place)
         return self._contains(column, row) and bool(self.blocks[row, column])
 
+    def centres(self, chosen: NDArray[np.bool_]) -> NDArray[np.float64]:
+        return self.corner + (np.argwhere(chosen)[:, ::-1] + 0.5) * BLOCK
+
+    def begin_stroke(self) -> None:
+        self._stroke = {}
+
     def paint(self, start: Place, end: Place, kind: int, craft: Place) -> str | None:
         """Nothing is built on the craft or its start. Says why, if some of the line was left out."""
         note = None
         for column, row in _line(self._block_at(start), self._block_at(end)):
             if not self._contains(column, row):
                 note = "Walls can be drawn only on the grid." if kind else None
-            elif kind and not self.blocks[row, column] and self._is_in_the_way(column, row, craft):
+            elif self._is_in_the_way(column, row, kind, craft):
                 note = "A wall cannot stand on the vehicle, or on its start."
             elif self.blocks[row, column] != kind:
+                if not self._stroke:
+                    self._strokes.append(self._stroke)
+                self._stroke.setdefault((column, row), int(self.blocks[row, column]))
                 self.blocks[row, column], self.edition = kind, new_edition()
         return note
 
-    def _is_in_the_way(self, column: int, row: int, craft: Place) -> bool:
+    def why_no_undo(self, craft: Place) -> str | None:
+        if not self._strokes:
+            return "There is nothing to undo."
+        if any(self._is_in_the_way(*block, kind, craft) for block, kind in self._strokes[-1].items()):
+            return "The vehicle is where that wall stood. Move it, and undo again."
+        return None
+
+    def undo(self) -> None:
+        for (column, row), kind in self._strokes.pop().items():
+            self.blocks[row, column] = kind
+        self._stroke, self.edition = {}, new_edition()
+
+    def _is_in_the_way(self, column: int, row: int, kind: int, craft: Place) -> bool:
+        if self.blocks[row, column] or not kind:
+            return False
         low = self.corner + np.array([column, row]) * BLOCK
         places = np.array([craft, self.start])
         return bool(np.linalg.norm(places - np.clip(places, low, low + BLOCK), axis=1).min() < self._radius + 0.01)

@@ -11,14 +11,15 @@ from midge.navigation._circuit import Circuit
 from midge_host._flight.sortie import OUTCOMES
 from midge_host._maps.floor_plan import FloorPlan
 from midge_host._viewer.exhibit import Answer, new_edition
-from midge_host._viewer.orders import explorer_of
+from midge_host._viewer.no_way import has_route, is_stalled, why_no_way
+from midge_host._viewer.orders import explorer_of, why_unable
 
 _TASKS = {
     tasks.WAITING: "Taking off",
     tasks.EXPLORING: "Exploring",
     tasks.GOING: "Going to the mark",
     tasks.ARRIVED: "Hovering at the mark",
-    tasks.NO_WAY: "No way to the mark",
+    tasks.NO_WAY: "Going to the mark",  # by a way that has just opened
     tasks.RETURNING: "Returning home",
     tasks.FINISHED: "Taking off",  # again
 }
@@ -35,14 +36,15 @@ _WALL_STATES = {
 class Survey:
     """Places are in the room's frame, by the start alone."""
 
-    def __init__(self, autopilot: Autopilot, start: NDArray[np.float64]) -> None:
-        self._start = start
+    def __init__(self, autopilot: Autopilot, start: NDArray[np.float64], radius: float) -> None:
+        self._start, self._radius = start, radius
         self.map: Answer = {}
         self.refresh(autopilot)
 
     def refresh(self, autopilot: Autopilot) -> None:
         explorer = explorer_of(autopilot)
         plan, pilot = FloorPlan.from_grid(explorer.grid, *self._start.tolist()), explorer._pilot
+        self.plan, self.why_unable = plan, why_unable(autopilot)
         cells = plan.kinds.tobytes()
         found: Answer = {"corner": plan.origin, "size": plan.cell_size, "columns": plan.kinds.shape[1], "cells": cells}
         if found != self.map:
@@ -55,6 +57,8 @@ class Survey:
             self.state = f"Landed: {OUTCOMES[explorer.outcome]}" if explorer.finished else "Getting ready"
         elif autopilot.mode == modes.LAND or (explorer.finished and not autopilot._guidance._launching):
             self.state = "Landing"
+        elif explorer.task == tasks.NO_WAY and (is_stalled(explorer) or not has_route(explorer)):
+            self.state = f"No way to the mark: {why_no_way(explorer, self._radius)}"
         elif isinstance(circuit, Circuit):
             self.state = _WALL_STATES[circuit._follower.state]
         else:

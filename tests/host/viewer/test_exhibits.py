@@ -4,18 +4,21 @@ import gc
 import math
 import tracemalloc
 from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
-from midge.navigation.explorer import FINISHED
-from midge.navigation.grid import WALL, Grid
+from midge.navigation.explorer import FINISHED, Explorer
+from midge.navigation.grid import FREE, WALL, WINDOW, Grid
+from midge.numerics.spatial import Vector2
 from midge_host._flight.sortie import Sortie
 from midge_host._maps.floor_plan import FloorPlan
 from midge_host._simulator.room import DEMO_ROOM, parse_room, read_room
 from midge_host._simulator.vehicle import Vehicle
 from midge_host._viewer import trails
 from midge_host._viewer.messages import Message, to_json
+from midge_host._viewer.no_way import why_no_way
 from midge_host._viewer.studio import Studio
 from viewing import Tab, kind_at
 
@@ -153,6 +156,107 @@ def test_a_slanted_wall_has_no_gap_and_none_is_drawn_on_the_craft_or_off_the_gri
     assert "inside a wall" in tab.do("go", place=[1.55, 3.1])["refusal"]
     tab.do("reset")
     assert [kind_at(tab.frame()["sheet"], x, 3.1) for x in (0.3, 0.8, 1.55)] == [1, 0, 1]
+
+
+def test_strokes_are_undone_whole_and_in_turn_but_never_onto_the_craft(tab):
+    assert "nothing to undo" in tab.do("undo")["refusal"]
+    saved = []
+    for brush, corners in (("window", [(0.6, 3.9), (3.1, 3.9), (3.1, 2.1)]), ("floor", [(3.1, 2.9), (3.1, 3.9)])):
+        saved.append(tab.do("save")["text"])
+        for i, (start, end) in enumerate(pairwise(corners)):
+            tab.do("paint", start=start, end=end, brush=brush, continues=i > 0)
+    tab.do("paint", start=[2.0, 2.0], end=[2.0, 2.5], brush="floor")  # which changes nothing
+    tab.do("reset")
+    assert tab.frame()["sheet"]["strokes"] == 2
+    assert [(tab.do("undo"), tab.do("save")["text"])[1] for _ in saved] == saved[::-1]
+    for brush in ("wall", "floor"):
+        tab.do("paint", start=[2.1, 2.6], end=[2.1, 2.6], brush=brush)
+    tab.do("go", place=[2.1, 2.6])
+    fly(tab, 30, "Hovering at")
+    assert "vehicle is where" in tab.do("undo")["refusal"]
+    tab.do("reset")
+    assert (tab.do("undo"), kind_at(tab.frame()["sheet"], 2.1, 2.6)) == ({}, 1)
+
+
+def test_a_frame_says_when_a_refusal_has_stopped_being_true(tab):
+    grounded, walled = tab.do("home")["refusal"], tab.do("go", place=[4.9, 3.1])["refusal"]
+    assert tab.frame()["refusals"] == {grounded: True, walled: True}
+    fly(tab, 6, "Taking off")
+    assert tab.frame()["refusals"] == {grounded: False, walled: True}
+    tab.do("paint", start=[4.9, 3.1], end=[4.9, 3.1], brush="floor")
+    assert not tab.frame()["refusals"][walled]
+
+
+def divided(partition, length=8):
+    """A room 2.5 m deep, whose second half is behind that column of blocks. The start is at (1.125, 1.375)."""
+    rows = [f"#{'   S' if i == 5 else '':{length}}{block}        #" for i, block in enumerate(partition)]
+    return "\n".join(["#" * len(rows[0]), *rows, "#" * len(rows[0])])
+
+
+@pytest.mark.parametrize(
+    ("door", "mark", "is_lost", "reason"),
+    [
+        (WALL, (3.0, 0.0), True, "walls shut it off"),
+        (WINDOW, (3.0, 0.0), True, "behind glass"),
+        (FREE, (3.0, 0.0), True, "too narrow; the craft needs about 1.2 m"),
+        (FREE, (3.0, 0.0), False, "held up by something"),
+        (FREE, (1.7, 2.0), True, "too near a wall for a craft 0.80 m wide"),
+        (FREE, (30.0, 0.0), True, "beyond the edge of the map"),
+    ],
+)
+def test_the_reason_for_no_way_is_read_from_the_map(door, mark, is_lost, reason):
+    """A wall crosses the whole map 2 m east of the craft, with a pinhole, and a door 0.75 m wide."""
+    explorer = Explorer()
+    for row in set(range(128)) - {20}:
+        explorer.grid.set_kind(80, row, door if 61 <= row < 67 else WALL)
+    explorer._goal, explorer._pilot.lost_for = Vector2(*mark), 4.0 * is_lost
+    assert reason in why_no_way(explorer, 0.4)
+
+
+@pytest.mark.parametrize(
+    ("block", "length"), [("#", 8), *(pytest.param(*case, marks=pytest.mark.long) for case in (("&", 8), ("#", 26)))]
+)
+def test_a_mark_with_no_way_is_flown_to_once_a_door_is_rubbed_out(tab, block, length):
+    tab.load(divided(block * 10, length))
+    door, mark = 0.25 * length + 0.375, [0.25 * length + 1.5, 1.5]
+    if length > 8:
+        for place in ([door - 1.0, 1.5], [1.0, 1.5]):  # it maps the far end, and comes back
+            tab.do("go", place=place)
+            fly(tab, 60, "Hovering at")
+    tab.do("go", place=mark)
+    assert {"#": "walls shut it off", "&": "glass"}[block] in fly(tab, 90, "No way to the mark: ")["state"]
+    tab.do("paint", start=[door, 0.9], end=[door, 2.1], brush="floor")
+    if length > 8:  # beyond the lasers' reach
+        fly(tab, 3, "Going to look")
+    frame = fly(tab, 60, "Hovering at")
+    assert (math.dist(frame["true"][:2], mark) < 0.4, frame["contacts"]) == (True, 0)
+    tab.do("go", place=[1.0, 1.0])
+    assert tab.frame()["state"] == "Hovering"
+
+
+def test_the_share_that_is_mapped_is_of_the_room_as_it_now_stands(tab):
+    assert tab.frame()["mapped"] == {"floor": 0.0, "walls": 0.0}
+    tab.load(divided("#" * 10))
+    fly(tab, 60, "Landed: explored")
+    tab.until(lambda frame: min(frame["mapped"].values()) > 0.97)
+    tab.do("paint", start=[2.4, 0.4], end=[2.4, 2.6], brush="floor")  # which doubles the room
+    mapped = tab.until(lambda frame: frame["mapped"]["floor"] < 0.9)["mapped"]
+    assert mapped == pytest.approx({"floor": 0.5, "walls": 0.55}, abs=0.08)
+
+
+def test_a_sensor_that_the_filter_only_checks_is_on_standby(tab):
+    health = fly(tab, 8)["health"]
+    assert [health[name] for name in ("Flow", "Range", "Barometer")] == ["in use", "in use", "standby"]
+
+
+def test_the_craft_has_its_vehicles_radius_and_walls_keep_clear_of_that(tmp_path):
+    (tmp_path / "wide.toml").write_text(
+        "radius = 0.45\n" + (DEMO_ROOM.parents[3] / "examples/vehicles/lopsided.toml").read_text("utf-8")
+    )
+    with closing(Studio(Sortie(Vehicle.load(tmp_path / "wide.toml"), ROOM), "", "native")) as studio:
+        tab = tab_on(studio)
+        assert "vehicle" in tab.do("paint", start=[0.8, 2.6], end=[0.8, 2.6], brush="wall")["note"]  # 0.35 m away
+        assert tab.frame()["radius"] == 0.45
 
 
 def test_a_room_is_saved_as_it_was_loaded_and_keeps_its_start_when_it_grows(tab):

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import signal
 from contextlib import contextmanager
 from pathlib import Path
@@ -106,6 +107,16 @@ def drag(page, start, end, button="left"):
     page.mouse.up(button=button)
 
 
+def swipe(page, start, end):
+    """With one finger."""
+    touch = page.context.new_cdp_session(page)
+    for step, (x, y) in enumerate(np.linspace(start, end, 8).tolist()):
+        kind = "touchMove" if step else "touchStart"
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    page.wait_for_timeout(150)  # it rests, since the tap after a fling only stops that
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
 def middle(page, selector):
     box = page.locator(selector).bounding_box()
     return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
@@ -155,6 +166,7 @@ def test_the_flight_is_drawn_and_the_panel_has_its_numbers(room):
     expect(page.locator("#clock")).to_have_text(f"{frame['time']:.2f} s")
     expect(page.locator("#state")).to_have_text("Going to the mark")
     assert figure(page, "Sonar") == pytest.approx([frame["readings"]["sonar"]], abs=0.006)
+    expect(page.locator("#mapped")).to_have_text(re.compile(r"[1-9]\d+% of the floor, [1-9]\d+% of the walls"))
     assert figure(page, "Height") == pytest.approx([1.0], abs=0.1)
     assert page.locator("#motors output").all_inner_texts() == [f"{one['pulse']:.0f} µs" for one in frame["motors"]]
     expect(page.locator("#health dt:text-is('Flow') + dd")).to_have_text("in use")
@@ -178,8 +190,64 @@ def test_drags_draw_walls_and_windows_and_rub_them_out(room):
     page.keyboard.press("q")
     stroke((4.1, 0.6), (4.1, 2.1), [1, 2, 1])
     eventually(lambda: pixels(page, "true-room", "glass")[0])
-    stroke((2.1, 1.6), (3.6, 1.6), [0, 0, 1])
+    page.keyboard.press("e")
+    stroke((1.6, 1.6), (3.6, 1.6), [0, 0, 1])
+    page.keyboard.press("Control+z")
+    tab.until(lambda frame: kind_at(frame["sheet"], 3.1, 1.6) == 2)
     assert tab.frame()["goal"] is None
+
+
+@pytest.mark.parametrize("is_phone", [False, True], ids=["mouse", "finger"])
+def test_each_tool_does_what_it_shows_and_each_stroke_is_undone(browser, address, is_phone):
+    """The strokes start on the south wall, at x = 2.1, and run along it or into the room."""
+    along, across = (4.1, 0.2), (2.3, 2.1)
+    with showing(browser, address, "room", NARROW if is_phone else WIDE, has_touch=is_phone) as (page, tab):
+        press, move = (page.tap, swipe) if is_phone else (page.click, drag)
+        box = hall_box(page)
+        for tool, end, expected in (  # at the start, further along the wall, and in the room
+            ("Auto", along, [0, 0, 0]),
+            ("Auto", across, [1, 1, 1]),
+            ("Wall", across, [1, 1, 1]),
+            ("Window", along, [2, 2, 0]),
+            ("Window", across, [2, 1, 2]),
+            ("Eraser", along, [0, 0, 0]),
+            ("Eraser", None, [0, 1, 0]),
+        ):
+            expect(page.locator("#undo")).to_be_disabled()
+            press(f"#brush :text-is('{tool}')")
+            start = point_of(box, (2.1, 0.1))
+            if end:
+                move(page, start, point_of(box, end))
+            else:
+                (page.touchscreen.tap if is_phone else page.mouse.click)(*start)
+            places = (2.1, 0.1), (3.9, 0.1), (2.1, 0.9)
+            tab.until(lambda frame, kinds=expected, at=places: [kind_at(frame["sheet"], *one) for one in at] == kinds)
+            press("#undo")
+            eventually(lambda: tab.do("save")["text"] == HALL)
+        assert tab.frame()["goal"] is None
+
+
+def test_a_notice_ends_when_it_stops_being_true(room):
+    page, tab = room
+    box, notice = hall_box(page), page.locator("#notice")
+    floor, wall = point_of(box, (3.0, 2.0)), point_of(box, (3.1, 0.1))
+    for cause, words, remedy in (
+        (wall, "inside a wall", lambda: tab.do("paint", start=[3.1, 0.1], end=[3.1, 0.1], brush="floor")),
+        (point_of(box, (4.1, 0.1)), "inside a wall", lambda: page.click("#reset")),
+        (floor, "paused", lambda: page.click("#run")),
+        (point_of(box, (4.1, 0.1)), "inside a wall", lambda: page.mouse.click(*floor)),
+        (floor, "paused", lambda: tab.do("run", on=True)),
+        (floor, "paused", lambda: page.click("nav a:text-is('Filter')")),
+    ):
+        if words == "paused":
+            tab.do("run", on=False)
+            expect(page.locator("#run")).to_have_text("Run")
+        page.mouse.click(*cause)
+        expect(notice).to_be_visible()
+        page.wait_for_timeout(300)  # for a few frames
+        assert (notice.is_visible(), words in notice.inner_text()) == (True, True)
+        remedy()
+        expect(notice).to_be_hidden(timeout=4000)  # of the 7 s after which any notice ends
 
 
 def test_walls_drawn_in_flight_are_sensed_mapped_and_flown_around(room):
@@ -239,11 +307,9 @@ def test_on_a_phone_a_tap_sends_the_craft_and_two_fingers_zoom(browser, address)
 def test_on_a_phone_a_finger_on_the_map_scrolls_the_page_and_draws_nothing(browser, address):
     with showing(browser, address, "room", NARROW, has_touch=True) as (page, tab):
         page.locator("#built-map").scroll_into_view_if_needed()
-        (x, y), touch, top = middle(page, "#built-map"), page.context.new_cdp_session(page), page.evaluate("scrollY")
-        for across, down in ((20, 0), (0, -20)):
-            for step, kind in enumerate(["touchStart", *["touchMove"] * 4, "touchEnd"]):
-                fingers = [{"x": x + across * step, "y": y + down * step}] * (kind != "touchEnd")
-                touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        start, top = middle(page, "#built-map"), page.evaluate("scrollY")
+        for way in ((80, 0), (0, -80)):
+            swipe(page, start, start + way)
         eventually(lambda: page.evaluate("scrollY") > top)
         assert (tab.do("save")["text"], tab.frame()["goal"]) == (HALL, None)
 
@@ -373,6 +439,25 @@ def test_the_flyer_is_drawn_four_ways_beside_its_gain(browser, address):
         for sign in (1, -1):
             assert (np.diff(brightness[sign * gain >= 0][np.argsort(abs(gain[sign * gain >= 0]))]) >= 0).all()
         assert brightness[abs(gain).argmax()] > 5 * brightness[abs(gain).argmin()]
+
+
+@pytest.mark.parametrize("is_phone", [False, True], ids=["mouse", "finger"])
+def test_a_gain_cell_gives_its_value_and_keeps_it_up_to_date(browser, address, is_phone):
+    with showing(browser, address, "filter", NARROW if is_phone else WIDE, has_touch=is_phone) as (page, tab):
+        point, value = page.tap if is_phone else page.hover, page.locator("#gain-value")
+        point("#gain i >> nth=76")  # the middle of the third row of blocks' first
+        for _ in range(2):
+            tab.do("step")
+            gain = tab.frame()["gain"][7][1]
+            eventually(
+                lambda gain=gain: (
+                    float(value.inner_text().split()[-1].replace("−", "-")) == pytest.approx(gain, rel=0.006)
+                )
+            )
+        expect(value).to_contain_text("Velocity y from position y")
+        expect(value).to_be_in_viewport(ratio=1)
+        point("#ramp")
+        expect(value).to_be_hidden()
 
 
 def test_each_body_shows_its_inertia_and_keeps_its_energy(browser, address):

@@ -5,18 +5,19 @@ import { $, figure, setText } from "./dom.js";
 import { DynamicsView } from "./dynamics.js";
 import { FilterView } from "./filter.js";
 import { Link } from "./link.js";
+import { endNotice, notify, reviewNotice } from "./notice.js";
 import { forgetColours } from "./paint.js";
 import { RoomView } from "./room.js";
 
-const NOTICE_TIME = 7000; // ms
 const PAUSED_WAIT = 100; // ms between frames while nothing moves
+const TOO_SLOW = "This computer cannot keep up with the chosen speed.";
 
 const link = new Link(showConnection);
 const kinds = { room: RoomView, filter: FilterView, dynamics: DynamicsView, airframe: AirframeView };
-const views = Object.fromEntries(Object.entries(kinds).map(([name, View]) => [name, new View(sender(name), notify)]));
+const views = Object.fromEntries(Object.entries(kinds).map(([name, View]) => [name, new View(sender(name))]));
 const frames = {}; // the latest of each view
 const problems = { connection: null, view: null };
-let chosen, noticeTimer;
+let chosen;
 let isAsking = false, isStale = true, askAfter = 0;
 
 // Gives a function that sends a view's commands, and resolves to the answer or to null.
@@ -24,16 +25,11 @@ function sender(view) {
   return async (command, fields = {}) => {
     const answer = await link.ask({ view, do: command, ...fields });
     askAfter = 0;
-    if (answer?.refusal || answer?.note) notify(answer.refusal ?? answer.note);
+    const text = answer?.refusal ?? answer?.note;
+    if (text && view === chosen) notify(text, (frame) => frame.refusals?.[text] !== false);
+    else if (!fields.continues) endNotice();
     return answer?.refusal ? null : answer;
   };
-}
-
-function notify(text) {
-  setText($("notice"), text);
-  $("notice").hidden = false;
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => ($("notice").hidden = true), NOTICE_TIME);
 }
 
 function showProblem(kind, text) {
@@ -45,6 +41,7 @@ function showProblem(kind, text) {
 
 function showConnection(problem) {
   showProblem("connection", problem);
+  endNotice();
   document.body.classList.toggle("lost", Boolean(problem));
   for (const part of [document.querySelector("main"), $("playback")]) part.inert = Boolean(problem);
 }
@@ -58,6 +55,7 @@ function choose() {
   }
   document.title = `${$(chosen).ariaLabel} · midge`;
   showProblem("view", null);
+  endNotice();
   reveal();
   [isStale, askAfter] = [true, 0];
 }
@@ -75,15 +73,18 @@ async function fetchFrame(view) {
   if (!frame) return;
   if (frame.running) askAfter = 0;
   if (view === chosen) showProblem("view", frame.refusal ?? frame.fault);
+  if (view === chosen) reviewNotice(frame);
   if (!frame.refusal) views[view].receive((frames[view] = frame));
   reveal();
   isStale = true;
 }
 
-function showPlayback({ time, running, speed, pace }) {
-  const isSlow = running && pace < 0.8 * speed;
-  setText($("clock"), figure(time, 2, "s") + (isSlow ? ` at ${figure(pace, 1)}×` : ""));
-  $("clock").title = isSlow ? "This computer cannot keep up with the chosen speed" : "Simulated time";
+const isSlow = ({ running, speed, pace }) => running && pace < 0.8 * speed;
+
+function showPlayback(frame) {
+  const { time, running, speed, pace } = frame;
+  setText($("clock"), figure(time, 2, "s") + (isSlow(frame) ? ` at ${figure(pace, 1)}×` : ""));
+  $("clock").title = isSlow(frame) ? TOO_SLOW : "Simulated time";
   setText($("run"), running ? "Pause" : "Run");
   if (document.activeElement !== $("speed")) $("speed").value = speed;
 }
@@ -104,8 +105,9 @@ function applyTheme() {
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || !frames[chosen] || problems.connection) return;
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const isBrowsers = event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey));
+  if (isBrowsers || !frames[chosen] || problems.connection) return;
   const action = playback[key] ?? views[chosen].keys?.[key];
   const usesSpace = key === " " && event.target.matches("button, select, input[type=checkbox]");
   const usesArrows = key.startsWith("Arrow") && event.target.matches("select, input[type=range]");
@@ -123,6 +125,7 @@ const playback = {
 $("run").onclick = playback[" "];
 $("step").onclick = playback.s;
 $("reset").onclick = playback.r;
+$("clock").onclick = () => frames[chosen] && isSlow(frames[chosen]) && notify(TOO_SLOW, isSlow);
 $("speed").onchange = () => send("speed", { speed: Number($("speed").value) });
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");

@@ -1,24 +1,21 @@
 // The filter view: the free flyer drawn four ways, its target, and the gain.
 
-import { $, Choices, degrees, figure, make, onDrag, onWheel, setText } from "./dom.js";
+import { $, Choices, degrees, figure, onDrag, onWheel, setText } from "./dom.js";
+import { Gain } from "./gain.js";
 import { paced } from "./link.js";
 import { colour, Surface } from "./paint.js";
 import { add, box, placing, rotate, Stage, times } from "./space.js";
 
-const STATES = ["Position", "Rotation", "Velocity", "Angular velocity", "Force", "Torque"];
-const READINGS = ["Position", "Rotation", "Angular velocity", "Accel."];
 const WAYS = { measured: ["grey", 1.6], predicted: ["yellow", 1.4], estimated: ["green", 1.2], true: ["red", 1] }; // colour, size
 const HULL = box([0.56, 0.4, 0.28]); // m
 const TURN_RATE = 0.01; // rad for each px
 const DEPTH_RATE = 0.002; // m for each px of the wheel
 const DEPTH_STEP = 0.3; // m
-const DECADES = 4; // of the gain's scale, below 1
-const SHADES = { zero: [10, 14, 19], positive: [110, 231, 255], negative: [255, 176, 92] }; // the same in both themes
 
 export class FilterView {
   #stage = new Stage(new Surface($("flyer")), 0.45, 0.4);
   #grip = new Choices($("grip"));
-  #cells = makeGain();
+  #gain = new Gain();
   #frame;
 
   constructor(send) {
@@ -62,10 +59,7 @@ export class FilterView {
       setText(row.cells[2], figure(degrees(errors[way][1]), 2, "°"));
     }
     stage.end();
-    gain.flat().forEach((value, i) => {
-      this.#cells[i].gain = value;
-      this.#cells[i].style.backgroundColor = shade(value);
-    });
+    this.#gain.show(gain);
   }
 }
 
@@ -85,30 +79,4 @@ function drawTarget(stage, target) {
     stage.arrow(target.position, rotate(target.attitude, times(axis, 0.8)), "violet");
     stage.label(place(times(axis, 0.92)), "xyz"[i], "violet");
   });
-}
-
-function shade(value) {
-  const strength = Math.min(Math.max(1 + Math.log10(Math.abs(value)) / DECADES, 0), 1) ** 1.6;
-  const full = value < 0 ? SHADES.negative : SHADES.positive;
-  return `rgb(${SHADES.zero.map((dark, i) => Math.round(dark + strength * (full[i] - dark))).join(" ")})`;
-}
-
-// Gives the cells, row by row.
-function makeGain() {
-  const cells = [];
-  $("gain").append(make("span"), ...READINGS.map((name) => make("span", "across", name)));
-  STATES.forEach((state, down) => {
-    $("gain").append(make("span", "down", state));
-    READINGS.forEach((reading, across) => {
-      const block = $("gain").appendChild(make("div", "block"));
-      for (let i = 0; i < 9; i++) {
-        const [row, column, cell] = [Math.floor(i / 3), i % 3, block.appendChild(make("i"))];
-        cells[(3 * down + row) * 12 + 3 * across + column] = cell;
-        cell.onpointerenter = () => (cell.title = `${state} ${"xyz"[row]} from ${reading.toLowerCase()} ${"xyz"[column]}: ${cell.gain?.toPrecision(3)}`);
-      }
-    });
-  });
-  const decades = Array.from({ length: DECADES + 1 }, (_, i) => 10 ** -i);
-  $("ramp").style.background = `linear-gradient(90deg, ${[...decades.map((size) => -size), ...decades.toReversed()].map(shade)})`;
-  return cells;
 }

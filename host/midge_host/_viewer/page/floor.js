@@ -27,6 +27,10 @@ export class Cells {
     return column >= 0 && column < this.columns ? (this.kinds[row * this.columns + column] ?? 0) : 0;
   }
 
+  centre(place) {
+    return place.map((part, axis) => this.corner[axis] + (Math.floor((part - this.corner[axis]) / this.size) + 0.5) * this.size);
+  }
+
   draw({ context }, camera, palette) {
     if (this.#theme !== themeEdition) this.#pictures.clear();
     this.#theme = themeEdition;

@@ -4,8 +4,9 @@ import { onWheel, placeOf } from "./dom.js";
 
 const SLACK = { mouse: 4, pen: 6, touch: 12 }; // px that a click may wander
 const ZOOM_RATE = 0.0015; // for each px of the wheel
+const NO_STROKE = { move() {}, end() {} };
 
-// `click` takes a place. `beginStroke` takes the first, and gives what takes each later pair of them.
+// `click` takes a place. `beginStroke` takes the first, and gives a stroke: its `move` takes each later one, until its `end`.
 // Where the style lets a finger scroll the page, one finger draws nothing.
 export function watchGestures(canvas, camera, { click, beginStroke }) {
   const pointers = new Map(); // where each was last
@@ -32,12 +33,12 @@ export function watchGestures(canvas, camera, { click, beginStroke }) {
       if (before.width && after.width) camera.zoom(after.width / before.width, after.middle);
     } else if (press.stroke || distance(point, press.point) > (SLACK[event.pointerType] ?? SLACK.mouse)) {
       const isScrolling = event.pointerType === "touch" && getComputedStyle(canvas).touchAction !== "none";
-      press.stroke ??= isScrolling ? () => {} : beginStroke(press.place);
-      press.stroke(press.place, (press.place = camera.toPlace(point)));
+      press.stroke ??= isScrolling ? NO_STROKE : beginStroke(press.place);
+      press.stroke.move(camera.toPlace(point));
     }
   });
 
-  canvas.addEventListener("pointerup", () => press && !press.stroke && click(press.place));
+  canvas.addEventListener("pointerup", () => press && (press.stroke ? press.stroke.end() : click(press.place)));
   canvas.addEventListener("lostpointercapture", (event) => {
     pointers.delete(event.pointerId);
     press = null;

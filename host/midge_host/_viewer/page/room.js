@@ -1,9 +1,11 @@
 // The room view: its controls and its panel. floor.js draws the two panes.
 
+import { beginStroke, isDab } from "./brush.js";
 import { $, Choices, figure, fill, make, setText, showFigures } from "./dom.js";
 import { Cells, drawMap, drawRoom } from "./floor.js";
 import { watchGestures } from "./gestures.js";
-import { extended, paced } from "./link.js";
+import { extended } from "./link.js";
+import { notify } from "./notice.js";
 import { Surface } from "./paint.js";
 import { PlanCamera } from "./plan-camera.js";
 
@@ -12,6 +14,14 @@ const ZOOM = 1.4;
 const PANEL_PERIOD = 100; // ms in flight; faster numbers cannot be read
 const RANGERS = { front: "Front", left: "Left", right: "Right", sonar: "Sonar", down: "IR down", up: "IR up" };
 const LARGEST_FILE = 2_500_000; // bytes; the server's limit for a room is lower
+const HELP = {
+  auto: "Drag to draw a wall, or along one to rub it out.",
+  wall: "Drag to draw a wall.",
+  window: "Drag to draw a window, also over a wall.",
+  floor: "Drag over walls and windows to rub them out.",
+};
+
+const percent = (share) => `${Math.floor(100 * share + 1e-4)}%`; // 100% only when nothing is left
 
 export class RoomView {
   #camera = new PlanCamera();
@@ -20,19 +30,23 @@ export class RoomView {
   #scene = { trails: [] };
   #panelDue = 0;
 
-  constructor(send, notify) {
-    Object.assign(this, { send, notify });
+  constructor(send) {
+    this.send = send;
     const camera = this.#camera;
     this.strategy = new Choices($("strategy"), (strategy) => send("strategy", { strategy }));
     this.keys = {
+      a: () => (this.#brush.value = "auto"),
       q: () => (this.#brush.value = "wall"),
       w: () => (this.#brush.value = "window"),
+      e: () => (this.#brush.value = "floor"),
+      z: () => send("undo"),
       f: () => camera.frame(this.#scene.sheet.bounds),
       ArrowLeft: () => camera.pan([PAN, 0]),
       ArrowRight: () => camera.pan([-PAN, 0]),
       ArrowUp: () => camera.pan([0, PAN]),
       ArrowDown: () => camera.pan([0, -PAN]),
     };
+    $("undo").onclick = this.keys.z;
     $("frame").onclick = this.keys.f;
     $("zoom-in").onclick = () => camera.zoom(ZOOM);
     $("zoom-out").onclick = () => camera.zoom(1 / ZOOM);
@@ -44,12 +58,8 @@ export class RoomView {
     $("save").onclick = () => this.#save();
     for (const { canvas } of this.#panes) {
       watchGestures(canvas, camera, {
-        click: (place) => this.#order("go", { place }),
-        beginStroke: (place) => {
-          const brush = this.#scene.blocks.at(place) ? "floor" : this.#brush.value;
-          const paint = paced((line) => send("paint", line), ({ start }, line) => ({ ...line, start }));
-          return (start, end) => paint({ start, end, brush });
-        },
+        click: (place) => this.#click(place),
+        beginStroke: (place) => beginStroke(this.#brush.value, this.#scene.blocks, place, send),
       });
     }
   }
@@ -60,6 +70,7 @@ export class RoomView {
       const isAnother = sheet.identity !== scene.sheet?.identity;
       if (isAnother) this.#camera.frame(sheet.bounds);
       Object.assign(scene, { sheet, blocks: new Cells(sheet) });
+      $("undo").disabled = !sheet.strokes;
     }
     if (map) scene.map = new Cells(map);
     scene.trails = extended(scene.trails, trails);
@@ -72,17 +83,20 @@ export class RoomView {
     this.#camera.fit(room.width, room.height);
     drawRoom(room, this.#camera, this.#scene);
     drawMap(map, this.#camera, this.#scene);
+    setText($("brush-help"), HELP[this.#brush.value]);
     if (!this.#scene.running || performance.now() > this.#panelDue) {
       this.#showPanel(this.#scene);
       this.#panelDue = performance.now() + PANEL_PERIOD;
     }
   }
 
-  #showPanel({ sheet, state, time, running, height, drift, contacts, readings, motors, health, strategy }) {
+  #showPanel({ sheet, state, time, running, height, drift, contacts, mapped, readings, motors, health, strategy }) {
     const { battery, ...ranges } = readings;
     const range = (reading) => (typeof reading === "string" ? reading : figure(reading, 2, "m"));
     setText($("room-name"), sheet.name);
-    setText($("state"), time || running ? state : "Press Run to fly");
+    const [headline, detail = ""] = (time || running ? state : "Press Run to fly").split(/(?<=:)(?= )/);
+    [headline, detail].forEach((text, i) => setText($("state").children[i], text));
+    setText($("mapped"), `${percent(mapped.floor)} of the floor, ${percent(mapped.walls)} of the walls`);
     showFigures($("flight"), {
       Time: figure(time, 1, "s"),
       Height: figure(height, 2, "m"),
@@ -103,20 +117,28 @@ export class RoomView {
     this.strategy.value = strategy;
   }
 
+  #click(place) {
+    const brush = this.#brush.value;
+    if (isDab(brush, this.#scene.blocks, place)) this.send("paint", { start: place, end: place, brush });
+    else this.#order("go", { place });
+  }
+
   async #order(command, fields) {
-    if ((await this.send(command, fields)) && !this.#scene.running) this.notify("The flight is paused. Press Run to see the order carried out.");
+    if (!(await this.send(command, fields)) || this.#scene.running) return;
+    const { time } = this.#scene;
+    notify("The flight is paused. Press Run to see the order carried out.", (frame) => !frame.running && frame.time === time);
   }
 
   #load(input) {
     const [file] = input.files;
     input.value = ""; // so that choosing the same file again is a change
     if (!file) return;
-    if (file.size > LARGEST_FILE) return this.notify(`${file.name}: the file is too large to be a room`);
+    if (file.size > LARGEST_FILE) return notify(`${file.name}: the file is too large to be a room`);
     const reader = new FileReader();
     reader.onload = async () => {
-      if (await this.send("load", { name: file.name, data: reader.result.split("base64,")[1] ?? "" })) this.notify(`Loaded ${file.name}.`);
+      if (await this.send("load", { name: file.name, data: reader.result.split("base64,")[1] ?? "" })) notify(`Loaded ${file.name}.`);
     };
-    reader.onerror = () => this.notify(`${file.name}: the file cannot be read`);
+    reader.onerror = () => notify(`${file.name}: the file cannot be read`);
     reader.readAsDataURL(file.slice());
   }
 

@@ -1,0 +1,87 @@
+"""Reads the craft's map as an operator would, when the explorer finds no way. Places are in m on that map."""
+
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from midge.navigation.explorer import _MOST_STALLS, Explorer
+from midge.navigation.grid import FREE, WALL, WINDOW
+from midge_host._maps.floor_plan import FloorPlan
+
+Place = tuple[float, float]
+Cells = NDArray[np.bool_]
+
+# In m.
+_STAND_OFF = 0.13  # that the explorer keeps between the craft and a wall
+_SPARE = 0.4  # that it needs in a gap, beyond the craft's width
+_BLOCK_REACH = 0.19  # from a block's centre to the cells that map it
+_GOOD_VIEW = 1.5  # from the craft's rim, within which the sonar too clears what has gone
+
+
+def has_route(explorer: Explorer) -> bool:
+    """The explorer goes on planning after it has stopped."""
+    return explorer._pilot.lost_for == 0.0
+
+
+def is_stalled(explorer: Explorer) -> bool:
+    return explorer._pilot.stalls > _MOST_STALLS
+
+
+def why_no_way(explorer: Explorer, radius: float) -> str:
+    plan, craft = _plan_and_craft(explorer)
+    if not (cell := plan.cell_at(*explorer._goal.components())):
+        return "it is beyond the edge of the map"
+    at, is_wall, is_glass = cell[::-1], plan.kinds == WALL, plan.kinds == WINDOW
+    sealed = _grown(plan, is_wall | is_glass, plan.cell_size)  # a mapped wall has pinholes
+    if not (sealed[at] or _reached(plan, ~sealed, craft)[at]):
+        is_glazed = _reached(plan, ~_grown(plan, is_wall, plan.cell_size), craft)[at]
+        return "it is behind glass, or a gap that echoes like glass" if is_glazed else "on the map, walls shut it off"
+    if _grown(plan, is_wall | is_glass, radius + _STAND_OFF)[at]:
+        return f"it is too near a wall for a craft {2.0 * radius:.2f} m wide"
+    if has_route(explorer):
+        return "the craft was held up by something that its map lacks"
+    return f"the gaps are too narrow; the craft needs about {2.0 * radius + _SPARE:.1f} m"
+
+
+def place_to_look_from(
+    explorer: Explorer, radius: float, openings: Iterable[Place], mark: Place
+) -> tuple[Place, Place] | None:
+    """Of the openings that the map still has closed, the nearest to the mark that can be seen; and from where."""
+    plan, craft = _plan_and_craft(explorer)
+    is_solid = np.isin(plan.kinds, (WALL, WINDOW))
+    is_roomy = (plan.kinds == FREE) & ~_grown(plan, is_solid, radius + 2.0 * _STAND_OFF + plan.cell_size)
+    rows, columns = np.nonzero(is_roomy & _reached(plan, ~_grown(plan, is_solid, 0.75 * radius), craft))
+    places, is_closed = plan.centres(columns, rows), _grown(plan, is_solid, _BLOCK_REACH)
+    for opening in sorted(openings, key=lambda place: np.hypot(*np.subtract(place, mark))):
+        if len(places) and (cell := plan.cell_at(*opening)) and is_closed[cell[::-1]]:
+            distances = np.hypot(*(places - opening).T)
+            if distances.min() < radius + _GOOD_VIEW:
+                x, y = places[distances.argmin()].tolist()
+                return opening, (x, y)
+    return None
+
+
+def _plan_and_craft(explorer: Explorer) -> tuple[FloorPlan, Place]:
+    return FloorPlan.from_grid(explorer.grid), (explorer.localiser.x, explorer.localiser.y)
+
+
+def _grown(plan: FloorPlan, cells: Cells, distance: float) -> Cells:
+    """With all whose centres are within that many m of one's."""
+    reach, (rows, columns) = int(distance / plan.cell_size), cells.shape
+    padded, grown = np.pad(cells, reach), cells.copy()
+    for row, column in product(range(2 * reach + 1), repeat=2):
+        if np.hypot(row - reach, column - reach) * plan.cell_size <= distance:
+            grown |= padded[row : row + rows, column : column + columns]
+    return grown
+
+
+def _reached(plan: FloorPlan, is_open: Cells, craft: Place) -> Cells:
+    """The open cells that are joined to the craft's."""
+    image = Image.fromarray(is_open.astype(np.uint8)).copy()  # the array's own image cannot be written
+    if cell := plan.cell_at(*craft):
+        image.putpixel(cell, 1)
+        ImageDraw.floodfill(image, cell, 2)
+    return np.asarray(np.asarray(image) == 2)
