@@ -57,7 +57,7 @@ def estimate_section(traces: Traces, subject: Subject) -> Section:
             "In a room the filter dead-reckons, and drifts. The explorer corrects that against its map, and flies by "
             "the result, so there are two errors of position. The charts of each axis are before the correction."
         )
-    charts = [_distance_chart(traces, subject), *charts, Chart("Gyroscope bias", "°/s", lines)]
+    charts = [*charts, _distance_chart(traces, subject), Chart("Gyroscope bias", "°/s", lines)]
     return Section("Estimate against truth", " ".join(text), charts)
 
 

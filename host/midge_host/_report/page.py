@@ -20,7 +20,7 @@ from midge_host._report.track_charts import track_section
 _MOST_EVENTS = 500
 _STANDBY = (
     "A sensor on standby passes the filter's checks, but is not weighed, so it has no innovations. "
-    "The range then still gives the height above the ground."
+    "A range on standby still gives the height above the ground."
 )
 _BOARDS_LANDINGS = (
     "Lift-off and touchdown are judged from the board's states, motors and climb. "

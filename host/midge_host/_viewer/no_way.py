@@ -32,18 +32,19 @@ def is_stalled(explorer: Explorer) -> bool:
 
 def why_no_way(explorer: Explorer, radius: float) -> str:
     plan, craft = _plan_and_craft(explorer)
-    if not (cell := plan.cell_at(*explorer._goal.components())):
+    mark, is_solid = explorer._goal.components(), np.isin(plan.kinds, (WALL, WINDOW))
+    if not (cell := plan.cell_at(*mark)):
         return "it is beyond the edge of the map"
-    at, is_wall, is_glass = cell[::-1], plan.kinds == WALL, plan.kinds == WINDOW
-    sealed = _grown(plan, is_wall | is_glass, plan.cell_size)  # a mapped wall has pinholes
-    if not (sealed[at] or _reached(plan, ~sealed, craft)[at]):
-        is_glazed = _reached(plan, ~_grown(plan, is_wall, plan.cell_size), craft)[at]
-        return "it is behind glass, or a gap that echoes like glass" if is_glazed else "on the map, walls shut it off"
-    if _grown(plan, is_wall | is_glass, radius + _STAND_OFF)[at]:
+    if _grown(plan, is_solid, radius + _STAND_OFF)[cell[::-1]]:
         return f"it is too near a wall for a craft {2.0 * radius:.2f} m wide"
     if has_route(explorer):
         return "the craft was held up by something that its map lacks"
-    return f"the gaps are too narrow; the craft needs about {2.0 * radius + _SPARE:.1f} m"
+    is_seen_through = (plan.kinds == FREE) & ~_grown(plan, is_solid, plan.cell_size)  # a mapped wall has pinholes
+    if (_reached(plan, is_seen_through, craft) & _reached(plan, ~_grown(plan, is_solid, radius), mark)).any():
+        return f"the gaps are too narrow; the craft needs about {2.0 * radius + _SPARE:.1f} m"
+    if _first_solid(plan, craft, mark) == WINDOW:
+        return "it is behind glass, or a gap that echoes like glass"
+    return "on the map, walls shut it off"
 
 
 def place_to_look_from(
@@ -59,13 +60,20 @@ def place_to_look_from(
         if len(places) and (cell := plan.cell_at(*opening)) and is_closed[cell[::-1]]:
             distances = np.hypot(*(places - opening).T)
             if distances.min() < radius + _GOOD_VIEW:
-                x, y = places[distances.argmin()].tolist()
+                x, y = places[np.argmin(distances + 0.5 * np.hypot(*(places - craft).T))].tolist()  # on its own side
                 return opening, (x, y)
     return None
 
 
 def _plan_and_craft(explorer: Explorer) -> tuple[FloorPlan, Place]:
     return FloorPlan.from_grid(explorer.grid), (explorer.localiser.x, explorer.localiser.y)
+
+
+def _first_solid(plan: FloorPlan, start: Place, end: Place) -> int | None:
+    """The kind of cell that the straight line meets."""
+    cells = (plan.cell_at(x, y) for x, y in np.linspace(start, end, 4 * max(plan.kinds.shape)).tolist())
+    kinds = (int(plan.kinds[cell[::-1]]) for cell in cells if cell)
+    return next((kind for kind in kinds if kind in (WALL, WINDOW)), None)
 
 
 def _grown(plan: FloorPlan, cells: Cells, distance: float) -> Cells:
@@ -78,10 +86,10 @@ def _grown(plan: FloorPlan, cells: Cells, distance: float) -> Cells:
     return grown
 
 
-def _reached(plan: FloorPlan, is_open: Cells, craft: Place) -> Cells:
-    """The open cells that are joined to the craft's."""
+def _reached(plan: FloorPlan, is_open: Cells, start: Place) -> Cells:
+    """The open cells that are joined to that place's."""
     image = Image.fromarray(is_open.astype(np.uint8)).copy()  # the array's own image cannot be written
-    if cell := plan.cell_at(*craft):
+    if cell := plan.cell_at(*start):
         image.putpixel(cell, 1)
         ImageDraw.floodfill(image, cell, 2)
     return np.asarray(np.asarray(image) == 2)

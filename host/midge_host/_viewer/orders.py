@@ -18,6 +18,7 @@ from midge_host._viewer.no_way import Place, has_route, is_stalled, place_to_loo
 _SHORTEST_FLIGHT = 30.0  # s of battery, below which the craft stays down
 _RETRY = 1.0  # s between looks at a map that had no way
 _REST = 8.0  # s before a craft that got nowhere tries again
+_NEAR = 0.5  # m from a lookout, which is as good as there
 _IN_ONE_LOOK = 1.0  # m around an opening
 
 
@@ -31,7 +32,7 @@ class Orders:
         self._flight, self._radius = flight, radius
         self._waiting: Callable[[Autopilot], bool] | None = _explore
         self.goal: Place | None = None
-        self._is_looking = False
+        self._lookout: Place | None = None  # where it has been sent, to see an opening
         self._openings: set[Place] = set()  # not yet looked at
         self._stopped_at = self._next_try = 0.0  # s
 
@@ -39,7 +40,7 @@ class Orders:
         self._waiting, self.goal = _explore, None
 
     def go_to(self, x: float, y: float) -> None:
-        self._waiting, self.goal, self._is_looking = _going_to(x, y), (x, y), False
+        self._waiting, self.goal, self._lookout = _going_to(x, y), (x, y), None
 
     def go_home(self) -> None:
         self._waiting = _go_home if self._flight.now.mode == modes.EXPLORE else None
@@ -51,7 +52,7 @@ class Orders:
 
     def errand(self, now: Record) -> str | None:
         """What the craft is doing, where the explorer's task would mislead."""
-        if self.goal and self._is_looking and now.task in (tasks.GOING, tasks.ARRIVED, tasks.NO_WAY):
+        if self.goal and self._lookout and now.task in (tasks.GOING, tasks.ARRIVED, tasks.NO_WAY):
             return "Going to look: a wall on its map was rubbed out"
         return "Hovering" if self._waiting and now.task in (tasks.ARRIVED, tasks.NO_WAY) else None
 
@@ -59,8 +60,8 @@ class Orders:
         """Call it between steps. It fetches the autopilot only while an order waits, or to try a mark again."""
         if not (self._waiting or now.armed):
             self.goal = None
-        is_stopped = now.task == tasks.NO_WAY or (self._is_looking and now.task == tasks.ARRIVED)
-        if self._waiting or not is_stopped:
+        has_looked = self._lookout and math.dist(self._lookout, now.map_pose[:2]) < _NEAR
+        if self._waiting or not (now.task == tasks.NO_WAY or (has_looked and now.task in (tasks.GOING, tasks.ARRIVED))):
             self._stopped_at = now.t
         elif self.goal and now.t >= self._next_try:
             self._next_try = now.t + _RETRY
@@ -89,12 +90,12 @@ class Orders:
 
     def _try_again(self, mark: Place, stopped_for: float) -> None:
         explorer = explorer_of(self._flight.autopilot)
-        if self._is_looking or (has_route(explorer) and (stopped_for > _REST or not is_stalled(explorer))):
+        if self._lookout or (has_route(explorer) and (stopped_for > _REST or not is_stalled(explorer))):
             self.go_to(*mark)
         elif self._openings and (look := place_to_look_from(explorer, self._radius, self._openings, mark)):
-            opening, place = look
+            opening, self._lookout = look
             self._openings = {other for other in self._openings if math.dist(other, opening) > _IN_ONE_LOOK}
-            self._waiting, self._is_looking = _going_to(*place), True
+            self._waiting = _going_to(*self._lookout)
 
 
 def why_unable(autopilot: Autopilot) -> str | None:

@@ -4,7 +4,7 @@ import gc
 import math
 import tracemalloc
 from contextlib import closing
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -205,10 +205,12 @@ def divided(partition, length=8):
     ],
 )
 def test_the_reason_for_no_way_is_read_from_the_map(door, mark, is_lost, reason):
-    """A wall crosses the whole map 2 m east of the craft, with a pinhole, and a door 0.75 m wide."""
+    """A wall crosses the whole map 2 m east of the craft, with a pinhole, a far window, and a door 0.75 m wide."""
     explorer = Explorer()
+    for column, row in product(range(56, 90), range(128)):
+        explorer.grid.set_kind(column, row, FREE)
     for row in set(range(128)) - {20}:
-        explorer.grid.set_kind(80, row, door if 61 <= row < 67 else WALL)
+        explorer.grid.set_kind(80, row, door if 61 <= row < 67 else WINDOW if row > 100 else WALL)
     explorer._goal, explorer._pilot.lost_for = Vector2(*mark), 4.0 * is_lost
     assert reason in why_no_way(explorer, 0.4)
 

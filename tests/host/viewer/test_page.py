@@ -166,7 +166,7 @@ def test_the_flight_is_drawn_and_the_panel_has_its_numbers(room):
     expect(page.locator("#clock")).to_have_text(f"{frame['time']:.2f} s")
     expect(page.locator("#state")).to_have_text("Going to the mark")
     assert figure(page, "Sonar") == pytest.approx([frame["readings"]["sonar"]], abs=0.006)
-    expect(page.locator("#mapped")).to_have_text(re.compile(r"[1-9]\d+% of the floor, [1-9]\d+% of the walls"))
+    expect(page.locator("#mapped")).to_have_text(re.compile(r"floor [1-9]\d+%, walls [1-9]\d+%"))
     assert figure(page, "Height") == pytest.approx([1.0], abs=0.1)
     assert page.locator("#motors output").all_inner_texts() == [f"{one['pulse']:.0f} µs" for one in frame["motors"]]
     expect(page.locator("#health dt:text-is('Flow') + dd")).to_have_text("in use")

@@ -96,7 +96,7 @@ export class RoomView {
     setText($("room-name"), sheet.name);
     const [headline, detail = ""] = (time || running ? state : "Press Run to fly").split(/(?<=:)(?= )/);
     [headline, detail].forEach((text, i) => setText($("state").children[i], text));
-    setText($("mapped"), `${percent(mapped.floor)} of the floor, ${percent(mapped.walls)} of the walls`);
+    setText($("mapped"), `floor ${percent(mapped.floor)}, walls ${percent(mapped.walls)}`);
     showFigures($("flight"), {
       Time: figure(time, 1, "s"),
       Height: figure(height, 2, "m"),
