@@ -56,9 +56,9 @@ def test_the_flight_is_the_one_that_midge_fly_makes(tab):
     sortie = Sortie(room=ROOM, seed=3)
     with sortie.flight() as flight:
         sortie.arm(flight)
-        flight.advance(12.0 - flight.time)
+        flight.advance(15.0 - flight.time)
         expected = flight.now
-    frame = fly(tab, 12)
+    frame = fly(tab, 15)
     assert math.dist(expected.truth.position[:2], ROOM.start) > 0.3
     assert frame["true"][:2] == pytest.approx(expected.truth.position[:2], abs=1e-3)
     assert frame["believed"][:2] == pytest.approx(expected.map_pose[:2] + ROOM.start, abs=1e-3)
