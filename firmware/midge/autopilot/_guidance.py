@@ -1,12 +1,12 @@
 """Turns the flight mode into a setpoint, with one method for each of the automatic modes."""
 
-from math import inf
-
+from midge.autopilot import _item as item
+from midge.autopilot._course import Course
 from midge.autopilot._ground import GroundDetector
 from midge.autopilot._piloting import Piloting
 from midge.autopilot._trajectory import Trajectory
 from midge.autopilot._vertical import CLIMBED, Vertical
-from midge.autopilot.mission import Mission, is_reachable
+from midge.autopilot.mission import ARRIVED, Mission, is_reachable
 from midge.autopilot.modes import (
     ALTITUDE_HOLD,
     EXPLORE,
@@ -29,13 +29,14 @@ from midge.signals import ALTITUDE, POSITION, State
 
 _LOWEST_TAKE_OFF = 0.5  # m
 _USUAL_TAKE_OFF = 1.5  # m, if no height is given
-_ARRIVED = 0.5  # m from a waypoint
 
 
 class Guidance:
     mode: int
     home: Vector3  # m, world axes: where the craft was armed
     goal: Vector3  # m from home: where an automatic mode is taking it
+    course: Course
+    waits: bool  # on the ground or at the goal, until a mode is entered or a goal is given
     setpoint: Setpoint
     ground: GroundDetector
     piloting: Piloting
@@ -54,24 +55,41 @@ class Guidance:
         self._trajectory = trajectory = Trajectory(airframe, tuning)
         self.setpoint, self.ground = trajectory.setpoint, trajectory.ground
         self.piloting, self._vertical = Piloting(airframe, trajectory, tuning), Vertical(trajectory, tuning)
-        self.mission = Mission()
+        self.course, self.mission = Course(trajectory, tuning), Mission()
         self.explorer = explorer
-        self._launching = self._wants_down = False
-        self._tuning = tuning
+        self.waits = self._launching = self._wants_down = False
+        self._tuning = self.mission._tuning = tuning
 
     @property
     def is_taking_off(self) -> bool:
-        return self._launching and self._vertical.time > 0.0
+        return self._launching and (self._vertical.time > 0.0 or self.mission._waited > 0.0)
+
+    @property
+    def place(self) -> Vector3:
+        """m from home: where the craft is being held now."""
+        return self.setpoint.position - self.home
+
+    @property
+    def here(self) -> Vector3:
+        """m from home: a goal that keeps the craft where it is, or from the ground, lifts it to the usual height."""
+        place = self.place
+        if self.ground.landed or self._launching:
+            return Vector3(place.x, place.y, max(_USUAL_TAKE_OFF, place.z, self._tuning.min_height))
+        return place
+
+    def is_too_low(self, height: float) -> bool:
+        """A craft that is below the floor may stay as low as it is."""
+        return height < self._tuning.min_height and height < self.here.z
 
     def enter(self, mode: int, state: State) -> None:
+        """A climb from the ground goes on in the next mode that has a goal."""
         self.mode = mode
         self.mission._waited = 0.0
-        self._launching = self.ground.landed and TAKE_OFF <= mode <= EXPLORE
-        self.goal = self.setpoint.position - self.home
-        if self._launching:
-            self.goal = level(self.goal) if mode == GO_TO else self.goal + up(_USUAL_TAKE_OFF)
+        self._launching = (self.ground.landed or (self._launching and mode != EXPLORE)) and TAKE_OFF <= mode <= EXPLORE
+        self.goal, self.waits = self.here, self.ground.landed and mode == GO_TO
+        self.course.reset()
         if mode == RETURN:
-            self.goal = level(self.goal) + up(max(self.goal.z, self._tuning.return_height))
+            self.goal = level(self.goal) + up(max(self.goal.z, self._tuning.return_height, self._tuning.min_height))
         if mode == WAYPOINTS and self.mission.current >= self.mission.count:
             self.mission._skip_to(0)
         if mode == EXPLORE and not self._launching and self.explorer is not None:
@@ -82,6 +100,7 @@ class Guidance:
         self._trajectory.rest(state)
         self._vertical.pause()
         self._launching = TAKE_OFF <= self.mode <= EXPLORE
+        self.waits = self.waits and self.mode == GO_TO
         self.home = self.mission._home = state.position
 
     def update(self, state: State, thrust: float) -> None:
@@ -101,13 +120,12 @@ class Guidance:
     def _follow_mode(self, state: State) -> None:
         if self.mode <= POSITION_HOLD:
             self._wants_down = self.piloting.follow(self.mode, state)
-        elif self._launching and self.mode == GO_TO and self.goal.z <= 0.0:  # it waits to be sent somewhere
-            self._vertical.pause()
-            self._trajectory.idle(state)
-        elif self._launching:
-            self._launch(state)
+        elif self.waits:
+            self._fly_to_goal(state)
         elif self.mode == WAYPOINTS:
             self._fly_mission(state)
+        elif self._launching:
+            self._launch(self.goal.z, state)
         elif self.mode == EXPLORE:
             self._explore(state)
         elif self.mode == RETURN:
@@ -115,12 +133,17 @@ class Guidance:
         elif self.mode == LAND:
             self._wants_down = True
             self._vertical.land(state, state.position.z - self.home.z)
-        else:
-            self._fly_to_goal(state)
+        elif self._fly_to_goal(state) and self.course.lands and self._is_settled():
+            self.enter(LAND, state)
 
-    def _launch(self, state: State) -> None:
+    def _launch(self, goal: float, state: State) -> None:
+        """To that height above home."""
+        if self.mode == EXPLORE and self.explorer is not None:
+            goal = self.explorer.height
+        elif not goal > _LOWEST_TAKE_OFF:
+            goal = _LOWEST_TAKE_OFF
         height = state.position.z - self.home.z
-        to_climb = self._launch_height() - height
+        to_climb = goal - height
         if not self._vertical.take_off(state, height, to_climb):
             self.enter(LAND, state)
         elif to_climb < CLIMBED and not self.ground.landed:
@@ -128,27 +151,32 @@ class Guidance:
             if self.mode == EXPLORE and self.explorer is not None:
                 self.explorer.start(state)
 
-    def _launch_height(self) -> float:
-        if self.mode == EXPLORE and self.explorer is not None:
-            return self.explorer.height
-        goal = self.goal
-        if self.mode == WAYPOINTS and self.mission.current < self.mission.count:
-            goal = self.mission.waypoint(self.mission.current, goal)[0]
-        return goal.z if goal.z > _LOWEST_TAKE_OFF else _LOWEST_TAKE_OFF
-
     def _fly_mission(self, state: State) -> None:
-        mission = self.mission
-        if mission.current >= mission.count:
-            self.enter(mission.then, state)
-            return
-        self.goal, wait = mission.waypoint(mission.current, self.goal)
-        if not is_reachable(self.goal):
+        """An item with no place leaves the craft on its way to the last goal, or on the ground."""
+        mission, course = self.mission, self.course
+        command = mission._command(mission.current)
+        goal, wait = mission.waypoint(mission.current, self.goal)
+        floor = self._tuning.min_height
+        lowest = max(floor, self.place.z) if command == item.TAKE_OFF else floor
+        if not is_reachable(goal):
             self.enter(RETURN, state)
-        elif self._fly_to_goal(state, mission._speed) or mission._waited > 0.0:
+            return
+        self.goal, has_place = Vector3(goal.x, goal.y, max(goal.z, lowest)), item.has_place(command)
+        if has_place and self._launching:
+            self._launch(self.goal.z, state)
+            return
+        if has_place:
+            course.speed, course.heading = mission._speed, mission._heading()
+        is_there = self._fly_to_goal(state, mission._radius())
+        if mission.current >= mission.count:
+            if is_there and self._is_settled():
+                self.enter(mission.then, state)
+        elif not has_place or (is_there and course.is_facing) or mission._waited > 0.0:
             mission._waited += POSITION_PERIOD
-            if mission._waited > wait and self._is_settled(mission._must_settle()):
+            if mission._waited > wait and (command not in (item.LAND, item.TAKE_OFF) or self._is_settled()):
                 mode = mission._advance()
-                if mode != WAYPOINTS:
+                self.waits = mode == GO_TO
+                if mode >= RETURN:
                     self.enter(mode, state)
 
     def _explore(self, state: State) -> None:
@@ -163,19 +191,23 @@ class Guidance:
         if self._fly_to_goal(state):
             if level(self.goal).squared_norm() > 0.0:
                 self.goal = up(self.goal.z)
-            elif self._is_settled(True):
+            elif self._is_settled():
                 self.enter(LAND, state)
 
-    def _fly_to_goal(self, state: State, speed: float = inf) -> bool:
-        """Returns whether the craft is there."""
-        trajectory, goal = self._trajectory, self.home + self.goal
-        velocity = trajectory.velocity_towards(goal)
-        trajectory.fly(velocity * (1.0 / max(velocity.norm() / speed, 1.0)), trajectory.yaw_rate_towards(goal), state)
-        return (goal - state.position).squared_norm() < _ARRIVED**2
+    def _fly_to_goal(self, state: State, radius: float = ARRIVED) -> bool:
+        """Returns whether the craft is there. One that is on the ground stays there."""
+        if self.ground.landed:
+            self._vertical.pause()
+            self._trajectory.idle(state)
+            return True
+        goal = self.home + self.goal
+        self.course.fly(goal, self.home, state)
+        return (goal - state.position).squared_norm() < radius * radius
 
-    def _is_settled(self, exactly: bool) -> bool:
+    def _is_settled(self) -> bool:
         """A corner may be cut, but a landing starts right above its place."""
-        return not exactly or (self.home + self.goal - self.setpoint.position).squared_norm() < CLIMBED**2
+        is_above = (self.goal - self.place).squared_norm() < CLIMBED**2
+        return self.ground.landed or (is_above and self.course.is_facing)
 
 
 def can_fly(mode: int, state: State) -> bool:

@@ -19,9 +19,7 @@ _LEASH = 1.5  # m that the setpoint may lead the craft
 _DRAGGED = 3.0  # m at which a craft that cannot stop in time takes the setpoint with it
 _COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by, with an accelerometer
 _HEADING_LEASH = 0.6  # rad
-_TURNING = 1.0  # rad/s at most, to face a goal
 _PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
-_NEAR = 2.0  # m from a goal, within which the craft no longer turns to face it
 
 
 class Trajectory:
@@ -124,12 +122,6 @@ class Trajectory:
             level(velocity).norm() / tuning.max_speed, velocity.z / tuning.max_climb, -velocity.z / tuning.max_descent
         )
         return velocity * (1.0 / max(too_fast, 1.0))
-
-    def yaw_rate_towards(self, goal: Vector3) -> float:
-        offset = level(goal - self.setpoint.position)
-        if offset.squared_norm() < _NEAR**2:
-            return 0.0
-        return within(_APPROACH * wrap_angle(atan2(offset.y, offset.x) - self.setpoint.heading), _TURNING)
 
     def _move(self, velocity: Vector3, state: State) -> None:
         setpoint, tuning = self.setpoint, self._tuning

@@ -129,12 +129,12 @@ class Autopilot:
         return True
 
     def take_off(self, height: float) -> bool:
-        """Climb to that many metres above home."""
-        position = self.setpoint.position - self._guidance.home
-        return height > 0.0 and self._aim(TAKE_OFF, Vector3(position.x, position.y, height))
+        """Climb to that many metres above home. A craft that is higher stays as high as it is."""
+        place = self._guidance.place
+        return height > 0.0 and self._aim(TAKE_OFF, Vector3(place.x, place.y, max(height, place.z)))
 
     def go_to(self, position: Vector3) -> bool:
-        """Fly straight to a point, in metres east, north and up from home.
+        """Fly straight to a point, in metres east, north and up from home. Refused below `tuning.min_height`.
 
         With an explorer, the craft must be exploring, and takes a planned way to that x and y of its map.
         """
@@ -143,9 +143,10 @@ class Autopilot:
         return self._aim(GO_TO, position)
 
     def _aim(self, mode: int, position: Vector3) -> bool:
-        if not (is_reachable(position) and self.set_mode(mode)):
+        guidance = self._guidance
+        if guidance.is_too_low(position.z) or not (is_reachable(position) and self.set_mode(mode)):
             return False
-        self._guidance.goal = position
+        guidance.goal, guidance.waits = position, False
         return True
 
     def _sense(self, readings: Readings) -> None:

@@ -1,15 +1,20 @@
 """A mission's items, in preallocated memory. They are kept as MAVLink gives them, and located when they are flown."""
 
-from math import inf, isnan, nan
+from math import inf, isnan, nan, radians
 from struct import pack_into
 
 from midge.autopilot import _item as item
 from midge.autopilot.modes import GO_TO, LAND, RETURN, WAYPOINTS
+from midge.control.tuning import Tuning
 from midge.estimation._origin import Origin
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import NORTH, State
 
 FARTHEST = 20_000.0  # m from home along any axis
+ARRIVED = 0.5  # m from a goal, unless a waypoint gives a radius
+
+_TIGHTEST = 0.1  # m; a smaller radius might never be met
+_GROUND_LEVEL = 1.5  # m within which an altitude is home's
 
 
 class Mission:
@@ -20,85 +25,130 @@ class Mission:
     then: int  # the mode that follows the last waypoint: LAND, RETURN, GO_TO to hover there, or WAYPOINTS to repeat
 
     _items: bytearray
-    _reached: int  # the last item that was, until a ground station is told; else −1
+    _told: int  # the first item that a ground station has not been told was reached
     _waited: float  # s at the current item
     _speed: float  # m/s, the most that the items so far allow
     _on_earth: int  # an item that has a latitude and a longitude, or else the first
+    _opens_with_home: bool  # whatever the altitude of home turns out to be
 
     # The autopilot supplies these.
     _home: Vector3  # m, world axes
     _origin: "Origin | None"
     _state: "State | None"
+    _tuning: "Tuning | None"
 
     def __init__(self, capacity: int = 32) -> None:
-        self.count = self.current = self._on_earth = 0
+        self.count = self.current = self._on_earth = self._told = 0
         self.then = LAND
         self._items = bytearray(item.SIZE * capacity)
-        self._reached, self._waited, self._speed = -1, 0.0, inf
-        self._home, self._origin, self._state = ZERO, None, None
+        self._opens_with_home, self._waited, self._speed = False, 0.0, inf
+        self._home, self._origin, self._state, self._tuning = ZERO, None, None, None
 
     def clear(self) -> None:
         self.count = self._on_earth = 0
+        self._opens_with_home = False
         self._skip_to(0)
 
     def add(self, position: Vector3, wait: float = 0.0) -> bool:
-        """Append a waypoint, at which to hover for `wait` s. False if the list is full or a number is unusable."""
-        at = item.SIZE * self.count
-        if at == len(self._items) or not (is_reachable(position) and 0.0 <= wait <= item.LONGEST_WAIT):
+        """Append a waypoint, at which to hover for `wait` s.
+
+        False if the list is full, a number is unusable, or the waypoint is below the tuning's `min_height`.
+        """
+        at, is_usable = item.SIZE * self.count, is_reachable(position) and 0.0 <= wait <= item.LONGEST_WAIT
+        if at == len(self._items) or not is_usable or position.z < self._floor():
             return False
         x, y = round(position.x * item.LOCAL_SCALE), round(position.y * item.LOCAL_SCALE)
-        pack_into("<4f2if3B", self._items, at, wait, 0.0, 0.0, 0.0, x, y, position.z, item.WAYPOINT, item.LOCAL_ENU, 1)
+        pack_into("<4f2ifH2B", self._items, at, wait, 0.0, 0.0, nan, x, y, position.z, item.WAYPOINT, item.LOCAL_ENU, 1)
         self.count += 1
         return True
 
     def waypoint(self, index: int, here: Vector3 = ZERO) -> tuple[Vector3, float]:
         """Its position, with what it leaves unstated taken from `here`, and its wait. NaN if it cannot be located."""
         items, at, command = self._items, item.SIZE * index, self._command(index)
-        if command in (item.RETURN, item.CHANGE_SPEED) or self._is_home(index):
-            return here, 0.0
-        wait = item.real(items, at)
-        if command == item.DELAY:
-            return here, wait
-        place = self._locate(items, at + item.PLACE_AT, items[at + item.FRAME_AT], here)
-        if command == item.TAKE_OFF:
-            return Vector3(here.x, here.y, place.z), 0.0
-        if command == item.LAND:
-            return Vector3(place.x, place.y, here.z), 0.0
-        return place, wait if wait > 0.0 else 0.0
+        wait = self._number(index, 0) if command in (item.WAYPOINT, item.LOITER_TIME, item.DELAY) else 0.0
+        if item.has_place(command):
+            place = self._place(items, at, command, items[at + item.FRAME_AT], here)
+            level = here if command == item.TAKE_OFF and self._has_home() else place  # as in ArduPilot
+            here = Vector3(level.x, level.y, place.z)
+        return here, wait if wait > 0.0 else 0.0
+
+    def _place(self, data: bytearray, at: int, command: int, frame: int, here: Vector3) -> Vector3:
+        """Of the item at that place in `data`. As in ArduPilot, an altitude of 0 keeps the height."""
+        place = self._locate(data, at + item.PLACE_AT, frame, here)
+        keeps_height = command == item.LAND or (item.is_global(frame) and item.real(data, at + item.HEIGHT_AT) == 0.0)
+        return Vector3(place.x, place.y, here.z if keeps_height else place.z)
+
+    def _floor(self) -> float:
+        return -inf if self._tuning is None else self._tuning.min_height
+
+    def _number(self, index: int, at: int) -> float:
+        return item.real(self._items, item.SIZE * index + at)
 
     def _command(self, index: int) -> int:
-        return self._items[item.SIZE * index + item.COMMAND_AT]
+        """NOTHING for the row that stands for home, and past the end."""
+        if index >= self.count or (index == 0 and self._has_home()):
+            return item.NOTHING
+        return item.word(self._items, item.SIZE * index + item.COMMAND_AT) & 0xFFFF
 
-    def _is_home(self, index: int) -> bool:
-        """ArduPilot's files open with a waypoint that only stands for home, often at sea level, before the take-off."""
-        return index == 0 and self.count > 1 and self._command(0) == item.WAYPOINT and self._command(1) == item.TAKE_OFF
+    def _has_home(self) -> bool:
+        """ArduPilot's missions open with a waypoint that only stands for home. Only its altitude may tell."""
+        origin = self._origin
+        if self._opens_with_home or origin is None or not (origin.is_set and self._may_have_home(item.ABOVE_SEA)):
+            return self._opens_with_home
+        height = self._number(0, item.HEIGHT_AT) - origin.altitude - self._home.z
+        return abs(height) < _GROUND_LEVEL or height < self._floor()
+
+    def _may_have_home(self, frames: tuple[int, int]) -> bool:
+        """Its yaw is 0, where PX4's planners put NaN."""
+        is_waypoint = item.word(self._items, item.COMMAND_AT) & 0xFFFF == item.WAYPOINT
+        return is_waypoint and self._items[item.FRAME_AT] in frames and self._number(0, item.YAW_AT) == 0.0
+
+    def _heading(self) -> float:
+        """Of the current item, in rad from east. ArduPilot's planners, a take-off and a landing give 0 for none."""
+        yaw = self._number(self.current, item.YAW_AT)
+        is_none = yaw == 0.0 and (self._command(self.current) >= item.LAND or self._has_home())
+        return nan if is_none else radians(90.0 - yaw)
+
+    def _radius(self) -> float:
+        """m within which the current item is reached."""
+        radius = self._number(self.current, item.RADIUS_AT) if self._command(self.current) == item.WAYPOINT else 0.0
+        return max(radius, _TIGHTEST) if radius > 0.0 else ARRIVED
 
     def _can_start(self) -> bool:
         return self.count > 0 and is_reachable(self.waypoint(self._on_earth)[0])
 
-    def _must_settle(self) -> bool:
-        return self.current + 1 == self.count or self._command(self.current) in (item.LAND, item.TAKE_OFF)
-
     def _advance(self) -> int:
-        """The current item has been reached. Gives the mode to go on in."""
+        """The current item has been reached. Gives the mode to go on in, which is GO_TO to wait for a start."""
         index, command = self.current, self._command(self.current)
-        speed = item.real(self._items, item.SIZE * index + 4)
-        if command == item.CHANGE_SPEED and speed != -1.0:  # −1 leaves it, and −2 resets it
+        speed = self._number(index, item.RADIUS_AT)
+        if command == item.CHANGE_SPEED and (speed > 0.0 or speed == -2.0):  # −2 resets it, and the rest leave it
             self._speed = speed if speed > 0.0 else inf
-        self._skip_to(index + 1)
-        self._reached = index
-        return LAND if command == item.LAND else RETURN if command == item.RETURN else WAYPOINTS
+        self.current, self._waited = index + 1, 0.0
+        if command in (item.LAND, item.RETURN):
+            return LAND if command == item.LAND else RETURN
+        goes_on = self._items[item.SIZE * index + item.CONTINUES_AT] or command == item.NOTHING
+        return WAYPOINTS if goes_on or self.current == self.count else GO_TO
 
     def _skip_to(self, index: int) -> None:
-        self.current, self._waited = index, 0.0
+        self.current, self._told, self._waited = index, index, 0.0
         if index == 0:
-            self._reached, self._speed = -1, inf
+            self._speed = inf
 
-    def _replace(self, items: bytearray, count: int, on_earth: int) -> bytearray:
-        """Take a ground station's items, after the last of which the craft hovers. Gives the old ones' memory."""
+    def _replace(self, items: bytearray, count: int, on_earth: int, leader: int) -> bytearray:
+        """Take a ground station's items, after the last of which the craft hovers. Gives the old ones' memory.
+
+        leader: the first item after item 0 that has a height, or 0. Item 0 is home if a take-off follows, or if it
+        alone is above the sea.
+        """
         old, self._items = self._items, items
         self.count, self._on_earth, self.then = count, on_earth, GO_TO
         self._skip_to(0)
+        takes_off = leader > 0 and self._command(leader) == item.TAKE_OFF
+        changes_frame = items[item.FRAME_AT] == 0 and items[item.SIZE * leader + item.FRAME_AT] in item.ABOVE_HOME
+        if self._may_have_home(item.ABOVE_SEA):
+            self._opens_with_home = count > 0 and (takes_off or changes_frame or self._number(0, item.HEIGHT_AT) == 0.0)
+        else:
+            self._opens_with_home = takes_off and self._may_have_home(item.ABOVE_HOME)
         return old
 
     def _earth(self) -> "Origin | None":
@@ -112,13 +162,12 @@ class Mission:
         origin, home = self._earth(), self._home
         if not item.is_place(x, y, frame):
             return Vector3(nan, nan, nan)
-        is_stated = x != item.UNSTATED
+        is_stated = item.is_stated(data, frame, at)
         if frame == item.LOCAL_ENU:
             place = Vector3(x / item.LOCAL_SCALE, y / item.LOCAL_SCALE, z)
         elif frame == item.LOCAL_NED:
             place = Vector3(y / item.LOCAL_SCALE, x / item.LOCAL_SCALE, -z) - home
         else:
-            is_stated = is_stated and x | y != 0
             place = Vector3(nan, nan, nan)
             if origin is not None:
                 place = origin.to_metres(x if is_stated else 0, y if is_stated else 0, z) - home

@@ -39,6 +39,7 @@ class Tuning:
     max_descent: float
     landing_speed: float
     return_height: float
+    min_height: float
 
     def __init__(self, airframe: Airframe, **chosen: float) -> None:
         for field, _, _, lowest, highest, default, _ in _rows(airframe):
@@ -74,6 +75,7 @@ class Tuning:
         self.max_descent = values[20]
         self.landing_speed = values[21]
         self.return_height = values[22]
+        self.min_height = values[23]
 
 
 def _rows(airframe: Airframe) -> "list[tuple[str, bytes, bytes, float, float, float, str]]":
@@ -136,4 +138,6 @@ def _rows(airframe: Airframe) -> "list[tuple[str, bytes, bytes, float, float, fl
          "The descent near the ground"),
         ("return_height", b"RETURN_HEIGHT", b"m", 0.5, 500.0, 10.0,
          "The least height above home at which the craft flies back"),
+        ("min_height", b"MIN_HEIGHT", b"m", -1000.0, 100.0, 0.5,
+         "The least height above home of a waypoint or a target. Make it negative to fly down from a hill"),
     ]  # fmt: skip

@@ -13,6 +13,7 @@ GPS_RAW_INT = const(24)
 ATTITUDE = const(30)
 LOCAL_POSITION_NED = const(32)
 GLOBAL_POSITION_INT = const(33)
+MISSION_WRITE_PARTIAL_LIST = const(38)
 MISSION_ITEM = const(39)
 MISSION_REQUEST = const(40)
 MISSION_SET_CURRENT = const(41)
@@ -22,13 +23,18 @@ MISSION_COUNT = const(44)
 MISSION_CLEAR_ALL = const(45)
 MISSION_ITEM_REACHED = const(46)
 MISSION_ACK = const(47)
+SET_GPS_GLOBAL_ORIGIN = const(48)
 MISSION_REQUEST_INT = const(51)
+MANUAL_CONTROL = const(69)
+RC_CHANNELS_OVERRIDE = const(70)
 MISSION_ITEM_INT = const(73)
 COMMAND_INT = const(75)
 COMMAND_LONG = const(76)
 COMMAND_ACK = const(77)
+SET_ATTITUDE_TARGET = const(82)
 SET_POSITION_TARGET_LOCAL_NED = const(84)
 SET_POSITION_TARGET_GLOBAL_INT = const(86)
+SET_ACTUATOR_CONTROL_TARGET = const(139)
 BATTERY_STATUS = const(147)
 AUTOPILOT_VERSION = const(148)
 HOME_POSITION = const(242)
@@ -36,7 +42,7 @@ EXTENDED_SYS_STATE = const(245)
 STATUSTEXT = const(253)
 AVAILABLE_MODES = const(435)
 
-# Each with where its target system is. The target component follows that, but for the first two, which have none.
+# Each with where its target system is. The target component follows that, if there is one.
 _RECEIVED = (
     (HEARTBEAT, 50, 0),
     (SET_MODE, 89, 4),
@@ -56,6 +62,18 @@ _RECEIVED = (
     (COMMAND_LONG, 152, 30),
     (SET_POSITION_TARGET_LOCAL_NED, 143, 50),
     (SET_POSITION_TARGET_GLOBAL_INT, 5, 50),
+    (MISSION_WRITE_PARTIAL_LIST, 9, 4),
+    (SET_GPS_GLOBAL_ORIGIN, 41, 12),
+    (MANUAL_CONTROL, 243, 10),
+    (RC_CHANNELS_OVERRIDE, 124, 16),
+    (SET_ATTITUDE_TARGET, 49, 36),
+    (SET_ACTUATOR_CONTROL_TARGET, 168, 41),
+)
+FOR_WHOLE_SYSTEM = bytes([SET_MODE, SET_GPS_GLOBAL_ORIGIN, MANUAL_CONTROL])
+
+# These are read only to say that the craft does not obey them.
+REFUSED = bytes(
+    [SET_GPS_GLOBAL_ORIGIN, MANUAL_CONTROL, RC_CHANNELS_OVERRIDE, SET_ATTITUDE_TARGET, SET_ACTUATOR_CONTROL_TARGET]
 )
 
 # Each with its usual period in beats, or 0 if it is sent only for a reason. The first that is due goes first.

@@ -35,13 +35,23 @@ MODES = bytes([row[0] for row in _LISTED])
 NUMBERS = bytes([row[1] for row in _LISTED])
 NAMES = b"".join([row[2] + bytes(LONGEST_NAME - len(row[2])) for row in _LISTED])
 
-# MAVSDK uses PX4's numbers for all but ArduPilot: 8 main modes, and then the 7 sub-modes of main mode 4.
-PX4_AUTO = const(4)
-PX4_MAIN_MODES = const(8)
-PX4_MODES = bytes(
-    [UNKNOWN, STABILIZE, ALTITUDE_HOLD, POSITION_HOLD, UNKNOWN, ACRO, GO_TO, STABILIZE]
-    + [UNKNOWN, UNKNOWN, UNKNOWN, GO_TO, WAYPOINTS, RETURN, LAND]
-)
+# PX4's 9 main modes, and the 7 sub-modes of main mode 4. Beside each main mode, the flags that pymavlink sends with it.
+_PX4_AUTO = const(4)
+_PX4_MODES = bytes([UNKNOWN, STABILIZE, ALTITUDE_HOLD, POSITION_HOLD, UNKNOWN, ACRO, GO_TO, STABILIZE, UNKNOWN])
+_PX4_FLAGS = bytes([0, 81, 81, 81, 29, 65, 29, 81, 65])
+_PX4_AUTO_MODES = bytes([UNKNOWN, UNKNOWN, TAKE_OFF, GO_TO, WAYPOINTS, RETURN, LAND])
+
+
+def is_px4(flags: int, number: int, sub_mode: int, fourth: int) -> bool:
+    """Whether a DO_SET_MODE has PX4's numbers: by a sub-mode, by pymavlink's flags, or by MAVSDK's 0 and then NaN."""
+    has_flags = 0 <= number < len(_PX4_FLAGS) and flags & 0x7F == _PX4_FLAGS[number]
+    return has_flags or sub_mode not in (0, -1) or (sub_mode == 0 and fourth == -1)
+
+
+def from_px4(number: int, sub_mode: int) -> int:
+    if number == _PX4_AUTO:
+        return _PX4_AUTO_MODES[sub_mode] if 0 <= sub_mode < len(_PX4_AUTO_MODES) else UNKNOWN
+    return _PX4_MODES[number] if 0 <= number < len(_PX4_MODES) and sub_mode in (0, -1) else UNKNOWN
 
 
 def shown(autopilot: Autopilot) -> int:

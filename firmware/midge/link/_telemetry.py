@@ -36,9 +36,20 @@ _READY_TO_ARM = const(1 << 28)
 _SENSORS = ((MAGNETOMETER, 4), (BAROMETER, 8), (GPS, 32), (FLOW, 64), (CHANNELS, 1 << 16), (BATTERY, 1 << 25))
 
 
-def report(message: int, wire: Wire, supervisor: Supervisor, fix: GpsFix) -> bool:
+def can_report(message: int, supervisor: Supervisor) -> bool:
     """False if there is nothing true to say."""
-    autopilot, fitted = supervisor.autopilot, supervisor._senses.fitted
+    known = supervisor.autopilot.state.known
+    if message in (messages.BATTERY_STATUS, messages.GPS_RAW_INT):
+        return supervisor._senses.fitted & (GPS if message == messages.GPS_RAW_INT else BATTERY) != 0
+    if message in (messages.HOME_POSITION, messages.GLOBAL_POSITION_INT):
+        return known & POSITION != 0 and supervisor.autopilot.mission._earth() is not None
+    if message == messages.ATTITUDE:
+        return known & ATTITUDE != 0
+    return message != messages.LOCAL_POSITION_NED or known & (POSITION | ALTITUDE) != 0
+
+
+def report(message: int, wire: Wire, supervisor: Supervisor, fix: GpsFix) -> None:
+    autopilot = supervisor.autopilot
     state = autopilot.state
     millivolts = min(rounded(supervisor.battery * 1000.0), 0xFFFE) if supervisor.healthy & BATTERY else _UNKNOWN
     if message == messages.HEARTBEAT:
@@ -52,25 +63,21 @@ def report(message: int, wire: Wire, supervisor: Supervisor, fix: GpsFix) -> boo
         wire.put(16, _VERSION)
     elif message == messages.BATTERY_STATUS:
         _battery(wire, millivolts)
-        return fitted & BATTERY != 0
     elif message == messages.GPS_RAW_INT:
         _gps(wire, fix, supervisor.healthy & GPS != 0, supervisor.events.time)
-        return fitted & GPS != 0
     elif message == messages.HOME_POSITION:
         wire.put_north_east_down(12, autopilot.home)
         wire.put_real(24, 1.0)
-        return _place_on_earth(wire, 0, autopilot, autopilot.home)
+        _place_on_earth(wire, 0, autopilot, autopilot.home)
     else:
         wire.put(0, supervisor.events.time)
         if message == messages.GLOBAL_POSITION_INT:
-            return _global_position(wire, autopilot)
-        if message == messages.ATTITUDE:
+            _global_position(wire, autopilot)
+        elif message == messages.ATTITUDE:
             _attitude(wire, state)
-            return state.known & ATTITUDE != 0
-        wire.put_north_east_down(4, state.position)
-        wire.put_north_east_down(16, state.velocity)
-        return state.known & (POSITION | ALTITUDE) != 0
-    return True
+        else:
+            wire.put_north_east_down(4, state.position)
+            wire.put_north_east_down(16, state.velocity)
 
 
 def _heartbeat(wire: Wire, supervisor: Supervisor) -> None:
@@ -119,7 +126,7 @@ def _gps(wire: Wire, fix: GpsFix, has_fix: bool, time: int) -> None:
     wire.put(28, 0xFF03 if has_fix else 0xFF01)  # and the number of satellites, unknown
 
 
-def _global_position(wire: Wire, autopilot: Autopilot) -> bool:
+def _global_position(wire: Wire, autopilot: Autopilot) -> None:
     state = autopilot.state
     wire.put(16, rounded((state.position.z - autopilot.home.z) * 1000.0))
     velocity = state.velocity * 100.0
@@ -129,7 +136,7 @@ def _global_position(wire: Wire, autopilot: Autopilot) -> bool:
     east, north, _ = state.attitude.rows()
     heading = rounded(degrees(atan2(east.x, north.x)) * 100.0)
     wire.put(26, heading + 36000 if heading < 0 else heading)
-    return _place_on_earth(wire, 4, autopilot, state.position)
+    _place_on_earth(wire, 4, autopilot, state.position)
 
 
 def _attitude(wire: Wire, state: State) -> None:
@@ -140,13 +147,10 @@ def _attitude(wire: Wire, state: State) -> None:
     wire.put_vector(16, rates.x, -rates.y, -rates.z)
 
 
-def _place_on_earth(wire: Wire, at: int, autopilot: Autopilot, position: Vector3) -> bool:
-    origin = autopilot.mission._earth()
-    if origin is None or not autopilot.state.known & POSITION:
-        return False
+def _place_on_earth(wire: Wire, at: int, autopilot: Autopilot, position: Vector3) -> None:
+    origin = autopilot.estimator.filter.gps.origin
     latitude, longitude = origin.to_degrees(position)
     _put_place(wire, at, latitude, longitude, origin.altitude + position.z)
-    return True
 
 
 def _put_place(wire: Wire, at: int, latitude: int, longitude: int, altitude: float) -> None:

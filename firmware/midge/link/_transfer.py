@@ -1,10 +1,13 @@
 """MAVLink's mission protocol. An upload replaces the mission only once all of it has come, and can be flown."""
 
+from struct import pack_into
+
 from midge.autopilot import _item as item
 from midge.autopilot.mission import FARTHEST
 from midge.autopilot.modes import WAYPOINTS
+from midge.control._limits import up
+from midge.link import _answers as answers
 from midge.link import _messages as messages
-from midge.link._commands import make_whole
 from midge.link._wire import Wire
 from midge.safety.supervisor import Supervisor
 from midge.signals import GPS
@@ -16,6 +19,9 @@ _UNSUPPORTED_FRAME = const(2)
 _UNSUPPORTED = const(3)
 _NO_SPACE = const(4)
 _INVALID_FIRST = const(6)
+_INVALID_SECOND = const(7)
+_INVALID_THIRD = const(8)
+_INVALID_YAW = const(9)
 _INVALID_PLACE = const(10)
 _INVALID_HEIGHT = const(12)
 _INVALID_SEQUENCE = const(13)
@@ -32,7 +38,14 @@ _PATIENCE = const(250)
 
 _REPEATS = const(3)  # of an upload's acceptance, for which MAVSDK never asks again
 
-_FLOWN = bytes([item.WAYPOINT, item.LOITER_TIME, item.LAND, item.TAKE_OFF, item.RETURN, item.DELAY, item.CHANGE_SPEED])
+_SURVEY = const(256)  # items for which a craft with a GPS has room
+_GUIDED = const(2)  # from this value of `current` on, ArduPilot takes an item for a target
+
+# The MAV_CMDs that aim or work a camera, a gimbal or a region of interest, or only mark a place in the list.
+_SKIPPED = (
+    (80, 80), (188, 189), (195, 206), (214, 214), (220, 220), (260, 260), (529, 534), (1000, 1001), (2000, 2010),
+    (2500, 2503), (2800, 2800), (4501, 4501),
+)  # fmt: skip
 
 
 class Transfer:
@@ -51,15 +64,21 @@ class Transfer:
     _uploader: int
     _expected: int  # items
     _received: int
-    _on_earth: int
+    _on_earth: int  # an item that has a latitude and a longitude
+    _leader: int  # the first after item 0 that has a height
+    _outside: int  # one that is outside the fence
+    _notices: int  # to be told if it is accepted
     _is_uploading: bool
     _result: int  # of the last
     _silence: int  # beats
 
     def __init__(self, supervisor: Supervisor, wire: Wire) -> None:
         self._supervisor, self._wire = supervisor, wire
-        self._items = bytearray(len(supervisor.autopilot.mission._items))
-        self._asker = self._kind = self._number = self._uploader = 0
+        mission = supervisor.autopilot.mission
+        if supervisor._senses.fitted & GPS:
+            mission._items = mission._items + bytearray(max(item.SIZE * _SURVEY - len(mission._items), 0))
+        self._items = bytearray(len(mission._items))
+        self._asker = self._kind = self._number = self._uploader = self._leader = self._outside = self._notices = 0
         self._expected = self._received = self._on_earth = self._silence = self.repeats = 0
         self._is_uploading, self._result = False, _INVALID_SEQUENCE
 
@@ -80,13 +99,17 @@ class Transfer:
         wire, payload = self._wire, self._wire.payload
         number, is_from_uploader = wire.short(0), wire.sender == self._uploader
         if message == messages.MISSION_ITEM or message == messages.MISSION_ITEM_INT:
-            if is_from_uploader and payload[37] == _MISSION:
+            if payload[35] >= _GUIDED and not self._is_uploading:
+                self._answer(messages.MISSION_ACK, payload[37], _UNSUPPORTED)
+            elif is_from_uploader and payload[37] == _MISSION:
                 self._take_item(message == messages.MISSION_ITEM)
         elif message == messages.MISSION_ACK:
             if is_from_uploader and payload[2] != _ACCEPTED and payload[3] == _MISSION:
                 self._is_uploading = False
         elif message == messages.MISSION_SET_CURRENT:
-            self.skip_to(number)
+            wire.tell(self.skip_to(number))
+        elif message == messages.MISSION_WRITE_PARTIAL_LIST:
+            self._answer(messages.MISSION_ACK, payload[6], _UNSUPPORTED)
         elif message == messages.MISSION_REQUEST_LIST:
             self._answer(messages.MISSION_COUNT, payload[2], 0)
         elif message == messages.MISSION_CLEAR_ALL:
@@ -98,13 +121,13 @@ class Transfer:
         else:
             self._answer(messages.MISSION_ACK, payload[4], _INVALID_SEQUENCE)
 
-    def skip_to(self, index: int) -> bool:
+    def skip_to(self, index: int) -> int:
         mission = self._supervisor.autopilot.mission
         exists = 0 <= index < mission.count
         if exists:
             mission._skip_to(index)
         self._wire.schedule(messages.MISSION_CURRENT)
-        return exists
+        return answers.ACCEPTED if exists else answers.INVALID
 
     def write(self, message: int) -> bool:
         """False if there is nothing true to say."""
@@ -121,9 +144,10 @@ class Transfer:
             wire.put(0, count if self._kind == _MISSION else 0)
             wire.put(2, self._asker | self._kind << 16)
         elif message == messages.MISSION_ITEM_REACHED:
-            reached, mission._reached = mission._reached, -1
-            wire.put(0, reached & 0xFFFF)
-            return reached >= 0
+            if mission._told >= current:
+                return False
+            wire.put(0, mission._told)
+            mission._told += 1
         elif message == messages.MISSION_CURRENT:
             wire.put(0, max(min(current, count - 1), 0))
             wire.put(2, count if count else 0xFFFF)
@@ -134,15 +158,16 @@ class Transfer:
         elif self._number < count:
             items, at = mission._items, item.SIZE * self._number
             _copy_numbers(items, at, wire.payload, 0)
-            wire.put(28, self._number | items[at + item.COMMAND_AT] << 16)
+            wire.put(28, self._number | (item.word(items, at + item.COMMAND_AT) & 0xFFFF) << 16)
             wire.put(32, self._asker | items[at + item.FRAME_AT] << 16)
-            wire.put(35, (self._number == current) | items[at + item.SIZE - 1] << 8)
+            wire.put(35, (self._number == current) | items[at + item.CONTINUES_AT] << 8)
         else:
             return False
         return True
 
     def _is_flown(self) -> bool:
-        return self._supervisor.armed and self._supervisor.autopilot.mode == WAYPOINTS
+        guidance = self._supervisor.autopilot._guidance
+        return self._supervisor.armed and guidance.mode == WAYPOINTS and not guidance.waits
 
     def _answer(self, message: int, kind: int, number: int) -> None:
         self._asker, self._kind, self._number = self._wire.sender, kind, number
@@ -152,7 +177,8 @@ class Transfer:
         if kind != _MISSION and (kind != _ALL or count):
             self._answer(messages.MISSION_ACK, kind, _UNSUPPORTED if count else _ACCEPTED)
             return
-        self._uploader, self._expected, self._received, self._on_earth = self._wire.sender, count, 0, 0
+        self._uploader, self._expected = self._wire.sender, count
+        self._received = self._on_earth = self._leader = self._outside = self._notices = 0
         self._go_on(_NO_SPACE if item.SIZE * count > len(self._items) else _ACCEPTED)
         self._kind = kind
 
@@ -164,34 +190,57 @@ class Transfer:
         elif wire.short(28) == index:
             at, frame = item.SIZE * index, payload[34]
             if has_floats:
-                make_whole(wire, item.PLACE_AT, frame)
+                wire.make_whole(item.PLACE_AT, frame)
             _copy_numbers(payload, 0, self._items, at)
-            self._items[at + item.COMMAND_AT], self._items[at + item.FRAME_AT] = payload[30], frame
-            self._items[at + item.SIZE - 1] = payload[36]
+            pack_into("<H2B", self._items, at + item.COMMAND_AT, wire.short(30), frame, payload[36])
             self._received += 1
             self._go_on(self._judge(wire.short(30), frame, index))
 
     def _judge(self, command: int, frame: int, index: int) -> int:
         """Without a GPS the craft may be indoors, where a return's climb would meet the ceiling."""
-        wire, first = self._wire, self._wire.real(0)
-        if command not in _FLOWN or (command == item.RETURN and not self._supervisor._senses.fitted & GPS):
-            return _UNSUPPORTED
-        if command == item.CHANGE_SPEED:
-            return _INVALID_FIRST if first > 1.0 else _ACCEPTED  # a rate of climb or descent
+        wire, supervisor = self._wire, self._supervisor
+        first, second, third = wire.real(0), wire.real(4), wire.real(8)
+        if command == item.RETURN:
+            return _ACCEPTED if supervisor._senses.fitted & GPS else _UNSUPPORTED
+        if command == item.CHANGE_SPEED:  # not of a climb or a descent, and not by the throttle
+            self._notices |= (second > supervisor.autopilot.tuning.max_speed) << answers.TOO_FAST
+            return _INVALID_FIRST if abs(first) > 1.0 else _INVALID_THIRD if third > 0.0 else _ACCEPTED
         if command == item.DELAY:
             return _ACCEPTED if 0.0 <= first <= item.LONGEST_WAIT else _INVALID_FIRST
-        if command == item.RETURN:
-            return _ACCEPTED
+        if not item.has_place(command):
+            self._notices |= 1 << answers.SKIPS_ITEMS
+            for lowest, highest in _SKIPPED:
+                if lowest <= command <= highest:
+                    return _ACCEPTED
+            return _UNSUPPORTED
+        if first > item.LONGEST_WAIT:
+            return _INVALID_FIRST
+        if command == item.LAND and second == item.ON_BEACON:
+            return _INVALID_SECOND
+        if command == item.WAYPOINT and abs(third) > 0.0:  # a radius at which to pass by
+            return _INVALID_THIRD
+        return _INVALID_YAW if abs(wire.real(item.YAW_AT)) > 360.0 else self._judge_place(command, frame, index)
+
+    def _judge_place(self, command: int, frame: int, index: int) -> int:
+        """Item 0 may yet prove to be home. What cannot be located now is left to the fence."""
+        wire, payload, mission = self._wire, self._wire.payload, self._supervisor.autopilot.mission
         if not item.is_frame(frame):
             return _UNSUPPORTED_FRAME
-        x, y = item.word(wire.payload, item.PLACE_AT), item.word(wire.payload, item.PLACE_AT + 4)
-        if not item.is_place(x, y, frame):
+        if not item.is_place(item.word(payload, item.PLACE_AT), item.word(payload, item.PLACE_AT + 4), frame):
             return _INVALID_PLACE
-        if item.is_global(frame) and command != item.TAKE_OFF and x and x != item.UNSTATED:
-            self._on_earth = index
-        if abs(wire.real(item.PLACE_AT + 8)) >= FARTHEST:
+        if abs(wire.real(item.HEIGHT_AT)) >= FARTHEST:
             return _INVALID_HEIGHT
-        return _INVALID_FIRST if first > item.LONGEST_WAIT else _ACCEPTED
+        place = mission._place(payload, 0, command, frame, up(mission._floor()))
+        if place.z < mission._floor() and (index or command != item.WAYPOINT or frame not in item.ABOVE_SEA):
+            wire.tell(answers.TOO_LOW)
+            return _INVALID_HEIGHT
+        if item.is_global(frame) and item.is_stated(payload, frame):
+            self._on_earth = index
+        if not self._leader and command != item.LAND:
+            self._leader = index
+        if self._supervisor._senses.fence.excludes(place):
+            self._outside = index
+        return _ACCEPTED
 
     def _go_on(self, result: int) -> None:
         if result != _ACCEPTED or self._is_flown():
@@ -200,7 +249,10 @@ class Transfer:
             self._is_uploading, self._silence, self._result = True, 0, _CANCELLED
             self._wire.schedule(messages.MISSION_REQUEST_INT)
         else:
-            self._items = self._supervisor.autopilot.mission._replace(self._items, self._expected, self._on_earth)
+            mission = self._supervisor.autopilot.mission
+            self._items = mission._replace(self._items, self._expected, self._on_earth, self._leader)
+            self._supervisor._senses.fence.waypoint = self._outside  # its own search takes seconds
+            self._wire.notices |= self._notices | (self._expected > 0 and mission._has_home()) << answers.SKIPS_HOME
             self._finish(_ACCEPTED)
             self._silence, self.repeats = 0, _REPEATS if self._expected else 0
             self._wire.schedule(messages.MISSION_CURRENT)

@@ -1,7 +1,9 @@
 """MAVLink's framing: bytes in and out, and one payload, which is either being read or being written."""
 
+from math import isnan
 from struct import pack_into
 
+from midge.autopilot import _item as item
 from midge.autopilot._item import real, word
 from midge.link import _messages as messages
 from midge.numerics.spatial import Vector3
@@ -18,6 +20,8 @@ _HEADER = const(10)  # bytes, in version 2; version 1 has 6
 _SIGNATURE = const(13)
 _LONGEST = const(56)  # payload
 _RING = const(128)
+_DEGREE = const(10_000_000)
+_IMPOSSIBLE = const(-0x7FFFFFFF)  # an x or a y
 _TAB = const(9)
 _COMPONENT = const(1)  # the autopilot
 _PATIENCE = const(125)  # calls of `take` without a byte, after which an unfinished frame is given up
@@ -29,6 +33,7 @@ class Wire:
     outgoing: bytearray
     waiting: int  # bytes of `outgoing`
     due: int  # a bit for each row of the messages that are sent
+    notices: int  # a bit for each of `answers` that is to be told
     sender: int  # of the payload: its system, and its component times 256
     is_hungry: bool  # all that has come has been looked at
 
@@ -43,7 +48,7 @@ class Wire:
     def __init__(self) -> None:
         self.payload, self._ring = bytearray(_LONGEST), bytearray(_RING)
         self.outgoing = bytearray(BLOCK + _HEADER + _LONGEST + 4)
-        self.system = self.waiting = self.due = self.sender = self._sequence = 0
+        self.system = self.waiting = self.due = self.notices = self.sender = self._sequence = 0
         self._start = self._held = self._skipping = self._silence = 0
         self.is_hungry, self._is_lost = True, False
 
@@ -120,7 +125,7 @@ class Wire:
     def _is_addressed(self, message: int, at: int) -> bool:
         if self.sender == self.system | _COMPONENT << 8:  # an echo
             return False
-        is_for_component = message == messages.SET_MODE or self.payload[at + 1] <= _COMPONENT
+        is_for_component = message in messages.FOR_WHOLE_SYSTEM or self.payload[at + 1] <= _COMPONENT
         return message == messages.HEARTBEAT or (self.payload[at] in (0, self.system) and is_for_component)
 
     def _byte(self, at: int) -> int:
@@ -135,6 +140,9 @@ class Wire:
     def schedule(self, message: int) -> None:
         """Have it sent when its turn comes."""
         self.due |= 1 << messages.row_of_sent(message)
+
+    def tell(self, answer: int) -> None:
+        self.notices |= 1 << answer
 
     def send(self, row: int) -> None:
         """Add the payload to the output, as that message."""
@@ -164,8 +172,22 @@ class Wire:
         return real(self.payload, at)
 
     def whole(self, at: int) -> int:
-        """A float that stands for a whole number."""
-        return rounded(self.real(at))
+        """A float that stands for a whole number. −1 if it is NaN, and −2 if it is no such number."""
+        number = self.real(at)
+        whole = rounded(number)
+        return whole if whole == number or isnan(number) else -2
+
+    def make_whole(self, at: int, frame: int) -> None:
+        """Turn the float x and y of an older message into the ints of a newer one."""
+        scale, limit = (_DEGREE, 180.0) if item.is_global(frame) else (item.LOCAL_SCALE, 90_000.0)
+        scale = 1 if frame == item.NO_FRAME else scale
+        for place in (at, at + 4):
+            number = self.real(place)
+            if abs(number) <= limit:
+                units = int(number)  # apart, so that the product rounds no further
+                self.put(place, units * scale + round((number - units) * scale))
+            else:
+                self.put(place, item.UNSTATED if isnan(number) else _IMPOSSIBLE)
 
     def put(self, at: int, number: int) -> None:
         """It writes four bytes, so put a narrower field before those that follow it."""

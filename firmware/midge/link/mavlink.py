@@ -1,12 +1,17 @@
 """A MAVLink 2 link to a ground station. It touches no hardware: a port hands it bytes, and writes those it gives."""
 
+from midge.autopilot._item import word
+from midge.autopilot.modes import EXPLORE, WAYPOINTS
+from midge.link import _answers as answers
 from midge.link import _commands as commands
 from midge.link import _messages as messages
 from midge.link import _modes as modes
-from midge.link._telemetry import report
+from midge.link import _targets as targets
+from midge.link._telemetry import can_report, report
 from midge.link._transfer import Transfer
-from midge.link._wire import BLOCK, CTRL_C, MOST_IN_CALL, NOTHING, Wire
-from midge.parameters._indices import MAV_SYS_ID
+from midge.link._wire import BLOCK, CTRL_C, MOST_IN_CALL, NOTHING, Wire, rounded
+from midge.parameters._indices import DECLINATION, MAV_SYS_ID
+from midge.recording.events import WARNING
 from midge.safety.supervisor import Supervisor
 from midge.signals import Readings
 from midge.subset import const, tick
@@ -16,12 +21,15 @@ _CALLS_IN_CYCLE = const(80)
 _CALLS_WHILE_BLOCKED = const(16)  # between two frames that are read while an answer cannot be written
 
 # MAV_CMD
+_SET_MISSION_CURRENT = const(224)
 _SET_MESSAGE_INTERVAL = const(511)
 _REQUEST_MESSAGE = const(512)
 _REQUEST_CAPABILITIES = const(520)
 
 _COMMANDERS = (6, 18)  # MAV_TYPE: a ground station, and a computer on board
 _REAL32 = const(9)
+_LEAST_FLOAT = const(1 << 23)  # as bits; less is an int that was packed in place of a float
+_NOTICES = -1 << answers.SKIPS_ITEMS
 
 
 class Link:
@@ -47,6 +55,8 @@ class Link:
     _mode: int  # the next to list
     _modes_end: int
     _event: int
+    _unsaid: int  # the notices that have not been sent since the last heartbeat, so that a stream brings no flood
+    _was_waiting: bool  # for a start
 
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor, self._wire = supervisor, Wire()
@@ -55,6 +65,7 @@ class Link:
         self._periods, self._ages = bytearray(messages.USUAL_PERIODS), bytearray(messages.USUAL_PERIODS)
         self._call = self._command = self._result = self._commander = self._mode = self._modes_end = self._event = 0
         self._asked, self._listed = -1, supervisor.parameters.count
+        self._unsaid, self._was_waiting = _NOTICES, False
         self.start()
 
     @tick
@@ -94,9 +105,14 @@ class Link:
                 self._ages[row] = 0
             elif period:
                 self._ages[row] += 1
-        if self._event != supervisor.events.count:
+        autopilot = supervisor.autopilot
+        is_waiting = supervisor.armed and autopilot._guidance.waits and WAYPOINTS <= autopilot.mode <= EXPLORE
+        if is_waiting and not self._was_waiting:
+            wire.tell(answers.PAUSED)
+        self._was_waiting = is_waiting
+        if self._event != supervisor.events.count or wire.notices & self._unsaid:
             wire.schedule(messages.STATUSTEXT)
-        elif supervisor.autopilot.mission._reached >= 0:
+        elif autopilot.mission._told < autopilot.mission.current:
             wire.schedule(messages.MISSION_ITEM_REACHED)
         elif self._mode < self._modes_end:
             wire.schedule(messages.AVAILABLE_MODES)
@@ -110,69 +126,76 @@ class Link:
         if message == messages.HEARTBEAT:
             return
         self._transfer.repeats = 0
-        if message == messages.SET_MODE:
-            if payload[5] & 1:
-                commands.enter(modes.translate(wire.short(0), modes.NUMBERS, modes.MODES), supervisor)
-                wire.schedule(messages.HEARTBEAT)
+        answer = answers.ACCEPTED
+        if message in messages.REFUSED:
+            answer = answers.INVALID
+        elif message == messages.SET_MODE:
+            answer = commands.set_mode(payload[5], word(payload, 0), 0, False, supervisor)
+            wire.schedule(messages.HEARTBEAT)
         elif message == messages.PARAM_REQUEST_LIST:
             self._listed = 0
         elif message <= messages.PARAM_SET:
-            self._handle_parameter(message == messages.PARAM_SET)
+            answer = self._handle_parameter(message == messages.PARAM_SET)
         elif message <= messages.MISSION_ITEM_INT:
             self._transfer.handle(message)
         elif message <= messages.COMMAND_LONG:
             self._command, self._commander = wire.short(28), wire.sender
-            self._result = self._obey(self._command, message == messages.COMMAND_LONG)
+            answer = self._obey(self._command, message == messages.COMMAND_LONG)
+            self._result = answers.result_of(answer)
             wire.schedule(messages.COMMAND_ACK)
         else:
-            commands.follow_target(message == messages.SET_POSITION_TARGET_LOCAL_NED, wire, supervisor)
+            answer = targets.follow(message == messages.SET_POSITION_TARGET_LOCAL_NED, wire, supervisor)
+        wire.tell(answer)
 
-    def _handle_parameter(self, is_setting: bool) -> None:
-        """The answer is the value that holds, so a refusal shows as the old one."""
+    def _handle_parameter(self, is_setting: bool) -> int:
+        """The value that holds is sent, so a refusal shows as the old one."""
         wire, parameters = self._wire, self._supervisor.parameters
         index = wire.short(0)
         if is_setting or index == 0xFFFF:
             index = parameters.find(wire.payload, 6 if is_setting else 4)
         if 0 <= index < parameters.count:
-            if is_setting:
-                parameters.set(index, wire.real(0))
             self._asked = index
             wire.schedule(messages.PARAM_VALUE)
+        if not is_setting or (not 0 < word(wire.payload, 0) < _LEAST_FLOAT and parameters.set(index, wire.real(0))):
+            return answers.ACCEPTED
+        return answers.NOT_NOW if parameters.locked else answers.IN_DEGREES if index == DECLINATION else answers.INVALID
 
     def _obey(self, command: int, is_long: bool) -> int:
-        wire = self._wire
-        first, second = wire.whole(0), wire.whole(4)
-        if command == commands.SET_MISSION_CURRENT:
-            is_done = self._transfer.skip_to(first)
-        elif command == _SET_MESSAGE_INTERVAL:
-            is_done = self._set_interval(first, second)
-        elif command in (_REQUEST_MESSAGE, _REQUEST_CAPABILITIES):
-            is_done = self._request(first if command == _REQUEST_MESSAGE else messages.AUTOPILOT_VERSION, second)
-        else:
-            result = commands.obey(command, is_long, wire, self._supervisor)
-            if result == commands.ACCEPTED:
-                wire.schedule(messages.HEARTBEAT)  # which shows the new mode, and whether it is armed
-            return result
-        return commands.ACCEPTED if is_done else commands.DENIED
+        wire, first = self._wire, self._wire.whole(0)
+        if command == _SET_MISSION_CURRENT:
+            return self._transfer.skip_to(first)
+        if command == _SET_MESSAGE_INTERVAL:
+            return self._set_interval(first, wire.real(4))
+        if command in (_REQUEST_MESSAGE, _REQUEST_CAPABILITIES):
+            return self._request(first if command == _REQUEST_MESSAGE else messages.AUTOPILOT_VERSION, wire.whole(4))
+        answer = commands.obey(command, is_long, wire, self._supervisor)
+        if answers.result_of(answer) == answers.ACCEPTED:
+            wire.schedule(messages.HEARTBEAT)  # which shows the new mode, and whether it is armed
+        return answer
 
-    def _set_interval(self, message: int, interval: int) -> bool:
-        """interval: µs; 0 for the usual, and −1 for never."""
-        row = messages.row_of_sent(message)
+    def _set_interval(self, message: int, interval: float) -> int:
+        """interval: µs; 0 or NaN for the usual, and −1 for never."""
+        row, beats = messages.row_of_sent(message), rounded(interval) // messages.BEAT
         if row < messages.FIRST_STREAMED:
-            return False
-        beats = min(max(interval // messages.BEAT, 1), 255)
-        self._periods[row] = beats if interval > 0 else 0 if interval else messages.USUAL_PERIODS[row]
-        return True
+            return answers.DENIED
+        if interval == -1.0:
+            beats = 0
+        elif not abs(interval) > 0.0:
+            beats = messages.USUAL_PERIODS[row]
+        elif not 0 < beats <= 255:
+            return answers.DENIED
+        self._periods[row] = beats
+        return answers.ACCEPTED
 
-    def _request(self, message: int, index: int) -> bool:
+    def _request(self, message: int, index: int) -> int:
         if message == messages.AVAILABLE_MODES and index <= len(modes.MODES):
             self._mode, self._modes_end = (index - 1, index) if index > 0 else (0, len(modes.MODES))
-            return True
+            return answers.ACCEPTED
         is_known = message in (messages.HEARTBEAT, messages.AUTOPILOT_VERSION)
         if not is_known and messages.row_of_sent(message) < messages.FIRST_STREAMED:
-            return False
+            return answers.DENIED
         self._wire.schedule(message)
-        return True
+        return answers.ACCEPTED if can_report(message, self._supervisor) else answers.REJECTED
 
     def _write(self, readings: Readings) -> None:
         wire, row = self._wire, 0
@@ -187,13 +210,17 @@ class Link:
         elif message == messages.PARAM_VALUE:
             is_true = self._write_parameter()
         elif message == messages.STATUSTEXT:
-            is_true = self._write_event()
+            is_true = self._write_event() or self._write_notice()
         elif message == messages.AVAILABLE_MODES:
             is_true = self._write_mode()
         elif messages.MISSION_CURRENT <= message <= messages.MISSION_ITEM_INT:
             is_true = self._transfer.write(message)
+        elif can_report(message, self._supervisor):
+            report(message, wire, self._supervisor, readings.gps)
         else:
-            is_true = report(message, wire, self._supervisor, readings.gps)
+            is_true = False
+        if message == messages.HEARTBEAT:
+            self._unsaid = _NOTICES
         if is_true:
             wire.send(row)
 
@@ -219,6 +246,20 @@ class Link:
             return False
         self._event = number + 1
         payload[0] = events.read(number, payload, 1)[1]
+        return True
+
+    def _write_notice(self) -> bool:
+        """Notices are not events, so that a stream of refusals cannot push a failsafe out of the flight's log."""
+        wire, notice = self._wire, 0
+        pending = wire.notices & self._unsaid
+        if not pending:
+            return False
+        while not pending >> notice & 1:
+            notice += 1
+        wire.notices ^= 1 << notice
+        self._unsaid ^= 1 << notice
+        wire.payload[0] = WARNING
+        answers.put_text(notice, wire.payload, 1)
         return True
 
     def _write_mode(self) -> bool:

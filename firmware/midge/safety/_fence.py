@@ -3,6 +3,7 @@
 from math import inf
 
 from midge.autopilot.autopilot import Autopilot
+from midge.control._limits import up
 from midge.numerics.spatial import Vector3
 from midge.parameters._indices import FENCE_HEIGHT, FENCE_RADIUS
 from midge.signals import ALTITUDE, POSITION
@@ -12,14 +13,14 @@ from midge.subset import Floats
 class Fence:
     height: float  # m
     excludes_mission: bool
+    waypoint: int  # the next to check
 
     _squared_radius: float  # m²
-    _waypoint: int  # the next to check
 
     def __init__(self) -> None:
         self.height = self._squared_radius = inf
         self.excludes_mission = False
-        self._waypoint = 0
+        self.waypoint = 0
 
     def configure(self, values: Floats) -> None:
         radius, height = values[FENCE_RADIUS], values[FENCE_HEIGHT]
@@ -32,11 +33,13 @@ class Fence:
         return is_far or (known & ALTITUDE != 0 and place.z > self.height)
 
     def check(self, autopilot: Autopilot) -> bool:
-        """Whether the craft is outside. It also checks one waypoint, and stays on one that is outside."""
+        """Whether the craft is outside. It also checks one waypoint, and stays on one that is outside or too low."""
         mission, state = autopilot.mission, autopilot.state
-        if self._waypoint >= mission.count:
-            self._waypoint = 0
-        self.excludes_mission = mission.count > 0 and self.excludes(mission.waypoint(self._waypoint)[0])
+        if self.waypoint >= mission.count:
+            self.waypoint = 0
+        floor = autopilot.tuning.min_height
+        place = mission.waypoint(self.waypoint, up(floor))[0]
+        self.excludes_mission = mission.count > 0 and (self.excludes(place) or place.z < floor)
         if not self.excludes_mission:
-            self._waypoint += 1
+            self.waypoint += 1
         return autopilot.armed and self.excludes(state.position - autopilot.home, state.known)

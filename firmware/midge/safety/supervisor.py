@@ -167,7 +167,10 @@ class Supervisor:
         """It also takes control back from a failsafe. In the air, ACRO and STABILIZE need a throttle that is up."""
         radio = self._senses.radio
         would_fall = mode < ALTITUDE_HOLD and not (radio.is_live and radio.sticks.throttle >= _LOW_THROTTLE)
-        if (would_fall and self.state >= FLYING) or not self._take_over(mode):
+        if would_fall and self.state >= FLYING:
+            self.events.add(WARNING, b"That mode needs the throttle up")
+            return False
+        if not self._take_over(mode):
             return False
         self._hand_to_ground()
         return True

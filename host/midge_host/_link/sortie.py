@@ -56,7 +56,8 @@ class LinkedSortie(Sortie):
         with closing(Udp(address)) as udp:
             clock = RealTime(flight, udp)
             news = (
-                f"Sending MAVLink to {address} for {self.seconds:g} s, and waiting to be armed. Ctrl-C ends the flight."
+                f"Sending MAVLink to {address} for {self.seconds:g} s, and waiting to be armed and started. "
+                "Ctrl-C ends the flight."
             )
             clock.run_until_signalled(self.seconds, is_over, lambda: click.echo(news))
         if clock.time_lost > _NOTICEABLE * flight.time:

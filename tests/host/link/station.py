@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from pymavlink.dialects.v20 import common as mav
+from scipy.spatial.transform import Rotation
 
 from midge_host._link.sortie import LinkedSortie
 
@@ -11,15 +12,28 @@ from midge_host._link.sortie import LinkedSortie
 LATITUDE, LONGITUDE, ELEVATION = 47.4, 8.5, 400.0
 NORTHWARD, EASTWARD = 111_179.0, 75_491.0
 
+ABOVE_HOME, ABOVE_SEA = mav.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT, mav.MAV_FRAME_GLOBAL
+ACCEPTED, REJECTED, DENIED = mav.MAV_RESULT_ACCEPTED, mav.MAV_RESULT_TEMPORARILY_REJECTED, mav.MAV_RESULT_DENIED
+ARM, SET_MODE, START = mav.MAV_CMD_COMPONENT_ARM_DISARM, mav.MAV_CMD_DO_SET_MODE, mav.MAV_CMD_MISSION_START
+WAYPOINT, TAKE_OFF, LAND = mav.MAV_CMD_NAV_WAYPOINT, mav.MAV_CMD_NAV_TAKEOFF, mav.MAV_CMD_NAV_LAND
+
 
 def degrees(east, north):
     return LATITUDE + north / NORTHWARD, LONGITUDE + east / EASTWARD
 
 
-def item(command, east=0.0, north=0.0, height=0.0, first=0.0, frame=mav.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT):
+def on_earth(east, north):
+    return tuple(round(angle * 1e7) for angle in degrees(east, north))
+
+
+def item(command, east=0.0, north=0.0, height=0.0, first=0.0, frame=ABOVE_HOME, *, second=0.0, yaw=0.0, goes_on=1):
     """The fields of a MISSION_ITEM_INT after its number."""
-    latitude, longitude = degrees(east, north)
-    return frame, command, 0, 1, first, 0.0, 0.0, 0.0, round(latitude * 1e7), round(longitude * 1e7), height
+    return frame, command, 0, goes_on, first, second, 0.0, yaw, *on_earth(east, north), height
+
+
+def action(command, *numbers, frame=mav.MAV_FRAME_MISSION):
+    """An item with no place."""
+    return frame, command, 0, 1, *(*numbers, *[0] * 7)[:7]
 
 
 def closest_approach(flight, place):
@@ -32,7 +46,7 @@ class Station:
     def __init__(self, loss=0.0, on="native", wait=4.0, **sortie):
         self.flight = LinkedSortie(seconds=3600.0, **sortie).flight(on)
         self.mav = mav.MAVLink(self, 255, 190)
-        self.heard, self.is_beating, self.bytes_heard = [], True, 0
+        self.heard, self.is_beating, self.bytes_heard, self._questioned = [], True, 0, 0
         self._loss, self._random = loss, np.random.default_rng(1)
         self.wait(wait)
 
@@ -69,11 +83,31 @@ class Station:
     def command(self, command, *numbers):
         """Gives the result."""
         numbers = (*numbers, *[0.0] * 7)[:7]
-        return self.ask(
-            lambda: self.mav.command_long_send(1, 1, command, 0, *numbers),
-            "COMMAND_ACK",
-            lambda answer: answer.command == command,
-        ).result
+        return self._result(command, lambda: self.mav.command_long_send(1, 1, command, 0, *numbers))
+
+    def command_at(self, command, east, north, height, numbers=(-1, 0, 0, math.nan), frame=ABOVE_HOME):
+        fields = (frame, command, 0, 0, *numbers, *on_earth(east, north), height)
+        return self._result(command, lambda: self.mav.command_int_send(1, 1, *fields))
+
+    def _result(self, command, send):
+        return self.ask(send, "COMMAND_ACK", lambda answer: answer.command == command).result
+
+    def set_parameter(self, name, value):
+        """Gives the value that holds."""
+        return self.ask(lambda: self.mav.param_set_send(1, 1, name.encode(), value, 9), "PARAM_VALUE").param_value
+
+    def start(self, items):
+        assert self.upload(items) == mav.MAV_MISSION_ACCEPTED
+        assert self.command(ARM, 1) == self.command(START) == ACCEPTED
+
+    def reach(self, number, seconds=40.0):
+        assert self.wait(seconds, "MISSION_ITEM_REACHED", lambda one: one.seq == number), self.texts
+
+    def is_told(self, text):
+        """Since the last such question."""
+        self.wait(1.1)
+        texts, self._questioned = self.texts[self._questioned :], len(self.texts)
+        return any(text in one for one in texts)
 
     def take_off(self, height):
         assert self.command(mav.MAV_CMD_DO_SET_MODE, 1, 4) == mav.MAV_RESULT_ACCEPTED
@@ -100,8 +134,9 @@ class Station:
 
     def download(self):
         count = self.ask(lambda: self.mav.mission_request_list_send(1, 1), "MISSION_COUNT").count
-        fields = ("frame", "command", "param1", "x", "y", "z")
-        return [tuple(getattr(self._item(number), field) for field in fields) for number in range(count)]
+        names = ("autocontinue", "param1", "param2", "param3", "param4", "x", "y", "z")
+        items = [self._item(number) for number in range(count)]
+        return [(one.frame, one.command, 0, *[getattr(one, name) for name in names]) for one in items]
 
     def _item(self, number):
         return self.ask(
@@ -114,6 +149,20 @@ class Station:
     @property
     def position(self):
         return self.flight.now.truth.position
+
+    @property
+    def velocity(self):
+        return self.flight.now.truth.velocity
+
+    @property
+    def path(self):
+        return self.flight.record.truth.position
+
+    @property
+    def bearing(self):
+        """Of the nose, in degrees clockwise from north."""
+        east, north, _ = Rotation.from_quat(self.flight.now.truth.attitude, scalar_first=True).apply([1.0, 0.0, 0.0])
+        return math.degrees(math.atan2(east, north))
 
     @property
     def texts(self):

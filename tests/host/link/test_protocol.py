@@ -6,27 +6,19 @@ from pymavlink.dialects.v10 import common as old_mav
 from pymavlink.dialects.v20 import development
 from scipy.spatial.transform import Rotation
 
-from host.link.station import ELEVATION, Station, closest_approach, degrees, item, mav
+from host.link.station import ACCEPTED, ARM, ELEVATION, REJECTED, Station, closest_approach, degrees, item, mav
 from midge.autopilot import modes
 from midge.link import _messages
 from midge.parameters.table import groups
 from midge_host import Vehicle
 from midge_host._simulator.room import DEMO_ROOM, read_room
 
-ACCEPTED, REJECTED, DENIED = mav.MAV_RESULT_ACCEPTED, mav.MAV_RESULT_TEMPORARILY_REJECTED, mav.MAV_RESULT_DENIED
-ARM = mav.MAV_CMD_COMPONENT_ARM_DISARM
 MISSION = [
     item(mav.MAV_CMD_NAV_TAKEOFF, height=4.0),
     item(mav.MAV_CMD_NAV_WAYPOINT, 12.0, 0.0, 5.0, first=1.0),
     item(mav.MAV_CMD_NAV_WAYPOINT, 12.0, -9.0, 7.0),
     item(mav.MAV_CMD_NAV_LAND, 3.0, -9.0),
 ]
-
-
-@pytest.fixture
-def station():
-    with Station() as station:
-        yield station
 
 
 def test_each_checksum_seed_is_the_dialects():
@@ -123,7 +115,7 @@ def test_it_takes_off_goes_to_a_local_target_and_returns(station):
 def test_a_mission_is_uploaded_read_back_and_flown(loss):
     with Station(loss) as station:
         assert station.upload(MISSION) == mav.MAV_MISSION_ACCEPTED
-        assert station.download() == [(*one[:2], one[4], *one[8:]) for one in MISSION]
+        assert station.download() == MISSION
         assert station.command(ARM, 1) == ACCEPTED
         assert station.command(mav.MAV_CMD_MISSION_START) == ACCEPTED
         station.wait_until_disarmed(90.0)
@@ -166,7 +158,11 @@ def test_an_exploration_is_started_as_a_mode():
     with Station(room=read_room(DEMO_ROOM)) as station:
         assert station.command(mav.MAV_CMD_DO_SET_MODE, 1, 100) == ACCEPTED
         assert station.command(ARM, 1) == ACCEPTED
-        station.wait(13.0)
+        station.wait(3.0)
+        assert station.flight.record.truth.on_ground[1:].all()
+        assert station.command(mav.MAV_CMD_DO_SET_MODE, 1, 100) == ACCEPTED
+        station.wait(14.0)
+        assert station.position[2] > 0.7
         assert station.flight.now.mode == modes.EXPLORE
         assert station.command(mav.MAV_CMD_NAV_RETURN_TO_LAUNCH) == ACCEPTED
         station.wait_until_disarmed(90.0)

@@ -1,0 +1,69 @@
+"""How the craft is to fly to its goal: how fast, facing which way, and with what motion added."""
+
+from math import atan2, inf, isnan, nan, sqrt
+
+from midge.autopilot._trajectory import Trajectory
+from midge.control._limits import level
+from midge.control.controller import POSITION_PERIOD
+from midge.control.tuning import Tuning
+from midge.numerics._scalar import within
+from midge.numerics.spatial import ZERO, Vector3, wrap_angle
+from midge.signals import State
+
+_TIMEOUT = 2.0  # s for which a velocity or a yaw rate holds, unless it is given again
+_FACING = 0.1  # rad from a heading
+_TURN_GAIN = 1.2  # 1/s
+_TURNING = 1.0  # rad/s at most
+_NEAR = 2.0  # m from a goal, within which the craft no longer turns to face it
+
+
+class Course:
+    speed: float  # m/s over the ground, at most
+    heading: float  # rad, anticlockwise from east; NaN to face the goal
+    lands: bool  # at the goal
+
+    _velocity: Vector3  # m/s, world axes
+    _yaw_rate: float  # rad/s; NaN if none was asked for
+    _holds_place: bool  # the goal's east and north count
+    _holds_height: bool
+    _age: float  # s
+    _trajectory: Trajectory
+    _tuning: Tuning
+
+    def __init__(self, trajectory: Trajectory, tuning: Tuning) -> None:
+        self._trajectory, self._tuning = trajectory, tuning
+        self.reset()
+
+    @property
+    def is_facing(self) -> bool:
+        return isnan(self.heading) or abs(wrap_angle(self.heading - self._trajectory.setpoint.heading)) < _FACING
+
+    def reset(self) -> None:
+        self.speed, self.heading, self.lands = inf, nan, False
+        self.steer(ZERO, nan, True, True)
+
+    def steer(self, velocity: Vector3, yaw_rate: float, holds_place: bool, holds_height: bool) -> None:
+        self._velocity, self._yaw_rate, self._age = velocity, yaw_rate, 0.0
+        self._holds_place, self._holds_height = holds_place, holds_height
+
+    def fly(self, goal: Vector3, home: Vector3, state: State) -> None:
+        """For one period. Both places are in m, world axes."""
+        trajectory, here = self._trajectory, self._trajectory.setpoint.position
+        self._age += POSITION_PERIOD
+        if self._age > _TIMEOUT:
+            self._velocity, self._yaw_rate = ZERO, self._yaw_rate * 0.0
+        place = goal if self._holds_place else here
+        goal = Vector3(place.x, place.y, goal.z if self._holds_height else here.z)
+        velocity = trajectory.velocity_towards(goal)
+        velocity = velocity * (1.0 / max(level(velocity).norm() / self.speed, 1.0)) + self._velocity
+        if self._velocity.z < 0.0:  # no faster than allows a stop at the floor
+            room = max(here.z - home.z - self._tuning.min_height, 0.0)
+            descent = min(room, sqrt(self._tuning.max_acceleration * room), -velocity.z)
+            velocity = Vector3(velocity.x, velocity.y, -descent)
+        yaw_rate = 0.0 if isnan(self._yaw_rate) else self._yaw_rate
+        heading, way = self.heading, level(goal - here)
+        if isnan(heading) and isnan(self._yaw_rate) and way.squared_norm() > _NEAR**2:
+            heading = atan2(way.y, way.x)
+        if not isnan(heading):
+            yaw_rate += within(_TURN_GAIN * wrap_angle(heading - trajectory.setpoint.heading), _TURNING)
+        trajectory.fly(velocity, yaw_rate, state)
