@@ -18,6 +18,7 @@ from midge.subset import Floats, const, floats, tick
 _TURN_RATE = const(1000)  # a second
 _TURNS_IN_CYCLE = const(20)  # the schedule repeats at 50 Hz
 _GUIDANCE_TURN = const(2)
+_RESPONSE = 1.4  # time constants of the tilt loop, by which the craft's acceleration lags a command
 _CALM = 0.5  # rad/s
 _BATTERY_SMOOTHING = 0.02  # of each reading, so that a burst of thrust is not taken for a flat battery
 
@@ -57,6 +58,8 @@ class Autopilot:
         self.tuning = tuning or Tuning(airframe)
         self.estimator = estimator or Estimator()
         self.explorer = explorer
+        if explorer is not None:
+            explorer.fit(airframe.radius, _RESPONSE / self.tuning.tilt_gain)
         self.controller = Controller(airframe, self.tuning, 1.0 / rate)
         self.mixer = Mixer([motor.rotor() for motor in airframe.motors])
         self._guidance = Guidance(airframe, self.tuning, explorer)
