@@ -58,7 +58,7 @@ def flight_subject(folder: Path) -> Subject:
         raise MidgeError(f"{folder / SUMMARY}: the flight's settings or figures are damaged") from None
     subject, indoors, drawn = log_subject(folder / LOG), None, [LOG]
     notes = list(subject.notes)
-    figures = {}
+    figures: dict[str, str] = {}
     for key, text in texts.items():
         is_twofold = room and key == "position_error_rms_m"
         figures |= _errors_in_a_room(text, subject.log) if is_twofold else {_FIGURES[key][0]: text}

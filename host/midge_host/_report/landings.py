@@ -58,7 +58,7 @@ def _landed(traces: Traces) -> Times:
     if "state" not in traces:
         return np.zeros(0, np.int64)
     states = traces.bits("state")
-    return traces["state"].times[1:][(states[:-1] > ON_GROUND) & (states[1:] == ON_GROUND)]
+    return np.asarray(traces["state"].times[1:][(states[:-1] > ON_GROUND) & (states[1:] == ON_GROUND)])
 
 
 def _standing(traces: Traces, sinking: Times) -> Times:
@@ -68,4 +68,4 @@ def _standing(traces: Traces, sinking: Times) -> Times:
     times, climbs = traces["velocity"].times, traces["velocity"].values[:, 2]
     pulses = traces["motors"].at(times).mean(axis=1) + 1.0
     is_held = (np.abs(climbs) < _MOVING) & (pulses < _UNSUPPORTED * np.median(pulses[np.abs(climbs) > _MOVING]))
-    return times[1:][is_held[:-1] & is_held[1:] & (times[1:] > sinking[0])]
+    return np.asarray(times[1:][is_held[:-1] & is_held[1:] & (times[1:] > sinking[0])])

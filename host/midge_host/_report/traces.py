@@ -70,7 +70,7 @@ class Traces:
     def fresh_innovations(self) -> NDArray[np.bool_]:
         """Each stands until the next, so a reading was weighed where its column changes."""
         values = self["innovations"].values
-        return (np.diff(values, axis=0, prepend=0.0) != 0.0) & np.isfinite(values)
+        return np.asarray((np.diff(values, axis=0, prepend=0.0) != 0.0) & np.isfinite(values))
 
     def _blank(self, name: str, is_void: NDArray[np.bool_]) -> None:
         self._series[name] = Series(self[name].times, np.where(is_void, np.nan, self[name].values))

@@ -68,7 +68,7 @@ class Sheet:
         return self._contains(column, row) and bool(self.blocks[row, column])
 
     def centres(self, chosen: NDArray[np.bool_]) -> NDArray[np.float64]:
-        return self.corner + (np.argwhere(chosen)[:, ::-1] + 0.5) * BLOCK
+        return np.asarray(self.corner + (np.argwhere(chosen)[:, ::-1] + 0.5) * BLOCK)
 
     def begin_stroke(self) -> None:
         self._stroke = {}
