@@ -18,7 +18,7 @@ _BAUDRATES = (115_200, 9600, 38_400, 57_600, 230_400, 460_800, 19_200, 4800)  # 
 _EPOCH = const(1200)  # ms, in which any NMEA receiver speaks
 _ANSWER_TIME = const(300)  # ms
 _GLANCE = const(10)  # ms
-_FIX_PERIOD = const(200)  # ms: all of them manage 5 Hz with several constellations
+_FIX_PERIOD = const(200)  # ms
 _AIRBORNE = const(8)  # the dynamic model that allows 4 g
 
 _CONFIGURATION = const(0x06)  # the class of these messages
@@ -71,7 +71,21 @@ def _set_by_keys(uart: "UART") -> bool:
         pack("<IB", 0x20110021, _AIRBORNE),  # NAVSPG-DYNMODEL
         pack("<IB", 0x20910007, 1),  # MSGOUT-UBX_NAV_PVT_UART1
     )
-    return _accepts(uart, _SET_KEYS, _IN_RAM + b"".join(keys))
+    if not _accepts(uart, _SET_KEYS, _IN_RAM + b"".join(keys)):
+        return False
+    _choose_signals(uart)
+    return True
+
+
+def _choose_signals(uart: "UART") -> None:
+    """An M10 holds 5 Hz only without GLONASS, and with BeiDou's B1C in place of its B1I, as ArduPilot sets it.
+
+    A receiver refuses a message whole if it lacks a key. An M9 has no B1C, and is fast enough as it is. Some M10s have
+    no GLONASS, hence the second message. These come last, since the receiver then restarts its search.
+    """
+    beidou = _IN_RAM + pack("<IBIB", 0x1031000D, 0, 0x1031000F, 1)  # SIGNAL-BDS_B1_ENA, SIGNAL-BDS_B1C_ENA
+    _accepts(uart, _SET_KEYS, beidou + pack("<IB", 0x10310025, 0))  # SIGNAL-GLO_ENA
+    _accepts(uart, _SET_KEYS, beidou)
 
 
 def _set_by_messages(uart: "UART") -> bool:

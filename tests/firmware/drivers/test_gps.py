@@ -200,6 +200,26 @@ def test_ubx_sets_up_each_generation_from_any_baud_rate(generation, baudrate):
 
 
 @pytest.mark.parametrize(
+    ("generation", "signals", "chosen"),
+    [
+        (10, {"glonass": 0, "b1i": 1, "b1c": 0}, {"glonass": 0, "b1i": 0, "b1c": 1}),  # as u-blox ships it
+        (10, {"glonass": 1, "b1i": 0, "b1c": 1}, {"glonass": 0, "b1i": 0, "b1c": 1}),
+        (10, {"b1i": 1, "b1c": 0}, {"b1i": 0, "b1c": 1}),
+        (9, {"glonass": 1, "b1i": 1}, {"glonass": 1, "b1i": 1}),
+    ],
+)
+def test_a_u_blox_holds_5_hz_and_only_an_m10_gives_up_signals_for_it(generation, signals, chosen):
+    model = UbxModel(generation, signals=dict(signals))
+    bench, readings, fixes = Bench(gps.Ubx(), model), Readings(), []
+    readings.gps, readings.fresh = FIX, GPS
+    for _ in range(10):
+        bench.wiring.feed(readings)
+        fixes += bench.listen(50)
+    assert len(fixes) == 10
+    assert model.signals == chosen
+
+
+@pytest.mark.parametrize(
     ("parser", "model", "message"),
     [(gps.Ubx, NmeaModel(), "no u-blox"), (gps.Ubx, UbxModel(6), "7 or later"), (gps.Nmea, CrsfModel(50), "no NMEA")],
 )

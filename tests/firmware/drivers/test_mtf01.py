@@ -32,7 +32,8 @@ def test_a_frame_gives_si_units_in_body_axes(axes, expected):
         (4, bytes(4), [1.2, -0.5, NAN]),
         (4, b"\xff" * 4, [1.2, -0.5, NAN]),
         (10, b"\x00", [1.2, -0.5, NAN]),
-        (16, b"\x05", [NAN, NAN, 1.234]),
+        (16, bytes([29 * 255 // 100]), [NAN, NAN, 1.234]),  # Betaflight wants 30 in 100
+        (16, bytes([31 * 255 // 100]), [1.2, -0.5, 1.234]),
         (17, b"\x00", [NAN, NAN, 1.234]),
     ],
 )

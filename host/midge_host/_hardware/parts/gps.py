@@ -19,7 +19,11 @@ _KEYS = {
     0x30210002: "cycles",
     0x20110021: "dynamics",
     0x20910007: "pvt",
+    0x10310025: "glonass",
+    0x1031000D: "b1i",
+    0x1031000F: "b1c",
 }
+_LADEN_PERIOD_US = 300_000  # the least between an M10's fixes, with more signals than it can follow at 5 Hz
 
 
 def sentence(body: str) -> bytes:
@@ -89,14 +93,25 @@ class NmeaModel(_Receiver):
 
 
 class UbxModel(_Receiver):
-    """Generations up to 8 know only the old messages, and 10 only keys. A 6 has no NAV-PVT."""
+    """Generations up to 8 know only the old messages, and 10 only keys. A 6 has no NAV-PVT.
 
-    def __init__(self, generation: int = 10, baudrate: int = 115_200) -> None:
+    A 10 drops fixes while it follows BeiDou's B1I or GLONASS. `signals` says which it has keys for, and which are on.
+    """
+
+    def __init__(self, generation: int = 10, baudrate: int = 115_200, signals: dict[str, int] | None = None) -> None:
         super().__init__(baudrate)
         self.generation = generation
         self.settings = {"ubx": 1, "nmea": 1, "pvt": 0, "period_ms": 1000, "cycles": 1, "dynamics": 0}
+        self.signals = signals or ({"glonass": 0, "b1i": 1, "b1c": 0} if generation >= 10 else {"glonass": 1, "b1i": 1})
         self._heard = b""
         self._answers = b""
+        self._ready_us = 0  # for the next fix
+
+    def feed(self, readings: Readings, time_us: int) -> None:
+        if readings.fresh & GPS and time_us >= self._ready_us:
+            is_laden = self.generation >= 10 and (self.signals["b1i"] or self.signals.get("glonass"))
+            self._ready_us = time_us + (_LADEN_PERIOD_US if is_laden else 0)
+            super().feed(readings, time_us)
 
     def receive(self, data: bytes) -> None:
         self._heard += data
@@ -117,7 +132,8 @@ class UbxModel(_Receiver):
     def _obey(self, identity: int, payload: bytes) -> None:
         changes = self._by_keys(payload) if identity == 0x8A else self._by_message(identity, payload)
         self._answers += ubx_frame(0x05, changes is not None, bytes([0x06, identity]))
-        self.settings |= changes or {}
+        for name, value in (changes or {}).items():
+            (self.signals if name in self.signals else self.settings)[name] = value
         self.wire.baudrate = self.settings.pop("baudrate", self.baudrate)
 
     def _by_keys(self, payload: bytes) -> dict[str, int] | None:
@@ -126,7 +142,7 @@ class UbxModel(_Receiver):
         changes, rest = {}, payload[4:]
         while rest:
             key = int.from_bytes(rest[:4], "little")
-            if key not in _KEYS:
+            if _KEYS.get(key) not in (*self.settings, *self.signals, "baudrate"):
                 return None
             end = 4 + {1: 1, 2: 1, 3: 2, 4: 4}[key >> 28]
             changes[_KEYS[key]], rest = int.from_bytes(rest[4:end], "little"), rest[end:]
