@@ -97,6 +97,21 @@ def test_brief_troubles_and_what_ended_the_flight_are_kept(tmp_path, calls_on_th
     ]
 
 
+@pytest.mark.parametrize("calls", [25, 510, 777])
+def test_a_call_that_raises_halfway_leaves_only_true_samples(tmp_path, calls):
+    bench = Bench()
+    bench.fly(calls)
+    bench.supervisor.events.time += 20
+    bench.pose(100.0)
+    bench.readings.sticks = None
+    with pytest.raises(AttributeError):
+        bench.record(0)
+    rates = landed(bench, tmp_path).series["rates"]
+    assert len(rates.values) == min(calls, 509)
+    assert seconds(rates)[-1] == pytest.approx(0.02 * calls)
+    assert rates.values[:, 2] == pytest.approx(5 * np.sin(seconds(rates)), rel=0.032, abs=0.01)
+
+
 def test_the_clock_starting_again_leaves_the_times_in_order(tmp_path):
     bench = Bench()
     events = bench.supervisor.events

@@ -74,6 +74,7 @@ class Recorder:
     _per_newton: float  # of thrust
     _is_recording: bool
     _at: int  # the ring's next byte
+    _end: int  # of the last whole turn; `_at` is past it only in a call, or after one that raised
     _format: int  # where the next field's starts
     _turn: int
     _held: int  # turns in the ring
@@ -92,20 +93,21 @@ class Recorder:
         self._ring = bytearray(size * _ROUNDS)
         self._per_newton = 1.0 / sum(channel.high for channel in supervisor.autopilot.mixer._channels)
         self.unsaved = self._is_recording = False
-        self._at = self._format = self._turn = self._held = self._time = self._failsafes = self._slowest_tick = 0
+        self._at = self._end = self._format = self._turn = self._held = self._time = 0
+        self._failsafes = self._slowest_tick = 0
 
     def record(self, readings: Readings, tick_us: int) -> None:
         """`tick_us` is the longest tick since the last call. While disarmed, nothing is kept."""
         supervisor = self._supervisor
         if supervisor.armed and not self._is_recording:
-            self._at = self._turn = self._held = self._failsafes = self._slowest_tick = 0
+            self._at = self._end = self._turn = self._held = self._failsafes = self._slowest_tick = 0
         if supervisor.armed or self._is_recording:  # what ended the flight shows only once it has ended
             self._failsafes |= supervisor.failsafe
             self._slowest_tick = min(max(self._slowest_tick, tick_us), 0xFFFF)
         self._is_recording = supervisor.armed
         if not supervisor.armed:
             return
-        self._format, self._time, self.unsaved = 0, supervisor.events.time, True
+        self._format = 0
         self._put_motion(readings)
         self._put_parts(readings)
         self._put_status()
@@ -115,6 +117,7 @@ class Recorder:
             self._turn = self._failsafes = self._slowest_tick = 0
             if self._at == len(self._ring):
                 self._at = 0
+        self._end, self._time, self.unsaved = self._at, supervisor.events.time, True
 
     def save(self, folder: str = ".") -> str:
         """Write the flight as the next numbered file, and give its path; or "" while armed, or if there is none.
@@ -165,7 +168,7 @@ class Recorder:
         supervisor = self._supervisor
         autopilot = supervisor.autopilot
         for number in (
-            self._time,
+            supervisor.events.time,
             autopilot.mode,
             supervisor.state,
             autopilot.state.known,
@@ -224,8 +227,16 @@ class Recorder:
     def _pieces(self) -> "Iterator[bytes]":
         """Lines of text, then the ring from its oldest turn. docs/flight-logs.md describes them."""
         events, parameters, text = self._events, self._parameters, bytearray(LONGEST_TEXT)
-        yield f"turns {_TURNS} {_PERIOD} {(self._turn - self._held) % _TURNS} {self._held} {self._time}\n".encode()
-        for field in _fields(self._motors):
+        fields, held, oldest = _fields(self._motors), self._held, self._end
+        if held < _TURNS * _ROUNDS:
+            oldest = len(self._ring)
+        elif self._at != self._end:  # the turn that was cut short has spoilt the oldest
+            held -= 1
+            oldest += sum(
+                count * width for _, count, every, first, width, _, _ in fields if self._turn % every == first
+            )
+        yield f"turns {_TURNS} {_PERIOD} {(self._turn - held) % _TURNS} {held} {self._time}\n".encode()
+        for field in fields:
             yield f"field {' '.join(map(str, field))}\n".encode()
         yield f"final failsafes {self._failsafes}\nfinal slowest_tick {self._slowest_tick}\n".encode()
         for index in range(parameters.count):
@@ -236,8 +247,7 @@ class Recorder:
             time, level, length = events.read(number, text, 0)
             yield f"event {time} {level} ".encode() + bytes(text[:length]).replace(b"\n", b" ") + b"\n"
         yield b"samples\n"
-        is_full = self._held == _TURNS * _ROUNDS
-        for start, end in ((self._at, len(self._ring) * is_full), (0, self._at)):
+        for start, end in ((oldest, len(self._ring)), (0, self._end)):
             for at in range(start, end, _PIECE):
                 yield bytes(self._ring[at : min(at + _PIECE, end)])
 
