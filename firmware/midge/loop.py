@@ -8,25 +8,33 @@ from utime import sleep_us, ticks_add, ticks_diff, ticks_us
 from midge._loop import watchdog
 from midge._loop.core import ARMED, LIT, SAVE, Core
 from midge._loop.schedule import make_schedule
+from midge.signals import LED, LINK, RECORDER
 from midge.subset import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Protocol
+    from typing import Any, Protocol
 
     from machine import WDT, Pin
 
+    from midge.drivers._i2c import Bus
     from midge.signals import Readings
     from midge.subset import Floats
 
     class Sensor(Protocol):
         def poll(self, readings: Readings) -> None: ...
 
+    Fitted = Sequence[tuple[int, Sensor]]  # each with its flag of `Readings.fresh`
+
     class Port(Protocol):
+        def open(self) -> None: ...
+
         def serve(self, readings: Readings, spare: int, is_due: bool) -> bool: ...
 
         def pause(self) -> None: ...
+
+        def discard(self) -> None: ...
 
         def close(self) -> None: ...
 
@@ -42,13 +50,15 @@ _LINK_PATIENCE = const(100_000)  # µs, after which it has one regardless, so th
 _I2C_TIME = const(420)  # µs that must be left of a tick for a slow sensor's transfer
 _MOST_SKIPPED = const(2)  # such transfers in a row, so that a slow board overruns rather than loses its sensors
 _LONGEST_SLEEP = const(1000)  # µs; an RP2 times a longer one in whole milliseconds
-_BUS_REST = const(25)  # cycles for which a stuck I2C bus is left alone, since each try costs its whole timeout
 _CTRL_C = const(3)
 _MAP_FILE = "map.midge"
 
 
 class FlightLoop:
-    """`midge flash` writes the code that makes one, from the board file."""
+    """`midge flash` writes the code that makes one, from the board file.
+
+    An exception in a slow sensor's driver, the link, the recorder or the LED disables that part, and the rest fly on.
+    """
 
     def __init__(
         self,
@@ -56,9 +66,11 @@ class FlightLoop:
         outputs: "Outputs",
         imu: "Sensor",
         *,
-        on_i2c: "Sequence[Sensor]" = (),
-        on_uarts: "Sequence[Sensor]" = (),
-        on_pins: "Sequence[Sensor]" = (),
+        on_i2c: "Fitted" = (),
+        on_uarts: "Fitted" = (),
+        on_pins: "Fitted" = (),
+        bus: "Bus | None" = None,
+        is_imu_on_i2c: bool = False,
         link: "Port | None" = None,
         led: "Pin | None" = None,
         watchdog_control: int = 0,
@@ -66,7 +78,11 @@ class FlightLoop:
         core.parameters.load()
         core.start()
         self.core = core
-        self._schedule = make_schedule(core.period // 1000, on_i2c, on_uarts, on_pins)
+        groups = on_i2c, on_uarts, on_pins
+        self._schedule = make_schedule(core.period // 1000, *[[part for _, part in group] for group in groups])
+        self._polls = [part.poll for group in groups for _, part in group]
+        self._flags = tuple(flag for group in groups for flag, _ in group)
+        self._bus, self._is_imu_on_i2c = bus, is_imu_on_i2c
         self._outputs, self._imu, self._link, self._led = outputs, imu, link, led
         self._watchdog_control = watchdog_control
         self._watchdog: WDT | None = None
@@ -77,6 +93,8 @@ class FlightLoop:
         gc.collect()
         try:
             try:
+                if self._link:
+                    self._link.open()
                 heap_lock()
                 self._fly(readings)
             finally:
@@ -88,35 +106,56 @@ class FlightLoop:
 
     def _fly(self, readings: "Readings") -> None:
         """Bytecode is slow, so all that a tick needs is in local variables."""
-        core, schedule = self.core, self._schedule
+        core, schedule, polls = self.core, self._schedule, self._polls
         pulses, period = core.pulses, core.period
         imu, outputs, link = self._imu, self._outputs, self._link
-        shown = spent = resting = skipped = unlinked = 0
+        bus: Any = self._bus
+        data, is_imu_on_i2c = bus and bus.data, self._is_imu_on_i2c
+        status = shown = spent = skipped = unlinked = 0
+        is_stuck = is_resting = has_lost_link = False
         due = began = ticks_us()
         while True:
-            for poll_i2c, polls in schedule:
+            for blocking, others in schedule:
                 if period > _LONGEST_SLEEP:
                     sleep_us(ticks_diff(due, ticks_us()) >> 1)
                 sleep_us(ticks_diff(due, ticks_us()))
                 before, began = began, ticks_us()
                 try:
+                    if is_imu_on_i2c and (is_stuck or not data()):
+                        is_stuck = not bus.clear()
                     imu.poll(readings)
                 except OSError:
                     core.count_bus_error(True)
-                status = core.step(ticks_diff(began, before), spent)
+                    is_stuck = is_imu_on_i2c
+                try:
+                    status = core.step(ticks_diff(began, before), spent)
+                except Exception:
+                    if not core.is_recording:
+                        raise
+                    core.disable(RECORDER)
                 outputs.write(pulses)
 
-                for poll in polls:
-                    poll(readings)
-                if poll_i2c and not resting:
+                for number in others:
+                    try:
+                        polls[number](readings)
+                    except Exception:
+                        self._disable(number)
+                if blocking is not None and not is_resting:
                     is_late = ticks_diff(ticks_us(), began) > period - _I2C_TIME
                     skipped = skipped + 1 if is_late and skipped < _MOST_SKIPPED else 0
                     try:
-                        if not skipped:
-                            poll_i2c(readings)
+                        if skipped:
+                            pass
+                        elif is_stuck or not data():
+                            core.count_bus_error(False)
+                            is_stuck = not bus.clear()
+                        else:
+                            polls[blocking](readings)
                     except OSError:
                         core.count_bus_error(False)
-                        resting = _BUS_REST if ticks_diff(ticks_us(), began) > period else 0
+                        is_stuck = is_resting = ticks_diff(ticks_us(), began) > period  # a timeout; one a cycle at most
+                    except Exception:
+                        self._disable(blocking)
                 if status != shown:
                     self._follow(status, shown)
                     shown = status
@@ -127,18 +166,45 @@ class FlightLoop:
                     unlinked += period
                     spare = period - spent if unlinked < _LINK_PATIENCE else _LINK_PATIENCE
                     if spare > _LINK_TIME:
-                        if link.serve(readings, spare, unlinked >= _LINK_PERIOD):
-                            unlinked = unlinked - _LINK_PERIOD if unlinked < _LINK_PATIENCE else 0
+                        try:
+                            if link.serve(readings, spare, unlinked >= _LINK_PERIOD):
+                                unlinked = unlinked - _LINK_PERIOD if unlinked < _LINK_PATIENCE else 0
+                        except Exception:
+                            core.disable(LINK)
+                            link, has_lost_link = None, True
+                            status = ARMED  # it may just have armed the craft, as only the next step can tell
                         spent = ticks_diff(ticks_us(), began)
                 due = ticks_add(due if 0 <= ticks_diff(began, due) < period else began, period)
-            if resting:
-                resting -= 1
+            is_resting = False
             if self._watchdog:
                 self._watchdog.feed()
+            if has_lost_link and not status & ARMED:  # and it will not arm again
+                has_lost_link = False
+                self._abandon_link()
+
+    def _disable(self, number: int) -> None:
+        self._polls[number] = _ignore
+        self.core.disable(self._flags[number])
+
+    def _abandon_link(self) -> None:
+        """With no link to look for Ctrl-C, MicroPython must."""
+        link: Any = self._link
+        try:
+            link.discard()
+        except Exception:  # the port may be what failed
+            pass
+        link.close()
+
+    def _light(self, level: int) -> None:
+        try:
+            if self._led:
+                self._led.value(level)
+        except Exception:
+            self._led = None
+            self.core.disable(LED)
 
     def _follow(self, status: int, before: int) -> None:
-        if self._led:
-            self._led.value(status & LIT)
+        self._light(status & LIT)
         if status & ARMED and not before & ARMED:
             self._watchdog = watchdog.start()
         elif not status & ARMED and (before & ARMED or status & SAVE):
@@ -161,7 +227,7 @@ class FlightLoop:
         if parameters.unsaved and core.can_save_parameters:
             try:
                 parameters.save()
-            except (OSError, ValueError, MemoryError):
+            except Exception:
                 core.can_save_parameters = False
                 core.report(b"The parameters could not be saved")
         if core.has_explored:
@@ -170,12 +236,12 @@ class FlightLoop:
 
                 if grid := core.grid:
                     map_file.save(grid, _MAP_FILE)
-            except (OSError, MemoryError):
+            except Exception:
                 core.report(b"The map could not be saved")
         if core.has_flown:
             try:
                 core.recorder.save()
-            except (OSError, MemoryError):
+            except Exception:
                 core.report(b"The flight's log could not be saved")
         core.has_flown = core.has_explored = False
         gc.collect()
@@ -189,10 +255,13 @@ class FlightLoop:
             self.core.halt()
             if self._link:
                 self._link.pause()
-            if self._led:
-                self._led.value(0)
+            self._light(0)
             self._save()
         finally:
             if self._link:
                 self._link.close()
             kbd_intr(_CTRL_C)
+
+
+def _ignore(readings: "Readings") -> None:
+    """Takes the place of a failed sensor's poll."""

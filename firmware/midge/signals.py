@@ -25,6 +25,11 @@ STICKS = const(1024)
 BATTERY = const(2048)
 CHANNELS = const(4096)  # not while the receiver reports a failsafe
 
+# With those, the flags of the parts that the flight loop can disable.
+LINK = const(8192)
+RECORDER = const(16384)
+LED = const(32768)
+
 # The flags of `State.known`.
 ATTITUDE = const(1)  # `attitude` and `angular_velocity`
 ALTITUDE = const(2)  # the vertical parts of `position` and `velocity`

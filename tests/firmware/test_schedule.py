@@ -11,12 +11,9 @@ class Part:
         if rate:
             self.RATE = rate
 
-    def poll(self, readings):
-        raise AssertionError("making a schedule polls nothing")
 
-
-def ticks_of(part, schedule):
-    return [tick for tick, (blocking, others) in enumerate(schedule) if part.poll in (blocking, *others)]
+def ticks_of(number, schedule):
+    return [tick for tick, (blocking, others) in enumerate(schedule) if number in (blocking, *others)]
 
 
 @pytest.mark.parametrize("turns_in_tick", [1, 2])
@@ -24,8 +21,8 @@ def test_each_part_is_polled_at_its_rate_and_without_long_gaps(turns_in_tick):
     on_i2c, on_uarts, on_pins = [Part(50), Part(100)], [Part(), Part()], [Part(50), Part(100)]
     schedule = make_schedule(turns_in_tick, on_i2c, on_uarts, on_pins)
     assert len(schedule) * turns_in_tick == 20
-    for part, count in zip([*on_i2c, *on_uarts, *on_pins], [1, 2, 5, 5, 1, 2], strict=True):
-        ticks = ticks_of(part, schedule)
+    for number, count in enumerate([1, 2, 5, 5, 1, 2]):
+        ticks = ticks_of(number, schedule)
         assert len(ticks) == count
         assert np.diff([*ticks, ticks[0] + len(schedule)]).max() < 2 * len(schedule) / count
 
@@ -34,8 +31,8 @@ def test_each_part_is_polled_at_its_rate_and_without_long_gaps(turns_in_tick):
 def test_a_crowded_bus_is_shared_and_keeps_off_the_estimators_turns(turns_in_tick):
     parts = [Part(50), Part(150), Part(150), Part(150), Part(100)]
     schedule = make_schedule(turns_in_tick, parts, [], [])
-    assert all(ticks_of(part, schedule) for part in parts)
-    assert {tick * turns_in_tick % 4 for part in parts for tick in ticks_of(part, schedule)} <= {2, 3}
+    assert all(ticks_of(number, schedule) for number in range(5))
+    assert {tick * turns_in_tick % 4 for number in range(5) for tick in ticks_of(number, schedule)} <= {2, 3}
     assert all(others == () for _, others in schedule)
 
 

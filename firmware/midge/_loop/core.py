@@ -12,7 +12,7 @@ from midge.parameters.parameters import Parameters
 from midge.recording.events import ERROR, Events
 from midge.recording.recorder import Recorder
 from midge.safety.supervisor import Supervisor
-from midge.signals import Readings
+from midge.signals import RECORDER, Readings
 from midge.subset import Floats, const, tick
 
 # The flags of what a step asks of the loop.
@@ -22,11 +22,12 @@ SAVE = const(4)
 
 # In ms.
 _QUIET_TIME = const(1500)  # before a save, which blocks: for the ESCs to have stopped, and the news to have been sent
-_WAKING_TIME = const(2000)  # after a save, in which ESCs restart, and switches moved meanwhile must not arm
+WAKING_TIME = const(5100)  # of zero throttle after a pause in their frames: the slowest ESCs take 5 s to arm again
 _SLOW_BLINK = const(512)
 _FAST_BLINK = const(128)
 
 _LONGEST_STEP = const(20_000)  # µs; a longer one was a pause on the ground
+_LONGEST_PAUSE = const(100_000)  # µs; ESCs restart after 200 ms without a frame, at the soonest
 
 
 class Core:
@@ -44,6 +45,7 @@ class Core:
     has_flown: bool  # or met a failsafe, since the last save
     has_explored: bool
     can_save_parameters: bool  # until that has failed
+    is_recording: bool  # so an exception from `step` is the recorder's, and all else was done
 
     _supervisor: Supervisor
     _recent_tick: int  # µs, the worst since the last record
@@ -56,9 +58,10 @@ class Core:
         self.period, self.readings, self.pulses = 1_000_000 // rate, Readings(), supervisor.pulses
         self.parameters, self.events, self.recorder = supervisor.parameters, supervisor.events, Recorder(supervisor)
         self.link, self.grid = link, explorer.grid if explorer else None
-        self.has_flown = self.has_explored = self._was_armed = False
+        self.has_flown = self.has_explored = self.is_recording = self._was_armed = False
         self.can_save_parameters = True
-        self.worst_tick = self._recent_tick = self._unsaved_for = self._busy_for = 0
+        self.worst_tick = self._recent_tick = self._unsaved_for = 0
+        self._busy_for = WAKING_TIME
         self._supervisor = supervisor
 
     @tick
@@ -73,13 +76,23 @@ class Core:
         """`elapsed` is the µs since the last tick began, and `spent` is how long it took."""
         supervisor, readings, turn = self._supervisor, self.readings, self._supervisor.autopilot.turn
         readings.dt = (elapsed if 0 < elapsed <= _LONGEST_STEP else self.period) * 1e-6
+        if elapsed > _LONGEST_PAUSE:
+            self._busy_for, supervisor.busy = WAKING_TIME, True
         self._time(spent)
         supervisor.step(readings)
-        if turn == RECORDING_TURN:
-            self.recorder.record(readings, self._recent_tick)
-            self._recent_tick = 0
         readings.fresh = 0
-        return self._flying() if supervisor.armed else self._standing()
+        status = self._flying() if supervisor.armed else self._standing()
+        if turn == RECORDING_TURN and not supervisor._senses.failed & RECORDER:
+            self.is_recording = True
+            self.recorder.record(readings, self._recent_tick)
+            self.is_recording, self._recent_tick = False, 0
+        return status
+
+    @tick
+    def disable(self, part: int) -> None:
+        """`part` is its flag in `signals`."""
+        self.is_recording = False
+        self._supervisor._senses.disable(part, self.events)
 
     @tick
     def count_bus_error(self, of_imu: bool) -> None:
@@ -124,7 +137,7 @@ class Core:
         self._busy_for = max(self._busy_for - period, 0)
         must_save = self._unsaved_for > _QUIET_TIME
         if must_save:
-            self._unsaved_for, self._busy_for = 0, _WAKING_TIME
+            self._unsaved_for, self._busy_for = 0, WAKING_TIME
         supervisor.busy = self._busy_for > 0 or self.has_flown  # arming would start the recorder afresh
         blink = _FAST_BLINK if supervisor.refusals else _SLOW_BLINK
         return SAVE if must_save else LIT if supervisor.events.time & blink else 0

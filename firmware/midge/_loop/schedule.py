@@ -4,13 +4,10 @@ from midge.subset import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
-    from midge.signals import Readings
-
-    Poll = Callable[[Readings], None]
-    Slot = tuple[Poll | None, tuple[Poll, ...]]
+    Slot = tuple[int | None, tuple[int, ...]]
 
 TURNS = const(20)  # of the autopilot, in a cycle
 RECORDING_TURN = const(2)  # that of guidance, which is short
@@ -28,26 +25,27 @@ _PIN_COST = const(50)
 def make_schedule(
     turns_in_tick: int, on_i2c: "Sequence[Any]", on_uarts: "Sequence[Any]", on_pins: "Sequence[Any]"
 ) -> "tuple[Slot, ...]":
-    """For each tick, the one poll that may block on I2C, and the others."""
+    """For each tick, the one part that may block on I2C, and the others. Parts are numbered through the three lists."""
     ticks = range(TURNS // turns_in_tick)
     turns = [range(tick * turns_in_tick, (tick + 1) * turns_in_tick) for tick in ticks]
     loads = [sum(_TURN_COSTS[turn % 4] for turn in taken) for taken in turns]
     # The estimator's heavy turns are the first two of every four.
     open_to_i2c = [tick for tick in ticks if turns[tick][0] % 4 >= 2]
-    blocking: list[Poll | None] = [None for _ in ticks]
-    others: list[list[Poll]] = [[] for _ in ticks]
+    blocking: list[int | None] = [None for _ in ticks]
+    others: list[list[int]] = [[] for _ in ticks]
 
-    for part, count in sorted(zip(on_i2c, _shares(on_i2c, len(open_to_i2c))), key=lambda pair: -pair[1]):
+    for number, count in sorted(enumerate(_shares(on_i2c, len(open_to_i2c))), key=lambda pair: -pair[1]):
         for tick in _spread(count, open_to_i2c, loads):
             open_to_i2c.remove(tick)
-            blocking[tick] = part.poll
+            blocking[tick] = number
             loads[tick] += _I2C_COST
+    number = len(on_i2c)
     for parts, cost in ((on_uarts, _SERIAL_COST), (on_pins, _PIN_COST)):
         for part in parts:
-            poll = part.poll
             for tick in _spread(getattr(part, "RATE", _SERIAL_RATE) // _CYCLE_RATE, list(ticks), loads):
-                others[tick].append(poll)
+                others[tick].append(number)
                 loads[tick] += cost
+            number += 1
     return tuple((blocking[tick], tuple(others[tick])) for tick in ticks)
 
 

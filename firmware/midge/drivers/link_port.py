@@ -1,7 +1,7 @@
 """Carries the MAVLink link over a UART or over USB, without waiting or allocating.
 
 The loop calls `serve` in each tick that has some µs to spare, and says 250 times a second that the link is due.
-It is told whether the link was worked.
+It is told whether the link was worked. `open` comes before the first call, and `close` after the last.
 """
 
 import select
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _CTRL_C = const(3)
 _USB_BLOCK = const(16)  # bytes in each write
 _MOST_READS = const(8)  # bytes at a time
+_MOST_UNREAD = const(8192)  # bytes, in MicroPython's buffers and the host's
 _MOST_WORKED = const(25)  # after which the interrupt is let through regardless, so that Ctrl-C gets in
 
 # On a Pico, in µs.
@@ -52,10 +53,9 @@ class UartLink:
         return True
 
     def pause(self) -> None:
-        """The UART's interrupts are short, and are never held back."""
+        """A UART has no part in the REPL, and its interrupts are short, so none of these has anything to do."""
 
-    def close(self) -> None:
-        """The UART needs nothing undone."""
+    open = discard = close = pause
 
 
 class UsbLink:
@@ -82,7 +82,11 @@ class UsbLink:
             poller.register(stream, event)
             poller.ipoll(0)  # type: ignore[attr-defined]  # only the first call allocates
         self._interrupt = KeyboardInterrupt()
-        self._sent = -1  # until it first works
+        self._sent = 0
+
+    def open(self) -> None:
+        """Take Ctrl-C from the REPL. Not in the constructor, since the REPL takes it back for each statement."""
+        kbd_intr(-1)
 
     def serve(self, readings: Readings, spare: int, is_due: bool) -> bool:
         worked = self._worked
@@ -95,11 +99,7 @@ class UsbLink:
             return False
         self._worked = worked + 1 & 0xFF
         most = min((spare - _WORK_TIME) // _READ_TIME, _MOST_READS)
-        link, byte, sent = self._link, self._byte, self._sent
-        count = 0  # apart, since assigning four names at once makes a tuple
-        if sent < 0:  # not before, since the REPL turns Ctrl-C back on for each statement
-            kbd_intr(-1)
-            sent = 0
+        link, byte, count = self._link, self._byte, 0
         while count < most:
             for _ in self._readable.ipoll(0):  # type: ignore[attr-defined]
                 break
@@ -112,7 +112,7 @@ class UsbLink:
             count += 1
             if byte[0] == _CTRL_C:  # what follows may be for the REPL
                 break
-        waiting = link.work(readings, count, sent)
+        waiting = link.work(readings, count, self._sent)
         self._sent = 0
         if waiting < 0:
             raise self._interrupt
@@ -127,8 +127,14 @@ class UsbLink:
         if self._mask:
             mem32[_ENABLE] = self._mask
 
+    def discard(self) -> None:
+        """Drop what has gone unread. While its buffer is full, MicroPython would not see a Ctrl-C."""
+        self.pause()
+        for _ in range(_MOST_UNREAD):
+            for _ in self._readable.ipoll(0):  # type: ignore[attr-defined]
+                self._input.readinto(self._byte)  # type: ignore[union-attr]
+
     def close(self) -> None:
         """Give Ctrl-C back to the REPL."""
         self.pause()
         kbd_intr(_CTRL_C)
-        self._sent = -1

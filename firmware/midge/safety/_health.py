@@ -35,6 +35,7 @@ _ACCELEROMETER_CHANGED = const(1 << 14)
 class Health:
     working: int  # flags of `Readings.fresh`
     voltage: float  # V, smoothed; 0 before the first reading
+    gps_error: float  # m, as the last fix stated it; NaN if it did not
 
     _heard: int  # flags, since the last update
     _credit: Shorts  # for each flag, the ms until its sensor is dead
@@ -45,7 +46,7 @@ class Health:
 
     def __init__(self) -> None:
         self.working = self._heard = self._overruns = self._bus_errors = 0
-        self.voltage = self._latest_voltage = 0.0
+        self.voltage = self.gps_error = self._latest_voltage = 0.0
         self._credit = shorts(_FLAGS)
         self._last = floats(4)
 
@@ -60,6 +61,8 @@ class Health:
             fresh ^= BAROMETER
         if fresh & MAGNETOMETER and not self._is_new(_MAGNETOMETER, _signature(readings.magnetometer)):
             fresh ^= MAGNETOMETER
+        if fresh & GPS:
+            self.gps_error = readings.gps.accuracy
         if fresh & BATTERY:
             if 0.0 <= readings.battery < 200.0:
                 self._latest_voltage = readings.battery

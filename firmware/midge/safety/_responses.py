@@ -10,6 +10,7 @@ from midge.safety.reasons import (
     DEAD_ACCELEROMETER,
     DEAD_GYROSCOPE,
     DEAD_SENSOR,
+    FAILED_PART,
     KILL_SWITCH,
     LOW_BATTERY,
     NO_ESTIMATE,
@@ -22,7 +23,7 @@ from midge.safety.reasons import (
 )
 from midge.subset import Floats
 
-FAILSAFES = AFTER_FAILSAFE - KILL_SWITCH  # all the bits between
+FAILSAFES = (AFTER_FAILSAFE - KILL_SWITCH) | FAILED_PART  # the difference has all the bits between
 ALWAYS_STOP = KILL_SWITCH | DEAD_GYROSCOPE | RUNAWAY | CRASH | BLIND_DESCENT
 _ALWAYS_LAND = DEAD_ACCELEROMETER | CRITICAL_BATTERY | OVERRUNS | NO_ESTIMATE
 _CHOSEN = (

@@ -2,25 +2,41 @@
 
 from midge.autopilot._guidance import can_fly
 from midge.autopilot.autopilot import Autopilot
-from midge.parameters._indices import ARM_WITHOUT, CAL_DONE, FS_LINK_TIME
+from midge.parameters._indices import ARM_GPS_ERROR, ARM_WITHOUT, CAL_DONE, FS_LINK_TIME
+from midge.recording.events import CRITICAL, Events
 from midge.safety._clock import LONG_AGO, later, milliseconds
 from midge.safety._fence import Fence
 from midge.safety._health import Health
 from midge.safety._motion import Motion
 from midge.safety._radio import KILL, Radio
-from midge.safety._verdicts import Verdicts
+from midge.safety._verdicts import Verdicts, loss_name
 from midge.safety.reasons import (
     DEAD_ACCELEROMETER,
     DEAD_SENSOR,
+    FAILED_PART,
     KILL_SWITCH,
     MOVING,
     NO_ESTIMATE,
     NO_LINK,
     NO_RADIO,
     OUTSIDE_FENCE,
+    POOR_GPS,
     UNCALIBRATED,
 )
-from midge.signals import ALTITUDE, ATTITUDE, BAROMETER, CHANNELS, GPS, MAGNETOMETER, POSITION, STICKS, Readings
+from midge.signals import (
+    ALTITUDE,
+    ATTITUDE,
+    BAROMETER,
+    CHANNELS,
+    GPS,
+    LED,
+    LINK,
+    MAGNETOMETER,
+    POSITION,
+    RECORDER,
+    STICKS,
+    Readings,
+)
 from midge.subset import Floats, const
 
 # Bits of CAL_DONE.
@@ -33,6 +49,7 @@ class Senses:
     """In each cycle, call the three `check_...` methods and then `conclude`."""
 
     fitted: int  # flags of `Readings.fresh`
+    failed: int  # flags of the parts that are disabled until a restart
     radio: Radio
     health: Health
     motion: Motion
@@ -55,17 +72,23 @@ class Senses:
         self.health, self.motion, self.fence, self._verdicts = Health(), Motion(), Fence(), Verdicts()
         self.link_silence = LONG_AGO
         self.needs_link = self.needs_sticks = self._is_calibrated = False
-        self.mode = self._seen = self._required = self._link_timeout = self._restarts = 0
+        self.failed = self.mode = self._seen = self._required = self._link_timeout = self._restarts = 0
         self._verdicts.holding = NO_ESTIMATE | MOVING
 
     @property
     def reasons(self) -> int:
-        return self._verdicts.holding | (0 if self._is_calibrated else UNCALIBRATED)
+        reasons = self._verdicts.holding | (0 if self._is_calibrated else UNCALIBRATED)
+        return reasons | FAILED_PART if self.failed & (LINK | RECORDER | LED) else reasons
 
     @property
     def missing(self) -> int:
         """The flags of the sensors that must work, and do not."""
-        return self._required & ~self.health.working
+        return self._required & (self.failed | ~self.health.working)
+
+    def disable(self, part: int, events: Events) -> None:
+        """That part has raised an exception, and will not be run again."""
+        self.failed |= part
+        events.add(CRITICAL, b"A part failed: ", loss_name(part))
 
     def configure(self, values: Floats) -> None:
         self.radio.configure(values)
@@ -93,7 +116,7 @@ class Senses:
         if radio.is_on(KILL):
             self._seen |= KILL_SWITCH
         self.link_silence = later(self.link_silence, elapsed)
-        if is_armed and self.needs_link and self.link_silence > self._link_timeout:
+        if is_armed and self.needs_link and (self.link_silence > self._link_timeout or self.failed & LINK):
             self._seen |= NO_LINK
 
     def check_parts(self, values: Floats, is_armed: bool, overruns: int, bus_errors: int, elapsed: int) -> None:
@@ -101,6 +124,8 @@ class Senses:
         self._seen |= self.health.check_loop(overruns, bus_errors)
         if self.missing:
             self._seen |= DEAD_SENSOR
+        if not is_armed and self._required & GPS and self.health.gps_error > values[ARM_GPS_ERROR]:
+            self._seen |= POOR_GPS
 
     def check_flight(self, autopilot: Autopilot, elapsed: int) -> None:
         self._seen |= self.motion.check(autopilot, not self._verdicts.holding & DEAD_ACCELEROMETER, elapsed)

@@ -31,12 +31,15 @@ _REASONS = (
     (b"throttle is up",              0,    0),
     (b"mode does not allow it",      0,    0),
     (b"turn the arm switch off",     0,    0),
+    (b"GPS accuracy is poor",        0,    1000),
+    (b"a part has failed",           0,    0),
 )  # fmt: skip
 
-# For each flag of `Readings.fresh`, what DEAD_SENSOR is called when that sensor is the cause.
-_SENSORS = (
+# What the loss of each part is called: by its flag in `signals`.
+_LOSSES = (
     b"no compass", b"no barometer", b"no GPS fix", b"no optical flow", b"no front laser", b"no left laser",
     b"no right laser", b"no sonar", b"no down ranger", b"no up ranger", b"", b"no battery voltage",
+    b"no receiver", b"no link", b"no recorder", b"no LED",
 )  # fmt: skip
 
 
@@ -47,7 +50,7 @@ class Verdicts:
 
     def __init__(self) -> None:
         self.holding = 0
-        self._doubts = shorts(26)
+        self._doubts = shorts(len(_REASONS))
 
     def weigh(self, seen: int, elapsed: int) -> None:
         for i, doubt in enumerate(self._doubts):
@@ -64,7 +67,11 @@ class Verdicts:
 def first_name(reasons: int, missing: int) -> bytes:
     """That of the lowest bit, which is the one to put right first. `missing` has the flags of the dead sensors."""
     first = _lowest_bit(reasons)
-    return _SENSORS[_lowest_bit(missing)] if 1 << first == DEAD_SENSOR and missing else _REASONS[first][0]
+    return loss_name(missing) if 1 << first == DEAD_SENSOR and missing else _REASONS[first][0]
+
+
+def loss_name(parts: int) -> bytes:
+    return _LOSSES[_lowest_bit(parts)]
 
 
 def _lowest_bit(bits: int) -> int:

@@ -33,3 +33,7 @@ MOVING = const(1 << 22)
 THROTTLE_UP = const(1 << 23)
 WRONG_MODE = const(1 << 24)
 ARM_SWITCH = const(1 << 25)
+POOR_GPS = const(1 << 26)
+
+# A failsafe too. Saved flights hold these bits, so a new one goes at the end.
+FAILED_PART = const(1 << 27)  # the link, the recorder or the LED raised an exception

@@ -33,6 +33,7 @@ class Craft:
     def __init__(self, vehicle: Vehicle, world: World) -> None:
         self.pulses: Sequence[float] = [rotor.pulses[0] for rotor in vehicle.rotors]  # µs, as the ESCs understand them
         self.ranges = [rotor.pulses for rotor in vehicle.rotors]
+        self._driven = self.pulses  # those that they obey
         self._spins = [rotor.spin for rotor in vehicle.rotors]
         self._distortions: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self._grip: Vector3 | None = None  # the hand's rates
@@ -62,7 +63,7 @@ class Craft:
     @property
     def turning(self) -> dict[int, str]:
         """What a builder sees: the rotors that are driven, each with its direction from above."""
-        return {i: self._spins[i] for i, pulse in enumerate(self.pulses) if pulse > self.ranges[i][0] + 1.0}
+        return {i: self._spins[i] for i, pulse in enumerate(self._driven) if pulse > self.ranges[i][0] + 1.0}
 
     def reverse_motor(self, rotor: int) -> None:
         """As when two of its three wires are swapped. Its propeller then pushes down."""
@@ -104,12 +105,13 @@ class Craft:
         with self._session.stepping() as self._step_world:
             yield
 
-    def step(self, pulses: Sequence[float]) -> Readings:
-        """A millisecond, within `stepping`."""
+    def step(self, pulses: Sequence[float], armed: Sequence[bool]) -> Readings:
+        """A millisecond, within `stepping`. A motor whose ESC is not armed stays still."""
+        self._driven = [pulse if on else off for pulse, on, (off, _) in zip(pulses, armed, self.ranges, strict=True)]
         grip, readings, self.pulses = self._grip, self._readings, pulses
         rates = grip if grip is not None and self._turning_steps > 0 else ZERO
         self._turning_steps -= 1
-        self._inbox_format.pack_into(self._inbox, 0, *pulses, grip is not None, rates.x, rates.y, rates.z)
+        self._inbox_format.pack_into(self._inbox, 0, *self._driven, grip is not None, rates.x, rates.y, rates.z)
         self._step_world()
         unpack_readings(self._outbox, readings)
         for sensor, (gain, offset) in self._distortions.items():

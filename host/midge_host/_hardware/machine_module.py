@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from midge_host._hardware.stand_ins.buses import I2C, SPI
+from midge_host._hardware.stand_ins.buses import I2C, SPI, SoftI2C
 from midge_host._hardware.stand_ins.clock import WDT, Time
 from midge_host._hardware.stand_ins.pins import ADC, PWM, Pin
 from midge_host._hardware.stand_ins.uart import UART
 from midge_host._hardware.wiring import Wiring
 
+_KINDS = Pin, ADC, PWM, I2C, SoftI2C, SPI, UART, WDT
 _wirings: list[Wiring] = []  # the last is in force
 
 
@@ -50,6 +51,6 @@ def _module(name: str, contents: dict[str, Any]) -> ModuleType:
 
 
 _MODULES = {
-    "machine": _module("machine", {kind.__name__: _wired(kind) for kind in (Pin, ADC, PWM, I2C, SPI, UART, WDT)}),
+    "machine": _module("machine", {kind.__name__: _wired(kind) for kind in _KINDS}),
     "utime": _module("utime", {name: _timed(name) for name in vars(Time) if not name.startswith("_")}),
 }

@@ -18,7 +18,7 @@ from typing import Self
 from midge.parameters.parameters import Parameters
 from midge_host._hardware.craft import Craft
 from midge_host._hardware.fitting import fit_parts, sensor_flags
-from midge_host._hardware.parts.esc import pulse_on
+from midge_host._hardware.parts.esc import Esc
 from midge_host._hardware.storage import unpack_files
 from midge_host._hardware.wiring import Gpio, Wiring
 from midge_host._simulator.setup import make_world
@@ -69,7 +69,8 @@ class Stand(ABC):
         self.console = bytearray()  # all that the board has printed
         self.watchdog_resets: list[float] = []  # their times, in s
         self.lock = threading.RLock()  # hold it to look at the stand, or change it, while it is plugged in
-        self._protocol = _PROTOCOLS[board.parts["motors"].kind]
+        protocol = _PROTOCOLS[board.parts["motors"].kind]
+        self.escs = [Esc(pin, protocol, pulses) for pin, pulses in zip(self.motor_pins, self.craft.ranges, strict=True)]
         self._closing = contextlib.ExitStack()
         self._closing.callback(self.craft.close)
         self.wiring.on_step = self._step
@@ -175,5 +176,5 @@ class Stand(ABC):
 
     def _step(self) -> None:
         self._look_at_motor_pins()
-        now, pins = self.wiring.time_ns, zip(self.motor_pins, self.craft.ranges, strict=True)
-        self.wiring.feed(self.craft.step([pulse_on(pin, self._protocol, pulses, now) for pin, pulses in pins]))
+        pulses = [esc.pulse(self.wiring.time_ns) for esc in self.escs]
+        self.wiring.feed(self.craft.step(pulses, [esc.is_armed for esc in self.escs]))

@@ -19,7 +19,7 @@ _FLOATING = 0xFF  # what a data line reads when no part drives it
 class Gpio:
     """One pin of the chip."""
 
-    function: str = "input"  # or "output", "pwm", "pio"
+    function: str = "input"  # or "output", "pwm", "pio", "i2c"
     level: bool = False  # driven by the chip as an output, else by a part or a pull
     period_ns: float = 0.0  # of its PWM
     high_ns: float = 0.0
@@ -36,6 +36,7 @@ class I2cBus:
         self.parts: list[I2cPart] = []
         self.stuck = False  # a part holds SDA low
         self.clocks_to_free: int | None = None  # pulses on SCL after which it lets go; None for never
+        self.stretch_ns = 0  # by which each byte is slower than its bits, on a stand-in
         self._unplugged = unplugged
         self._addressed: list[I2cPart] = []
 

@@ -32,8 +32,6 @@ _TURNED = ("imu", "compass", "flow")
 _CELLS = 128  # along a side of the map
 _PARSERS = {"crsf": "crsf.Crsf", "sbus": "sbus.Sbus", "ubx": "gps.Ubx", "nmea": "gps.Nmea", "mtf01": "mtf01.Mtf01"}
 _OUTPUTS = {"dshot300": "dshot.Dshot300", "servo": "pwm.ServoPwm", "brushed": "pwm.BrushedPwm"}
-_I2C_SPEED = 400_000  # Hz
-_I2C_TIMEOUT = 600  # µs in flight; the longest transfer, an IMU's, takes 400
 _LINK_BAUDRATE = 57_600
 
 
@@ -82,7 +80,8 @@ class _Writer:
             f"MOTORS = {board.parts['motors'].kind!r}\n"
             f"ROTORS = {rotors!r}  # m forward and left, and the spin\n"
             f"PULSES = {[tuple(map(float, one.pulses)) for one in airframe.motors]!r}  # µs",
-            _function("i2c_bus(timeout=50_000)", *self._i2c()),
+            _function("_bus()", *self._i2c()),
+            _function("i2c_bus()", "bus = _bus()", "return bus and bus.i2c"),
             *(_function(f"{role}(i2c)", f"return {self._sensor(role, board.parts[role])}") for role in sensors),
             _function("motors()", f"return {self._outputs()}"),
             _function("make_core()", f"from {CORE_MODULE} import make", "return make()"),
@@ -124,7 +123,7 @@ class _Writer:
         board = self._board
         others = [role for role in sensors if role != "imu"]
         groups = {
-            key: ", ".join(f"{role}(i2c)" for role in others if board.parts[role].bus == bus)
+            key: ", ".join(f"({self._flag(role)}, {role}(i2c))" for role in others if board.parts[role].bus == bus)
             for key, bus in (("on_i2c", "i2c"), ("on_uarts", "uart"), ("on_pins", None))
         }
         led = f"Pin({board.pins['led'][0]}, Pin.OUT)" if "led" in board.pins else None
@@ -132,17 +131,15 @@ class _Writer:
             f"for number in {board.pins['motors']!r}:",
             "    Pin(number, Pin.OUT, value=0)",
             "core = make_core()",
-            "i2c = i2c_bus()",
+            "bus = _bus()",
+            "i2c = bus and bus.i2c",
             "sensor = imu(i2c)",
             *(f"{key} = [{members}]" for key, members in groups.items()),
-            *(
-                [f"{self._i2c_call(str(_I2C_TIMEOUT))}  # the same bus, with a short timeout"]
-                if "i2c" in board.buses
-                else []
-            ),
+            *(["bus.hurry()"] if "i2c" in board.buses else []),
             f"link = {self._link()}",
             f"return {self._name('midge.loop.FlightLoop')}(",
             "    core, motors(), sensor, on_i2c=on_i2c, on_uarts=on_uarts, on_pins=on_pins,",
+            f"    bus=bus, is_imu_on_i2c={board.parts['imu'].bus == 'i2c'},",
             f"    link=link, led={led}, watchdog_control={board.chip.watchdog_control:#x},",
             ")",
         ]
@@ -168,15 +165,11 @@ class _Writer:
         if "i2c" not in board.buses:
             return ["return None"]
         silenced = [part.pins["shutdown"] for part in board.parts.values() if "shutdown" in part.pins]
+        controller = None if board.chip.name.startswith("esp32") else board.buses["i2c"]
         return [
             *(f"Pin({number}, Pin.OUT, value=0)" for number in silenced),
-            f"{self._driver('_i2c.free_bus')}({board.pins['i2c_sda'][0]}, {board.pins['i2c_scl'][0]})",
-            f"return {self._i2c_call('timeout')}",
+            f"return {self._driver('_i2c.Bus')}({controller}, {board.pins['i2c_sda'][0]}, {board.pins['i2c_scl'][0]})",
         ]
-
-    def _i2c_call(self, timeout: str) -> str:
-        pins = f"sda={self._pin('i2c_sda')}, scl={self._pin('i2c_scl')}"
-        return f"{self._name('machine.I2C')}({self._board.buses['i2c']}, {pins}, freq={_I2C_SPEED}, timeout={timeout})"
 
     def _sensor(self, role: str, part: Part) -> str:
         pins, offset, driver = part.pins, part.numbers.get("offset", 0.0), self._driver

@@ -273,9 +273,6 @@ class Sender:
     def __init__(self, bits):
         self.bits, self.has_stopped, self.levels = list(bits), False, {"sda": 1, "scl": 1}
 
-    def pin(self, name, *mode, value):
-        return Line(self, name)
-
     def level(self, name):
         return self.levels[name] and (name == "scl" or self.has_stopped or not self.bits or self.bits[0])
 
@@ -289,24 +286,31 @@ class Sender:
 
 class Line:
     def __init__(self, sender, name):
-        self.value = lambda level=None: sender.level(name) if level is None else sender.drive(name, level)
+        self._sender, self._name = sender, name
+
+    def init(self, *mode, value):
+        self(value)
+
+    def __call__(self, level=None):
+        return self._sender.level(self._name) if level is None else self._sender.drive(self._name, level)
 
 
 def test_a_part_that_was_cut_off_in_any_byte_is_brought_to_a_stop(bench, monkeypatch):
+    bus = _i2c.Bus(0, 4, 5)
+    monkeypatch.setattr(bench.machine, "I2C", lambda *_, **__: None)
     for byte in range(256):
         sender = Sender([0, *map(int, f"{byte:08b}")])  # from its acknowledgement of the address
-        monkeypatch.setattr(_i2c, "Pin", type("Pin", (), {"OPEN_DRAIN": 2, "PULL_UP": 1, "__new__": opener(sender)}))
-        assert _i2c.free_bus("sda", "scl") and sender.has_stopped
+        bus.data, bus._clock = Line(sender, "sda"), Line(sender, "scl")
+        assert bus.clear() and sender.has_stopped
 
 
-def opener(sender):
-    return lambda cls, *arguments, value: sender.pin(*arguments, value=value)
-
-
-def test_a_bus_that_stays_low_is_reported(bench):
+@pytest.mark.parametrize("controller", [0, None])
+def test_a_bus_that_stays_low_is_reported_and_one_that_is_freed_works_again(bench, controller):
     bench.wiring.attach_i2c(Bmp280Model(), 4, 5)
-    bus = bench.wiring.i2c(4)
-    bus.stuck = True
-    assert not _i2c.free_bus(4, 5)
-    bus.clocks_to_free = 9
-    assert _i2c.free_bus(4, 5) and not bus.stuck
+    bus, wires = _i2c.Bus(controller, 4, 5), bench.wiring.i2c(4)
+    i2c, wires.stuck = bus.i2c, True
+    assert not bus.data()
+    assert not bus.clear()
+    wires.clocks_to_free = 9
+    assert bus.clear() and bus.data()
+    assert i2c.readfrom_mem(0x76, 0xD0, 1) == b"\x58"

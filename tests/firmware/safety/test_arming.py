@@ -21,7 +21,7 @@ from firmware.safety.craft import (
 from midge import signals
 from midge.autopilot import modes
 from midge.numerics.spatial import Vector3
-from midge_host._simulator.conditions import Fault
+from midge_host._simulator.conditions import Fault, Noise
 
 
 def assert_refuses(craft, reason, news):
@@ -62,6 +62,8 @@ def test_a_craft_left_at_idle_disarms():
         ({"charge": 0.02}, "CRITICAL_BATTERY", "battery is critical"),
         ({"wait": 1.0}, "NO_ESTIMATE", "estimate is not ready"),
         ({"faults": [Fault("gps", "dead")]}, "DEAD_SENSOR", "no GPS fix"),
+        ({"noise": Noise(gps=15.0)}, "POOR_GPS", "GPS accuracy is poor"),
+        ({"noise": Noise(gps=3.2)}, "POOR_GPS", "GPS accuracy is poor"),
         ({"faults": [Fault("barometer", "frozen", 1.0)]}, "DEAD_SENSOR", "no barometer"),
         ({"faults": [Fault("magnetometer", "nan")]}, "DEAD_SENSOR", "no compass"),
         ({"faults": [Fault("gyroscope", "frozen", 3.0)]}, "DEAD_GYROSCOPE", "gyroscope is dead"),
@@ -73,6 +75,20 @@ def test_a_craft_left_at_idle_disarms():
 def test_a_refusal_names_its_reason(setting, reason, news):
     with Craft(OUTDOOR, **setting) as craft:
         assert_refuses(craft, reason, news)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"noise": Noise(gps=2.8)},
+        {"noise": Noise(gps=4.0), "ARM_GPS_ERROR": 5.0},
+        {"noise": Noise(gps=4.0), "ARM_WITHOUT": signals.GPS},
+    ],
+)
+def test_a_gps_that_is_accurate_enough_or_excused_arms(setting):
+    with Craft(OUTDOOR, **setting) as craft:
+        craft.switch(ARM_SWITCH, HIGH)
+        assert craft.now.armed, craft.news
 
 
 def test_a_raised_throttle_refuses_and_lowering_it_does_not_arm():

@@ -9,6 +9,7 @@ from pyulog import ULog
 from command_line import midge
 from compiled import needs_unix_port
 from host.link.station import mav
+from host.vehicle.faults import heartbeat
 from host.vehicle.piloting import (
     ARM,
     HIGH,
@@ -114,8 +115,14 @@ def test_the_clock_wrapping_in_flight_changes_nothing():
     assert paths[1][2] > 0.6
 
 
-@pytest.mark.parametrize("name", ["pico-minimal", "pico-outdoor"])
-@pytest.mark.parametrize("way", ["ctrl-c", "two ctrl-cs", RuntimeError, SystemExit])
+@pytest.mark.parametrize(
+    ("name", "way"),
+    [
+        ("pico-minimal", "ctrl-c"),
+        ("pico-minimal", "two ctrl-cs"),
+        *((name, way) for name in ("pico-minimal", "pico-outdoor") for way in (RuntimeError, SystemExit)),
+    ],
+)
 def test_each_exit_in_flight_leaves_the_motors_pins_low(name, way):
     with unix_stand(name) as stand:
         lift_off(stand, 0.3)
@@ -141,12 +148,21 @@ def test_a_hang_in_flight_ends_in_a_reset_and_the_craft_does_not_arm_again():
         assert not stand.run(6.0, lambda _: stand.craft.turning)
 
 
-def test_ctrl_c_is_noise_while_a_ground_station_is_on_the_port_of_an_armed_craft():
+def test_with_a_link_on_usb_no_byte_stops_a_flight_and_ctrl_c_gives_the_repl_on_the_ground():
     with unix_stand("pico-outdoor") as stand:
         lift_off(stand, 0.3)
-        send(stand, "heartbeat", mav.MAV_TYPE_GCS, mav.MAV_AUTOPILOT_INVALID, 0, 0, 0)
+        for data in (b"\x03\x03", heartbeat()[10:], bytes(range(256))):
+            stand.type(data)
+            assert not stand.run(0.6, lambda _: not stand.craft.turning)
+        stand.channels[THROTTLE] = LOW
+        assert stand.run(5.0, lambda _: stand.craft.truth.on_ground)
+        stand.run(1.0)
+        stand.channels[ARM] = LOW
+        stand.run(0.5)
         stand.type(b"\x03")
-        assert not stand.run(1.0, lambda _: not stand.craft.turning)
+        assert stand.run(3.0, lambda _: not stand.is_running)
+        assert pins_are_low(stand)
+        assert "flight-0001.midge" in stand.files
 
 
 def test_the_kill_switch_stops_the_motors():
@@ -215,6 +231,44 @@ def test_a_return_leaves_the_saved_map_and_a_quick_rearming_does_not_lose_the_lo
         until_stopped(stand, 30.0)
         arm(stand, patience=stand.time + 10.0)
         assert {"flight-0001.midge", "map.midge"} & set(stand.files) == {"flight-0001.midge"}
+
+
+def arm_eagerly(stand, patience):
+    """Works the switch until the first pulse above the shortest, whether or not a motor turns."""
+    end = stand.time + patience
+    while stand.time < end:
+        stand.channels[ARM] = LOW
+        stand.run(0.1)
+        stand.channels[ARM] = HIGH
+        if stand.run(0.12, lambda _: max(stand.craft.pulses) > 1010.0):
+            return
+    raise AssertionError("it did not arm")
+
+
+@pytest.mark.parametrize("name", ["pico-minimal", "pico-outdoor"])
+def test_the_escs_have_armed_before_the_craft_can_at_power_up(name):
+    with unix_stand(name) as stand:
+        arm_eagerly(stand, 12.0)
+        assert len(stand.craft.turning) == 4
+
+
+@pytest.mark.parametrize("pause", ["save", pytest.param("stall", marks=pytest.mark.long)])
+def test_the_escs_have_armed_again_before_the_craft_can_after_a_pause(pause):
+    with unix_stand("pico-outdoor") as stand:
+        if pause == "save":
+            lift_off(stand, 0.2)
+            stand.channels[THROTTLE] = LOW
+            assert stand.run(5.0, lambda _: stand.craft.truth.on_ground)
+            stand.run(1.0)
+            stand.channels[ARM] = LOW
+            assert stand.run(3.0, lambda _: stand.wiring.time_ns - stand.motor_pins[0].word_time_ns > 10e6)
+        else:
+            stand.run(9.0)
+        stand.delay_us = 600_000  # a real chip's save is slower than this one's, whose computing takes no time
+        assert stand.run(1.0, lambda _: not stand.escs[0].is_armed)
+        stand.delay_us = 0
+        arm_eagerly(stand, 8.0)
+        assert len(stand.craft.turning) == 4
 
 
 def test_the_stored_system_id_is_used_from_the_start():

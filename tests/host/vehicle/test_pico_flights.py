@@ -4,8 +4,10 @@ import pytest
 
 from command_line import midge
 from compiled import needs_firmware
+from host.vehicle.faults import BROKEN_LINK, BROKEN_RECORDER, faulty_stand, heartbeat, set_off
 from host.vehicle.pico_flights import flood, lengths, pico_stand
-from host.vehicle.piloting import MIDDLE, MODE, height, lift_off, pins_are_low, tilt
+from host.vehicle.piloting import HIGH, KILL, MIDDLE, MODE, height, lift_off, pins_are_low, texts, tilt
+from midge_host._hardware.pico.stand import PicoStand
 from midge_host._ulog.recorded import read_flight
 
 pytestmark = needs_firmware
@@ -33,6 +35,10 @@ def test_the_indoor_vehicle_holds_its_height_and_explores_within_its_time_and_me
         assert stand.heap == heap
         assert heap.free_bytes > 40_000
         assert lengths(stand, stand.ticks[1].start).max() < 1000.0
+        stand.type(b"\x03")
+        assert not stand.run(0.3, lambda _: not stand.craft.turning)
+        stand.channels[KILL] = HIGH
+        assert stand.run(0.15, lambda _: not stand.craft.turning)
         interrupt(stand)
         assert "map.midge" in stand.files
         (tmp_path / "flight.midge").write_bytes(stand.files["flight-0001.midge"])
@@ -51,6 +57,32 @@ def test_a_flooded_link_lengthens_no_tick_of_the_outdoor_vehicle_past_its_period
         assert stand.heap == heap
         assert lengths(stand, stand.ticks[1].start).max() < 1000.0
         assert height(stand) > 0.7
+
+
+@pytest.mark.long
+def test_the_craft_flies_on_through_a_stuck_bus_and_a_failed_recorder_sensor_and_link():
+    faults = {"before": "spoil('compass')", "statement": "[0.0] * 99", "after": f"{BROKEN_LINK}\n{BROKEN_RECORDER}"}
+    with faulty_stand(PicoStand, "rp2040", "pico-outdoor", **faults) as stand:
+        lift_off(stand)
+        heap, start, bus = stand.heap, stand.time, stand.wiring.i2c(stand.board.pins["i2c_sda"][0])
+        stand.jam_i2c(25)
+        assert stand.run(0.1, lambda _: not bus.stuck)
+        set_off(stand)
+        stand.run(1.0)
+        failures = [text for text in texts(stand.console) if "no " in text]
+        assert {"A part failed: no recorder", "A part failed: no compass"} <= set(failures)
+        assert not [text for text in failures if "barometer" in text]
+        stand.type(heartbeat() + bytes(700) + b"\x03")
+        assert not stand.run(0.5, lambda _: len(stand.craft.turning) < 4 or tilt(stand) > 10.0)
+        assert stand.heap == heap
+        assert (lengths(stand, start) > 1000.0).sum() <= 3
+        assert lengths(stand, start).max() < 3000.0
+        stand.channels[KILL] = HIGH
+        stand.run(1.2)
+        assert not stand.console.endswith(b">>> ")
+        interrupt(stand)
+        log, _ = read_flight(stand.files["flight-0001.midge"], "log")
+        assert "A part failed: no link" in [message.text for message in log.messages]
 
 
 def test_the_minimal_vehicle_flies_at_500_hz_and_stops_at_ctrl_c():

@@ -1,4 +1,4 @@
-"""Turns what a motor's pin shows into the pulse, in µs, that the simulator's motor takes."""
+"""An ESC: turns what a motor's pin shows into the pulse, in µs, that the simulator's motor takes."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,39 @@ from midge_host._hardware.wiring import Gpio
 _BIT_NS = 1e9 / 300_000
 _TOLERANCE = 0.1  # of a bit
 _LEAST_THROTTLE, _MOST_THROTTLE = 48, 2047
-_DSHOT_TIMEOUT_NS = 250_000_000
+_TIMEOUT_NS = 250_000_000  # without a signal, after which it stops and restarts. Real ones wait 0.2 to 0.5 s
+_ARMING_NS = 5_000_000_000  # of zero throttle. AM32 plays a tune and then wants 1 s; Betaflight allows any ESC 5
+_DEAD_BAND = 5.0  # µs above the shortest pulse
+
+
+class Esc:
+    """It starts disarmed, and again whenever its signal stops. A brushed motor's transistor needs no arming."""
+
+    def __init__(self, pin: Gpio, protocol: str, pulses: Sequence[float]) -> None:
+        self.is_armed = protocol == "brushed"
+        self._pin, self._protocol, self._pulses = pin, protocol, pulses
+        self._heard_ns = 0  # when it last had a signal
+        self._zero_since_ns: int | None = None
+
+    def pulse(self, time_ns: int) -> float:
+        """What it is told, which it obeys only while `is_armed`. Call it every millisecond."""
+        pin = self._pin
+        pulse = pulse_on(pin, self._protocol, self._pulses, time_ns)
+        if self._protocol == "brushed":
+            return pulse
+        if self._protocol == "dshot":
+            self._heard_ns = pin.word_time_ns
+        elif pin.function == "pwm" and 0 < pin.high_ns < pin.period_ns:
+            self._heard_ns = time_ns
+        if not self._heard_ns or time_ns - self._heard_ns > _TIMEOUT_NS:
+            self.is_armed, self._zero_since_ns = False, None
+        elif pulse > self._pulses[0] + _DEAD_BAND:
+            self._zero_since_ns = None
+        elif self._zero_since_ns is None:
+            self._zero_since_ns = time_ns
+        elif self._heard_ns - self._zero_since_ns >= _ARMING_NS:
+            self.is_armed = True
+        return pulse
 
 
 def servo_pulse(high_ns: float, pulses: Sequence[float]) -> float:
@@ -51,7 +83,7 @@ def dshot_words(edges: Iterable[tuple[float, bool]]) -> list[int]:
 def pulse_on(pin: Gpio, protocol: str, pulses: Sequence[float], time_ns: int) -> float:
     """`protocol` is "servo", "brushed" or "dshot". A brushed motor runs at full power on a pin that is left high."""
     if protocol == "dshot":
-        if pin.function != "pio" or pin.word is None or time_ns - pin.word_time_ns > _DSHOT_TIMEOUT_NS:
+        if pin.function != "pio" or pin.word is None or time_ns - pin.word_time_ns > _TIMEOUT_NS:
             return pulses[0]
         return dshot_pulse(pin.word, pulses)
     is_pulsing = pin.function == "pwm" and pin.period_ns > 0

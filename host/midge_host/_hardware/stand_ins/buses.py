@@ -1,4 +1,4 @@
-"""`machine.I2C` and `SPI`. A transfer takes the time that its bits take on the wire."""
+"""`machine.I2C`, `SoftI2C` and `SPI`. A transfer takes the time that its bits take on the wire."""
 
 import errno
 import math
@@ -14,7 +14,10 @@ _PERIPHERAL_CLOCK = 125_000_000  # Hz
 
 
 class I2C:
-    """As the RP2 port: EIO when nothing acknowledges, and ETIMEDOUT after `timeout` µs on a stuck bus."""
+    """As the RP2 port: EIO when nothing acknowledges, and ETIMEDOUT when a read outlasts `timeout` µs.
+
+    It also times out on a stuck bus, and when its pins have been taken for something else.
+    """
 
     def __init__(
         self,
@@ -29,8 +32,14 @@ class I2C:
         self.bytes_on_wire = 0  # addresses included
         self._wiring = wiring
         self._sda = None if sda is None else gpio_of(sda)
-        self._bit_ns = 1e9 / freq
-        self._timeout_ns = timeout * 1000
+        self._pins = [wiring.pins[gpio_of(pin)] for pin in (scl, sda) if pin is not None]
+        self.restart(freq, timeout)
+
+    def restart(self, freq: int, timeout: int) -> None:
+        """What making it again does on a board, where that gives the same object."""
+        self._bit_ns, self._timeout_ns = 1e9 / freq, timeout * 1e3
+        for pin in self._pins:
+            pin.function = "i2c"
 
     def scan(self) -> list[int]:
         bus = self._wiring.i2c(self._sda)
@@ -58,8 +67,10 @@ class I2C:
 
     def readfrom_into(self, address: int, buffer: Room, stop: bool = True) -> None:
         bus = self._wiring.i2c(self._sda)
-        self._start(address, True)
         room = memoryview(buffer).cast("B")
+        if (len(room) + 1) * self._byte_ns > self._timeout_ns:
+            self._time_out()
+        self._start(address, True)
         room[:] = bytes([bus.read_byte() for _ in room])
         self._clock(len(room))
         if stop:
@@ -84,9 +95,8 @@ class I2C:
 
     def _start(self, address: int, reading: bool) -> None:
         bus = self._wiring.i2c(self._sda)
-        if bus.stuck:
-            self._wiring.advance(self._timeout_ns)
-            raise OSError(errno.ETIMEDOUT, "ETIMEDOUT")
+        if bus.stuck or any(pin.function != "i2c" for pin in self._pins):
+            self._time_out()
         self._wiring.advance(self._bit_ns)
         self._clock(1)
         if not bus.start(address, reading):
@@ -99,7 +109,43 @@ class I2C:
 
     def _clock(self, size: int) -> None:
         self.bytes_on_wire += size
-        self._wiring.advance(size * I2C_BYTE_BITS * self._bit_ns)
+        self._wiring.advance(size * self._byte_ns)
+
+    @property
+    def _byte_ns(self) -> float:
+        return I2C_BYTE_BITS * self._bit_ns + self._wiring.i2c(self._sda).stretch_ns
+
+    def _time_out(self) -> None:
+        self._wiring.advance(self._timeout_ns)
+        raise OSError(errno.ETIMEDOUT, "ETIMEDOUT")
+
+
+class SoftI2C(I2C):
+    """Its timeout is only for SCL. It takes SDA held low for acknowledgements and zeros, and raises nothing."""
+
+    def __init__(
+        self, wiring: Wiring, scl: Pin | int, sda: Pin | int, *, freq: int = 400_000, timeout: int = 0
+    ) -> None:
+        super().__init__(wiring, freq=freq, sda=sda)
+        self._pins = []
+
+    def init(self, scl: Pin | int, sda: Pin | int, *, freq: int, timeout: int) -> None:
+        self.restart(freq, timeout)
+
+    def restart(self, freq: int, timeout: int) -> None:
+        self._bit_ns, self._timeout_ns = 1e9 / freq, math.inf
+
+    def writeto(self, address: int, data: Bytes, stop: bool = True) -> int:
+        if not self._wiring.i2c(self._sda).stuck:
+            return super().writeto(address, data, stop)
+        self._clock(len(data) + 1)
+        return len(data)
+
+    def readfrom_into(self, address: int, buffer: Room, stop: bool = True) -> None:
+        if not self._wiring.i2c(self._sda).stuck:
+            return super().readfrom_into(address, buffer, stop)
+        buffer[:] = bytes(len(buffer))
+        return self._clock(len(buffer) + 1)
 
 
 class SPI:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from midge_host._hardware.stand_ins.buses import I2C, SPI
+from midge_host._hardware.stand_ins.buses import I2C, SPI, SoftI2C
 from midge_host._hardware.stand_ins.pins import ADC, PWM, Pin
 from midge_host._hardware.stand_ins.uart import UART
 from midge_host._hardware.unix.on_board import protocol as verbs
@@ -30,7 +30,8 @@ class StateMachine:
             self._gpio.word, self._gpio.word_time_ns = word >> 16, self._wiring.time_ns
 
 
-_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Pin, ADC, PWM, I2C, SPI, UART, StateMachine)}
+_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Pin, ADC, PWM, SoftI2C, SPI, UART, StateMachine)}
+_KINDS["Controller"] = I2C
 
 # Each takes the object, the three arguments and the data, and gives a number or bytes.
 _CALLS: dict[int, Callable[[Any, int, int, int, bytes], Any]] = {
@@ -41,6 +42,7 @@ _CALLS: dict[int, Callable[[Any, int, int, int, bytes], Any]] = {
     verbs.DUTY_U16: lambda pwm, duty, b, c, data: pwm.duty_u16(duty),
     verbs.DUTY_NS: lambda pwm, duty, b, c, data: pwm.duty_ns(duty),
     verbs.PUT: lambda machine, word, b, c, data: machine.put(word),
+    verbs.RESTART_I2C: lambda i2c, freq, timeout, c, data: i2c.restart(freq, timeout),
     verbs.I2C_WRITE: lambda i2c, address, stop, c, data: i2c.writeto(address, data, stop),
     verbs.I2C_READ: lambda i2c, address, stop, size, data: i2c.readfrom(address, size, stop),
     verbs.I2C_READ_MEMORY: lambda i2c, a, at, size, data: i2c.readfrom_mem(a & 0xFF, at, size, addrsize=a >> 8),
@@ -97,10 +99,7 @@ class Peripherals:
     def _evaluate(self, thing: int, text: str) -> Any:
         name, arguments, keywords = ast.literal_eval(_Buffers().visit(ast.parse(text, mode="eval")))
         if thing == verbs.NONE:
-            made = _KINDS[name](self._wiring, *arguments, **keywords)
-            if isinstance(made, I2C):  # on a board it is one object, so the others get its new timeout too
-                self._things = [made if isinstance(old, I2C) else old for old in self._things]
-            self._things.append(made)
+            self._things.append(_KINDS[name](self._wiring, *arguments, **keywords))
             return len(self._things) - 1
         if name == "__contains__":
             return hasattr(self._things[thing], *arguments)

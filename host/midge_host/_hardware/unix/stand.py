@@ -57,11 +57,11 @@ class UnixStand(Stand):
         self._may_hold_ctrl_c |= _CTRL_C in data
 
     def raise_in_program(self, kind: builtins.type[BaseException]) -> None:
-        """The next call that waits for the hardware raises RuntimeError, SystemExit or KeyboardInterrupt."""
+        """The next reading of the IMU raises RuntimeError, SystemExit or KeyboardInterrupt."""
         self._signal = _RAISED[kind]
 
     def hang(self) -> None:
-        """The next such call never returns."""
+        """The next call that waits for the hardware never returns."""
         self._is_hung = True
 
     def _look_at_motor_pins(self) -> None:
@@ -135,10 +135,18 @@ class UnixStand(Stand):
             self._peripherals.carry_out(verb, thing, a, b, c, bytes(words[data:end]))
             if verb >= protocol.SYNC:
                 self.wiring.advance(1000 * self.delay_us)
-                signal, self._signal = self._signal or self._take_ctrl_c(), 0
+                signal = self._take_ctrl_c()
+                if self._signal and self._reads_imu(verb, a):
+                    signal, self._signal = self._signal, 0
                 os.write(self._answers, self._peripherals.answer(signal))
             at = end
         self._unread = received[8 * at :]
+
+    def _reads_imu(self, verb: int, address: int) -> bool:
+        imu = self.board.parts["imu"]
+        if imu.bus == "spi":
+            return verb == protocol.SPI_EXCHANGE
+        return verb == protocol.I2C_READ_MEMORY and address & 0xFF == imu.address
 
     def _take_ctrl_c(self) -> int:
         """A program is running, so what the REPL has not read is the program's. Ctrl-C there interrupts it."""

@@ -67,7 +67,7 @@ class PWM(Remote):
         cable.tell(verbs.DUTY_NS, self._twin, nanoseconds)
 
 
-class I2C(Remote):
+class _Bus(Remote):
     def writeto(self, address: int, data: "Any", stop: bool = True) -> int:
         cable.tell(verbs.I2C_WRITE, self._twin, address, int(stop), 0, data)
         return cable.answer()
@@ -77,6 +77,27 @@ class I2C(Remote):
 
     def readfrom_mem_into(self, address: int, register: int, room: "Any", addrsize: int = 8) -> None:
         cable.ask(verbs.I2C_READ_MEMORY, self._twin, address | addrsize << 8, register, len(room), room)
+
+
+class SoftI2C(_Bus):
+    def init(self, scl: Pin, sda: Pin, *, freq: int, timeout: int) -> None:
+        cable.tell(verbs.RESTART_I2C, self._twin, freq, timeout)
+
+
+class Controller(_Bus):
+    """What `I2C` gives."""
+
+
+_controllers: "dict[int, Controller]" = {}
+
+
+def I2C(id: int, *, sda: Pin, scl: Pin, freq: int = 400_000, timeout: int = 50_000) -> Controller:
+    """As on an RP2, there is one object for each controller."""
+    if id in _controllers:
+        cable.tell(verbs.RESTART_I2C, _controllers[id]._twin, freq, timeout)
+    else:
+        _controllers[id] = Controller(id, sda=sda, scl=scl, freq=freq, timeout=timeout)
+    return _controllers[id]
 
 
 class SPI(Remote):

@@ -1,0 +1,73 @@
+"""Programs that fly a vehicle with a fault waiting in it. They run on either stand, with the heap locked."""
+
+from host.link.station import mav
+from host.vehicle.piloting import CALIBRATED, HIGH, board_named, world_for
+from midge_host._hardware.stand import flashed_files
+
+_TRIGGER = 9  # a spare channel of the transmitter
+
+_PROGRAM = """
+import midge_vehicle
+
+def is_set_off():
+    return loop.core.readings.channels[{trigger}] > 1700
+
+class Faulty:
+    def __init__(self, part):
+        self.part, self.RATE = part, getattr(part, "RATE", 250)
+
+    def poll(self, readings):
+        if is_set_off():
+            {statement}
+        self.part.poll(readings)
+
+    def value(self, level):
+        if not level:
+            return
+        {statement}
+
+    def txdone(self):
+        if is_set_off():
+            {statement}
+        return self.part.txdone()
+
+    def any(self):
+        return self.part.any()
+
+    def readinto(self, room, size):
+        return self.part.readinto(room, size)
+
+    def write(self, data, size):
+        return self.part.write(data, size)
+
+def spoil(role):
+    make = getattr(midge_vehicle, role)
+    setattr(midge_vehicle, role, lambda i2c: Faulty(make(i2c)))
+
+{before}
+loop = midge_vehicle.make()
+{after}
+loop.run()
+"""
+
+# For the compiled link and recorder: each then raises IndexError, when a byte comes or when its ring is full.
+BROKEN_LINK = "loop.core.link.incoming = bytearray(0)"
+BROKEN_RECORDER = "loop.core.recorder._ring = bytearray(3000)"
+
+
+def faulty_stand(kind, chip, name, *, before="", after="", statement="raise ValueError", **parameters):
+    """`before` and `after` are statements around the making of `loop`. A `Faulty` part runs `statement`."""
+    board = board_named(name)
+    program = _PROGRAM.format(trigger=_TRIGGER, before=before, after=after, statement=statement)
+    files = flashed_files(board, chip, CALIBRATED | parameters) | {"main.py": program.encode()}
+    return kind(board, files, world_for(board))
+
+
+def set_off(stand):
+    stand.channels[_TRIGGER] = HIGH
+
+
+def heartbeat():
+    """Like every heartbeat, it holds the byte of Ctrl-C."""
+    writer = mav.MAVLink(None, 255, 190)
+    return writer.heartbeat_encode(mav.MAV_TYPE_GCS, mav.MAV_AUTOPILOT_INVALID, 0, 0, 0).pack(writer)
