@@ -47,7 +47,7 @@ class Run:
         codec.finish()
         self.arguments = [codec.decode(argument) for argument in arguments]
         for number, (module, name, value) in enumerate(shared):
-            setattr(_find(module), name, codec.decode(value))
+            _find(module).__dict__[name] = codec.decode(value)  # a built module refuses setattr
             if "_midge_image" in sys.modules:
                 sys.modules["_midge_image"].share(number, codec.decode(value))
 

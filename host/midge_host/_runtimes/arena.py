@@ -5,11 +5,11 @@ It refuses what c/binding_convert.h refuses, with the same exceptions.
 
 import struct
 from array import array
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, Protocol
 
 from midge_host._runtimes.job import make_record
-from midge_host._runtimes.linkage import Linkage
+from midge_host._runtimes.linkage import INEXACT, Linkage
 from midge_host._runtimes.wire import attribute
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
@@ -35,6 +35,7 @@ class Arena:
         self._word_size = linkage.layout.word_size
         self._addresses: dict[int, int] = {}  # by the id of an instance or buffer
         self._objects: dict[int, Any] = {}  # by address
+        self._used_globals: Container[ir.Slot] = ()
         self._unfilled: list[tuple[int, Class | None]] = []
         self._records: list[tuple[int, Class | None, bytes]] = []  # each with the bytes that were written
         self._buffers: list[tuple[int, t.Buffer, bytes]] = []
@@ -44,7 +45,8 @@ class Arena:
         self._memory.write(address, data)
         return address
 
-    def place_globals(self) -> int:
+    def place_globals(self, used: Container[ir.Slot]) -> int:
+        self._used_globals = used
         return self._record(None, None) if None in self._linkage.records else 0
 
     def fill_records(self) -> None:
@@ -54,7 +56,8 @@ class Arena:
             shape = self._linkage.records[owner]
             data = bytearray(shape.size)
             for bit, (slot, offset) in enumerate(shape.offsets.items()):
-                value = getattr(*self._place_of(address, slot), _MISSING)
+                is_wanted = owner or slot in self._used_globals
+                value = getattr(*self._place_of(address, slot), _MISSING) if is_wanted else _MISSING
                 if value is not _MISSING:
                     encoded = self.encode(slot.type, value, slot.name)
                     data[offset : offset + len(encoded)] = encoded
@@ -102,7 +105,10 @@ class Arena:
         if type_ == t.NONE:
             return b"\0"
         if type_ == t.FLOAT:
-            return array(self._linkage.element_code(type_), [value]).tobytes()
+            converted = array(self._linkage.element_code(type_), [value])
+            if isinstance(value, int) and converted[0] != value:
+                raise OverflowError(f"{name}: {INEXACT}")
+            return converted.tobytes()
         if not t.RANGES[type_][0] <= value <= t.RANGES[type_][1]:
             raise OverflowError(f"{name} does not fit in {'an int' if type_ == t.INT else 'a U32'}")
         return struct.pack(self._linkage.element_code(type_), value)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from midge_host._runtimes.consoles import Console, UnixConsole
 from midge_host._runtimes.direct import Direct
+from midge_host._runtimes.guarded import Guarded
 from midge_host._runtimes.job import Backend
 from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.machines import EmulatedCore, HostLibrary
@@ -35,7 +36,8 @@ def _built_files(program: CheckedProgram, chip_name: str) -> dict[str, bytes]:
 
 def native(program: CheckedProgram, modules: HostModules, float_size: int = 4) -> Backend:
     layout = Layout(struct.calcsize("P"), float_size)
-    return Direct(Linkage(program, modules, layout), HostLibrary(_library(program, layout)))
+    linkage = Linkage(program, modules, layout)
+    return Guarded(Direct(linkage, HostLibrary(_library(program, layout))), linkage)
 
 
 def emulated_core(program: CheckedProgram, modules: HostModules) -> Backend:
@@ -43,14 +45,16 @@ def emulated_core(program: CheckedProgram, modules: HostModules) -> Backend:
 
 
 def micropython(program: CheckedProgram, modules: HostModules, chip: Chip, is_native: bool = True) -> Backend:
-    return Remote(Linkage(program, modules, Layout(chip.word_size)), console(program, chip, is_native), is_native)
+    linkage = Linkage(program, modules, Layout(chip.word_size))
+    return Guarded(Remote(linkage, console(program, chip, is_native), is_native), linkage)
 
 
 def on_port(program: CheckedProgram, modules: HostModules, port: str) -> Backend:
     """The board says which chip to build for."""
     with _closed_on_failure(PortConsole(port)) as board:
         board.restart(install_on(board, program, is_native=True))
-        return Remote(Linkage(program, modules, Layout(board.chip.word_size)), board, is_native=True)
+        linkage = Linkage(program, modules, Layout(board.chip.word_size))
+        return Guarded(Remote(linkage, board, is_native=True), linkage)
 
 
 def console(program: CheckedProgram, chip: Chip, is_native: bool = True) -> Console:

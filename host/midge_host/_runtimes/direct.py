@@ -51,8 +51,10 @@ class Direct:
         arena, shape = Arena(linkage, machine), linkage.shape(entry.frame)
         frame = machine.allocate(shape.size)
         for name, type_, offset in zip(entry.names, entry.frame.items, shape.offsets, strict=False):
-            machine.write(frame + offset, arena.encode(type_, job.arguments[name], name))
-        call = machine.caller(index, frame, arena.place_globals())
+            given = job.arguments[name]
+            given = float(given) if name in entry.rounded and isinstance(given, int) else given
+            machine.write(frame + offset, arena.encode(type_, given, name))
+        call = machine.caller(index, frame, arena.place_globals(linkage.shared_by(entry)))
         arena.fill_records()
         return arena, frame, call
 

@@ -17,6 +17,7 @@ from midge_tools._compiler.layout import Layout
 from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram
 
+INEXACT = "a float would round this int; write float(x)"  # as in c/tick.h
 _CODES: dict[t.Type, str] = {t.BOOL: "?", t.INT: "i", t.U32: "I"}
 
 
@@ -39,15 +40,18 @@ class Port:
     type: t.Type
     columns: tuple[Column, ...]
     size: int  # bytes, in the compiled layout
+    may_round: bool = False  # an int that is given for a float
 
     def encode(self, rows: Rows) -> list[Rows]:
-        """Each column as its compiled type, refusing what that would change by more than rounding."""
+        """Each column as its compiled type, refusing what that would change, but for a float's rounding."""
         columns = []
         for values, column in zip(rows.T, self.columns, strict=True):
             with np.errstate(all="ignore"):
                 columns.append(values.astype(column.code))
             if column.code not in "fd" and not np.array_equal(columns[-1], values):
                 raise ValueError(f"the input {self.path} has a number that does not fit {self.type}")
+            if values.dtype.kind in "iu" and not self.may_round and columns[-1].tolist() != values.tolist():
+                raise OverflowError(f"the input {self.path}: {INEXACT}")
         return columns
 
     def decode(self, columns: list[Rows], count: int) -> Rows:
@@ -63,6 +67,7 @@ class Linkage:
         self.modules = modules
         self.records = {owner: layout.record(slots) for owner, slots in self.code.records.items()}
         self.shape = cache(layout.shape)
+        self._shared: dict[ir.Entry, set[ir.Slot]] = {}
         self._entries = {
             (
                 entry.function.source.module.path.resolve(),
@@ -80,6 +85,14 @@ class Linkage:
         """The module and the name of a module-level object."""
         module, name = slot.name.split(":")
         return self.modules.get(module), name
+
+    def shared_by(self, entry: ir.Entry) -> set[ir.Slot]:
+        """The module-level objects that it uses. The modules of the others may not even load here."""
+        if entry not in self._shared:
+            functions = ir.reached(entry.function) if None in self.records else []
+            fields = (node for function in functions for node in ir.walk(function.body) if isinstance(node, ir.Field))
+            self._shared[entry] = {field.slot for field in fields if not field.slot.owner}
+        return self._shared[entry]
 
     def entry_index(self, job: Job) -> int:
         code = getattr(job.function, "__code__", None)
@@ -116,7 +129,8 @@ class Linkage:
             type_ = slot.type
             slots.append(slot)
         if not isinstance(type_, t.Buffer) or type_ == t.BYTES or path == RESULT:
-            return Port(path, item, tuple(slots), type_, tuple(self._columns(type_, 0, "")), self.shape(type_).size)
+            columns = tuple(self._columns(type_, 0, ""))
+            return Port(path, item, tuple(slots), type_, columns, self.shape(type_).size, path in entry.rounded)
         code = self.element_code(type_)
         size, length = np.dtype(code).itemsize, len(numbers_in(job.at(path)))
         columns = tuple(Column(code, index * size, f"[{index}]") for index in range(length))

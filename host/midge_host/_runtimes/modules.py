@@ -30,6 +30,10 @@ class HostModules:
             self._loaded[name] = self._import(name)
         return self._loaded[name]
 
+    def if_loaded(self, name: str) -> ModuleType | None:
+        is_ours = name in self._loaded or (name in sys.modules and not _is_taken(self.sources.modules[name]))
+        return self.get(name) if is_ours else None
+
     def _import(self, name: str) -> ModuleType:
         others = {key: sys.modules.pop(key) for key, module in self._own.items() if _is_taken(module)}
         search_path = list(sys.path)

@@ -4,8 +4,11 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from midge_host._runtimes.guarded import Held
 from midge_host._runtimes.job import Backend, Stay, make_job
 from midge_tools._errors import MidgeError
+
+_REFRESH_EVERY = 64  # spans of stepping, since a look costs as much as many steps
 
 
 class Session:
@@ -21,13 +24,22 @@ class Session:
         self._backend: Backend | None = backend
         self._job = make_job(tick, (inbox, outbox), {}, {}, [])
         self._stay: Stay | None = None
+        self._spans = 0
 
     def stepping(self) -> AbstractContextManager[Callable[[], None]]:
         """Gives a function that takes one step, and raises what the tick raises."""
         if not self._backend:
             raise MidgeError("the runtime has been closed")
+        self._spans += 1
+        if self._spans % _REFRESH_EVERY == 0:
+            self.refresh()
         self._stay = self._stay or self._backend.hold(self._job)
         return self._stay.stepping()
+
+    def refresh(self) -> None:
+        """Let the next step see what has been assigned here without a pause. Raises if it is compiled in."""
+        if isinstance(self._stay, Held) and self._stay.is_outdated():
+            self.pause()
 
     def pause(self) -> None:
         """Copy the objects back, to be read and changed on CPython. The next step takes them as they are then."""

@@ -71,7 +71,7 @@ def self_test(console: Console, program: CheckedProgram, chip: Chip) -> SelfTest
     inventory = Inventory(program.code, Layout(chip.word_size))
     reference = Reference(program, inventory)
     names = [entry.function.source.name for entry in entries]
-    is_left = [bool(program.code.hidden) and entry.function.source.module.name in _PREBUILT for entry in entries]
+    is_left = [program.code.is_prebuilt and entry.function.source.module.name in _PREBUILT for entry in entries]
     chosen = [tick for tick in range(len(entries)) if not is_left[tick]]
     questions = choose(inventory, reference, chosen)
     answers = _ask(console, inventory, [question.trial.case.as_json() for question in questions])

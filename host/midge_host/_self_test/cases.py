@@ -29,7 +29,7 @@ Choices = dict[str, Any]  # by the path of what each decides
 
 
 class Impossible(Exception):
-    """The type holds itself, or is too large."""
+    """The type holds itself, is too large, or is only for tick code."""
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Inventory:
         """The arguments of `Rig.define` for each class. A board would intern each real name, all over its heap."""
         fields: dict[Class, Sequence[str]] = {value.cls: value.names for value in self.code.values}
         fields |= {cls: [slot.name for slot in slots] for cls, slots in self.code.records.items() if cls}
-        for cls in self.code.records:
+        for cls in self.code.open_records:
             if cls and for_image:
                 aliases = field_aliases(self.code, cls)
                 fields[cls] = [aliases.get(name, name) for name in fields[cls]]
@@ -86,7 +86,7 @@ class Inventor:
         self._tick = tick
         self._entry = inventory.code.entries[tick]
         self._random = Random(self._entry.function.source.name)
-        functions = _reached(self._entry.function)
+        functions = ir.reached(self._entry.function)
         nodes = [node for function in functions for node in ir.walk(function.body)]
         self._touched = {node.slot for node in nodes if isinstance(node, ir.Field)}
         self._integers = [int(x) for x in _constants(functions, t.INT, t.U32)] or [0]
@@ -121,6 +121,8 @@ class Inventor:
         if self._parts > _MOST_PARTS:
             raise Impossible
         match type_:
+            case t.Value(cls) | t.Instance(cls) if self._inventory.code.hides(cls):
+                raise Impossible
             case t.Tuple(items):
                 return ["tuple", *(self._plan(item, f"{path}[{i}]", within, is_used) for i, item in enumerate(items))]
             case t.Value(cls, names, items):
@@ -209,14 +211,6 @@ class Inventor:
         )
         (number,) = random.choices(options, (1, 1, 1, 3) if bounds or type_ == t.U32 else (8, 6, 3, 1))
         return min(max(number, low), high)
-
-
-def _reached(function: ir.Function) -> list[ir.Function]:
-    found = [function]
-    for caller in found:
-        callees = dict.fromkeys(node.function for node in ir.walk(caller.body) if isinstance(node, ir.Call))
-        found += [callee for callee in callees if callee not in found]
-    return found
 
 
 def _constants(functions: Iterable[ir.Function], *types: t.Type) -> list[float]:

@@ -84,7 +84,7 @@ class Reference:
         for (name, plan), type_, offset in zip(case.arguments, entry.frame.items, shape.offsets, strict=False):
             machine.write(frame + offset, arena.encode(type_, rig.make(plan), name))
         linkage.shared = SimpleNamespace(**{self._inventory.shared[n].name: rig.make(plan) for n, plan in case.shared})
-        call = machine.caller(case.tick, frame, arena.place_globals())
+        call = machine.caller(case.tick, frame, arena.place_globals(self._inventory.shared))
         arena.fill_records()
         error = parse_error(text) if (text := call()) else None
         result = machine.read(frame + shape.offsets[-1], linkage.shape(entry.function.result).size)

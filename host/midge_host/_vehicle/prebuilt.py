@@ -54,20 +54,25 @@ class _Arena(Arena):
         return address
 
 
-def classes_in(root: object) -> frozenset[str]:
-    """Those of all the objects that it leads to, each after its module's name."""
-    found, pending = {}, [root]
+def classes_in(root: object) -> dict[str, frozenset[str]]:
+    """Those of all the objects that it leads to, by full name, each with the fields that all its objects have."""
+    found: dict[str, frozenset[str]] = {}
+    seen, pending = set(), [root]
     for item in pending:  # which grows
-        if id(item) not in found:
-            found[id(item)] = f"{type(item).__module__}.{type(item).__name__}"
-            pending += item if isinstance(item, tuple) else getattr(item, "__dict__", {}).values()
-    return frozenset(found.values())
+        if id(item) not in seen:
+            seen.add(id(item))
+            name, fields = _full_name(item), getattr(item, "__dict__", {})
+            found[name] = found.get(name, frozenset(fields)).intersection(fields)
+            pending += item if isinstance(item, tuple) else fields.values()
+    return found
 
 
 def restoring_source(linkage: Linkage, root: object) -> str:
-    """A module whose `make()` gives a copy of `root`, and then forgets itself."""
-    assert None not in linkage.records, "module-level objects cannot be prebuilt"
-    (cls,) = (cls for cls in linkage.records if cls and cls.name == type(root).__name__)
+    """A module whose `make()` gives a copy of `root`, and then forgets itself.
+
+    Module-level buffers and instances are not in it: each module makes its own when it is imported.
+    """
+    (cls,) = (cls for cls in linkage.records if cls and cls.full_name == _full_name(root))
     (blocks, buffers), (moved, _) = (_lay_out(linkage, t.Instance(cls), root, base) for base in _BASES)
     order = [*buffers, *(number for number in reversed(range(len(blocks))) if number not in buffers)]
     places, size = {number: place for place, number in enumerate(order)}, linkage.layout.word_size
@@ -85,6 +90,10 @@ def restoring_source(linkage: Linkage, root: object) -> str:
         "def make():\n    del sys.modules[__name__]\n"
         f"    return {IMAGE_MODULE}.restore({arguments}, {b''.join(contents + pointers)!r})\n"
     )
+
+
+def _full_name(item: object) -> str:
+    return f"{type(item).__module__}.{type(item).__name__}"
 
 
 def _lay_out(linkage: Linkage, type_: t.Type, root: object, base: int) -> tuple[list[bytes], dict[int, str]]:

@@ -11,7 +11,7 @@ import struct
 from array import array
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial, partialmethod, reduce, wraps
+from functools import partial, reduce, wraps
 from types import SimpleNamespace
 
 from tools.generated.grammar import LEAVES
@@ -143,7 +143,7 @@ class Oracle:
 
     def compared(self, value):
         self._unlike_micropython(hasattr(value, "__dict__"))  # it does not try `b < a` for `a > b`
-        return _Compared(value, self._reals.round)
+        return value
 
     def searched(self, container):
         self._unlike_micropython(isinstance(container, array))
@@ -180,7 +180,11 @@ class Oracle:
             if int(value) not in (INT if annotation == "int" else U32):
                 raise OverflowError
             return int(value)
-        return self._reals.round(value) if annotation == "float" else value
+        if annotation != "float":
+            return value
+        if isinstance(value, int) and self._reals.round(value) != value:  # unless only arithmetic meets it
+            self._may_overflow(value, range(0))
+        return self._reals.round(value)
 
     def _unlike_micropython(self, is_so):
         if is_so:
@@ -226,25 +230,6 @@ def _with_value_errors(function, *arguments):
         return function(*arguments)
     except struct.error as error:
         raise ValueError from error
-
-
-class _Compared:
-    """An operand of a comparison, which is rounded if the other is a float."""
-
-    def __init__(self, value, round_):
-        self._value, self._round = value, round_
-
-    def _compare(self, test, other):
-        pair = self._value, other._value
-        is_mixed = {type(one) for one in pair} == {int, float}
-        return test(*map(self._round, pair)) if is_mixed else test(*pair)
-
-    __lt__ = partialmethod(_compare, operator.lt)
-    __le__ = partialmethod(_compare, operator.le)
-    __gt__ = partialmethod(_compare, operator.gt)
-    __ge__ = partialmethod(_compare, operator.ge)
-    __eq__ = partialmethod(_compare, operator.eq)
-    __ne__ = partialmethod(_compare, operator.ne)
 
 
 def _call(method, *arguments):

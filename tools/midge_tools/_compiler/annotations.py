@@ -42,6 +42,11 @@ class Annotations:
         self._values: dict[Class, t.Value] = {}
         self._resolving: list[Class | Assigned] = []
 
+    @property
+    def value_classes(self) -> list[Class]:
+        """Those that have been met."""
+        return list(self._values)
+
     def resolve(self, module: Module, node: ast.expr) -> t.Type:
         try:
             return self._resolve(module, node)
@@ -118,7 +123,7 @@ class Annotations:
         kept = [option for option in options if not ast.unparse(option).startswith("list[")]
         if not kept or all(ast.unparse(option) == "None" for option in kept):
             kept = options
-        return t.join(self._resolve(module, option) for option in kept)
+        return t.as_declared(t.join(self._resolve(module, option) for option in kept))
 
     def _close(self, type_: t.Type, holder: Class | None) -> t.Type:
         """Replace each Protocol by the union of the program's classes that have its members."""

@@ -15,9 +15,9 @@ from midge_tools._errors import MidgeError
 # The names that the binding itself uses; each becomes `Q_<name>`.
 _OWN_NAMES = (
     *ir.EXCEPTIONS, "MemoryError", "ImportError", "builtins", "array", "object", "int", "float", "tuple",
-    "bytes", "bytearray", "function", "tick", "bind", "share", "stub", "base", "restore", "_midge_record",
+    "bytes", "bytearray", "function", "tick", "bind", "share", "stub", "base", "seal", "restore", "_midge_record",
     "__new__", "__getattr__", "__setattr__", "__delattr__", "__repr__", "hasattr", "midge._repr", "describe",
-    "midge._parts", "find", "find_method", "Record",
+    "midge._parts", "find", "find_method", "Record", "_midge_sealed",
 )  # fmt: skip
 _KINDS: dict[t.Type, str] = {
     t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT",
@@ -40,16 +40,16 @@ class NativeModule:
 
 def classes_of(program: ir.Program) -> list[Class | None]:
     """The classes that the image must be told of, in the order of their numbers."""
-    return [*program.records, *(value.cls for value in program.values)]
+    return [*program.open_records, *(value.cls for value in program.values)]
 
 
 def field_aliases(program: ir.Program, cls: Class | None) -> dict[str, str]:
-    """Short names for the private fields of a class of the library, and all those of a hidden one. Classes share them.
+    """Short names for the private fields of a class of the library. Classes share them.
 
     MicroPython interns each name for good, at about 22 bytes. The image knows the real ones only by their hashes.
     """
     slots = program.records[cls]
-    private = [slot for slot in slots if program.hides(cls) or (slot.name.startswith("_") and not slot.default)]
+    private = [slot for slot in slots if slot.name.startswith("_") and not slot.default]
     names = sorted(slot.name for slot in private if slot.owner and slot.owner.module.is_firmware)
     return {name: f"_{number}" for number, name in enumerate(names)}
 
@@ -109,7 +109,7 @@ def native_module(program: ir.Program, layout: Layout) -> NativeModule:
 
 class _Tables:
     def __init__(self, program: ir.Program, declarations: Declarations) -> None:
-        aliases = max((list(field_aliases(program, cls).values()) for cls in program.records), key=len, default=[])
+        aliases = max((list(field_aliases(program, cls).values()) for cls in program.open_records), key=len, default=[])
         self.qstrs = {name: index + 1 for index, name in enumerate([*_OWN_NAMES, *aliases])}
         self._program = program
         self._c = declarations
@@ -124,23 +124,24 @@ class _Tables:
 
     def lines(self) -> list[str]:
         program = self._program
-        classes = [self._record(owner) for owner in program.records]
+        classes = [self._record(owner) for owner in program.open_records]
         ticks = [self._tick(index, entry) for index, entry in enumerate(program.entries)]
-        homes = [cls.module.name if cls and not program.hides(cls) else "" for cls in self._classes if program.hidden]
+        homes = [cls.module.name if cls else "" for cls in self._classes if program.is_prebuilt]
         home_rows = [str(self._qstr(name) if name else 0) for name in homes]
         frames = [entry.frame for entry in program.entries]
-        fields = [slot.type for slots in program.records.values() for slot in slots]
+        fields = [slot.type for owner in program.open_records for slot in program.records[owner]]
         constants = {
             **{f"Q_{name.replace('.', '_')}": self.qstrs[name] for name in _OWN_NAMES},
             "FIRST_ALIAS": len(_OWN_NAMES) + 1,
             "NUMBER_BITS": _NUMBER_BITS,
-            "RECORD_COUNT": len(program.records),
+            "RECORD_COUNT": len(classes),
             "CLASS_COUNT": len(self._classes),
             "TICK_COUNT": len(ticks),
             "GLOBALS_CLASS": self._classes.index(None) if None in self._classes else -1,
             "FRAME_BYTES": self._largest(frames),
             "FIELD_BYTES": self._largest(fields),
-            "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.hidden else 0,
+            "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.is_prebuilt else 0,
+            "WATCHES": int(bool(program.watched)),
             "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames),
         }
         return [
@@ -189,16 +190,15 @@ class _Tables:
             )
             for slot, offset in shape.offsets.items()
         ]
-        aliases = {} if self._program.hides(owner) else aliases  # only the self-test sets their fields
         hashed = [*aliases, *(self._program.sealed[owner] if owner else [])]
         numbers = [shape.size, self._add(fields), len(fields), len(self._hashes), len(aliases), len(hashed)]
-        self._hashes += [f"{_name_hash(name)}u" for name in hashed]
+        self._hashes += [f"{name_hash(name)}u" for name in hashed]
         return f"{{{', '.join(map(str, numbers))}}}"
 
     def _tick(self, index: int, entry: ir.Entry) -> str:
         source, offsets = entry.function.source, self._c.layout.shape(entry.frame).offsets
         rows = [
-            self._member(name, type_, offset, entry.defaults.get(name))
+            self._member(name, type_, offset, entry.defaults.get(name), name not in entry.rounded)
             for name, type_, offset in zip([*entry.names, ""], entry.frame.items, offsets, strict=True)
         ]
         keeps_tables = any(_holds_table(slot.type) for slot in entry.function.stores)
@@ -212,13 +212,13 @@ class _Tables:
         return f"{{{{&function_type, call_tick}}, {entry_symbol(index)}, {', '.join(str(int(n)) for n in numbers)}}}"
 
     def _member(
-        self, name: str, type_: t.Type, offset: int, default: ir.Expression | None = None, is_required: bool = False
+        self, name: str, type_: t.Type, offset: int, default: ir.Expression | None = None, is_strict: bool = False
     ) -> str:
         initial = 0
         if default:
             key = self._c.type(type_), self._c.constant(default)
             initial = self._defaults.setdefault(key, len(self._defaults) + 1)
-        return f"{{{self._qstr(name) if name else 0}, {self._type(type_)}, {offset}, {initial}, {int(is_required)}}}"
+        return f"{{{self._qstr(name) if name else 0}, {self._type(type_)}, {offset}, {initial}, {int(is_strict)}}}"
 
     def _add(self, rows: list[str]) -> int:
         self._members += rows
@@ -245,6 +245,8 @@ class _Tables:
     def _describe(self, type_: t.Type, offsets: tuple[int, ...]) -> tuple[str, int, list[str]]:
         """The type's kind, its detail and its members, as `struct type` in c/schema.h has them."""
         match type_:
+            case t.Instance(cls) | t.Value(cls) if self._program.hides(cls):
+                return "HIDDEN", 0, []
             case t.Instance(cls):
                 return "RECORD", self._classes.index(cls), []
             case t.Value(cls, names, items):
@@ -260,7 +262,7 @@ class _Tables:
         return _KINDS[type_], 0, []
 
 
-def _name_hash(name: str) -> int:
+def name_hash(name: str) -> int:
     """32-bit FNV-1a, as c/binding_records.h has it."""
     return reduce(lambda hashed, byte: (hashed ^ byte) * 0x01000193 % 2**32, name.encode(), 0x811C9DC5)
 

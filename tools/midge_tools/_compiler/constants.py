@@ -44,7 +44,7 @@ def convert(constant: ir.Expression, target: t.Type) -> ir.Expression | None:
             options = (convert(constant, member) for member in members)
             return next((ir.Wrap(target, option) for option in options if option), None)
         case ir.Constant(value=int(value)), _ if target == t.FLOAT:
-            return real(value)
+            return real(value) if array("f", [real(value).value or 0])[0] == value else None
         case ir.Constant(value=int(value)), _ if target in (t.INT, t.U32, t.LONG):
             low, high = t.RANGES[target]
             return ir.Constant(target, int(value)) if low <= value <= high else None

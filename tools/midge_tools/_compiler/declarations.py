@@ -7,7 +7,7 @@ from array import array
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class
-from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.layout import Layout, has_header
 
 _SCALARS: dict[t.Type, str] = {
     t.BOOL: "bool", t.INT: "int32_t", t.U32: "uint32_t", t.WRAPPED: "uint32_t", t.LONG: "int64_t", t.FLOAT: "mg_real",
@@ -135,7 +135,8 @@ class Declarations:
     def _define_record(self, owner: Class | None) -> None:
         name, shape = self.record(owner), self.records[owner]
         fields = [f"    {self.type(slot.type)} {self.field(slot)};" for slot in shape.offsets]
-        self.lines += [f"{name} {{", f"    MG_RECORD_HEADER({len(fields) // 8 + 1})", *fields, "};"]
+        header = ["    MG_RECORD_HEADER"] * has_header(shape.offsets)
+        self.lines += [f"{name} {{", *header, f"    uint8_t is_set[{len(fields) // 8 + 1}];", *fields, "};"]
         self.lines += [
             f'_Static_assert(__builtin_offsetof({name}, {self.field(slot)}) == {offset}, "layout");'
             for slot, offset in shape.offsets.items()

@@ -87,6 +87,10 @@ class Class:
         return self.node.name
 
     @property
+    def full_name(self) -> str:
+        return f"{self.module.name}.{self.name}"
+
+    @property
     def functions(self) -> list[Function]:
         return [*self.methods.values(), *self.setters.values()]
 

@@ -39,7 +39,7 @@ class Evaluator:
             case External(name):
                 return _external(name)
             case Module():
-                return _ModuleView(lambda name: self._dependency(self._names.attribute(definition, name)))
+                return _ModuleView(lambda name: self._dependency(self._names.attribute, definition, name))
             case Assigned(module, name, statement):
                 assigned = self._run(module, statement)[name]
                 if isinstance(cls := self.definition_of(type(assigned)), Class) and cls.kind == "value":
@@ -61,6 +61,12 @@ class Evaluator:
         scope = dict(vars(self.value(owner))) if owner and mentioned & set(owner.assignments) else {}
         with _reporting(module, node):
             return eval(compile(ast.Expression(node), str(module.path), "eval"), self._namespace(module), scope)
+
+    def known(self, definition: Definition | None) -> object:
+        """The value of an assignment that has been run; otherwise the definition itself."""
+        if isinstance(definition, Assigned) and definition.statement in self._results:
+            return self._results[definition.statement][definition.name]
+        return definition
 
     def definition_of(self, value: object) -> Function | Class | None:
         """The source of a function or class that evaluation made."""
@@ -86,12 +92,14 @@ class Evaluator:
         def find(name: str) -> object:
             if name == "const":  # MicroPython knows this name, wherever it was imported from
                 return _external("midge.subset.const")
-            return self._dependency(self._names.lookup(module, name))
+            return self._dependency(self._names.lookup, module, name)
 
         return self._namespaces.setdefault(module, {"__name__": module.name, "__builtins__": _OnDemand(find)})
 
-    def _dependency(self, definition: Definition) -> object:
+    def _dependency(self, find: Callable[[Module, str], Definition], module: Module, name: str) -> object:
         """The value of a name that another constant is computed from."""
+        with self._names.noting():
+            definition = find(module, name)
         value, use = self.value(definition), (definition, *self._running)
         if isinstance(definition, Assigned | Function | Class) and use not in self._settled:
             if place := self._changes.first(definition, value, self._running):

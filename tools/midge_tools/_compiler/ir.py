@@ -4,11 +4,12 @@ An expression has no effect and may be evaluated late, except `Call`, `Primitive
 lowering assigns to a variable at once. That keeps Python's order of evaluation, which C does not promise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from midge_tools._compiler import definitions
 from midge_tools._compiler import types as t
+from midge_tools._compiler.sources import Module
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ class Slot:
     type: t.Type
     is_always_set: bool  # before tick code can see the object, so that reading it needs no check
     default: "Expression | None" = None
+    is_hidden: bool = False  # its class is, so that its record needs no header
 
 
 @dataclass(frozen=True)
@@ -196,6 +198,7 @@ class Entry:
     function: Function
     names: list[str]  # of the parameters
     defaults: dict[str, Expression]
+    rounded: frozenset[str] = frozenset()  # the float parameters that take any int, since they only meet arithmetic
 
     @property
     def frame(self) -> t.Tuple:
@@ -208,7 +211,11 @@ class Prebuilt:
     """What the compiler is told of objects that are made on the host, and only restored on a board."""
 
     hidden: frozenset[str] = frozenset()  # modules that the interpreter never sees, so their ticks need no entries
-    made: frozenset[str] = frozenset()  # each class that has an instance, after its module's name and a dot
+    # By full name, each class that has an instance, with the fields that all of them have.
+    made: Mapping[str, frozenset[str]] = field(default_factory=dict)
+
+
+ABSENT = object()  # stands for a name that a module must go on lacking, such as that of a built-in
 
 
 @dataclass
@@ -218,10 +225,28 @@ class Program:
     records: dict[definitions.Class | None, list[Slot]]  # None holds the module-level objects
     values: list[t.Value]  # those that cross to or from the interpreter
     sealed: dict[definitions.Class, list[str]]  # constants and methods compiled in, which no instance may shadow
+    # The names in each module and class that nothing may assign. Each has its constant value, or else its definition.
+    compiled_in: dict[Module | definitions.Class, dict[str, object]]
+    watched: set[definitions.Class]  # of those, the classes that must stay open, since set-up code has variables there
     hidden: frozenset[str] = frozenset()  # as in `Prebuilt`
+    is_prebuilt: bool = False
 
     def hides(self, cls: definitions.Class | None) -> bool:
         return cls is not None and cls.module.name in self.hidden
+
+    @property
+    def open_records(self) -> list[definitions.Class | None]:
+        """Those that the interpreter may meet."""
+        return [owner for owner in self.records if not self.hides(owner)]
+
+
+def reached(function: Function) -> list[Function]:
+    """It, and all that it calls."""
+    found = [function]
+    for caller in found:  # which grows
+        callees = dict.fromkeys(node.function for node in walk(caller.body) if isinstance(node, Call))
+        found += [callee for callee in callees if callee not in found]
+    return found
 
 
 def is_constant(expression: Expression) -> bool:

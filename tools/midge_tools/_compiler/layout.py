@@ -1,6 +1,6 @@
 """Where each part of a value lies in memory. The generated C asserts that its compiler agrees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from midge_tools._compiler import ir
@@ -45,9 +45,14 @@ class Layout:
     def record(self, slots: Sequence[ir.Slot]) -> RecordShape:
         # Small fields first: Thumb reaches only the first 128 bytes of a record in one instruction.
         ordered = sorted(slots, key=lambda slot: (self.shape(slot.type).size, slot.name))
-        header = Shape(2 * self.word_size + 4, self.word_size)
+        header = Shape(2 * self.word_size + 4 if has_header(slots) else 0, self.word_size)
         whole = _struct([header, Shape(len(slots) // 8 + 1, 1), *(self.shape(slot.type) for slot in ordered)])
         return RecordShape(whole.size, whole.offsets[1], dict(zip(ordered, whole.offsets[2:], strict=True)))
+
+
+def has_header(slots: Iterable[ir.Slot]) -> bool:
+    """Only the binding reads one."""
+    return not any(slot.is_hidden for slot in slots)
 
 
 def round_up(size: int, alignment: int) -> int:

@@ -5,6 +5,7 @@ import builtins
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function, FunctionKind
@@ -41,6 +42,9 @@ class Names:
         self._bindings = {module: _bindings(module) for module in sources.modules.values()}
         self._defined: dict[ast.stmt, Function | Class] = {}
         self._following: set[tuple[Module, str]] = set()
+        self._is_noting = False
+        # The names that compiled code depends on, each in every module that passes it on. None: the module lacks it.
+        self.noted: dict[Module, dict[str, Definition | None]] = defaultdict(dict)
         self.reassigned: dict[tuple[Definition, str], str] = {}  # where the program assigns `owner.name`
         self.attribute_uses = [use for module in self._bindings for use in self._uses(module, module.tree, {}, None)]
         for use in self.attribute_uses:
@@ -50,6 +54,15 @@ class Names:
     def require_unchanged(self, owner: Definition, name: str) -> None:
         if place := self.reassigned.get((owner, name)):
             raise Refusal(f"'{name}' is not a constant, since {place} assigns it; keep it in a field of an object")
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """What is looked up meanwhile is compiled in."""
+        self._is_noting = True
+        try:
+            yield
+        finally:
+            self._is_noting = False
 
     def lookup(self, module: Module, name: str) -> Definition:
         if found := self._own(module, name):
@@ -109,6 +122,12 @@ class Names:
                 yield AttributeUse(module, node, owner, inside)
 
     def _own(self, module: Module, name: str) -> Definition | None:
+        found = self._bound_in(module, name)
+        if self._is_noting:
+            self.noted[module][name] = found
+        return found
+
+    def _bound_in(self, module: Module, name: str) -> Definition | None:
         self.require_unchanged(module, name)
         if (module, name) in self._following:
             return None  # `from . import x` in a package's own __init__.py, or a circle of imports

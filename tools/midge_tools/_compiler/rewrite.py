@@ -13,6 +13,7 @@ from midge_tools._compiler.bytecode.uses import Item
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.names import TICK, Names
+from midge_tools._compiler.seals import class_seal, module_seal, sealed_classes
 from midge_tools._compiler.sources import Module, imported_names, is_type_checking_block
 
 IMAGE_MODULE = "_midge_image"
@@ -31,7 +32,7 @@ class Rewritten:
 
 def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterable[Module]) -> Rewritten:
     """`installed` is the program's modules and any that go beside them."""
-    texts = {module: Text(module) for name, module in names.sources.modules.items() if name not in program.hidden}
+    texts = {module: Text(module) for module in names.sources.modules.values()}
     placement = place(names, program, installed)
     _leave_out(names, program, placement, texts)
     for number, part in enumerate(placement.parts):
@@ -42,7 +43,7 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
         source = entry.function.source
         _assign(names, texts[source.module], source.module, source.node, f"{_IMAGE}.tick({handle})")
     for handle, cls in zip(numbers.classes, classes_of(program), strict=True):
-        if cls is None or program.hides(cls):
+        if cls is None:
             continue
         if cls.module.is_firmware and cls in program.records:
             texts[cls.module].add_base(cls.node, f"{_IMAGE}.base()")
@@ -58,9 +59,13 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
         found = names.lookup(names.sources.modules[module_name], name)
         assert isinstance(found, Assigned)
         texts[found.module].extend(found.statement, f"; {_IMAGE}.share({handle}, {name})")
+    for cls in sealed_classes(program, names.definitions(), {item.node for item in placement.resident}):
+        texts[cls.module].follow(cls.node, class_seal(program, cls, _IMAGE))
     parts = [(part.module, _part_text(part, texts[part.module])) for part in placement.parts]
-    ends = dict.fromkeys(placement.transient, f"{_MARK} = None\n")
-    return Rewritten({module.name: text.result() + ends.get(module, "") for module, text in texts.items()}, parts)
+    ends = {
+        one: f"{_MARK} = None\n" * (one in placement.transient) + module_seal(program, one, _IMAGE) for one in texts
+    }
+    return Rewritten({module.name: text.result() + ends[module] for module, text in texts.items()}, parts)
 
 
 def built_subset(module: Module, has_image: bool) -> str:
@@ -78,7 +83,9 @@ def _leave_out(names: Names, program: ir.Program, placement: Placement, texts: d
         by_statement[item.origin].append(item)
     # The image needs these modules' objects and classes, even where no bytecode does.
     needed = {slot.name.partition(":")[0] for slot in program.records.get(None, [])}
-    needed |= {value.cls.module.name for value in program.values if not program.hidden}  # or it imports them itself
+    needed |= {
+        value.cls.module.name for value in program.values if not program.is_prebuilt
+    }  # or it imports them itself
     for statement, items in by_statement.items():
         item, kept = items[0], [one for one in items if one in placement.resident]
         if item.owner and item.owner not in placement.resident:
@@ -170,7 +177,7 @@ def _part_text(part: Part, text: Text) -> str:
 
 def _shorten_fields(names: Names, program: ir.Program, texts: dict[Module, Text]) -> None:
     """The image answers to both names, so a use that is missed here costs only the memory."""
-    aliases = {cls: field_aliases(program, cls) for cls in program.records if cls and not program.hides(cls)}
+    aliases = {cls: field_aliases(program, cls) for cls in program.open_records if cls}
     strings = (node for module in texts for node in module.nodes if isinstance(node, ast.JoinedStr))
     unplaced = {node for string in strings for node in ast.walk(string)}  # CPython's columns are not exact there
     for use in names.attribute_uses:

@@ -139,6 +139,11 @@ def is_number(type_: Type) -> bool:
     return type_ == FLOAT or is_integer(type_)
 
 
+def is_mixed(type_: Type) -> bool:
+    """Whether it is an int on some paths and a float on the others."""
+    return isinstance(type_, Union) and all(map(is_number, type_.members))
+
+
 def members(type_: Type) -> tuple[Type, ...]:
     return type_.members if isinstance(type_, Union) else (type_,)
 
@@ -193,13 +198,23 @@ def join(types: Iterable[Type]) -> Type:
     return found[0] if len(found) == 1 else Union(tuple(sorted(found, key=_sort_key)))
 
 
+def as_declared(type_: Type) -> Type:
+    """In an annotation `int | float` means `float`, as it does to a type checker."""
+    match type_:
+        case Union(options):
+            return join(FLOAT if FLOAT in options and is_integer(one) else as_declared(one) for one in options)
+        case Tuple(items):
+            return Tuple(tuple(map(as_declared, items)))
+        case Table(item):
+            return Table(as_declared(item))
+    return type_
+
+
 def _merge(a: Type, b: Type) -> Type | None:
     """One type for both, where Python would treat them alike; None where they must stay apart in a union."""
     if a == b:
         return a
-    if is_number(a) and is_number(b):
-        if FLOAT in (a, b):
-            return FLOAT
+    if is_integer(a) and is_integer(b):
         return b if a == BOOL else a if b == BOOL else LONG
     if {a, b} == {BYTES, BYTEARRAY}:
         return BYTES
@@ -214,5 +229,7 @@ def _items(type_: Tuple | Table) -> tuple[Type, ...]:
     return type_.items if isinstance(type_, Tuple) else (type_.item,)
 
 
-def _sort_key(type_: Type) -> tuple[bool, str, str]:
-    return type_ == NONE, str(type_), type_.cls.module.name if isinstance(type_, Value | Instance) else ""
+def _sort_key(type_: Type) -> tuple[bool, bool, str, str]:
+    """Ints come first, since a value becomes the first member that takes it."""
+    home = type_.cls.module.name if isinstance(type_, Value | Instance) else ""
+    return type_ == NONE, not is_integer(type_), str(type_), home

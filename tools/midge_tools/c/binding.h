@@ -1,6 +1,7 @@
 // The native module that MicroPython imports. A rewritten module takes its ticks from `tick(number)`, hands over
 // its classes with `bind(number, cls)`, and its module-level buffers and instances with `share(number, object)`.
 // `stub(key)` stands for a function that is loaded when it is called, and `base()` is the library's base class.
+// `seal(owner, flags)` closes a module or a class to the assignments that compiled code would never see.
 
 #pragma once
 
@@ -16,6 +17,7 @@ void mg_chip_init(void);
 #include "binding_convert.h"
 #include "binding_records.h"
 #include "binding_prebuilt.h"
+#include "binding_seals.h"
 
 void mg_raise(const char *error) {
     throw(Q_IndexError + error[0] - 'A', error + 1);
@@ -31,6 +33,7 @@ static mp_obj call_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *a
     for (size_t i = 0; i < tick->count; i++, parameter++) {
         mp_obj argument = i < n_args ? args[i] : NULL;
         conversion.name = QSTR(parameter->name);
+        conversion.may_round = !parameter->is_strict;
         for (const mp_obj *pair = args + n_args; pair < args + n_args + 2 * n_kw; pair += 2) {
             if (!argument && pair[0] == MP_NAME(conversion.name)) {
                 argument = pair[1];
@@ -46,8 +49,9 @@ static mp_obj call_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *a
         }
     }
     if (keywords_used != n_kw) fail(Q_TypeError, "%q() is given an unknown or repeated keyword", QSTR(tick->name), 0, 0);
+    if (WATCHES) check_watches();
     tick->enter(frame);
-    return to_python(parameter->type, frame + parameter->offset);
+    return to_python(parameter->type, frame + parameter->offset, false);
 }
 
 // A module gives a key above the number. The host, which knows the image that it is driving, gives none.
@@ -163,6 +167,7 @@ mp_obj mg_import(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
         {&function_type, share_global},
         {&function_type, new_stub},
         {&function_type, get_base},
+        {&function_type, seal},
         {&function_type, PREBUILT_KEY ? restore : NULL},
     };
     struct roots *roots = mg_roots;

@@ -8,6 +8,8 @@
 struct conversion {
     mp_qstr name;                 // of the parameter or field, for messages
     char *scratch, *scratch_end;  // stack that tables may use instead of the heap
+    bool may_round;               // an int that is given for a float
+    bool is_field;                // so that tick code keeps a copy, and the original must not change
 };
 
 static mg_record *record_of(mp_obj object);
@@ -81,12 +83,23 @@ static uint32_t to_integer(mp_obj object, bool is_signed, mp_qstr name) {
     return mp_to_word(object, MP_NATIVE_UINT);
 }
 
+static void require_exact(mp_obj integer, const void *converted, mp_qstr name) {
+    intptr_t number = MP_SMALL_INT_VALUE(integer);
+    if (MP_IS_SMALL_INT(integer) && number == (int32_t)number) {
+        if (mg_float_floor_int(number) == number) return;
+    } else {
+        mp_obj real = mp_load_element('f', converted, 0);
+        if (mp_binary_op(MP_OP_EQUAL, mp_call((mp_obj)mg_roots->int_type, 1, &real), integer) == mp_true) return;
+    }
+    fail(Q_OverflowError, "%q: %s", name, (uintptr_t)&mg_inexact_text[1], 0);
+}
+
 static mg_record *complete_record(mp_obj object, unsigned class_number) {
     mg_record *record = record_of(object);
     if (record->class_number != class_number) throw(Q_TypeError, "the object is of another build");
     const struct member *fields = &members[record_classes[class_number].first];
     for (unsigned bit = 0; record->missing; bit++) {
-        if (fields[bit].is_required && !MG_IS_SET(record, bit)) {
+        if (fields[bit].is_strict && !MG_IS_SET(record, bit)) {
             fail(Q_AttributeError, "%q.%q is not set", type_of(object)->name, QSTR(fields[bit].name), 0);
         }
     }
@@ -126,7 +139,10 @@ static void from_python(unsigned type_number, mp_obj object, char *out, struct c
         case KIND_BOOL: *(bool *)out = object == mp_true || object == MP_SMALL_INT(1); break;
         case KIND_INT:
         case KIND_U32: *(uint32_t *)out = to_integer(object, type->kind == KIND_INT, conversion->name); break;
-        case KIND_FLOAT: mp_store_element('f', out, 0, object); break;
+        case KIND_FLOAT:
+            mp_store_element('f', out, 0, object);
+            if (!conversion->may_round && type_of(object) == mg_roots->int_type) require_exact(object, out, conversion->name);
+            break;
         case KIND_RECORD: *(mg_record **)out = complete_record(object, type->detail); break;
         case KIND_TUPLE:
         case KIND_VALUE:
@@ -134,6 +150,7 @@ static void from_python(unsigned type_number, mp_obj object, char *out, struct c
                 mp_obj item = type->kind == KIND_TUPLE ? tuple->items[i] : mp_load_attr(object, QSTR(parts[i].name));
                 from_python(parts[i].type, item, out + parts[i].offset, conversion);
             }
+            if (type->kind == KIND_VALUE && conversion->is_field) ((struct mp_map *)object)->flags |= MP_MAP_IS_FIXED;
             break;
         case KIND_TABLE: {
             size_t item_size = types[type->detail].size;
@@ -147,7 +164,8 @@ static void from_python(unsigned type_number, mp_obj object, char *out, struct c
     }
 }
 
-static mp_obj to_python(unsigned type_number, const char *in) {
+// A @value that is copied from a field is fixed, since a change to the copy would be lost.
+static mp_obj to_python(unsigned type_number, const char *in, bool is_field) {
     const struct type *type = &types[type_number];
     const struct member *parts = &members[type->first];
     switch (type->kind) {
@@ -157,13 +175,14 @@ static mp_obj to_python(unsigned type_number, const char *in) {
         case KIND_U32: return mp_from_word(*(const uint32_t *)in, MP_NATIVE_UINT);
         case KIND_FLOAT: return mp_load_element('f', in, 0);
         case KIND_RECORD: return owner_of(*(mg_record *const *)in, type->detail);
+        case KIND_HIDDEN: throw(Q_AttributeError, "this part of a prebuilt object is only for tick code");
         case KIND_UNION: {
             const struct member *option = &parts[*(const uint16_t *)in];
-            return to_python(option->type, in + option->offset);
+            return to_python(option->type, in + option->offset, is_field);
         }
         case KIND_TUPLE: {
             struct mp_tuple *tuple = mp_new_tuple(type->count, NULL);
-            for (unsigned i = 0; i < type->count; i++) tuple->items[i] = to_python(parts[i].type, in + parts[i].offset);
+            for (unsigned i = 0; i < type->count; i++) tuple->items[i] = to_python(parts[i].type, in + parts[i].offset, is_field);
             return tuple;
         }
         case KIND_VALUE: {
@@ -171,8 +190,10 @@ static mp_obj to_python(unsigned type_number, const char *in) {
             if (!cls) fail(Q_RuntimeError, "import the module of %s first", (uintptr_t)&labels[type->label], 0, 0);
             mp_obj value = mp_call(mg_roots->new_object, 1, &cls);
             for (unsigned i = 0; i < type->count; i++) {
-                mp_store_attr(value, QSTR(parts[i].name), to_python(parts[i].type, in + parts[i].offset));
+                mp_obj arguments[] = {value, MP_NAME(QSTR(parts[i].name)), to_python(parts[i].type, in + parts[i].offset, is_field)};
+                mp_call(mg_roots->set_attribute, 3, arguments);
             }
+            if (is_field) ((struct mp_map *)value)->flags |= MP_MAP_IS_FIXED;
             return value;
         }
     }
@@ -180,7 +201,7 @@ static mp_obj to_python(unsigned type_number, const char *in) {
     if (type->kind != KIND_TABLE) return sequence->type ? sequence : mp_new_bytes(sequence->items, sequence->length);
     struct mp_tuple *tuple = mp_new_tuple(sequence->length, NULL);
     for (size_t i = 0; i < sequence->length; i++) {
-        tuple->items[i] = to_python(type->detail, (char *)sequence->items + i * types[type->detail].size);
+        tuple->items[i] = to_python(type->detail, (char *)sequence->items + i * types[type->detail].size, is_field);
     }
     return tuple;
 }

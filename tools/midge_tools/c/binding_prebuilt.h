@@ -14,7 +14,7 @@ static mp_obj class_object(unsigned class_number) {
 static mp_obj owner_of(mg_record *record, unsigned class_number) {
     if (PREBUILT_KEY && !record->owner) {
         mp_obj cls = class_object(class_number);
-        if (!cls) throw(Q_AttributeError, "this part of a prebuilt object is only for tick code");
+        if (!cls) throw(Q_ImportError, "this module is of another build than _midge_image");
         mp_obj arguments[] = {mp_call(mg_roots->new_object, 1, &cls), MP_NAME(QSTR(Q__midge_record)), record};
         record->type = &record_type;
         record->class_number = class_number;

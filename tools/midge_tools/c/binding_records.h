@@ -8,7 +8,7 @@ static mp_obj library_name(unsigned module, unsigned name) {
 }
 
 static void note_set(mg_record *record, const struct member *field, unsigned bit) {
-    if (field->is_required && !MG_IS_SET(record, bit)) record->missing--;
+    if (field->is_strict && !MG_IS_SET(record, bit)) record->missing--;
     MG_MARK_SET(record, bit);
 }
 
@@ -20,7 +20,7 @@ static mg_record *new_record(unsigned class_number, mp_obj owner) {
     record->class_number = class_number;
     for (unsigned bit = 0; bit < cls->field_count; bit++) {
         const struct member *field = &members[cls->first + bit];
-        record->missing += field->is_required;
+        record->missing += field->is_strict;
         if (field->initial) {
             __builtin_memcpy((char *)record + field->offset, defaults[field->initial], types[field->type].size);
             note_set(record, field, bit);
@@ -33,10 +33,10 @@ static mg_record *record_of(mp_obj object) {
     const struct mp_type *type = type_of(object);
     mp_obj key = MP_NAME(QSTR(Q__midge_record));
     if (type->flags & MP_TYPE_IS_CLASS) {
-        const struct mp_instance *instance = object;
+        const struct mp_map *instance = object;
         for (size_t i = 0; i < instance->capacity; i++) {
-            if (instance->attributes[i].key != key) continue;
-            mg_record *record = instance->attributes[i].value;
+            if (instance->entries[i].key != key) continue;
+            mg_record *record = instance->entries[i].value;
             if (type_of(record) == &record_type && record->owner == object) return record;
         }
     }
@@ -81,7 +81,7 @@ static int find_member(const mg_record *record, mp_obj name) {
 
 static void set_field(mg_record *record, unsigned bit, mp_obj value, mp_qstr name) {
     const struct member *field = &members[record_classes[record->class_number].first + bit];
-    struct conversion conversion = {name, NULL, NULL};
+    struct conversion conversion = {name, .is_field = true};
     _Alignas(8) char converted[FIELD_BYTES];  // so that a failure leaves the field as it was
     from_python(field->type, value, converted, &conversion);
     __builtin_memcpy((char *)record + field->offset, converted, types[field->type].size);
@@ -111,11 +111,15 @@ static mp_obj get_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_ob
         fail(Q_AttributeError, "'%q' object has no attribute '%q'", type_of(args[0])->name, MP_NAME_VALUE(args[1]), 0);
     }
     const struct member *field = &members[cls->first + bit];
-    return to_python(field->type, (const char *)record + field->offset);
+    return to_python(field->type, (const char *)record + field->offset, true);
+}
+
+static __attribute__((noreturn)) void refuse_name(mp_qstr owner, mp_qstr name) {
+    fail(Q_AttributeError, "%q.%q is compiled in; keep what varies in a field", owner, name, 0);
 }
 
 static __attribute__((noreturn)) void refuse_change(const mp_obj *args) {
-    fail(Q_AttributeError, "%q.%q is compiled in", type_of(args[0])->name, MP_NAME_VALUE(args[1]), 0);
+    refuse_name(type_of(args[0])->name, MP_NAME_VALUE(args[1]));
 }
 
 static mp_obj set_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {

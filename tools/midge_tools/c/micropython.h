@@ -11,18 +11,23 @@ typedef void *mp_obj;
 typedef size_t mp_qstr;
 
 enum { MP_TYPE_BINDS_SELF = 0x20, MP_TYPE_IS_CLASS = 0x200 };  // type flags
+enum { MP_MAP_IS_FIXED = 2 };
 enum { MP_NATIVE_INT = 2, MP_NATIVE_UINT = 3 };
 enum { MP_BUFFER_READ = 1 };
-enum { MP_OP_LESS = 0, MP_OP_MORE = 1 };
+enum { MP_OP_LESS = 0, MP_OP_MORE = 1, MP_OP_EQUAL = 2 };
 
 typedef mp_obj mp_call_slot(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args);
 
 struct mp_type {
     const struct mp_type *type;
     uint16_t flags, name;
-    uint8_t make_new, print, call, other_slots[9];  // each is 1 + an index into `slots`, or 0
-    mp_call_slot *slots[1];
+    // Each is 1 + an index into `slots`, or 0.
+    uint8_t make_new, print, call, unary_op, binary_op, attr, subscr, iter, buffer, protocol, parent, locals_dict;
+    const void *slots[2];
 };
+
+// For a load, `place[0]` is null. Otherwise `place[1]` is the object to store, or null to delete.
+typedef void mp_attribute_slot(mp_obj self, mp_qstr name, mp_obj *place);
 
 struct mp_tuple {
     const struct mp_type *type;
@@ -30,10 +35,16 @@ struct mp_tuple {
     mp_obj items[];
 };
 
-struct mp_instance {
+// A dict, or an instance of a class.
+struct mp_map {
     const struct mp_type *type;
-    size_t used, capacity;
-    struct { mp_obj key, value; } *attributes;
+    size_t flags, capacity;
+    struct mp_entry { mp_obj key, value; } *entries;
+};
+
+struct mp_module {
+    const struct mp_type *type;
+    struct mp_map *globals;
 };
 
 struct mp_buffer {

@@ -9,7 +9,7 @@
 
 enum {
     KIND_NONE, KIND_BOOL, KIND_INT, KIND_U32, KIND_FLOAT, KIND_ARRAY, KIND_BYTEARRAY, KIND_BYTES,
-    KIND_TUPLE, KIND_TABLE, KIND_VALUE, KIND_RECORD, KIND_UNION,
+    KIND_TUPLE, KIND_TABLE, KIND_VALUE, KIND_RECORD, KIND_UNION, KIND_HIDDEN,
 };
 
 // The program defines each width to suit its own tables, so that a member usually takes one word.
@@ -25,7 +25,8 @@ struct member {
     uint32_t name : NAME_BITS;  // an index into the module's interned strings
     uint32_t type : TYPE_BITS, offset : SIZE_BITS;
     uint32_t initial : DEFAULT_BITS;  // an index into `defaults`, or 0
-    uint32_t is_required : 1;         // tick code reads this field without checking that it is set
+    // Tick code reads this field without checking that it is set; or an int given for this parameter is never rounded.
+    uint32_t is_strict : 1;
 };
 
 struct record_class {
@@ -53,6 +54,7 @@ struct roots {
     const struct mp_type *int_type, *float_type, *tuple_type, *bytes_type, *bytearray_type, *array_type;
     mp_obj int_limits[2], u32_limits[2];
     mg_record *globals;
+    struct watch *watches;
     const struct mp_type *classes[];
 };
 _Static_assert(sizeof(struct roots) <= 16 * sizeof(void *), "the compiler reserves 16 words");

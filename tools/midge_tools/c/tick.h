@@ -22,15 +22,15 @@ typedef struct {
 } mg_sequence;
 
 // The start of an instance's record. The fields follow a bit for each, which says whether it has been set.
-#define MG_RECORD_HEADER(bit_bytes) \
-    const void *type;               \
-    void *owner;                    \
-    uint16_t class_number;          \
-    uint16_t missing;               \
-    uint8_t is_set[bit_bytes];
+#define MG_RECORD_HEADER   \
+    const void *type;      \
+    void *owner;           \
+    uint16_t class_number; \
+    uint16_t missing;
 
 typedef struct {
-    MG_RECORD_HEADER()
+    MG_RECORD_HEADER
+    uint8_t is_set[];
 } mg_record;
 
 #define MG_IS_SET(record, bit) ((record)->is_set[(bit) / 8] >> (bit) % 8 & 1)
@@ -49,6 +49,8 @@ MG_ERROR(mg_zero_division, "B" "division by zero")
 MG_ERROR(mg_domain_error, "C" "math domain error")
 MG_ERROR(mg_int_overflow, "D" "int does not fit in 32 bits")
 MG_ERROR(mg_float_overflow, "D" "math range error")
+static const char mg_inexact_text[] = "D" "a float would round this int; write float(x)";
+MG_ERROR(mg_inexact, mg_inexact_text)
 
 #include "tick_integers.h"
 #include "tick_reals.h"

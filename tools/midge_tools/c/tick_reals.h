@@ -6,11 +6,13 @@
 #include <math.h>
 typedef double mg_real;
 typedef uint64_t mg_real_bits;
+#define MG_DIGITS 53
 #define MG_FUNCTION(name) name
 #else
 #include "elementary.h"
 typedef float mg_real;
 typedef uint32_t mg_real_bits;
+#define MG_DIGITS 24
 #define MG_FUNCTION(name) mg_##name
 #endif
 
@@ -123,6 +125,23 @@ MG_SHARED mg_real mg_floor_divide_real(mg_real x, mg_real y) {
     mg_real whole = MG_FUNCTION(floor)(nearly_whole);
     return nearly_whole - whole > (mg_real)0.5 ? whole + 1 : whole;
 }
+
+// `float_floor` is the greatest int up to n that a float holds exactly. `exact` raises unless that is n itself.
+#define MG_EXACT(suffix, type, unsigned_type)                                                  \
+    MG_SHARED type mg_float_floor_##suffix(type n) {                                           \
+        unsigned_type lost = 0, size = n < 0 ? ~n : n;                                         \
+        for (size = (uint64_t)size >> MG_DIGITS; size; size >>= 1) lost = lost << 1 | 1;       \
+        return n & ~lost;                                                                      \
+    }                                                                                          \
+    MG_INLINE type mg_exact_##suffix(type n) {                                                 \
+        bool is_small = ((uint64_t)n + (1 << 24)) >> 25 == 0;                                  \
+        if (MG_UNLIKELY(!is_small) && mg_float_floor_##suffix(n) != n) mg_inexact();           \
+        return n;                                                                              \
+    }
+
+MG_EXACT(int, int32_t, uint32_t)
+MG_EXACT(u32, uint32_t, uint32_t)
+MG_EXACT(long, int64_t, uint64_t)
 
 MG_SHARED int32_t mg_trunc_to_int(mg_real x) {
     const mg_real limit = 2147483648.0;

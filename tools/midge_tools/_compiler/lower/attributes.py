@@ -51,7 +51,9 @@ def get(b: Builder, owner: ir.Expression, name: str) -> ir.Expression:
         case t.Union():
             return b.dispatch(require_present(owner), lambda one: get(b, one, name))
         case t.Static(Module() | External() as module):
-            return expressions.of_definition(b, b.scope.names.attribute(module, name))
+            with b.scope.names.noting():
+                definition = b.scope.names.attribute(module, name)
+            return expressions.of_definition(b, definition)
         case t.Static(Class() as cls):
             return _of_class(b, cls, name)
         case t.Value(names=names) if name in names:

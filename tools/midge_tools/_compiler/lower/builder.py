@@ -14,6 +14,8 @@ from midge_tools._compiler.lower.scope import Scope
 from midge_tools._compiler.names import bound_names
 
 OVERFLOW = ir.Raise("OverflowError", "int does not fit in 32 bits")
+EXACT_IN_FLOAT = 2**24  # a 32-bit float holds every int up to this size
+SUFFIXES: dict[t.Type, str] = {t.INT: "int", t.U32: "u32", t.LONG: "long"}  # of the primitives for each
 
 
 @dataclass(frozen=True)
@@ -235,7 +237,23 @@ class Builder:
                 advice = "; annotate it U32" if value.type == t.U32 else ""
                 raise Refusal(f"{what} must be {target}, which cannot hold {value.value}{advice}")
             return self.within(value, t.RANGES[target], OVERFLOW, target)
+        if target == t.FLOAT and not is_exact_in_float(value):
+            if isinstance(value, ir.Constant):
+                raise Refusal(
+                    f"{what} is a float, which would round {value.value}; write {value.value}.0, or use an int"
+                )
+            value = self.primitive(value.type, f"exact_{SUFFIXES[value.type]}", value)
         return ir.Operator(target, "", (value,))
+
+    def rounded(self, value: ir.Expression, what: str = "this") -> ir.Expression:
+        """A number as the nearest float, for arithmetic. Anywhere else, `coerce` lets no int change its value."""
+        if t.is_mixed(value.type):
+            return self.dispatch(value, self.rounded)
+        if not t.is_integer(value.type):
+            return self.coerce(value, t.FLOAT, what)
+        if isinstance(value, ir.Constant):
+            return constants.real(bounds(value)[0])
+        return ir.Operator(t.FLOAT, "", (value,))
 
     def within(self, value: ir.Expression, limits: tuple[int, int], error: ir.Raise, type_: t.Type) -> ir.Expression:
         """The integer as that type, after raising the error if it lies outside the limits."""
@@ -254,6 +272,13 @@ def bounds(value: ir.Expression) -> tuple[int, int]:
     if isinstance(value, ir.Constant):
         return (number := int(value.value or 0)), number
     return getattr(value, "bounds", None) or t.RANGES[value.type]
+
+
+def is_exact_in_float(integer: ir.Expression) -> bool:
+    """Whether that is certain when compiling."""
+    if isinstance(integer, ir.Constant):
+        return constants.convert(integer, t.FLOAT) is not None
+    return max(map(abs, bounds(integer))) <= EXACT_IN_FLOAT
 
 
 def items(struct: ir.Expression) -> tuple[ir.Expression, ...]:

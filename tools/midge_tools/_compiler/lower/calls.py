@@ -8,7 +8,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import missing_members
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import attributes, expressions, functions, library
+from midge_tools._compiler.lower import attributes, expressions, functions, library, mixed
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.lower.operators import require_present
 
@@ -124,6 +124,8 @@ def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.
                 raise Refusal(f"{what} must be a {declared}, but {member} has no '{missing[0]}'")
     if t.is_open(declared):
         return b.storable(value)
+    if declared == t.FLOAT != value.type and mixed.may_round(b.scope.names, function, parameter.arg):
+        return b.rounded(value, what)
     if isinstance(value.type, t.Tuple) and not ir.is_constant(value):
         for table in (member for member in t.members(declared) if isinstance(member, t.Table)):
             declared = t.Tuple((table.item,) * len(value.type.items))

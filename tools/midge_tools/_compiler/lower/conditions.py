@@ -7,7 +7,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import calls, expressions, integers, loops, sequences
+from midge_tools._compiler.lower import calls, expressions, integers, loops, mixed, sequences
 from midge_tools._compiler.lower.builder import Builder, Condition, items
 from midge_tools._compiler.lower.flow import join_flows
 from midge_tools._compiler.lower.operators import require_present
@@ -86,7 +86,7 @@ def compare(b: Builder, operator: ast.cmpop, left: ir.Expression, right: ir.Expr
     if t.is_integer(left.type) and t.is_integer(right.type):
         return integers.compare(symbol, left, right)
     if t.is_number(left.type) and t.is_number(right.type):
-        return ir.Operator(t.BOOL, symbol, (b.coerce(left, t.FLOAT), b.coerce(right, t.FLOAT)))
+        return mixed.compare(b, symbol, left, right)
     if isinstance(left.type, t.Union):
         return b.dispatch(left if is_equality else require_present(left), lambda x: compare(b, operator, x, right))
     if isinstance(right.type, t.Union):

@@ -90,7 +90,8 @@ def meaning(b: Builder, node: ast.expr) -> Definition | None:
     """What a name such as `range` or `math.sin` stands for, unless a local hides it."""
     if any(isinstance(part, ast.Name) and part.id in b.local_names for part in ast.walk(node)):
         return None
-    return b.scope.names.try_resolve(b.module, node)
+    with b.scope.names.noting():
+        return b.scope.names.try_resolve(b.module, node)
 
 
 def of_definition(b: Builder, definition: Definition) -> ir.Expression:
@@ -123,7 +124,9 @@ def _name(b: Builder, node: ast.Name) -> ir.Expression:
     b.paths[node] = (node.id,)
     if node.id in b.local_names:
         return b.load(node.id)
-    value = of_definition(b, b.scope.names.lookup(b.module, node.id))
+    with b.scope.names.noting():
+        definition = b.scope.names.lookup(b.module, node.id)
+    value = of_definition(b, definition)
     return b.narrow(value, b.flow.narrowed.get((node.id,), value.type))
 
 

@@ -58,6 +58,8 @@ def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Func
     if b.reachable:
         b.attempt(source.node, lambda: _fall_off_the_end(b))
     returned = t.join([value.type for _, value in b.returns] or [t.NONE])
+    if source.is_tick:
+        returned = t.as_declared(returned)
     function.result = returned if returned == t.NOT_IMPLEMENTED else b.result or returned
     b.attempt(source.node, lambda: _finish_returns(b))
     scope.diagnostics += b.diagnostics

@@ -11,12 +11,11 @@ from enum import Enum, auto
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower.builder import Builder, bounds
+from midge_tools._compiler.lower.builder import SUFFIXES, Builder, bounds
 
 Bounds = tuple[int, int]
 
 _INT64 = (-(2**63), 2**63 - 1)
-_SUFFIXES: dict[t.Type, str] = {t.INT: "int", t.U32: "u32", t.LONG: "long"}
 _CHECKED = {"+": "add", "-": "subtract", "*": "multiply"}
 _PYTHON: dict[str, Callable[[int, int], int]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv, "%": operator.mod,
@@ -80,7 +79,7 @@ def binary(b: Builder, symbol: str, left: ir.Expression, right: ir.Expression, w
     operands = (_cast(left, type_), _cast(right, type_))
     if symbol != "<<" and _fits(limits, capacity):
         return b.temporary(ir.Operator(type_, symbol, operands), limits)
-    name = f"{_CHECKED.get(symbol, 'shift_left')}_{_SUFFIXES[type_]}"
+    name = f"{_CHECKED.get(symbol, 'shift_left')}_{SUFFIXES[type_]}"
     return b.primitive(type_, name, *operands, bounds=_clip(limits, capacity))
 
 
@@ -165,7 +164,7 @@ def _shrinking(
         symbol, right = ">>", constants.integer(bounds(right)[0].bit_length() - 1)
     type_ = _common_type(bounds(left), bounds(right), *[limits] * may_widen)
     name = {"//": "floor_divide", "%": "modulo", ">>": "shift_right"}[symbol]
-    result = b.primitive(type_, f"{name}_{_SUFFIXES[type_]}", _cast(left, type_), _cast(right, type_))
+    result = b.primitive(type_, f"{name}_{SUFFIXES[type_]}", _cast(left, type_), _cast(right, type_))
     return _narrowest(b, result, _clip(limits, _INT64 if type_ == t.LONG else t.RANGES[type_]))
 
 

@@ -88,7 +88,7 @@ def _functions() -> dict[str, tuple[Lowering, int, int]]:
 
 
 def _real(b: Builder, value: ir.Expression) -> ir.Expression:
-    return b.coerce(value, t.FLOAT, "the argument")
+    return b.rounded(value, "the argument")
 
 
 def _math(result: t.Type, name: str, b: Builder, *arguments: ir.Expression) -> ir.Expression:
@@ -120,26 +120,31 @@ def _ord(b: Builder, character: ir.Expression) -> ir.Expression:
 
 
 def _to_int(rounding: str, b: Builder, value: ir.Expression) -> ir.Expression:
+    if t.is_mixed(value.type):
+        return b.dispatch(value, partial(_to_int, rounding, b))
     if t.is_integer(value.type):
         return b.coerce(value, t.INT) if value.type == t.BOOL else value
     return b.primitive(t.INT, f"{rounding}_to_int", _real(b, value))
 
 
 def _abs(b: Builder, value: ir.Expression) -> ir.Expression:
+    if t.is_mixed(value.type):
+        return b.dispatch(value, partial(_abs, b))
     if t.is_integer(value.type):
         return integers.absolute(b, value)
     return _math(t.FLOAT, "fabs", b, value) if value.type == t.FLOAT else calls.special(b, value, "__abs__")
 
 
 def _divmod(b: Builder, x: ir.Expression, y: ir.Expression) -> ir.Expression:
-    if not (t.is_number(x.type) and t.is_number(y.type)):
+    if not all(t.is_number(one.type) or t.is_mixed(one.type) for one in (x, y)):
         return calls.special(b, x, "__divmod__", y)
     return expressions.make_tuple(b, [operators.binary(b, operator, x, y) for operator in (ast.FloorDiv(), ast.Mod())])
 
 
 def _sum(b: Builder, sequence: ir.Expression, start: ir.Expression | None = None) -> ir.Expression:
     add = partial(operators.binary, b, ast.Add())
-    return loops.reduce(b, loops.over(b, sequence), start or constants.integer(0), add)
+    zero = constants.real(0.0) if sequence.type == t.FLOATS else constants.integer(0)
+    return loops.reduce(b, loops.over(b, sequence), start or zero, add)
 
 
 def _extreme(beats: ast.cmpop, b: Builder, *arguments: ir.Expression) -> ir.Expression:

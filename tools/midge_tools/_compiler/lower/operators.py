@@ -70,8 +70,8 @@ def binary(
             return integers.power(b, left, right, width)
     if t.WRAPPED in (left.type, right.type):
         raise integers.NotAllIntegers
-    if t.is_number(left.type) and t.is_number(right.type) and (symbol in "+-*" or symbol in _FLOAT_PRIMITIVES):
-        return _float_binary(b, symbol, b.coerce(left, t.FLOAT), b.coerce(right, t.FLOAT))
+    if (symbol in "+-*" or symbol in _FLOAT_PRIMITIVES) and _gives_float(symbol, left, right):
+        return _float_binary(b, symbol, b.rounded(left), b.rounded(right))
     if isinstance(left.type, t.Union):
         return b.dispatch(require_present(left), lambda one: binary(b, operator, one, right, in_place=in_place))
     methods = [f"__i{stem}__"] * in_place + [f"__{stem}__"]
@@ -111,6 +111,14 @@ def require_present(value: ir.Expression) -> ir.Expression:
             "copy it to a local before the test"
         )
     return value
+
+
+def _gives_float(symbol: str, left: ir.Expression, right: ir.Expression) -> bool:
+    """On every path. An operand that may be an int or a float is otherwise compiled as each."""
+    if not all(t.is_number(one.type) or t.is_mixed(one.type) for one in (left, right)):
+        return False
+    may_be_root = symbol == "**" and not (t.is_integer(right.type) and bounds(right)[0] >= 0)
+    return symbol == "/" or may_be_root or t.FLOAT in (left.type, right.type)
 
 
 def _float_binary(b: Builder, symbol: str, left: ir.Expression, right: ir.Expression) -> ir.Expression:

@@ -75,7 +75,7 @@ def _span(b: Builder, buffer: ir.Expression, offset: ir.Expression, size: int) -
 
 def _to_word(b: Builder, item: _Item, value: ir.Expression) -> ir.Expression:
     if item.code == "f":
-        return b.primitive(t.U32, "pack_real", b.coerce(value, t.FLOAT, "a value for 'f'"))
+        return b.primitive(t.U32, "pack_real", b.rounded(value, "a value for 'f'"))
     if not t.is_integer(value.type):
         value = b.coerce(value, t.INT, f"a value for '{item.code}'")
     error = ir.Raise("ValueError", f"number out of range for '{item.code}'")

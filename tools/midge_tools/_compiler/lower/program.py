@@ -2,14 +2,14 @@
 
 import ast
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
 
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
-from midge_tools._compiler.definitions import Class, Function
+from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal, SubsetError
-from midge_tools._compiler.lower import functions
+from midge_tools._compiler.lower import functions, mixed
 from midge_tools._compiler.lower.scope import Scope
 from midge_tools._compiler.names import TICK, Names
 
@@ -18,7 +18,7 @@ _RECURSION_LIMIT = 20_000  # lowering a call lowers its callee, so its depth is 
 
 def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
     """Raises SubsetError with all that is outside the subset."""
-    scope = Scope(names)
+    scope = Scope(names, prebuilt)
     entries = []
     ticks = [function for function in _all_functions(names) if function.is_tick]
     with _deep_recursion():
@@ -32,7 +32,7 @@ def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
     if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
         raise SubsetError(faults)
     program = _gather(scope, entries, prebuilt)
-    if faults := [*_subclasses(names, program), *_lost_in_copies(names, program)]:
+    if faults := [*_subclasses(names, program), *_lost_in_copies(names, program), *_unseen_stores(names)]:
         raise SubsetError(faults)
     return program
 
@@ -61,7 +61,9 @@ def _entry(scope: Scope, source: Function) -> ir.Entry:
         raise AlreadyRefused
     if any(isinstance(part, t.Static | t.Method) or part == t.LONG for part in t.parts(function.result)):
         raise Refusal(f"a tick cannot return {function.result}; return None, a number or a record, and annotate it")
-    return ir.Entry(function, list(types), {name: scope.default(source, name, types[name]) for name in source.defaults})
+    rounded = {name for name in types if types[name] == t.FLOAT and mixed.may_round(scope.names, source, name)}
+    defaults = {name: scope.default(source, name, types[name], name in rounded) for name in source.defaults}
+    return ir.Entry(function, list(types), defaults, frozenset(rounded))
 
 
 def _misplaced_marks(names: Names, ticks: list[Function]) -> Iterator[Diagnostic]:
@@ -105,8 +107,31 @@ def _lost_in_copies(names: Names, program: ir.Program) -> Iterator[Diagnostic]:
                     yield Diagnostic(use.module.place(use.node), value.cls.why_frozen(use.node.attr))
 
 
+def _unseen_stores(names: Names) -> Iterator[Diagnostic]:
+    """A store through `globals()` passes by both this check and the one that a built module makes."""
+    for module, noted in names.noted.items():
+        constants = [name for name, found in noted.items() if isinstance(found, Assigned)]
+        for node in module.nodes if constants and not module.is_firmware else ():
+            match node:
+                case ast.Subscript(ast.Call(ast.Name("globals")), ast.Constant(key), ast.Store()) if key not in noted:
+                    pass
+                case ast.Subscript(ast.Call(ast.Name("globals")), _, ast.Store()) | ast.Attribute(
+                    ast.Call(ast.Name("globals")), "update"
+                ):
+                    reason = f"this may assign '{constants[0]}', which is compiled in; keep it in a field of an object"
+                    yield Diagnostic(module.place(node), reason)
+
+
+def _has_variables(scope: Scope, cls: Class, compiled_in: Container[str]) -> bool:
+    """Those that no tick reads, and so may be assigned. The library's may be only by the program itself."""
+    spare = (name for name in cls.assignments if not (name in compiled_in or cls.is_field(name) or name.endswith("__")))
+    return any(owner is cls for owner, _ in scope.names.reassigned) or (any(spare) and not cls.module.is_firmware)
+
+
 def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.Program:
-    program = ir.Program(entries, [], {}, [], {}, prebuilt.hidden)
+    compiled_in = scope.compiled_in()
+    watched = {cls for cls, own in compiled_in.items() if isinstance(cls, Class) and _has_variables(scope, cls, own)}
+    program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, prebuilt.hidden, bool(prebuilt.made))
     slots: dict[ir.Slot, None] = {}
     seen: set[ir.Function] = set()
 
@@ -115,7 +140,7 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
             seen.add(function)
             cls = function.source.owner
             is_method = cls and cls.kind == "instance" and function.source.has_receiver
-            if cls and is_method and program.hides(cls) and f"{cls.module.name}.{cls.name}" not in prebuilt.made:
+            if cls and is_method and program.hides(cls) and cls.full_name not in prebuilt.made:
                 function.body, function.stores = [ir.Raise("RuntimeError", "not in this build")], set()
             for node in ir.walk(function.body):
                 if isinstance(node, ir.Call):
@@ -126,18 +151,21 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
 
     for entry in entries:
         visit(entry.function)
-    for cls in dict.fromkeys(slot.owner for slot in slots) if prebuilt.hidden else ():
-        if cls and cls.module.is_firmware and not program.hides(cls):  # a prebuilt object has only its record
-            slots |= {scope.field(cls, name): None for name in cls.annotations if cls.is_field(name)}
-    for type_ in [entry.frame for entry in entries] + [slot.type for slot in slots]:
+    for cls in dict.fromkeys(slot.owner for slot in slots) if program.is_prebuilt else ():
+        if cls and cls.full_name in prebuilt.made and not program.hides(cls):  # a prebuilt object has only its record
+            for name in filter(cls.is_field, cls.annotations):
+                with suppress(Refusal):  # a list, say, which only set-up code can have used
+                    slots[scope.field(cls, name)] = None
+    types = [(entry.frame, True) for entry in entries] + [(slot.type, not slot.is_hidden) for slot in slots]
+    for type_, crosses in types:
         for part in t.parts(type_):
             if isinstance(part, t.Instance):
                 program.records.setdefault(part.cls, [])
-            elif isinstance(part, t.Value) and part not in program.values:
+            elif isinstance(part, t.Value) and crosses and not (part in program.values or program.hides(part.cls)):
                 program.values.append(part)
     for slot in slots:
         program.records.setdefault(slot.owner, []).append(slot)
-    program.sealed = {cls: [] if program.hides(cls) else sorted(scope.sealed[cls]) for cls in program.records if cls}
+    program.sealed = {cls: sorted(scope.sealed[cls]) for cls in program.open_records if cls}
     return program
 
 

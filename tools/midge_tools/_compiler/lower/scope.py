@@ -25,13 +25,15 @@ _BUFFER_MAKERS = {
 
 
 class Scope:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names, prebuilt: ir.Prebuilt) -> None:
         self.names = names
+        self._prebuilt = prebuilt
         self.annotations = Annotations(names)
         self.diagnostics: list[Diagnostic] = []
         self.functions: dict[Signature, ir.Function | None] = {}  # None for one whose result could not be typed
         self.in_progress: list[Signature] = []
         self.sealed: dict[Class, set[str]] = defaultdict(set)
+        self._class_constants: dict[Class, dict[str, object]] = defaultdict(dict)
         self._evaluator = Evaluator(names)
         self.constants = constants.Constants(self._evaluator, self.annotations)
         self._slots: dict[tuple[Class | None, str], ir.Slot] = {}
@@ -42,14 +44,31 @@ class Scope:
                 raise Refusal(f"{place} assigns the field '{name}' on the class {cls.name}; set it on each object")
             type_ = self.annotations.stored(cls.module, cls.annotations[name], cls)
             slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
+            if cls.module.name in self._prebuilt.hidden:
+                slot.is_hidden = True
+                slot.is_always_set |= name in self._prebuilt.made.get(cls.full_name, [name])
             if name in cls.assignments:
                 slot.default = self._default(cls.module, cls.assignments[name].value, cls, type_)
             self._slots[cls, name] = slot
         return self._slots[cls, name]
 
     def class_constant(self, cls: Class, name: str) -> ir.Expression:
-        constant = self.constants.expression(getattr(self._evaluator.value(cls), name))
-        return self._as_declared(constant, cls.module, cls.assignments[name])
+        value = self._class_constants[cls][name] = getattr(self._evaluator.value(cls), name)
+        return self._as_declared(self.constants.expression(value), cls.module, cls.assignments[name])
+
+    def compiled_in(self) -> dict[Module | Class, dict[str, object]]:
+        """As `ir.Program` has it."""
+        found: dict[Module | Class, dict[str, object]] = defaultdict(dict)
+        for module, noted in self.names.noted.items():
+            for name, one in noted.items():
+                is_shared = isinstance(one, Assigned) and (None, f"{one.module.name}:{one.name}") in self._slots
+                found[module][name] = ir.ABSENT if one is None else one if is_shared else self._evaluator.known(one)
+        compiled = {function for function, _ in self.functions}
+        owners = [function.owner for function, _ in self.functions] + [owner for owner, _ in self._slots]
+        for cls in dict.fromkeys(filter(None, [*owners, *self._class_constants, *self.annotations.value_classes])):
+            methods = [*cls.setters.items(), *cls.methods.items()]
+            found[cls] = {name: one for name, one in methods if one in compiled} | self._class_constants.get(cls, {})
+        return dict(found)
 
     def module_level(self, definition: Assigned) -> ir.Expression | ir.Slot:
         """A constant, or the slot that holds a module-level buffer or instance."""
@@ -64,12 +83,14 @@ class Scope:
         name = f"{module.name}:{definition.name}"
         return self._slots.setdefault((None, name), ir.Slot(None, name, declared, is_always_set=False))
 
-    def default(self, function: Function, name: str, type_: t.Type | None = None) -> ir.Expression:
+    def default(
+        self, function: Function, name: str, type_: t.Type | None = None, may_round: bool = False
+    ) -> ir.Expression:
         """The default value of a parameter, converted to the type if one is given."""
-        return self._default(function.module, function.defaults[name], function.owner, type_)
+        return self._default(function.module, function.defaults[name], function.owner, type_, may_round)
 
     def _default(
-        self, module: Module, node: ast.expr | None, owner: Class | None, type_: t.Type | None
+        self, module: Module, node: ast.expr | None, owner: Class | None, type_: t.Type | None, may_round: bool = False
     ) -> ir.Expression:
         assert node
         try:
@@ -77,6 +98,10 @@ class Scope:
         except Refusal as refusal:
             raise Refusal(refusal.message, refusal.place or module.place(node)) from None
         converted = constants.convert(constant, type_ or constant.type)
+        if converted is None and isinstance(constant, ir.Constant) and constant.value and type_ == t.FLOAT:
+            if may_round:
+                return constants.real(constant.value)
+            raise Refusal(f"a float would round this default; write {constant.value}.0", module.place(node))
         if converted is None:
             raise Refusal(f"this default is {constant.type}, but is annotated {type_}", module.place(node))
         return converted

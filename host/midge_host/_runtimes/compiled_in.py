@@ -1,0 +1,119 @@
+"""Finds the assignments on CPython that compiled code would never see. On a board, the image refuses them."""
+
+import operator
+import pkgutil
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from types import FunctionType, ModuleType
+
+from midge_host._runtimes.modules import HostModules
+from midge_host._runtimes.snapshot import Snapshot
+from midge_host._runtimes.wire import attribute
+from midge_tools._compiler import ir
+from midge_tools._compiler.definitions import Assigned, Class, External, Function
+from midge_tools._compiler.sources import Module
+
+_HOOKS = {"__bool__", "__len__", "__getattribute__", *vars(operator)}  # a class's lack of one is compiled in too
+_KNOWN_MODULES = ("builtins", "math", "struct")
+
+
+def refusal(owner: str, name: str) -> AttributeError:
+    return AttributeError(
+        f"{owner}.{name} is compiled in, so ticks would not see what was assigned to it; "
+        "change the source, keep what varies in a field, or run on cpython"
+    )
+
+
+class CompiledIn:
+    def __init__(self, code: ir.Program, modules: HostModules) -> None:
+        self._code = code
+        self._modules = modules
+        self._values = {cls.full_name for cls in code.compiled_in if isinstance(cls, Class) and cls.kind == "value"}
+        self._checked: Snapshot | None = None
+        self._unloaded: set[str] = set()
+
+    def check(self) -> None:
+        """Raises AttributeError."""
+        if not self._checked or self._checked.has_changed() or any(map(self._modules.if_loaded, self._unloaded)):
+            self._checked, self._unloaded = None, set()
+            self._checked = Snapshot(self._check_each())
+
+    def _check_each(self) -> list[Mapping[str, object]]:
+        """Gives the namespaces that it looked in."""
+        spaces: list[Mapping[str, object]] = []
+        for owner, names in self._code.compiled_in.items():
+            home = owner.name if isinstance(owner, Module) else owner.module.name
+            if (module := self._modules.if_loaded(home)) is None:
+                self._unloaded.add(home)
+            host = getattr(module, owner.name, None) if isinstance(owner, Class) else module
+            if host is not None:
+                spaces.append(vars(host))
+                if name := next(self._changed(owner, host, names, spaces), None):
+                    raise refusal(owner.name, name)
+        return spaces
+
+    def _changed(
+        self, owner: Module | Class, host: object, names: dict[str, object], spaces: list[Mapping[str, object]]
+    ) -> Iterator[str]:
+        for name, wanted in names.items():
+            found = vars(host).get(attribute(host, name) if isinstance(owner, Class) else name, ir.ABSENT)
+            is_lazy = found is ir.ABSENT and isinstance(owner, Module) and owner.is_package
+            if not is_lazy and not self._is_same(wanted, found, spaces):
+                yield name
+        if isinstance(owner, Class):
+            added = _HOOKS.intersection(vars(host)).difference(owner.methods, owner.assignments)
+            yield from (name for name in added if name.endswith("__") and isinstance(vars(host)[name], FunctionType))
+
+    def _is_same(self, wanted: object, found: object, spaces: list[Mapping[str, object]]) -> bool:
+        """`wanted` is a definition, or a value from the compiler's own run of the source."""
+        found = getattr(found, "__func__", found) if isinstance(found, staticmethod | classmethod) else found
+        match wanted:
+            case Function(owner=Class() as cls) if isinstance(found, property):
+                pairs = (cls.methods.get(wanted.node.name), found.fget), (cls.setters.get(wanted.node.name), found.fset)
+                return all(self._is_same(*pair, spaces) for pair in pairs)
+            case Function():
+                return _origin(found) == (_resolved(wanted.module.path), wanted.node.name, wanted.first_line)
+            case FunctionType():
+                return _origin(found) == _origin(wanted)
+            case Class() | type():
+                name = wanted.full_name if isinstance(wanted, Class) else _full_name(wanted)
+                return isinstance(found, type) and _full_name(found) == name
+            case Module():
+                return isinstance(found, ModuleType) and found.__name__ == wanted.name
+            case External(name):
+                return name.partition(".")[0] not in _KNOWN_MODULES or found is pkgutil.resolve_name(name)
+            case Assigned(module, name):  # a shared object, which ticks take from the module that made it
+                return found is getattr(self._modules.if_loaded(module.name), name, found)
+            case tuple():
+                is_alike = isinstance(found, tuple) and len(found) == len(wanted)
+                return is_alike and all(self._is_same(*pair, spaces) for pair in zip(wanted, found, strict=True))  # type: ignore[call-overload]
+            case None | int() | float() | str() | bytes():
+                return type(found) is type(wanted) and (found == wanted or repr(found) == repr(wanted))
+        if _full_name(type(wanted)) in self._values:
+            fields, others = _fields(wanted), _fields(found)
+            spaces.append(getattr(found, "__dict__", {}))
+            is_alike = _full_name(type(found)) == _full_name(type(wanted)) and fields.keys() == others.keys()
+            return is_alike and all(self._is_same(fields[name], others[name], spaces) for name in fields)
+        return wanted is not ir.ABSENT or found is ir.ABSENT or isinstance(found, ModuleType)
+
+
+def _origin(function: object) -> tuple[Path, str, int] | None:
+    if not isinstance(function, FunctionType):
+        return None
+    code = function.__code__
+    return _resolved(code.co_filename), code.co_name, code.co_firstlineno
+
+
+@cache
+def _resolved(path: str | Path) -> Path:
+    return Path(path).resolve()
+
+
+def _full_name(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__name__}"
+
+
+def _fields(record: object) -> dict[str, object]:
+    names = [*getattr(record, "__dict__", ()), *getattr(record, "__slots__", ())]
+    return {name: getattr(record, name, None) for name in names}

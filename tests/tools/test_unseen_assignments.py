@@ -1,0 +1,197 @@
+"""An assignment from outside a program either reaches its compiled code or raises."""
+
+from contextlib import closing
+
+import pytest
+
+from compiled import needs_firmware, needs_unix_port, write
+from midge.autopilot.autopilot import Autopilot
+from midge.numerics.spatial import Vector3
+from midge_host import Flight, Runtime, Vehicle, make_world
+from midge_host._runtimes import backends
+from midge_tools._compiler.diagnostics import SubsetError
+from midge_tools._compiler.sources import Sources
+from midge_tools._program import check
+
+SETTINGS = """
+    GAIN = 2.0
+    verbose = False
+
+    class Limits:
+        most = 100.0
+"""
+COMPASS = """
+    from math import fabs
+
+    import settings
+    from midge.numerics.spatial import Vector3
+    from midge.subset import floats, tick, value
+    from settings import GAIN, Limits
+
+    _TWICE = 2 * GAIN
+    UP = Vector3(0.0, 0.0, 1.0)
+    OFFSETS = floats(1)
+
+    def wrap(x: float) -> float:
+        return min(fabs(x), Limits.most)
+
+    @value
+    class Bias:
+        angle: float
+
+        def __init__(self, angle: float) -> None:
+            self.angle = angle
+
+        def added(self, x: float) -> float:
+            return x + self.angle
+
+    class Mount:
+        count = 0
+        turn = 0.0
+
+        def __init__(self) -> None:
+            Mount.count += 1
+
+    class Compass:
+        declination = 0.0
+        scale: float = 1.0
+        bias: Bias
+        mount: Mount
+
+        def __init__(self) -> None:
+            self.bias, self.mount = Bias(0.0), Mount()
+
+        def corrected(self, raw: float) -> float:
+            return self.bias.added(raw * self.scale) + self.declination + self.mount.turn
+
+        @tick
+        def heading(self, raw: float) -> float:
+            return wrap(self.corrected(raw) * _TWICE * UP.z / settings.GAIN + OFFSETS[0])
+"""
+# On CPython each would change the heading.
+UNSEEN = [
+    "compass.Compass.declination = 20.0",
+    "setattr(type(it), 'declination', 20.0)",
+    "del compass.Compass.declination",
+    "it.declination = 20.0",
+    "it.corrected = lambda raw: 5.0",
+    "compass.Compass.corrected = lambda self, raw: 5.0",
+    "compass.Bias.added = lambda self, x: 5.0",
+    "it.bias.added = lambda x: 5.0",
+    "compass.wrap = lambda x: 5.0",
+    "compass.fabs = lambda x: 5.0",
+    "compass.min = max",
+    "compass._TWICE = 5.0",
+    "del compass.wrap",
+    "compass.UP.z = 5.0",
+    "settings.GAIN = 5.0",
+    "settings.Limits.most = 0.5",
+    "compass.Mount.turn = 5.0",
+]
+# The host's runtimes copy these at each call. A built program has its own copy, so it refuses them.
+COPIED = {
+    "compass.Compass.scale = 3.0": 6.0,
+    "it.bias.angle = 2.0": 6.0,
+    "compass.OFFSETS = compass.floats([4.0])": 6.0,
+}
+HARMLESS = "settings.verbose = True; compass.Mount.count = 7; compass.note = it.note = 1; it.scale = 3.0"
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("sealed"), compass=COMPASS, settings=SETTINGS)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(backends.UNIX, marks=needs_unix_port), pytest.param(backends.PICO, marks=needs_firmware)],
+    ids=lambda chip: chip.name,
+)
+def built(request, source):
+    """Gives the heading after a statement, or says which of the two raised."""
+    with closing(backends.console(check(Sources([source])), request.param)) as console:
+        console.execute("import compass, settings")
+        yield lambda statement: console.execute(
+            f"it = compass.Compass()\nstage = 'assignment'\n"
+            f"try:\n {statement}\n stage = 'tick'\n print(it.heading(1.0))\nexcept AttributeError:\n print(stage)"
+        ).strip()
+
+
+@pytest.mark.parametrize("statement", [*UNSEEN[:-1], *COPIED, "b = it.bias = compass.Bias(0.0); b.angle = 2.0"])
+def test_a_built_program_refuses_the_assignment(built, statement):
+    assert built(statement) == "assignment"
+    assert built("pass") == "2.0"
+
+
+def test_a_built_class_with_variables_of_its_own_stays_open_and_the_tick_raises(built):
+    assert built("turn = compass.Mount.turn; compass.Mount.turn = 5.0") == "tick"
+    assert built("del compass.Mount.turn") == "tick"
+    assert built("compass.Mount.turn = turn") == "2.0"
+    assert built("for i in range(20): setattr(compass.Mount, 'more' + str(i), i)") == "2.0"
+
+
+def test_a_built_program_takes_what_no_tick_depends_on(built):
+    assert built(HARMLESS) == "6.0"
+    assert built("b = compass.Bias(0.0); b.angle = 2.0; it.bias = b") == "6.0"
+
+
+@pytest.fixture(scope="module", params=["native", pytest.param("micropython", marks=needs_unix_port)])
+def hosted(request, source):
+    """Gives the heading after a statement, which is then undone."""
+    with Runtime(request.param, source) as runtime:
+        compass, settings = runtime.module("compass"), runtime.module("settings")
+        owners = [compass, settings, compass.Compass, compass.Bias, compass.Mount, settings.Limits, compass.UP]
+
+        def heading(statement):
+            it, before = compass.Compass(), [dict(vars(owner)) for owner in owners]
+            assert runtime.call(it.heading, 1.0) == 2.0
+            try:
+                exec(statement, {"compass": compass, "settings": settings, "it": it})
+                return runtime.call(it.heading, 1.0)
+            finally:
+                for owner, names in zip(owners, before, strict=True):
+                    for name in set(vars(owner)) - set(names):
+                        delattr(owner, name)
+                    for name in (name for name in names if vars(owner).get(name) is not names[name]):
+                        setattr(owner, name, names[name])
+
+        yield heading
+
+
+@pytest.mark.parametrize("statement", [*UNSEEN, "compass.Bias.__bool__ = lambda self: False"])
+def test_a_runtime_raises_at_the_next_tick(hosted, statement):
+    with pytest.raises(AttributeError, match="is compiled in"):
+        hosted(statement)
+
+
+@pytest.mark.parametrize(("statement", "heading"), [*COPIED.items(), (HARMLESS, 6.0)])
+def test_a_runtime_takes_what_it_copies(hosted, statement, heading):
+    assert hosted(statement) == heading
+
+
+def test_a_store_through_globals_is_refused(tmp_path):
+    source = "from midge.subset import tick\nGAIN = 1\nglobals().update(GAIN=2)\n@tick\ndef f() -> int:\n return GAIN\n"
+    with pytest.raises(SubsetError, match="may assign 'GAIN'"):
+        check(Sources([write(tmp_path, mine=source)]))
+
+
+def test_a_flight_does_not_fly_the_stock_controller_in_place_of_the_one_assigned():
+    vehicle = Vehicle.load("default")
+    autopilot = Autopilot(vehicle.airframe())
+    with Flight(make_world(vehicle, seed=1), autopilot, on="native") as flight:
+        for fetches in (True, False):
+            flight.advance(0.1)
+            (flight.autopilot if fetches else autopilot).controller.track_rates = print
+            with pytest.raises(AttributeError, match=r"Controller\.track_rates is compiled in"):
+                flight.advance(2.0)
+            del autopilot.controller.track_rates
+
+
+def test_a_change_through_a_reference_kept_during_a_flight_is_not_lost():
+    vehicle = Vehicle.load("default")
+    world = make_world(vehicle, seed=1)
+    with Flight(world, Autopilot(vehicle.airframe()), on="native") as flight:
+        flight.advance(0.1)
+        world.body.position = Vector3(0.0, 0.0, 100.0)
+        flight.advance(2.0)
+        assert flight.now.truth.position[2] > 50.0

@@ -1,0 +1,73 @@
+"""Where an int meets a float. Only arithmetic rounds the int; a comparison is exact, as in Python."""
+
+import ast
+import math
+import operator
+
+from midge_tools._compiler import constants, ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import External, Function
+from midge_tools._compiler.lower import integers
+from midge_tools._compiler.lower.builder import EXACT_IN_FLOAT, SUFFIXES, Builder, bounds, is_exact_in_float
+from midge_tools._compiler.names import Names
+
+_TESTS = {
+    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+}  # fmt: skip
+_MIRRORED = str.maketrans("<>", "><")
+_ROUNDING = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
+_EXACT_MATH = ("math.floor", "math.ceil", "math.trunc")
+
+
+def compare(b: Builder, symbol: str, left: ir.Expression, right: ir.Expression) -> ir.Expression:
+    """Two numbers, of which at least one is a float."""
+    if t.is_integer(right.type):
+        return compare(b, symbol.translate(_MIRRORED), right, left)
+    if left.type == t.FLOAT or is_exact_in_float(left):
+        return ir.Operator(t.BOOL, symbol, (b.rounded(left), right))
+    if isinstance(right, ir.Constant):
+        return _with_constant(symbol, left, right.value or 0.0)
+    if isinstance(left, ir.Constant) and abs(number := bounds(left)[0]) >= 2**63:
+        excess = number.bit_length() - (EXACT_IN_FLOAT - 1).bit_length()
+        return _from_just_above(symbol, constants.real(number >> excess << excess), right)
+    floor = b.primitive(left.type, f"float_floor_{SUFFIXES[left.type]}", left)
+    below = b.temporary(b.rounded(floor))
+    return b.branch(
+        b.condition(ir.Operator(t.BOOL, "==", (floor, left))),
+        lambda: ir.Operator(t.BOOL, symbol, (below, right)),
+        lambda: _from_just_above(symbol, below, right),
+    )
+
+
+def may_round(names: Names, function: Function, parameter: str) -> bool:
+    """Whether the function only does arithmetic with a float parameter, so that an int given for it may be rounded."""
+    nodes = [node for statement in function.node.body for node in ast.walk(statement)]
+    operands = {operand for node in nodes for operand in _rounded_by(names, function, node)}
+    uses = (node for node in nodes if isinstance(node, ast.Name) and node.id == parameter)
+    return operands.issuperset(uses)
+
+
+def _rounded_by(names: Names, function: Function, node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.BinOp(left, symbol, right) | ast.AugAssign(left, symbol, right) if isinstance(symbol, _ROUNDING):
+            return [one.operand if isinstance(one, ast.UnaryOp) else one for one in (left, right)]
+        case ast.Compare(left, _, [ast.Constant(int(limit) | float(limit))]) if abs(limit) < EXACT_IN_FLOAT:
+            return [left]  # rounding carries no int across so small a limit
+        case ast.Call(callee, arguments) if isinstance(found := names.try_resolve(function.module, callee), External):
+            is_math = found.name.startswith("math.") and found.name not in _EXACT_MATH
+            return arguments if is_math or found.name == "builtins.float" else []
+    return []
+
+
+def _with_constant(symbol: str, integer: ir.Expression, limit: float) -> ir.Expression:
+    if not abs(limit) < 2**63 or (symbol in ("==", "!=") and not limit.is_integer()):
+        return ir.Constant(t.BOOL, _TESTS[symbol](bounds(integer)[0], limit))  # the same for every int
+    whole = math.ceil(limit) if symbol in ("<", ">=") else math.floor(limit)
+    return integers.compare(symbol, integer, constants.integer(whole))
+
+
+def _from_just_above(symbol: str, below: ir.Expression, other: ir.Expression) -> ir.Expression:
+    """For an int that lies between the float `below` and the next float."""
+    if symbol in ("==", "!="):
+        return ir.Constant(t.BOOL, symbol == "!=")
+    return ir.Operator(t.BOOL, "<" if "<" in symbol else ">=", (below, other))
