@@ -8,6 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from midge_tools._back_ends.thumb_layout import laid_out
+
 PROCESSOR = "-mcpu=cortex-m0plus"
 _THUNK_SECTIONS = (".text.thunks_before", ".text.thunks_after")
 SECTION_ORDER = "*({}.*) *(.text.__aeabi_f*) *({}.*)".format(*_THUNK_SECTIONS)  # for the linker
@@ -23,6 +25,11 @@ _RESULT_SECOND = re.compile(
     re.MULTILINE,
 )
 _RETEST = re.compile(r"(\tbl\t__aeabi_fcmp[lg][te]\n)\tcmp\tr0, #0\n(?=(?:\t(?:mov|ldr|str)\t.*\n)*\tb(?:eq|ne)\t)")
+# A sum or a difference has already set the overflow flag that LLVM then finds by comparing.
+_OVERFLOW_RETEST = re.compile(
+    r"(\tadds\t(r\d), (?!\2)(r\d), .*\n)\tcmp\t\2, \3\n(?=\tbv[sc]\t)"
+    r"|(\tsubs\t(r\d), (?!.*\5)(r\d, \S+)\n)\tcmp\t\6\n(?=\tbv[sc]\t)"
+)
 _MOVABLE = re.compile(r"\t(movs?|ldr|str|lsls|adds?)\t(?!.*(\.L|\b(pc|lr)\b))r\d.*")  # means the same anywhere
 _LONGEST_THUNK = 5  # instructions before its jump
 _THUNK_ROOM = 1100  # bytes in each section: a jump reaches 2 kB, and the routines take 0.9
@@ -33,7 +40,8 @@ def shortened(assembly: str) -> str:
     text = "\n".join(line for line in lines if line) + "\n"
     text = _RESULT_SECOND.sub(lambda found: f"\t{found[1]}\tr1, {found[2]}\n\tbl\t__aeabi_{_SWAPPED[found[3]]}", text)
     text = _RETEST.sub(r"\1", text)  # a comparison returns with its result in the flags too
-    return "\n".join(_with_thunks(text.splitlines())) + "\n"
+    text = _OVERFLOW_RETEST.sub(r"\1\4", text)
+    return laid_out("\n".join(_with_thunks(text.splitlines())) + "\n")
 
 
 def _without_comment(line: str) -> str:

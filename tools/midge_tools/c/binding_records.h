@@ -115,7 +115,7 @@ static mp_obj get_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_ob
 }
 
 static __attribute__((noreturn)) void refuse_name(mp_qstr owner, mp_qstr name) {
-    fail(Q_AttributeError, "%q.%q is compiled in; keep what varies in a field", owner, name, 0);
+    fail(Q_AttributeError, "%q.%q is compiled in", owner, name, 0);
 }
 
 static __attribute__((noreturn)) void refuse_change(const mp_obj *args) {
