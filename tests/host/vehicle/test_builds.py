@@ -32,6 +32,21 @@ MINE = """
 
     mixer = Mixer(quad_x(arm=0.15, torque_per_thrust=0.016, min_thrust=0.0, max_thrust=5.0))
 """
+COUNTING = """
+    import sys
+
+    from midge.subset import ints, tick
+
+    assert sys.implementation.name == "micropython"  # as if it drove a pin
+    COUNTS = ints([4])
+
+    class Core:
+        step: int = 3
+
+    @tick
+    def count(core: Core) -> None:
+        COUNTS[0] += core.step
+"""
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +118,37 @@ def test_the_users_own_file_keeps_the_library_that_it_imports(tmp_path):
         print(round(mine.mixer.thrusts[0], 3), midge_vehicle_core.make().step(2000, 0))
     """
     assert micropython(tmp_path / "out", script) == "2.0 0\n"
+
+
+@needs_unix_port
+def test_the_users_own_file_may_hold_buffers_and_names_that_the_library_uses(tmp_path):
+    program = check_vehicle(board_named("pico-minimal"), [write(tmp_path, counting=COUNTING)])
+    with closing(UnixConsole(build_vehicle(program, CHIPS["x64"]).files)) as console:
+        assert fly_core(console, program, CHIPS["x64"]).endswith("made-up take-off.")
+        script = "import counting\ncounting.count(counting.Core())\nprint(counting.COUNTS[0], core.step(2000, 0) >= 0)"
+        assert console.execute(script).split() == ["7", "True"]
+
+
+@needs_unix_port
+@pytest.mark.long
+def test_a_vehicle_builds_though_the_users_file_imports_the_whole_flight_stack(tmp_path):
+    program = check_vehicle(board_named("pico-minimal"), [write(tmp_path, mine="import midge._loop.core")])
+    with closing(UnixConsole(build_vehicle(program, CHIPS["x64"]).files)) as console:
+        assert fly_core(console, program, CHIPS["x64"]).endswith("made-up take-off.")
+
+
+@needs_unix_port
+def test_the_classes_and_modules_of_a_prebuilt_flight_stack_refuse_assignments(minimal, tmp_path):
+    write_tree(minimal[1].files, tmp_path)
+    script = """
+        from midge.control import controller
+        for owner, name in ((controller.Controller, "track_rates"), (controller, "Controller")):
+            try:
+                setattr(owner, name, print)
+            except AttributeError:
+                print("refused")
+    """
+    assert micropython(tmp_path, script).split() == ["refused"] * 2
 
 
 @needs_chip_tools
