@@ -33,6 +33,26 @@ def isfinite(x: float) -> bool:
     return math.isfinite(real(x))
 
 
+def is_ordinary(squared: float) -> bool:
+    """Whether a sum of squares has surely neither overflowed nor lost digits, even in 32 bits."""
+    return 1e-24 < real(squared) < 1e30
+
+
+def unit_of(a: float, b: float, c: float = 0.0, d: float = 0.0) -> float:
+    """What to measure them in where their squares are not ordinary: the largest magnitude; or 1, if none will do."""
+    unit = max(abs(real(a)), abs(real(b)), abs(real(c)), abs(real(d)))
+    return unit if isfinite(unit) and unit + unit > 0.0 else 1.0  # an RP2040's sum takes a subnormal for zero
+
+
+def length(squared: float, a: float, b: float, c: float = 0.0, d: float = 0.0) -> float:
+    """The root of the sum of their squares, where `squared`, that sum, is not ordinary."""
+    unit = unit_of(a, b, c, d)
+    if unit != 1.0:
+        a, b, c, d = a / unit, b / unit, c / unit, d / unit
+        squared = a * a + b * b + c * c + d * d
+    return sqrt(squared) * unit
+
+
 def sqrt(x: float) -> float:
     return math.sqrt(x) if isinstance(x, (float, int)) or not hasattr(x, "value") else x.sqrt()
 

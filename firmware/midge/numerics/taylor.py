@@ -74,14 +74,15 @@ class Score:
         errors = [a - b for a, b in zip(actual, predicted)]
         self.mae = sum(abs(error) for error in errors) / count
         self.mse: float = finite(_dot(errors, errors) / count, "the mean squared error")
-        self.rmse = math.sqrt(self.mse)
+        self.rmse = _root_mean_square(errors)
         self.r_squared: float | None = None
         self.adjusted_r_squared: float | None = None
-        variance = finite(_variance(actual), "the function's variance")
-        if variance > 0.0:
-            self.r_squared = 1.0 - self.mse / variance
+        deviation = finite(_deviation(actual), "the function's deviation")
+        if deviation > 0.0:
+            unexplained = (self.rmse / deviation) * (self.rmse / deviation)
+            self.r_squared = 1.0 - unexplained
             if count > predictors + 1:
-                self.adjusted_r_squared = 1.0 - self.mse / variance * (count - 1) / (count - predictors - 1)
+                self.adjusted_r_squared = 1.0 - unexplained * (count - 1) / (count - predictors - 1)
 
     def __repr__(self) -> str:
         return (
@@ -90,10 +91,17 @@ class Score:
         )
 
 
-def _variance(values: "list[float]") -> float:
+def _deviation(values: "list[float]") -> float:
     shifted = [value - values[0] for value in values]  # so that equal values give exactly zero
     mean = sum(shifted) / len(values)
-    return sum((value - mean) * (value - mean) for value in shifted) / len(values)
+    return _root_mean_square([value - mean for value in shifted])
+
+
+def _root_mean_square(values: "list[float]") -> float:
+    """In units of the largest, since the squares themselves may vanish or overflow."""
+    unit = max(abs(value) for value in values) or 1.0
+    ratios = [value / unit for value in values]
+    return math.sqrt(_dot(ratios, ratios) / len(values)) * unit
 
 
 def _dot(a: "list[float]", b: "list[float]") -> float:

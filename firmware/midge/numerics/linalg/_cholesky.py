@@ -3,7 +3,7 @@
 from midge.numerics._scalar import isfinite, real, sqrt
 from midge.numerics.errors import NON_FINITE, NOT_POSITIVE_DEFINITE, OK, SHAPE_MISMATCH
 from midge.numerics.linalg._matrix import Matrix
-from midge.numerics.linalg._vectors import Line, all_finite, stored_epsilon, whole, zeros
+from midge.numerics.linalg._vectors import Line, all_finite, product, stored_epsilon, whole, zeros
 from midge.subset import Floats, Ints, ints, value
 
 
@@ -44,10 +44,7 @@ class Cholesky:
 
     def determinant(self) -> float:
         """Zero after a failed `factor`."""
-        root = 1.0
-        for i in range(self.lower.rows):
-            root = root * self.lower[i, i]
-        return root * root if self._status[0] == OK else 0.0
+        return product(self.lower._diagonal(), self.lower._diagonal()) if self._status[0] == OK else 0.0
 
     def _factor(self, a: Matrix, size: int) -> int:
         lower, reciprocals = self.lower, self._reciprocals

@@ -3,7 +3,7 @@
 from midge.numerics._scalar import real
 from midge.numerics.errors import NON_FINITE, OK, SHAPE_MISMATCH, SINGULAR
 from midge.numerics.linalg._matrix import Matrix
-from midge.numerics.linalg._vectors import Line, all_finite, stored_epsilon, whole, zeros
+from midge.numerics.linalg._vectors import Line, all_finite, product, stored_epsilon, whole, zeros
 from midge.subset import Floats, Ints, ints, value
 
 
@@ -13,6 +13,7 @@ class LU:
 
     _factors: Matrix  # U, with L below the diagonal; L's own diagonal is ones
     _swaps: Ints  # step k swapped row k with this one
+    _row_units: Floats  # what each row of the factors has been divided by; 1, unless it is minute beside another
     _column_sizes: Floats
     _probe: Floats
     _status: Ints
@@ -20,6 +21,7 @@ class LU:
     def __init__(self, size: int, as_list: bool = False) -> None:
         self._factors = Matrix(size, size, as_list)
         self._swaps = ints(size)
+        self._row_units = zeros(size, as_list)
         self._column_sizes = zeros(size, as_list)
         self._probe = zeros(size, as_list)
         self._status = ints([SINGULAR])
@@ -56,13 +58,14 @@ class LU:
 
     def determinant(self) -> float:
         """After a `factor` that returned OK or SINGULAR."""
-        product = 1.0
+        result = product(self._factors._diagonal(), whole(self._row_units))
         for k in range(self._factors.rows):
-            product = product * (self._factors[k, k] if self._swaps[k] == k else -self._factors[k, k])
-        return product
+            result = result if self._swaps[k] == k else -result
+        return result
 
     def _eliminate(self) -> None:
         factors, size = self._factors, self._factors.rows
+        whole(self._row_units).fill(1.0)
         for k in range(size):
             column, best = factors._column(k), k
             for i in range(k + 1, size):
@@ -71,11 +74,24 @@ class LU:
             self._swaps[k] = best
             if best != k:
                 factors._row(k).swap(factors._row(best))
+                self._row_units[k], self._row_units[best] = self._row_units[best], self._row_units[k]
             if real(column[k]) != 0.0:
+                self._enlarge_minute_rows(k)
                 column.part(k + 1, size).divide(column[k])
                 pivot_row = factors._row(k).part(k + 1, size)
                 for i in range(k + 1, size):
                     factors._row(i).part(k + 1, size).add(pivot_row, -column[i])
+
+    def _enlarge_minute_rows(self, k: int) -> None:
+        """Those whose multiple of the pivot's row would underflow, and so not be subtracted."""
+        factors, size = self._factors, self._factors.rows
+        minute = 1e-30 * abs(real(factors[k, k]))
+        for i in range(k + 1, size):
+            if 0.0 < abs(real(factors[i, k])) < minute:
+                unit = factors._row(i).part(k, size).largest()
+                if unit < 1.0:
+                    factors._row(i).divide(unit)
+                    self._row_units[i] *= unit
 
     def _substitute(self, x: Line) -> None:
         size = x.count
@@ -87,9 +103,12 @@ class LU:
             x[i] = (x[i] - row.part(i + 1, size).dot(x.part(i + 1, size))) / row[i]
 
     def _permute(self, x: Line) -> None:
+        """Do to a right side what was done to the rows, but for subtracting."""
         for k in range(x.count):
             other = self._swaps[k]
             x[k], x[other] = x[other], x[k]
+            if self._row_units[k] < 1.0:
+                x[k] = x[k] / self._row_units[k]
 
     def _is_singular(self, a: Matrix) -> bool:
         """Whether rounding the entries could change a solution by its own size.

@@ -1,11 +1,13 @@
 """Vectors: whole buffers, and the rows and columns of a matrix."""
 
-from midge.numerics._scalar import epsilon, isfinite, real, sqrt
+from midge.numerics._scalar import epsilon, is_ordinary, isfinite, real, sqrt
 from midge.subset import Floats, floats, value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+
+_STEP = 2.0**40  # a power of two scales exactly, and the square of this one fits in 32 bits
 
 
 @value
@@ -74,7 +76,7 @@ class Line:
 
     def norm(self) -> float:
         squared = self.dot(self)
-        if 1e-30 < real(squared) < 1e30:
+        if is_ordinary(squared):
             return sqrt(squared)
         # The squares may have overflowed or vanished, so measure in units of the largest entry.
         unit = self.largest()
@@ -110,6 +112,27 @@ def _given(vector: "Sequence[float]") -> Line:
 
             return whole([as_number(one, "an entry of the vector") for one in vector])
     return whole(vector)
+
+
+def product(first: Line, second: Line) -> float:
+    """Of all the entries of both, even where a partial product is too large or too small for a float."""
+    total, steps = 1.0, 0
+    for i in range(first.count):
+        for entry in (first[i], second[i]):
+            factor, steps = _in_range(entry, steps)
+            total, steps = _in_range(total * factor, steps)
+    for _ in range(abs(steps)):
+        total = total * (_STEP if steps > 0 else 1.0 / _STEP)
+    return total
+
+
+def _in_range(number: float, steps: int) -> tuple[float, int]:
+    """The same number × _STEP ** steps, with the number within a step of 1."""
+    while abs(real(number)) > _STEP and isfinite(number):
+        number, steps = number * (1.0 / _STEP), steps + 1
+    while 0.0 < abs(real(number)) < 1.0 / _STEP:
+        number, steps = number * _STEP, steps - 1
+    return number, steps
 
 
 def all_finite(vector: "Sequence[float]") -> bool:

@@ -2,7 +2,7 @@
 
 import math
 
-from midge.numerics._scalar import atan2, cos, epsilon, real, sin, sqrt
+from midge.numerics._scalar import atan2, cos, epsilon, is_ordinary, length, real, sin, sqrt, unit_of
 from midge.numerics.spatial._half_angle import half_angle_scale, half_angle_terms
 from midge.numerics.spatial._matrices import require_rigid, require_square
 from midge.numerics.spatial._vector3 import Vector3
@@ -55,10 +55,20 @@ class Quaternion:
         return self.w * other.w + self.x * other.x + self.y * other.y + self.z * other.z
 
     def norm(self) -> float:
-        return sqrt(self.dot(self))
+        squared = self.dot(self)
+        return sqrt(squared) if is_ordinary(squared) else length(squared, self.w, self.x, self.y, self.z)
 
     def normalized(self) -> "Quaternion":
-        return self.scaled(1.0 / self.norm())
+        near, squared = self, self.dot(self)
+        if not is_ordinary(squared):
+            near = self._near_unit()
+            squared = near.dot(near)
+        return near.scaled(1.0 / sqrt(squared))
+
+    def _near_unit(self) -> "Quaternion":
+        """In the same direction, with 1 as the largest component. It divides, since a reciprocal could overflow."""
+        unit = unit_of(self.w, self.x, self.y, self.z)
+        return Quaternion(self.w / unit, self.x / unit, self.y / unit, self.z / unit)
 
     def conjugate(self) -> "Quaternion":
         """The opposite turn."""
@@ -66,7 +76,12 @@ class Quaternion:
 
     def inverse(self) -> "Quaternion":
         """For any length but zero. At unit length the conjugate is the same, and cheaper."""
-        return self.conjugate().scaled(1.0 / self.dot(self))
+        squared = self.dot(self)
+        if is_ordinary(squared):
+            return self.conjugate().scaled(1.0 / squared)
+        near, unit = self._near_unit().conjugate(), unit_of(self.w, self.x, self.y, self.z)
+        w, x, y, z = near.scaled(1.0 / near.dot(near)).components()
+        return Quaternion(w / unit, x / unit, y / unit, z / unit)
 
     def exp(self) -> "Quaternion":
         """The quaternion exponential. That of (0, v) is the turn by twice v."""
@@ -74,10 +89,16 @@ class Quaternion:
 
     def log(self) -> "Quaternion":
         """The inverse of `exp`, with a vector part no longer than π. That of a negative real number lies along x."""
-        w, vector = _log(self.norm()), self.vector()
-        if real(self.w) < 0.0 and real(vector.squared_norm()) == 0.0:
-            return Quaternion(w, math.pi, 0.0, 0.0)
-        scale = half_angle_scale(self.w, vector.squared_norm())
+        near, w = self, 0.0
+        if not is_ordinary(self.dot(self)):
+            near, w = self._near_unit(), math.log(unit_of(self.w, self.x, self.y, self.z))
+        w, vector = w + _log(near.norm()), near.vector()
+        if real(near.w) < 0.0 and not is_ordinary(vector.squared_norm()):
+            if real(vector.largest()) == 0.0:
+                return Quaternion(w, math.pi, 0.0, 0.0)
+            vector, scale = vector.normalized(), atan2(vector.norm(), near.w)
+        else:
+            scale = half_angle_scale(near.w, vector.squared_norm())
         return Quaternion(w, vector.x * scale, vector.y * scale, vector.z * scale)
 
     def rotate(self, vector: Vector3) -> Vector3:
@@ -93,11 +114,14 @@ class Quaternion:
     @staticmethod
     def levelling(up: Vector3) -> "Quaternion":
         """The shortest turn that points `up`, of any length, along z. No turn for a zero vector."""
-        across = up.x * up.x + up.y * up.y
-        if real(across) <= real(1e-14 * up.z * up.z + 1e-30):
+        across, along = up.x * up.x + up.y * up.y, up.z * up.z
+        if not is_ordinary(across + along):
+            up = up._near_unit()
+            across, along = up.x * up.x + up.y * up.y, up.z * up.z
+        if real(across) <= 1e-14 * real(along):
             return Quaternion(0.0, 1.0, 0.0, 0.0) if real(up.z) < 0.0 else Quaternion(1.0, 0.0, 0.0, 0.0)
-        length = sqrt(across + up.z * up.z)
-        w = length + up.z if real(up.z) > 0.0 else across / (length - up.z)  # equal, but the first cancels when z < 0
+        size = sqrt(across + along)
+        w = size + up.z if real(up.z) > 0.0 else across / (size - up.z)  # equal, but the first cancels when z < 0
         return Quaternion(w, up.y, -up.x, 0.0).normalized()
 
     @staticmethod
@@ -108,10 +132,11 @@ class Quaternion:
 
     def rotation_vector(self) -> Vector3:
         """The axis times the angle, which is at most π. The quaternion need not have unit length."""
-        vector = self.vector()
-        if real(self.w) < 0.0:  # the negated quaternion is the same turn, taken the shorter way
-            return vector * (-2.0 * half_angle_scale(-self.w, vector.squared_norm()))
-        return vector * (2.0 * half_angle_scale(self.w, vector.squared_norm()))
+        near = self if is_ordinary(self.w * self.w + self.vector().squared_norm()) else self._near_unit()
+        vector = near.vector()
+        if real(near.w) < 0.0:  # the negated quaternion is the same turn, taken the shorter way
+            return vector * (-2.0 * half_angle_scale(-near.w, vector.squared_norm()))
+        return vector * (2.0 * half_angle_scale(near.w, vector.squared_norm()))
 
     @staticmethod
     def from_axis_angle(axis: Vector3, angle: float) -> "Quaternion":
@@ -121,7 +146,7 @@ class Quaternion:
     def axis_angle(self) -> tuple[Vector3, float]:
         """A unit axis, and an angle from 0 to π. With no turn, the axis is x."""
         rotation = self.rotation_vector()
-        if real(rotation.squared_norm()) == 0.0:
+        if real(rotation.largest()) == 0.0:
             return Vector3(1.0, 0.0, 0.0), 0.0
         return rotation.normalized(), rotation.norm()
 

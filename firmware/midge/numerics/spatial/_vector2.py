@@ -2,7 +2,7 @@
 
 from math import floor, pi
 
-from midge.numerics._scalar import cos, real, sin, sqrt
+from midge.numerics._scalar import cos, is_ordinary, length, real, sin, sqrt, unit_of
 from midge.subset import value
 
 
@@ -46,10 +46,20 @@ class Vector2:
         return self.dot(self)
 
     def norm(self) -> float:
-        return sqrt(self.dot(self))
+        squared = self.dot(self)
+        return sqrt(squared) if is_ordinary(squared) else length(squared, self.x, self.y)
 
     def normalized(self) -> "Vector2":
-        return self * (1.0 / self.norm())
+        near, squared = self, self.dot(self)
+        if not is_ordinary(squared):
+            near = self._near_unit()
+            squared = near.dot(near)
+        return near * (1.0 / sqrt(squared))
+
+    def _near_unit(self) -> "Vector2":
+        """In the same direction, with 1 as the largest component. It divides, since a reciprocal could overflow."""
+        unit = unit_of(self.x, self.y)
+        return Vector2(self.x / unit, self.y / unit)
 
     def rotated(self, angle: float) -> "Vector2":
         """Turned anticlockwise: from a craft's axes to the world's, by its heading."""

@@ -1,6 +1,6 @@
 """Vectors in three dimensions."""
 
-from midge.numerics._scalar import sqrt
+from midge.numerics._scalar import is_ordinary, length, sqrt, unit_of
 from midge.subset import value
 
 
@@ -49,10 +49,20 @@ class Vector3:
         return self.dot(self)
 
     def norm(self) -> float:
-        return sqrt(self.dot(self))
+        squared = self.dot(self)
+        return sqrt(squared) if is_ordinary(squared) else length(squared, self.x, self.y, self.z)
 
     def normalized(self) -> "Vector3":
-        return self * (1.0 / self.norm())
+        near, squared = self, self.dot(self)
+        if not is_ordinary(squared):
+            near = self._near_unit()
+            squared = near.dot(near)
+        return near * (1.0 / sqrt(squared))
+
+    def _near_unit(self) -> "Vector3":
+        """In the same direction, with 1 as the largest component. It divides, since a reciprocal could overflow."""
+        unit = unit_of(self.x, self.y, self.z)
+        return Vector3(self.x / unit, self.y / unit, self.z / unit)
 
     def largest(self) -> float:
         """The magnitude of the largest component."""
