@@ -6,7 +6,7 @@ _WIDE_BITS = (29, 30, 31, 32)  # CircuitPython's ticks, MicroPython's, and 32 bi
 _NARROW_BITS = (16, 24)  # a timer's register, logged as it is
 _TICKS = (Decimal("1e-6"), Decimal("1e-3"))  # s; a logger may divide these into another unit before it writes them
 # Across a longer gap in the rows, a wrap cannot be told from a restart.
-_LONGEST_GAP, _LONGEST_SHARE = 30, Decimal("0.005")  # s, and of the period
+_LONGEST_GAP, _LONGEST_SHARE = Decimal(30), Decimal("0.005")  # s, and of the period
 
 
 class Clock:

@@ -55,7 +55,8 @@ def find_header(path: Path, lines: Iterator[str], required: Sequence[Quantity], 
     needed = {name for quantity in required for name in quantity.columns}
     nearest: Header | None = None
     nearest_count = 0
-    characters, titles = 0, []
+    characters = 0
+    titles: list[str] = []
     for number, line in enumerate(islice(lines, MOST_TITLE_LINES), 1):
         if characters > MOST_TITLE_CHARACTERS:
             break
