@@ -171,4 +171,9 @@ def test_a_stored_declination_keeps_its_meaning_where_a_ground_stations_is_refus
     _stored.save(store, "parameters", 1, [record(b"DECLINATION", 3.0)])
     parameters = loaded(store)
     assert (parameters.damaged, parameters["DECLINATION"]) == (False, 3.0)
-    assert [parameters.set(_indices.DECLINATION, value) for value in (3.0, 2.0, 0.5, 3.0)] == [True, False, True, False]
+    assert [parameters.set(_indices.DECLINATION, value) for value in (2.0, -0.7, 0.5, 3.0)] == [
+        False,
+        False,
+        True,
+        False,
+    ]

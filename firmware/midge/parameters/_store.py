@@ -52,7 +52,7 @@ class Saving:
 def _restore_defaults(parameters: "Parameters") -> "Parameters":
     parameters.damaged, parameters.problem, parameters._foreign = False, "", b""
     for index, default in enumerate(parameters.defaults):
-        parameters._assign(index, default)
+        parameters.set(index, default)
     return parameters
 
 
@@ -74,9 +74,12 @@ def _take(parameters: "Parameters", records: "list[bytes]", path: str) -> str:
         index, value = parameters.find(record, 0), unpack_from("<f", record, _NAME_SIZE)[0]
         if index < 0:
             parameters._foreign += record
-        elif not parameters._assign(index, value):
+        elif not parameters.set(index, value):
+            from midge.parameters._typed import set_with_unit
+
             name = record[:_NAME_SIZE].split(b"\0")[0].decode()
-            problem = f"{path}: {name} cannot be {value:g}"
+            if not set_with_unit(parameters, index, name, value):
+                problem = f"{path}: {name} cannot be {value:g}"
     return problem
 
 

@@ -3,15 +3,10 @@
 from struct import pack, unpack
 
 from midge.control.airframe import Airframe
-from midge.parameters._indices import DECLINATION
 from midge.parameters.table import AT_START, ON_GROUND, WHOLE, groups
 from midge.subset import Floats, Shorts, const, floats, shorts
 
 NAME_SIZE = const(16)  # bytes, as in MAVLink
-
-_USUAL_DECLINATION = 0.6  # rad, or 34°. More is found only far north and south, so a larger number is likely degrees
-_UNIT_SHIFT = const(6)  # a parameter's flags have its place in `_ANGULAR`, from 1, in their top two bits
-_ANGULAR = b"rad rad/s rad/s^2"
 
 
 class Parameters:
@@ -33,7 +28,7 @@ class Parameters:
     _foreign = b""  # the records of another release's parameters, which are saved again
 
     _limits: Floats  # the lowest and the highest of each
-    _flags: bytearray
+    _flags: bytearray  # the table's, and in the top two bits any angular unit: 1 rad, 2 rad/s, 3 rad/s^2
     _names: bytearray  # end to end
     _starts: Shorts  # of each name, and the end of the last
 
@@ -46,8 +41,10 @@ class Parameters:
         self._names = bytearray(b"".join([row[0] for row in rows]))
         self._limits, self._starts = floats(2 * len(rows)), shorts(len(rows) + 1)
         for index, (name, unit, lowest, highest, _, _, _) in enumerate(rows):
+            if name == b"DECLINATION":
+                lowest, highest = -0.6, 0.6  # 34°. More is found only far north and south, and must come with its unit
             if unit.startswith(b"rad"):
-                self._flags[index] |= (_ANGULAR.split().index(unit) + 1) << _UNIT_SHIFT
+                self._flags[index] |= (b"", b"rad", b"rad/s", b"rad/s^2").index(unit) << 6
             self._starts[index + 1] = self._starts[index] + len(name)
             rounded = unpack("2f", pack("2f", lowest, highest))  # as a file or a ground station gives them back
             self._limits[2 * index], self._limits[2 * index + 1] = min(lowest, rounded[0]), max(highest, rounded[1])
@@ -59,12 +56,20 @@ class Parameters:
         _Named(self, name, value)
 
     def set(self, index: int, value: float) -> bool:
-        """Refuses a value out of range, a fraction for a whole number, a change that is unsafe while armed, and a new
-        declination that is plausible only in degrees.
+        """Refuses a value out of range, a fraction for a whole number, and a change that is unsafe while armed.
+
+        Its range for DECLINATION stops where a number is plausible only in degrees.
         """
-        if index == DECLINATION and abs(value) > _USUAL_DECLINATION and value != self.values[index]:
+        if self.damaged or not self._allows(index, value):
             return False
-        return self._assign(index, value)
+        if value != self.values[index]:
+            if self.locked and self._flags[index] & ON_GROUND:
+                return False
+            self.values[index] = value
+            self.unsaved = self.changed = True
+            if self._flags[index] & AT_START:
+                self.needs_restart = True
+        return True
 
     def find(self, data: bytes | bytearray, at: int) -> int:
         """The index of the name at that place, which ends at a zero or after 16 bytes; or −1."""
@@ -106,19 +111,6 @@ class Parameters:
 
         Saving(self, path, afresh=True)
 
-    def _assign(self, index: int, value: float) -> bool:
-        """For a value whose unit is beyond doubt."""
-        if self.damaged or not self._allows(index, value):
-            return False
-        if value != self.values[index]:
-            if self.locked and self._flags[index] & ON_GROUND:
-                return False
-            self.values[index] = value
-            self.unsaved = self.changed = True
-            if self._flags[index] & AT_START:
-                self.needs_restart = True
-        return True
-
     def _allows(self, index: int, value: float) -> bool:
         if not (0 <= index < self.count and self._limits[2 * index] <= value <= self._limits[2 * index + 1]):
             return False
@@ -133,30 +125,7 @@ class _Named:
         self.index = index = parameters.find(encoded, 0)
         if index < 0 or len(encoded) > NAME_SIZE:
             raise KeyError(f"there is no parameter called {name}")
-        if value is None:
-            return
-        angular = parameters._flags[index] >> _UNIT_SHIFT
-        lowest, highest = parameters._limits[2 * index], parameters._limits[2 * index + 1]
-        try:
-            number, has_unit = float(value), False
-        except ValueError:
-            if not angular:
-                raise ValueError(f"{name} must be a number, not '{value}'") from None
-            from midge.parameters._angles import to_radians
+        if value is not None and (isinstance(value, str) or not parameters.set(index, float(value))):
+            from midge.parameters._typed import assign
 
-            number, has_unit = to_radians(str(value), _ANGULAR.split()[angular - 1].decode()), True
-        if angular and highest < number < highest * 1.000001:  # 70deg may round to just past a limit of 70°
-            number = highest
-        if parameters._assign(index, number) if has_unit else parameters.set(index, number):
-            return
-        if parameters.damaged:
-            raise ValueError(f"{name} cannot be set until the damaged parameters are reset")
-        if index == DECLINATION and not has_unit and _USUAL_DECLINATION < abs(number) <= 180:
-            from midge.parameters._angles import likely_degrees
-
-            raise ValueError(likely_degrees(name, number))
-        if parameters._allows(index, number):
-            raise ValueError(f"{name} cannot be changed while armed")
-        kind = "a whole number " if parameters._flags[index] & WHOLE else ""
-        hint = f"; it is in radians, so for degrees write {number:g}deg" if angular and not has_unit else ""
-        raise ValueError(f"{name} must be {kind}from {lowest:g} to {highest:g}, not {value}{hint}")
+            assign(parameters, index, name, value)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from midge.parameters._angles import likely_degrees, to_radians
-from midge.parameters.parameters import _USUAL_DECLINATION
+from midge.parameters._indices import DECLINATION
+from midge.parameters.parameters import Parameters
 from midge.parameters.table import groups
 from midge_host._simulator.vehicle import Vehicle
 
@@ -35,6 +36,11 @@ class Description:
 def descriptions() -> dict[str, Description]:
     rows = (row for _, group in groups(Vehicle.load().airframe()) for row in group)
     return {name.decode(): Description(unit.decode(), most, meaning) for name, unit, _, most, _, _, meaning in rows}
+
+
+@cache
+def _parameters() -> Parameters:
+    return Parameters(Vehicle.load().airframe())
 
 
 def nearest_name(word: str, likeness: float = 0.6) -> str | None:
@@ -93,7 +99,7 @@ def _plain(unit: str) -> str:
 
 def is_unusual(name: str, value: float) -> bool:
     """Whether that number, typed with no unit, would be refused as likely to be degrees."""
-    return name == "DECLINATION" and abs(value) > _USUAL_DECLINATION
+    return name == "DECLINATION" and not _parameters().set(DECLINATION, value)
 
 
 def assignable(name: str, value: float) -> float | str:
