@@ -11,6 +11,7 @@ from midge.numerics.spatial import ZERO, Vector3, wrap_angle
 from midge.signals import State
 
 _TIMEOUT = 2.0  # s for which a velocity or a yaw rate holds, unless it is given again
+_SLOWEST = 0.01  # m/s; the RP2040 would divide by the tiniest floats as by zero
 _FACING = 0.1  # rad from a heading
 _TURN_GAIN = 1.2  # 1/s
 _TURNING = 1.0  # rad/s at most
@@ -55,7 +56,7 @@ class Course:
         place = goal if self._holds_place else here
         goal = Vector3(place.x, place.y, goal.z if self._holds_height else here.z)
         velocity = trajectory.velocity_towards(goal)
-        velocity = velocity * (1.0 / max(level(velocity).norm() / self.speed, 1.0)) + self._velocity
+        velocity = velocity * (1.0 / max(level(velocity).norm() / max(self.speed, _SLOWEST), 1.0)) + self._velocity
         if self._velocity.z < 0.0:  # no faster than allows a stop at the floor
             room = max(here.z - home.z - self._tuning.min_height, 0.0)
             descent = min(room, sqrt(self._tuning.max_acceleration * room), -velocity.z)

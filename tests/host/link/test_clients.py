@@ -15,11 +15,12 @@ import numpy as np
 import pytest
 from mavsdk.plugins.action import Action
 from mavsdk.plugins.mission import Mission, MissionItem, MissionPlan
+from mavsdk.plugins.offboard import Offboard, PositionNedYaw, VelocityNedYaw
 from mavsdk.plugins.param import Param
 from mavsdk.plugins.telemetry import Telemetry
 from pymavlink import mavutil
 
-from host.link.station import closest_approach, degrees, item, mav
+from host.link.station import ELEVATION, closest_approach, degrees, item, mav
 from midge_host._link.real_time import RealTime
 from midge_host._link.sortie import LinkedSortie
 from midge_host._link.udp import Address, Udp
@@ -146,6 +147,35 @@ def test_mavsdk_lists_and_sets_parameters_and_flies_a_mission(port, loss):
             Action(craft).arm()
             mission.start_mission()
             until(telemetry.in_air)
+            until(lambda: not telemetry.armed())
+
+
+@pytest.mark.long
+def test_mavsdk_takes_off_goes_to_a_place_flies_offboard_and_lands(port):
+    configuration = mavsdk.Configuration.create_with_component_type(mavsdk.ComponentType.GROUND_STATION)
+    with mavsdk.Mavsdk(configuration) as sdk:
+        sdk.add_any_connection(f"udpin://127.0.0.1:{port}")
+        with simulator(port, 0.0):
+            craft = sdk.first_autopilot(PATIENCE)
+            action, telemetry, offboard = Action(craft), Telemetry(craft), Offboard(craft)
+
+            def place():
+                return telemetry.position_velocity_ned().position
+
+            Param(craft).set_param_float("MAX_SPEED", 3.0)
+            until(lambda: telemetry.health().is_armable and telemetry.health().is_global_position_ok)
+            action.arm()
+            action.takeoff()
+            until(lambda: place().down_m < -1.5)
+            action.goto_location(*degrees(8.0, 0.0), ELEVATION + 4.0, -90.0)
+            until(lambda: place().east_m > 7.5 and abs(telemetry.attitude_euler().yaw_deg + 90.0) < 5.0)
+            offboard.set_velocity_ned(VelocityNedYaw(1.0, 0.0, 0.0, 0.0))
+            offboard.start()
+            until(lambda: place().north_m > 4.0)
+            offboard.set_position_ned(PositionNedYaw(8.0, 8.0, -5.0, 180.0))
+            until(lambda: math.dist((place().north_m, place().down_m), (8.0, -5.0)) < 0.2)
+            offboard.stop()
+            action.land()
             until(lambda: not telemetry.armed())
 
 
