@@ -1,13 +1,12 @@
 """Writes the payloads that report on the craft. Each offset is that of MAVLink's field, once sorted by size."""
 
-from math import atan2, degrees, sqrt
+from math import atan2, sqrt
 
-from midge.autopilot.autopilot import Autopilot
 from midge.autopilot.modes import LAND, POSITION_HOLD, WAYPOINTS
 from midge.link import _messages as messages
+from midge.link._geography import ON_EARTH, Geography
 from midge.link._modes import MODES, NUMBERS, shown, translate
-from midge.link._wire import Wire, rounded
-from midge.numerics.spatial import Vector3
+from midge.link._wire import UNKNOWN, Wire, rounded
 from midge.safety.reasons import DEAD_ACCELEROMETER, DEAD_GYROSCOPE, UNCALIBRATED
 from midge.safety.supervisor import Supervisor
 from midge.signals import (
@@ -28,7 +27,6 @@ from midge.subset import const
 _VERSION = const(0x00010000)  # 0.1.0
 # Float and int missions, float parameters by a cast, COMMAND_INT, local and global targets, and MAVLink 2.
 _CAPABILITIES = const(1 | 4 | 2 | 1 << 17 | 8 | 128 | 256 | 8192)
-_UNKNOWN = const(-1)  # in a field of any width
 
 # MAV_SYS_STATUS_SENSOR
 _IMU = const(3)
@@ -36,23 +34,25 @@ _READY_TO_ARM = const(1 << 28)
 _SENSORS = ((MAGNETOMETER, 4), (BAROMETER, 8), (GPS, 32), (FLOW, 64), (CHANNELS, 1 << 16), (BATTERY, 1 << 25))
 
 
-def can_report(message: int, supervisor: Supervisor) -> bool:
+def can_report(message: int, supervisor: Supervisor, geography: "Geography | None") -> bool:
     """False if there is nothing true to say."""
     known = supervisor.autopilot.state.known
-    if message in (messages.BATTERY_STATUS, messages.GPS_RAW_INT):
-        return supervisor._senses.fitted & (GPS if message == messages.GPS_RAW_INT else BATTERY) != 0
-    if message in (messages.HOME_POSITION, messages.GLOBAL_POSITION_INT):
-        return known & POSITION != 0 and supervisor.autopilot.mission._earth() is not None
+    if message in ON_EARTH:
+        return False if geography is None else geography.can_report(message)
+    if message == messages.BATTERY_STATUS:
+        return supervisor._senses.fitted & BATTERY != 0
     if message == messages.ATTITUDE:
         return known & ATTITUDE != 0
     return message != messages.LOCAL_POSITION_NED or known & (POSITION | ALTITUDE) != 0
 
 
-def report(message: int, wire: Wire, supervisor: Supervisor, fix: GpsFix) -> None:
+def report(message: int, wire: Wire, supervisor: Supervisor, geography: "Geography | None", fix: GpsFix) -> None:
     autopilot = supervisor.autopilot
     state = autopilot.state
-    millivolts = min(rounded(supervisor.battery * 1000.0), 0xFFFE) if supervisor.healthy & BATTERY else _UNKNOWN
-    if message == messages.HEARTBEAT:
+    millivolts = min(rounded(supervisor.battery * 1000.0), 0xFFFE) if supervisor.healthy & BATTERY else UNKNOWN
+    if geography is not None and message in ON_EARTH:
+        geography.report(message, fix)
+    elif message == messages.HEARTBEAT:
         _heartbeat(wire, supervisor)
     elif message == messages.SYS_STATUS:
         _system_status(wire, supervisor, millivolts)
@@ -63,21 +63,13 @@ def report(message: int, wire: Wire, supervisor: Supervisor, fix: GpsFix) -> Non
         wire.put(16, _VERSION)
     elif message == messages.BATTERY_STATUS:
         _battery(wire, millivolts)
-    elif message == messages.GPS_RAW_INT:
-        _gps(wire, fix, supervisor.healthy & GPS != 0, supervisor.events.time)
-    elif message == messages.HOME_POSITION:
-        wire.put_north_east_down(12, autopilot.home)
-        wire.put_real(24, 1.0)
-        _place_on_earth(wire, 0, autopilot, autopilot.home)
+    elif message == messages.ATTITUDE:
+        wire.put(0, supervisor.events.time)
+        _attitude(wire, state)
     else:
         wire.put(0, supervisor.events.time)
-        if message == messages.GLOBAL_POSITION_INT:
-            _global_position(wire, autopilot)
-        elif message == messages.ATTITUDE:
-            _attitude(wire, state)
-        else:
-            wire.put_north_east_down(4, state.position)
-            wire.put_north_east_down(16, state.velocity)
+        wire.put_north_east_down(4, state.position)
+        wire.put_north_east_down(16, state.velocity)
 
 
 def _heartbeat(wire: Wire, supervisor: Supervisor) -> None:
@@ -102,41 +94,16 @@ def _system_status(wire: Wire, supervisor: Supervisor, millivolts: int) -> None:
     wire.put(0, present)
     wire.put(4, present)
     wire.put(8, healthy)
-    wire.put(14, millivolts | _UNKNOWN << 16)  # and the current
+    wire.put(14, millivolts | UNKNOWN << 16)  # and the current
     wire.put(30, 0xFF)  # the charge left
 
 
 def _battery(wire: Wire, millivolts: int) -> None:
     for at in range(0, 32, 4):
-        wire.put(at, _UNKNOWN)
+        wire.put(at, UNKNOWN)
     wire.put(8, 0x7FFF)  # the temperature
-    wire.put(10, millivolts | _UNKNOWN << 16)  # the whole battery, as its first cell
+    wire.put(10, millivolts | UNKNOWN << 16)  # the whole battery, as its first cell
     wire.put(35, 0xFF)
-
-
-def _gps(wire: Wire, fix: GpsFix, has_fix: bool, time: int) -> None:
-    low = (time & 0xFFFF) * 1000  # the time in µs has more than 32 bits
-    wire.put(0, low)
-    wire.put(2, (time >> 16) * 1000 + (low >> 16))
-    if has_fix:
-        _put_place(wire, 8, fix.latitude, fix.longitude, fix.altitude)
-        wire.put(34, max(rounded(fix.accuracy * 1000.0), 0))
-    wire.put(20, _UNKNOWN)  # the dilutions
-    wire.put(24, _UNKNOWN)  # the speed and the course
-    wire.put(28, 0xFF03 if has_fix else 0xFF01)  # and the number of satellites, unknown
-
-
-def _global_position(wire: Wire, autopilot: Autopilot) -> None:
-    state = autopilot.state
-    wire.put(16, rounded((state.position.z - autopilot.home.z) * 1000.0))
-    velocity = state.velocity * 100.0
-    wire.put(20, rounded(velocity.y))
-    wire.put(22, rounded(velocity.x))
-    wire.put(24, rounded(-velocity.z))
-    east, north, _ = state.attitude.rows()
-    heading = rounded(degrees(atan2(east.x, north.x)) * 100.0)
-    wire.put(26, heading + 36000 if heading < 0 else heading)
-    _place_on_earth(wire, 4, autopilot, state.position)
 
 
 def _attitude(wire: Wire, state: State) -> None:
@@ -145,15 +112,3 @@ def _attitude(wire: Wire, state: State) -> None:
     rates, level = state.angular_velocity, sqrt(up.y * up.y + up.z * up.z)
     wire.put_vector(4, atan2(up.y, up.z), atan2(up.x, level), atan2(east.x, north.x))
     wire.put_vector(16, rates.x, -rates.y, -rates.z)
-
-
-def _place_on_earth(wire: Wire, at: int, autopilot: Autopilot, position: Vector3) -> None:
-    origin = autopilot.estimator.filter.gps.origin
-    latitude, longitude = origin.to_degrees(position)
-    _put_place(wire, at, latitude, longitude, origin.altitude + position.z)
-
-
-def _put_place(wire: Wire, at: int, latitude: int, longitude: int, altitude: float) -> None:
-    wire.put(at, latitude)
-    wire.put(at + 4, longitude)
-    wire.put(at + 8, rounded(altitude * 1000.0))

@@ -13,6 +13,7 @@ MOST_IN_CALL = const(24)  # bytes
 BLOCK = const(16)  # bytes; a frame is added to the output only while fewer are waiting
 NOTHING = const(-1)
 CTRL_C = const(-2)
+UNKNOWN = const(-1)  # in a field of any width
 
 _VERSION_1 = const(0xFE)
 _VERSION_2 = const(0xFD)

@@ -7,13 +7,14 @@ from midge.link import _commands as commands
 from midge.link import _messages as messages
 from midge.link import _modes as modes
 from midge.link import _targets as targets
+from midge.link._geography import Geography
 from midge.link._telemetry import can_report, report
 from midge.link._transfer import Transfer
 from midge.link._wire import BLOCK, CTRL_C, MOST_IN_CALL, NOTHING, Wire, rounded
 from midge.parameters._indices import DECLINATION, MAV_SYS_ID
 from midge.recording.events import WARNING
 from midge.safety.supervisor import Supervisor
-from midge.signals import Readings
+from midge.signals import GPS, Readings
 from midge.subset import const, tick
 
 _CALLS_IN_BEAT = const(5)
@@ -42,6 +43,7 @@ class Link:
     _supervisor: Supervisor
     _wire: Wire
     _transfer: Transfer
+    _geography: "Geography | None"
     _call: int
     _periods: bytearray  # beats, for each message that is sent
     _ages: bytearray  # beats
@@ -61,6 +63,7 @@ class Link:
     def __init__(self, supervisor: Supervisor) -> None:
         self._supervisor, self._wire = supervisor, Wire()
         self._transfer = Transfer(supervisor, self._wire)
+        self._geography = Geography(supervisor, self._wire) if supervisor._senses.fitted & GPS else None
         self.incoming, self.outgoing, self.room = bytearray(MOST_IN_CALL), self._wire.outgoing, MOST_IN_CALL
         self._periods, self._ages = bytearray(messages.USUAL_PERIODS), bytearray(messages.USUAL_PERIODS)
         self._call = self._command = self._result = self._commander = self._mode = self._modes_end = self._event = 0
@@ -195,7 +198,7 @@ class Link:
         if not is_known and messages.row_of_sent(message) < messages.FIRST_STREAMED:
             return answers.DENIED
         self._wire.schedule(message)
-        return answers.ACCEPTED if can_report(message, self._supervisor) else answers.REJECTED
+        return answers.ACCEPTED if can_report(message, self._supervisor, self._geography) else answers.REJECTED
 
     def _write(self, readings: Readings) -> None:
         wire, row = self._wire, 0
@@ -215,8 +218,8 @@ class Link:
             is_true = self._write_mode()
         elif messages.MISSION_CURRENT <= message <= messages.MISSION_ITEM_INT:
             is_true = self._transfer.write(message)
-        elif can_report(message, self._supervisor):
-            report(message, wire, self._supervisor, readings.gps)
+        elif can_report(message, self._supervisor, self._geography):
+            report(message, wire, self._supervisor, self._geography, readings.gps)
         else:
             is_true = False
         if message == messages.HEARTBEAT:
