@@ -6,6 +6,7 @@ from typing import cast
 
 from midge.autopilot.autopilot import Autopilot
 from midge.safety.supervisor import Supervisor
+from midge.signals import LINK
 from midge_host._flight.autopilot_harness import AutopilotHarness
 from midge_host._flight.computer import FlightComputer
 from midge_host._flight.flight import Flight
@@ -41,7 +42,9 @@ class _LinkedComputer(FlightComputer):
 
 
 class LinkedFlight(Flight):
-    """Advance it only by `exchange`."""
+    """Advance it only by `exchange`. As on a board, an exception in the link disables it, and the craft flies on."""
+
+    link_error: Exception | None = None
 
     def __init__(self, world: World, supervisor: Supervisor, on: On = "native", *, keep: float = 3600.0) -> None:
         self._supervisor = supervisor
@@ -70,3 +73,15 @@ class LinkedFlight(Flight):
         inbox[READINGS_SIZE : READINGS_SIZE + 1 + len(given)] = bytes([len(given)]) + given
         self.advance(STEPS_IN_CALL / RATE)
         return bytes(outbox[2 - MAIL_SIZE :][: outbox[1 - MAIL_SIZE]])
+
+    def _step(self, count: int) -> None:
+        try:
+            super()._step(count)
+        except Exception as error:
+            supervisor, harness = self.supervisor, cast(LinkHarness, self._computer._harness)
+            if not harness.is_linking:
+                raise
+            supervisor._senses.disable(LINK, supervisor.events)
+            harness.is_linking, self.link_error = False, error
+            self._computer._outbox[-MAIL_SIZE:] = bytes(MAIL_SIZE)
+            self._steps += count  # the link works in the last of them

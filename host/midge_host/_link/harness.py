@@ -4,6 +4,7 @@ from struct import pack_into
 
 from midge.link.mavlink import Link
 from midge.safety.supervisor import Supervisor
+from midge.signals import LINK
 from midge.subset import tick
 from midge_host._flight.autopilot_harness import PULSES_OFFSET, AutopilotHarness
 from midge_host._flight.readings_wire import READINGS_SIZE, unpack_readings
@@ -16,6 +17,7 @@ class LinkHarness:
     plain: AutopilotHarness
     supervisor: Supervisor
     link: Link
+    is_linking: bool  # so an exception from `step` is the link's, and all else was done
     _sent: int
 
     def __init__(self, supervisor: Supervisor) -> None:
@@ -23,23 +25,28 @@ class LinkHarness:
         self.autopilot = supervisor.autopilot
         self.supervisor = supervisor
         self.link = Link(supervisor)
-        self._sent = 0
+        self.is_linking, self._sent = False, 0
 
     @tick
     def step(self, inbox: bytearray, outbox: bytearray) -> None:
         unpack_readings(inbox, self.plain._readings)
         self.supervisor.step(self.plain._readings)
-        if self.supervisor.autopilot.turn % STEPS_IN_CALL == 0:
-            self._exchange(inbox, outbox)
         self.report(outbox)
+        if self.supervisor.autopilot.turn % STEPS_IN_CALL == 0:
+            at = len(outbox) - MAIL_SIZE
+            outbox[at] = outbox[at + 1] = 0
+            if not self.supervisor._senses.failed & LINK:
+                self.is_linking = True
+                self._exchange(inbox, outbox, at)
+                self.is_linking = False
 
     def report(self, outbox: bytearray) -> None:
         self.plain.report(outbox)
         for index, pulse in enumerate(self.supervisor.pulses):
             pack_into("<f", outbox, PULSES_OFFSET + 4 * index, pulse)
 
-    def _exchange(self, inbox: bytearray, outbox: bytearray) -> None:
-        link, count, at = self.link, inbox[READINGS_SIZE], len(outbox) - MAIL_SIZE
+    def _exchange(self, inbox: bytearray, outbox: bytearray, at: int) -> None:
+        link, count = self.link, inbox[READINGS_SIZE]
         for i in range(count):
             link.incoming[i] = inbox[READINGS_SIZE + 1 + i]
         self._sent = max(link.work(self.plain._readings, count, self._sent), 0)

@@ -60,6 +60,8 @@ class LinkedSortie(Sortie):
                 "Ctrl-C ends the flight."
             )
             clock.run_until_signalled(self.seconds, is_over, lambda: click.echo(news))
+        if flight.link_error:
+            click.echo(f"The link failed, and the craft flew on without it: {flight.link_error!r}", err=True)
         if clock.time_lost > _NOTICEABLE * flight.time:
             share = flight.time / (flight.time + clock.time_lost)
             click.echo(f"The simulation could not keep up, and ran at {share:.0%} of real time.", err=True)

@@ -55,6 +55,8 @@ class Station:
 
     def __exit__(self, *exception):
         self.flight.close()
+        if self.flight.link_error:
+            raise self.flight.link_error
 
     def write(self, frame):
         if self._random.random() >= self._loss:

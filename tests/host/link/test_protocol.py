@@ -222,3 +222,16 @@ def test_noise_and_well_formed_nonsense_raise_nothing(runtime):
         assert np.all((pulses >= 1000.0) & (pulses <= 2000.0))
         station.wait(1.0)
         assert station.command(mav.MAV_CMD_DO_SET_SERVO) == mav.MAV_RESULT_UNSUPPORTED
+
+
+def test_the_simulated_craft_lands_if_its_link_raises_an_error(hovering):
+    flight = hovering.flight
+    flight._computer._session.pause()
+    flight._computer._harness.link._ages = bytearray(1)
+    assert hovering.wait(1.0, "HEARTBEAT") is None
+    assert hovering.position[2] > 4.0
+    assert isinstance(flight.link_error, IndexError)
+    flight.link_error = None
+    hovering.wait(20.0)
+    assert flight.now.truth.on_ground
+    assert not (flight.now.armed or flight.now.truth.crashed)
