@@ -21,6 +21,7 @@ from midge_tools._errors import MidgeError
 _VERSION = 1
 _LARGEST = 1_000_000  # bytes
 _LONGEST_LINE = 2000  # characters
+_MOST_LINES = 5000
 _TITLE = re.compile(r"#\s*midge parameters (\d+)", re.IGNORECASE)
 _ON_ANGLES = "# An angle is in radians, unless it is written as 3deg\n"
 _EXPORT = re.compile(r"# midge parameters \d+\n(?:\w+,[-+.\de]+\n)*")  # with no word on angles
@@ -84,8 +85,8 @@ def _read_text(path: Path) -> str:
         raise MidgeError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise MidgeError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    if len(text) > _LARGEST:
-        raise MidgeError(f"{path}: larger than {_LARGEST:,} bytes, so it is not a list of parameters")
+    if len(text) > _LARGEST or text.count("\n") > _MOST_LINES:
+        raise MidgeError(f"{path}: too long for parameters (over {_LARGEST:,} bytes or {_MOST_LINES:,} lines)")
     if (title := _TITLE.search(text)) and title[1] != str(_VERSION):
         raise MidgeError(f"{path}: its format is version {title[1]}, and this midge reads {_VERSION}")
     return text

@@ -72,6 +72,7 @@ def test_a_parameter_file_reads_alike_however_it_is_written(tmp_path, text):
         ("1\t1\tDECLINATION\t-12.0\t9", "write -12deg"),
         (parameter_file.as_text({"CAL_GYRO_OFF_X": 0.004}) + "DECLINATION,3\n", "write 3deg"),
         ("\n", "names no parameter"),
+        pytest.param("a\n" * 6000, "too long", id="long"),
     ],
 )
 def test_a_doubtful_parameter_file_is_refused(tmp_path, text, message):
