@@ -1,6 +1,7 @@
 """The flight loop: read the IMU, step, drive the motors, then poll whichever slow sensors have this tick."""
 
 import gc
+import sys
 
 from micropython import heap_lock, heap_unlock, kbd_intr
 from utime import sleep_us, ticks_add, ticks_diff, ticks_us
@@ -86,6 +87,7 @@ class FlightLoop:
         self._outputs, self._imu, self._link, self._led = outputs, imu, link, led
         self._watchdog_control = watchdog_control
         self._watchdog: WDT | None = None
+        _forget_set_up()
 
     def run(self) -> None:
         """Fly until an exception, such as Ctrl-C's. The motors are then stopped for good, so it can be run once."""
@@ -261,6 +263,14 @@ class FlightLoop:
             if self._link:
                 self._link.close()
             kbd_intr(_CTRL_C)
+
+
+def _forget_set_up() -> None:
+    """Frees 2 kB that only the drivers' constructors need. They import it again if they are called."""
+    for name in ("_registers", "_gps_setup", "_dshot_program"):
+        if sys.modules.pop("midge.drivers." + name, None):
+            delattr(sys.modules["midge.drivers"], name)
+    sys.modules.pop("rp2", None)
 
 
 def _ignore(readings: "Readings") -> None:
