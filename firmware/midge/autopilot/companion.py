@@ -122,6 +122,7 @@ class Companion:
         if not self.ready:
             return False
         self._odometry.has_started = True
+        self._steering.trim_to_floor()
         self._enter(ARMING)
         return True
 

@@ -24,7 +24,6 @@ class Circuit:
     """The craft keeps spinning, as the map and the guard need, so the follower's nose is imaginary: it is its lane."""
 
     velocity: Vector2  # m/s wanted, in the map's axes
-    yaw_rate: "float | None"  # None leaves the craft spinning
     is_done: bool
 
     _grid: Grid
@@ -44,7 +43,6 @@ class Circuit:
 
     def __init__(self, grid: Grid, pilot: Pilot, surveyor: Surveyor, speed: float) -> None:
         self.velocity = self._place = self._last_place = self._anchor = Vector2(0.0, 0.0)
-        self.yaw_rate = None
         self.is_done = False
         self._grid, self._pilot, self._surveyor = grid, pilot, surveyor
         self._follower = WallFollower(min(speed, _FASTEST))

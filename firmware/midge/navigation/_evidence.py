@@ -36,8 +36,8 @@ class Axis:
         self.least, self.most = (length // 2, length // 2) if slides else (0, length - 1)
 
     def stored(self, number: int) -> int:
-        place = number + self.first
-        return place if place < self.length else place - self.length
+        place = (number + self.first) & 0x3FFFFFFF
+        return place if place < self.length else (place - self.length) & 0x3FFFFFFF
 
     def use(self, number: int) -> None:
         """Or come as near to it as the length allows."""

@@ -13,14 +13,12 @@ class Frontiers:
     """A strategy only says where to go. The explorer maps, guards, keeps time and comes home."""
 
     velocity: Vector2  # m/s wanted, in the map's axes
-    yaw_rate: "float | None"  # rad/s; None leaves the craft spinning
     is_done: bool
 
     _pilot: Pilot
 
     def __init__(self, pilot: Pilot) -> None:
         self.velocity = Vector2(0.0, 0.0)
-        self.yaw_rate = None
         self.is_done = False
         self._pilot = pilot
 

@@ -103,7 +103,7 @@ class Guard:
             self.course = atan2(wanted.y, wanted.x)
             swept = min(_UNSWEPT_TRAVEL - self._excess, _PASSING + nearest)
             room = max(swept - self._echoes.unswept_travel(self.course), 0.0)
-            fastest = min(speed, (_SLOWEST + _SPEED_GAIN * nearest) * self.boldness, self._braking * room)
+            fastest = min(speed, (_SLOWEST + _SPEED_GAIN * nearest) * self.boldness, _BRAKING * room) * self._pace
             left = Vector2(-wanted.y, wanted.x)
             veer = min(_VEERING * (_NOTICED - nearest), _MOST_VEERED) * away.dot(left) / speed
             wanted = (wanted + left * veer) * (fastest / (speed * sqrt(1.0 + veer * veer)))

@@ -43,20 +43,22 @@ class Pilot:
     _lead: Vector2  # where it is making for
     _anchor: Vector2  # where it last made progress
     _stalled_for: float  # s
+    _patience: float  # s
 
     def __init__(self, grid: Grid, speed: float) -> None:
         self._grid = grid
         self._terrain = Terrain(grid)
         self._planner = Planner(self._terrain.columns, self._terrain.rows, steps=1)
-        self._speed = speed
+        self._speed, self._patience = speed, _PATIENCE
         self._xs, self._ys = floats(_WAYPOINTS), floats(_WAYPOINTS)
         self._goal = self._place = self._lead = self._anchor = HOME
         self.lost_for = self.way_home = self._resting = self._stalled_for = 0.0
         self.stalls = self._slides = self._count = self._next = 0
         self.wants_way_home = self._is_aimed = self._is_searching = self._is_measuring = self._is_lost = False
 
-    def fit(self, excess: float) -> None:
-        """To a craft whose radius is that many m over the usual."""
+    def fit(self, excess: float, pace: float) -> None:
+        """To a craft whose radius is that many m over the usual, and which is flown at that share of the usual pace."""
+        self._patience = _PATIENCE / pace
         self._terrain.fit(excess)
 
     def aim(self, goal: "Vector2 | None") -> None:
@@ -121,7 +123,8 @@ class Pilot:
         terrain.is_aimed = self._is_aimed or self._is_measuring
         start = terrain.square_at(self._place if self._is_lost or self._stalled_for > 2.0 else self._lead)
         if terrain.is_aimed:
-            self._planner.find_path(start, terrain.square_at(HOME if self._is_measuring else self._goal))
+            terrain.goal = terrain.square_at(HOME if self._is_measuring else self._goal)
+            self._planner.find_path(start, terrain.goal)
         else:
             self._planner.find_nearest(start)
 
@@ -162,7 +165,7 @@ class Pilot:
         self._stalled_for += dt
         if (self._place - self._anchor).squared_norm() > _PROGRESS**2:
             self._anchor, self._stalled_for = self._place, 0.0
-        elif self._stalled_for > _PATIENCE:
+        elif self._stalled_for > self._patience:
             self._stalled_for = 0.0
             self.stalls += 1
             self._terrain.shun(self._lead)

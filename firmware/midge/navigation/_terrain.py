@@ -33,6 +33,7 @@ class Terrain:
     columns: int
     rows: int
     is_aimed: bool  # the search is for a place, and may cross unswept space if it must
+    goal: Cell  # that place
     is_desperate: bool  # it may try a barred gap, or a wall that drift may have drawn across a door
     surveys: int  # counted up, for whoever rations the work
 
@@ -40,6 +41,7 @@ class Terrain:
     _stride: int  # cells along a square's side
     _reach: int  # cells that are surveyed beyond each side
     _excess: float  # m of the craft's radius over the usual
+    _leeway: int  # squares; a large craft's home may be this deep in what is too tight to fly through
     _squares: bytearray
     _kept: int  # the bits that outlast this search
     _forgotten: int  # squares so far
@@ -47,7 +49,8 @@ class Terrain:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._stride = max(int(_SQUARE / grid.cell_size + 0.4), 1)
-        self._reach, self._excess = 0, 0.0
+        self._reach, self._leeway, self._excess = 0, 0, 0.0
+        self.goal = Cell(0, 0)
         self.columns, self.rows = grid.columns // self._stride, grid.rows // self._stride
         self.is_aimed = self.is_desperate = False
         self._squares = bytearray(self.columns * self.rows)
@@ -57,6 +60,7 @@ class Terrain:
         """A small craft has the usual one's terrain, which already blocks little but the squares that hold a wall."""
         self._excess, cell_size = max(excess, 0.0), self._grid.cell_size
         self._reach = round(_SURVEYED / cell_size - 0.5 * self._stride) + ceil(self._excess / cell_size)
+        self._leeway = ceil(self._excess / self.side()) + 1 if excess > 0.0 else 0
 
     def square_at(self, place: Vector2) -> Cell:
         column, row = self._grid.cell_at(place)
@@ -94,14 +98,14 @@ class Terrain:
         middle = self.square_at(place)
         for row in range(max(middle.row - 1, 0), min(middle.row + 2, self.rows)):
             for column in range(max(middle.column - 1, 0), min(middle.column + 2, self.columns)):
-                index = row * self.columns + column
+                index = self._index(column, row)
                 self._squares[index] |= _BARRED if self._squares[index] & _SHUNNED else _SHUNNED
 
     def cost(self, column: int, row: int) -> int:
         square = self._square(column, row)
         cost = square & _COST
         if cost == _BLOCKED:
-            return DEAREST if self.is_desperate else IMPASSABLE
+            return DEAREST if self.is_desperate or self._is_by_goal(column, row) else IMPASSABLE
         if square & _SHUNNED and (cost > 2 or square & _UNSWEPT):
             return cost if self.is_desperate else IMPASSABLE if square & _BARRED else DEAREST
         return DEAREST if square & _UNSWEPT and self.is_aimed else cost
@@ -112,15 +116,22 @@ class Terrain:
     def is_swept(self, square: Cell) -> bool:
         return not self._square(square.column, square.row) & _UNSWEPT
 
+    def _is_by_goal(self, column: int, row: int) -> bool:
+        east, north = (column & 0x7FFF) - (self.goal.column & 0x7FFF), (row & 0x7FFF) - (self.goal.row & 0x7FFF)
+        return self.is_aimed and abs(east) < self._leeway and abs(north) < self._leeway
+
+    def _index(self, column: int, row: int) -> int:
+        return (row * self.columns + column) & 0x3FFFFFFF  # the masks in this file save checks for overflow
+
     def _square(self, column: int, row: int) -> int:
-        index = (row * self.columns + column) & 0x3FFFFFFF
+        index = self._index(column, row)
         if not self._squares[index] & _COST:
             self._squares[index] |= self._survey(column, row)
         return self._squares[index]
 
     def _survey(self, column: int, row: int) -> int:
         self.surveys += 1
-        to_solid, to_uncleared = self._distances(column * self._stride, row * self._stride)
+        to_solid, to_uncleared = self._distances(column, row)
         room = to_solid - self._excess
         if room < _TOO_TIGHT:
             return _BLOCKED
@@ -129,23 +140,25 @@ class Terrain:
             return cost
         return cost | _FRONTIER | (_UNSWEPT if to_uncleared - self._excess < _TIGHT else 0)
 
-    def _distances(self, left: int, bottom: int) -> tuple[float, float]:
+    def _distances(self, column: int, row: int) -> tuple[float, float]:
         """To the nearest solid cell, and to the nearest that is neither solid nor cleared.
 
         What is off the map, or beyond the cells surveyed, may be solid.
         """
-        evidence, stride, reach = self._grid.evidence, self._stride, self._reach
+        evidence, stride, reach = self._grid.evidence, self._stride & 0xFF, self._reach & 0xFF
         x, y = evidence.x, evidence.y
-        first, end = max(left - reach, 0), min(left + stride + reach, x.length)
-        column = x.stored(first)
-        wrapped = max(column + end - first - x.length, 0)  # cells that are stored at the start of the row
+        left, bottom = column * stride & 0xFFFFFF, row * stride & 0xFFFFFF
+        width, height = x.length & 0x1FFFFFF, y.length & 0x1FFFFFF
+        first, end = max(left - reach, 0), min(left + stride + reach, width)
+        stored = x.stored(first) & 0xFFFFFF
+        wrapped = max(stored + end - first - width, 0)  # cells that are stored at the start of the row
         # In half cells.
         west = 2 * (first - left) + 1 - stride
-        edge = 2 * min(left, bottom, x.length - stride - left, y.length - stride - bottom, reach) + stride + 1
+        edge = 2 * min(left, bottom, width - stride - left, height - stride - bottom, reach) + stride + 1
         solid, uncleared = edge * edge, _FAR * _FAR
-        for row in range(max(bottom - reach, 0), min(bottom + stride + reach, y.length)):
-            north, start = 2 * (row - bottom) + 1 - stride, (y.stored(row) * x.length) & 0x3FFFFFFF
-            across = _nearest(evidence.cells, start + column, end - first - wrapped, west, (_FAR, _FAR))
+        for line in range(max(bottom - reach, 0), min(bottom + stride + reach, height)):
+            north, start = 2 * (line - bottom) + 1 - stride, (y.stored(line) * width) & 0x1FFFFFF
+            across = _nearest(evidence.cells, start + stored, end - first - wrapped, west, (_FAR, _FAR))
             if wrapped:
                 across = _nearest(evidence.cells, start, wrapped, west + 2 * (end - first - wrapped), across)
             solid = min(solid, (across[0] * across[0] + north * north) & 0xFFFFFF)

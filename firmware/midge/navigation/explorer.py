@@ -54,10 +54,13 @@ _FLOW_MISSED = 0.15  # the craft stops and sinks, while it still knows its veloc
 _FLOW_LOST = 0.6
 _NO_WAY = 3.0  # of searches that found none
 
-_USUAL_RESPONSE = 0.2  # s; the guard's gains and margins suit a craft that is this quick, or quicker
-_MOST_LATENESS = 0.8  # s beyond that
-_SWAYING = 0.6  # m of room, for the square of the lateness
+# A craft's lateness is its response time beyond the usual, which the guard's gains and margins suit.
+USUAL_RESPONSE = 0.2  # s
+_MOST_LATENESS = 0.8  # s
+_HARMLESS_LATENESS = 0.25  # s that gentleness alone makes up for
+_SWAYING = 0.4  # m of room for each s of the rest
 _GENTLING = 1.6  # 1/s
+_STEADYING = 8.0  # times the lateness
 
 _HOMEWARD_SHARES = (0.3, 0.55)  # of the top speed: the least and the most that is counted on for the way home
 _SINKING = 0.7  # m/s
@@ -106,6 +109,7 @@ class Explorer:
     _last_flow: float  # to tell a frozen one
     _nearly_there_for: float  # s
     _stopped_for: float  # s
+    _steadying: float  # s that a slow craft takes to start its spin, and to hover without it before it lands
     _measured_at: float  # the time left when the way home was last measured
     _slice: int
 
@@ -144,18 +148,18 @@ class Explorer:
             self._strategy = Frontiers(self._pilot)
         self._spin = Spin()
         self._below, self._above = Gap(), Gap()
-        self._top_speed = min(float(speed), 0.7)
+        self._top_speed = self._speed = float(speed)
         self._flown, self._flown_for = 0.0, _PERIOD
         self._goal = HOME
         self.yaw_rate = self._heading = self._elapsed = 0.0
-        self._nearly_there_for = self._stopped_for = self._last_flow = 0.0
+        self._nearly_there_for = self._stopped_for = self._steadying = self._last_flow = 0.0
         self._measured_at = self.time_left
         self._flow_age = -1.0
         self._slice = 0
         self._least_radius = radius or 0.0
         self.fit(USUAL_RADIUS if radius is None else radius)
 
-    def fit(self, radius: float, response_time: float = _USUAL_RESPONSE) -> None:
+    def fit(self, radius: float, response_time: float = USUAL_RESPONSE) -> None:
         """Suit the craft, before it flies. An autopilot or a companion that is given the explorer calls this.
 
         radius: m. The constructor's is kept if that is larger.
@@ -164,10 +168,13 @@ class Explorer:
         if not 0.0 < radius <= LARGEST_RADIUS:
             raise ValueError(f"the explorer can steer a craft whose radius is up to 1 m, and not {radius} m")
         self.radius = max(radius, self._least_radius)
-        lateness = min(max(response_time - _USUAL_RESPONSE, 0.0), _MOST_LATENESS)
-        excess = self.radius - USUAL_RADIUS + _SWAYING * lateness * lateness
-        self._guard.fit(excess, 1.0 / (1.0 + _GENTLING * lateness))
-        self._pilot.fit(excess)
+        lateness = min(max(response_time - USUAL_RESPONSE, 0.0), _MOST_LATENESS)
+        excess = self.radius - USUAL_RADIUS + _SWAYING * max(lateness - _HARMLESS_LATENESS, 0.0)
+        pace = 1.0 / (1.0 + _GENTLING * lateness)
+        self._top_speed = min(self._speed, 0.7 * pace * pace)
+        self._guard.fit(excess, pace)
+        self._pilot.fit(excess, pace)
+        self._steadying = _STEADYING * lateness
         self._strategy.fit(excess)
 
     @property
@@ -247,7 +254,8 @@ class Explorer:
             return
         self._check_sensors(state, dt, turned)
         self._check_time(dt)
-        self._guard.hugs_walls = self.task == EXPLORING and not isinstance(self._strategy, Frontiers)
+        is_under_way = self.task == EXPLORING and self._flown_for > self._steadying
+        self._guard.hugs_walls = is_under_way and not isinstance(self._strategy, Frontiers)
         wanted = self._steer(Vector2(localiser.x, localiser.y), dt)
         if self.finished:
             self.velocity, self.yaw_rate = ZERO, 0.0
@@ -255,9 +263,10 @@ class Explorer:
         self._guard.compare(localiser.to_map(Vector2(state.velocity.x, state.velocity.y)), dt)
         self._guard.want(wanted, dt)
         self.yaw_rate = self._spin.yaw_rate(turned, self._heading - self._guard.course) * self._guard.boldness
-        chosen = self._strategy.yaw_rate
-        if self.task == EXPLORING and chosen is not None:
-            self.yaw_rate = chosen
+        if self._flown_for < self._steadying:
+            self.yaw_rate *= self._flown_for / self._steadying
+        elif self._stopped_for > 0.0 and self.outcome < NO_WAY_HOME:
+            self.yaw_rate = 0.0
 
     def _command(self, state: State) -> None:
         """Pass the velocity on, once the guard has made it safe."""
@@ -329,8 +338,10 @@ class Explorer:
             if is_there or pilot.lost_for > _NO_WAY or pilot.stalls > _MOST_STALLS:
                 self.task = ARRIVED if is_there else NO_WAY
         elif self.task == RETURNING:
-            if is_there:
-                self.task = FINISHED
+            if is_there or self._stopped_for > 0.0:
+                self._stopped_for += dt
+                if self._stopped_for > self._steadying:
+                    self.task = FINISHED
             elif pilot.lost_for > 2.0 * _NO_WAY or pilot.stalls > _MOST_STALLS:
                 self._give_up(NO_WAY_HOME)
             elif pilot.lost_for > 0.5 * _NO_WAY:
@@ -349,7 +360,7 @@ class Explorer:
             self.velocity, self.yaw_rate = ZERO, 0.0
 
     def _make_for(self, goal: Vector2, task: int) -> None:
-        self.task, self._goal, self._nearly_there_for = task, goal, 0.0
+        self.task, self._goal, self._nearly_there_for, self._stopped_for = task, goal, 0.0, 0.0
         self._guard.squeezes = False
         self._pilot.aim(goal)
 

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from midge.autopilot import companion as companions
-from midge.autopilot.autopilot import Autopilot
+from midge.autopilot.autopilot import _RESPONSE, Autopilot
 from midge.autopilot.companion import TILT, VELOCITY, Channel, Companion, Controls
 from midge.control.tuning import Tuning
+from midge.navigation.explorer import USUAL_RESPONSE
 from midge_host._companion.flight import CompanionFlight
 from midge_host._companion.stock_controller import Model
 from midge_host._flight.flight import Flight
@@ -14,6 +15,7 @@ from midge_host._flight.sortie import OUTCOMES, Sortie
 from midge_host._runtimes.runtime import On
 
 _DEAD_BAND = 0.1  # of the controller's sticks that set a speed
+_SLOWEST_RESPONSE = 1.0  # s, the most that `Controls` takes
 _STRIDE = 1.0  # s between reports of progress
 _EARLY_ENDS = {
     companions.ABORTED: "aborted",
@@ -39,9 +41,9 @@ class CompanionSortie(Sortie):
         is_tilt = self.sticks == "tilt"
         way = Channel(tuning.max_tilt) if is_tilt else Channel(tuning.max_speed, dead_band=_DEAD_BAND)
         throttle = Channel(tuning.max_climb, tuning.max_descent, dead_band=_DEAD_BAND)
-        return Controls(
-            TILT if is_tilt else VELOCITY, roll=way, pitch=way, yaw=Channel(tuning.max_yaw_rate), throttle=throttle
-        )
+        kind, yaw = TILT if is_tilt else VELOCITY, Channel(tuning.max_yaw_rate)
+        response_time = min(max(_RESPONSE / tuning.tilt_gain, USUAL_RESPONSE), _SLOWEST_RESPONSE)
+        return Controls(kind, roll=way, pitch=way, yaw=yaw, throttle=throttle, response_time=response_time)
 
     def flight(
         self,

@@ -53,6 +53,8 @@ def load_vehicle(board: Board) -> Vehicle:
         raise MidgeError(
             f"{board.name}: pins.motors lists {pins}, but {board.vehicle} has {len(vehicle.rotors)} rotors"
         )
+    if set(board.parts) >= EXPLORING_PARTS:
+        vehicle.require_explorable()
     return vehicle
 
 

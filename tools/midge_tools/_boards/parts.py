@@ -41,7 +41,7 @@ _PIN_JOBS: dict[str, Job] = {
 }  # fmt: skip
 _REQUIRED = ("bus", "rx", "trigger", "echo", "pin", "ratio", *_TURNED)
 _RANGES = {
-    "offset": (0.0, 0.5, "in m"),
+    "offset": (0.0, 1.0, "in m"),
     "ratio": (1.0, 30.0, "the battery's voltage over the pin's"),
     "frequency": (50, 490, "in Hz"),
     "baudrate": (4800, 921_600, "in bits a second"),

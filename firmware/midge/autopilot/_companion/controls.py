@@ -108,7 +108,7 @@ class Controls:
         self.spool_time = _checked("spool_time", spool_time, 0.1, 10.0)
         self.report_delay = _checked("report_delay", report_delay, 0.0, 0.15)
         self.stick_delay = _checked("stick_delay", stick_delay, 0.0, 0.3)
-        self.response_time = _checked("response_time", response_time, 0.0, 0.6)
+        self.response_time = _checked("response_time", response_time, 0.0, 1.0)
         self.velocity_gain = _checked("velocity_gain", velocity_gain, 0.5, 6.0)
 
 

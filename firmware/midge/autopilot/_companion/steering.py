@@ -4,6 +4,7 @@ from math import atan
 
 from midge.autopilot._companion.controls import TILT, Controls
 from midge.autopilot._companion.odometry import Odometry
+from midge.navigation.explorer import USUAL_RESPONSE
 from midge.numerics.spatial import Vector2, Vector3
 from midge.signals import GRAVITY
 from midge.subset import Floats, floats
@@ -53,6 +54,13 @@ class Steering:
     def is_ignored(self) -> bool:
         """As with a reversed channel, the wrong flight mode, or a report that has partly frozen."""
         return self._astray_for > _LONGEST_ASTRAY or self._unturned_for > _LONGEST_UNTURNED
+
+    def trim_to_floor(self) -> None:
+        """A tilt that is reported on a level floor is the controller's error. A slow craft would learn it too late."""
+        share = min(self._controls.response_time / USUAL_RESPONSE - 1.0, 1.0)
+        if share > 0.0:
+            up = self._odometry.state.attitude.rows()[2]
+            self._trim = _within(Vector2(up.x, up.y) * -GRAVITY, _MOST_TRIM) * share
 
     def stand(self, yaw: float) -> None:
         """The throttle right down, with that deflection of the yaw stick. Nothing else can make a gesture."""
