@@ -53,6 +53,7 @@ _MOST_SKIPPED = const(2)  # such transfers in a row, so that a slow board overru
 _LONGEST_SLEEP = const(1000)  # µs; an RP2 times a longer one in whole milliseconds
 _CTRL_C = const(3)
 _MAP_FILE = "map.midge"
+_SET_UP_MODULES = ("midge.drivers._registers", "midge.drivers._gps_setup", "midge.drivers._dshot_program", "rp2")
 
 
 class FlightLoop:
@@ -87,7 +88,8 @@ class FlightLoop:
         self._outputs, self._imu, self._link, self._led = outputs, imu, link, led
         self._watchdog_control = watchdog_control
         self._watchdog: WDT | None = None
-        _forget_set_up()
+        for name in _SET_UP_MODULES:
+            _forget(name)
 
     def run(self) -> None:
         """Fly until an exception, such as Ctrl-C's. The motors are then stopped for good, so it can be run once."""
@@ -232,19 +234,17 @@ class FlightLoop:
             except Exception:
                 core.can_save_parameters = False
                 core.report(b"The parameters could not be saved")
-        if core.has_explored:
-            try:
-                from midge.navigation import map_file
-
-                if grid := core.grid:
-                    map_file.save(grid, _MAP_FILE)
-            except Exception:
-                core.report(b"The map could not be saved")
         if core.has_flown:
             try:
                 core.recorder.save()
             except Exception:
                 core.report(b"The flight's log could not be saved")
+        if core.has_explored:
+            try:
+                _save_map(core)
+            except Exception:
+                core.report(b"The map could not be saved")
+            _forget("midge.navigation.map_file")  # or the next flight's log might not fit
         core.has_flown = core.has_explored = False
         gc.collect()
 
@@ -265,12 +265,18 @@ class FlightLoop:
             kbd_intr(_CTRL_C)
 
 
-def _forget_set_up() -> None:
-    """Frees 2 kB that only the drivers' constructors need. They import it again if they are called."""
-    for name in ("_registers", "_gps_setup", "_dshot_program"):
-        if sys.modules.pop("midge.drivers." + name, None):
-            delattr(sys.modules["midge.drivers"], name)
-    sys.modules.pop("rp2", None)
+def _save_map(core: Core) -> None:
+    from midge.navigation import map_file
+
+    if grid := core.grid:
+        map_file.save(grid, _MAP_FILE)
+
+
+def _forget(module: str) -> None:
+    """Free its memory. It is imported again if it is needed."""
+    package, _, name = module.rpartition(".")
+    if sys.modules.pop(module, None) and package:
+        delattr(sys.modules[package], name)
 
 
 def _ignore(readings: "Readings") -> None:

@@ -136,6 +136,15 @@ class Recorder:
         self._is_recording = False
         return True
 
+    @tick
+    def _copy_name(self, index: int, text: bytearray) -> None:
+        """This and the next are ticks so that saving need not load the bytecode of what they call."""
+        self._parameters.put_name(index, text, 0)
+
+    @tick
+    def _copy_event(self, number: int, text: bytearray) -> tuple[int, int, int]:
+        return self._events.read(number, text, 0)
+
     def _put_motion(self, readings: Readings) -> None:
         autopilot = self._supervisor.autopilot
         state, setpoint, controller = autopilot.state, autopilot.setpoint, autopilot.controller
@@ -240,11 +249,11 @@ class Recorder:
             yield f"field {' '.join(map(str, field))}\n".encode()
         yield f"final failsafes {self._failsafes}\nfinal slowest_tick {self._slowest_tick}\n".encode()
         for index in range(parameters.count):
-            parameters.put_name(index, text, 0)
+            self._copy_name(index, text)
             yield b"parameter " + bytes(text[:16]).rstrip(b"\0") + f" {parameters.values[index]:.7g}\n".encode()
         yield f"dropped {events.dropped}\n".encode()
         for number in range(events.dropped, events.count):
-            time, level, length = events.read(number, text, 0)
+            time, level, length = self._copy_event(number, text)
             yield f"event {time} {level} ".encode() + bytes(text[:length]).replace(b"\n", b" ") + b"\n"
         yield b"samples\n"
         for start, end in ((oldest, len(self._ring)), (0, self._end)):
