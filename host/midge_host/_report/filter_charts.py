@@ -54,7 +54,7 @@ def estimate_section(traces: Traces, subject: Subject) -> Section:
         text.append("Each RMS is over the time armed.")
     if subject.is_in_room:
         text.append(
-            "In a room the filter dead-reckons, and drifts. The explorer corrects that against its map, and flies by "
+            "In a room dead reckoning drifts. The explorer corrects that against its map, and flies by "
             "the result, so there are two errors of position. The charts of each axis are before the correction."
         )
     charts = [*charts, _distance_chart(traces, subject), Chart("Gyroscope bias", "°/s", lines)]

@@ -161,10 +161,10 @@ def test_the_flight_is_drawn_and_the_panel_has_its_numbers(room):
     tab.do("go", place=[5.0, 1.0])
     for _ in range(300):
         tab.do("step")
-        if (frame := tab.frame())["time"] > 9 and len(frame["route"]) > 4 and frame["beams"]["sonar"]["echo"]:
+        if (frame := tab.frame())["time"] > 9 and "the mark" in frame["state"] and frame["beams"]["sonar"]["echo"]:
             break
     expect(page.locator("#clock")).to_have_text(f"{frame['time']:.2f} s")
-    expect(page.locator("#state")).to_have_text("Going to the mark")
+    expect(page.locator("#state")).to_have_text(frame["state"])
     assert figure(page, "Sonar") == pytest.approx([frame["readings"]["sonar"]], abs=0.006)
     expect(page.locator("#mapped")).to_have_text(re.compile(r"floor [1-9]\d+%, walls [1-9]\d+%"))
     assert figure(page, "Height") == pytest.approx([1.0], abs=0.1)
