@@ -11,6 +11,15 @@ from collections.abc import Iterator
 from midge_tools._back_ends.thumb_layout import laid_out
 
 PROCESSOR = "-mcpu=cortex-m0plus"
+# For the program alone. Each makes the flight stack smaller, and together they make it no slower.
+_LLVM_OPTIONS = (
+    "-disable-constant-hoisting",  # eight registers have no room for one
+    "-jump-threading-threshold=1",
+    "-split-spill-mode=size",
+    "-inline-threshold=0",  # a function is inlined only where that saves room,
+    "-inlinehint-threshold=50",  # unless it is MG_QUICK, which keeps the threshold of -Os
+)
+FLAGS = ("-DMG_QUICK=static inline", *(word for option in _LLVM_OPTIONS for word in ("-mllvm", option)))
 _THUNK_SECTIONS = (".text.thunks_before", ".text.thunks_after")
 SECTION_ORDER = "*({}.*) *(.text.__aeabi_f*) *({}.*)".format(*_THUNK_SECTIONS)  # for the linker
 

@@ -32,9 +32,9 @@ def version() -> str:
 def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
     if thumb.PROCESSOR in flags and source.name == PROGRAM:
         text = output.with_suffix(".s")
-        run_zig(["clang", *flags, "-S", source.name, "-o", text.name], output.parent)
+        run_zig(["clang", *flags, *thumb.FLAGS, "-S", source.name, "-o", text.name], output.parent)
         text.write_text(thumb.shortened(text.read_text("utf-8")), "utf-8")
-        with suppress(MidgeError):  # padding has moved, and put a literal or a label just out of reach
+        with suppress(MidgeError):  # a function that was not laid out again has a literal or a label out of reach
             run_zig(["clang", *flags, "-c", text.name, "-o", output.name], output.parent)
             return
     run_zig(["clang", *flags, "-c", source.name, "-o", output.name], output.parent)

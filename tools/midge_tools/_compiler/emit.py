@@ -27,7 +27,10 @@ def library_source(program: ir.Program, layout: Layout) -> str:
 def emit_functions(program: ir.Program, declarations: Declarations) -> list[str]:
     names = {function: f"p_{identifier(function.source.name)}_{i}" for i, function in enumerate(program.functions)}
     inline = _indexers(program.functions)
-    lines = [line for one in program.functions for line in _Function(declarations, names).emit(one, one in inline)]
+    lines = []
+    for function in program.functions:
+        storage = "MG_INLINE" if function in inline else "MG_QUICK" if _is_quick(program, function) else "static"
+        lines += _Function(declarations, names).emit(function, storage)
     for index, entry in enumerate(program.entries):
         *arguments, result = (f"frame->{declarations.item(entry.frame, i)}" for i in range(len(entry.frame.items)))
         arguments = [_passed(declarations, *pair) for pair in zip(entry.frame.items, arguments, strict=False)]
@@ -55,6 +58,12 @@ def _indexers(functions: list[ir.Function]) -> set[ir.Function]:
     return {one for one in found if sum(1 for _ in ir.walk(one.body)) <= _LARGEST_INDEXER}
 
 
+def _is_quick(program: ir.Program, function: ir.Function) -> bool:
+    """In a vehicle's flight stack, which is most of a Pico's heap, only the methods of @values repay their room."""
+    source = function.source
+    return source.module.name not in program.hidden or (source.owner is not None and source.owner.kind == "value")
+
+
 def _is_by_address(c: Declarations, type_: t.Type) -> bool:
     """The callee still works on a copy, which the C compiler drops if it is never assigned."""
     return isinstance(type_, t.Struct) and c.layout.shape(type_).size > _LARGEST_BY_VALUE
@@ -70,7 +79,7 @@ class _Function:
         self._names = names
         self._variables: dict[tuple[str, str], str] = {}  # by C type and name
 
-    def emit(self, function: ir.Function, is_inline: bool) -> list[str]:
+    def emit(self, function: ir.Function, storage: str) -> list[str]:
         parameters, copies = [], []
         for parameter in function.parameters:
             type_, name = self._c.type(parameter.type), self._value(parameter)
@@ -78,7 +87,7 @@ class _Function:
                 copies.append(f"    {type_} {name} = *at_{name};")
                 name = f"const *restrict at_{name}"
             parameters.append(f"{type_} {name}")
-        head = f"{'MG_INLINE' if is_inline else 'static'} {self._c.type(function.result)} {self._names[function]}"
+        head = f"{storage} {self._c.type(function.result)} {self._names[function]}"
         body = list(self._block(function.body, "    "))
         local_variables = list(self._variables.items())[len(parameters) :]
         return [

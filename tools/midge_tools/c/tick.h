@@ -8,6 +8,9 @@
 
 #define MG_INLINE static inline __attribute__((always_inline, unused))
 #define MG_SHARED static __attribute__((noinline, unused))  // one copy, since its callers are many
+#ifndef MG_QUICK  // worth some room to inline, which matters only on a Cortex-M0+
+#define MG_QUICK static
+#endif
 #define MG_UNLIKELY(test) __builtin_expect((test), 0)
 
 typedef uint8_t mg_nothing;  // None, or anything else that has only one value
