@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 
 from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.snapshot import Snapshot
@@ -76,6 +76,8 @@ class CompiledIn:
                 return _origin(found) == (_resolved(wanted.module.path), wanted.node.name, wanted.first_line)
             case FunctionType():
                 return _origin(found) == _origin(wanted)
+            case BuiltinFunctionType():
+                return found is wanted
             case Class() | type():
                 name = wanted.full_name if isinstance(wanted, Class) else _full_name(wanted)
                 return isinstance(found, type) and _full_name(found) == name
