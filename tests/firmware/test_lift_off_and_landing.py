@@ -339,3 +339,17 @@ def test_a_craft_that_shakes_too_hard_to_lower_its_thrust_does_not_land_in_the_a
         start = flight.time
         assert not flight.advance(8.0, until=lambda now: now.landed)
         assert np.linalg.norm(since(flight, start).truth.angular_velocity, axis=1).mean() > 1.0
+
+
+@pytest.mark.parametrize("mode", [MIDDLE, HIGH])
+def test_a_fall_with_the_motors_cut_teaches_nothing_of_the_hover(mode):
+    with Craft(OUTDOOR) as craft:
+        craft.lift_off(28.0)
+        craft.switch(MODE_SWITCH, mode)
+        craft.switch(ARM_SWITCH, LOW, wait=1.0)
+        craft.switch(ARM_SWITCH, HIGH)
+        assert craft.advance(4.0, until=lambda now: now.truth.velocity[2] > -0.5)
+        start = craft.time
+        craft.advance(8.0)
+        assert np.ptp(craft.since(start)[:, 2]) < 4.0
+        assert since(craft, start + 1.0).pulses.min() > 1400.0

@@ -120,7 +120,7 @@ def test_a_computer_that_is_fed_a_flights_readings_gives_its_pulses():
     with flight(record_rate=1000) as flying:
         take_off(flying)
         armed_at = len(flying.record) - 1
-        flying.advance(1.0)
+        flying.advance(2.5)
         record = flying.record[1:]
     readings, pulses = Readings(), []
     with FlightComputer(Autopilot(VEHICLE.airframe())) as computer:
@@ -176,7 +176,7 @@ def test_cpython_takes_off_within_a_centimetre_of_native():
     with flight("cpython") as interpreted, flight() as native:
         for one in (interpreted, native):
             take_off(one)
-            one.advance(2.0)
+            one.advance(3.0)
         assert not native.now.truth.on_ground
         assert interpreted.now.truth.position == pytest.approx(native.now.truth.position, abs=0.01)
 

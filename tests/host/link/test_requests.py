@@ -172,6 +172,7 @@ def test_what_cannot_be_flown_is_refused_aloud(hovering):
         lambda: link.set_attitude_target_send(0, 1, 1, 7, [1, 0, 0, 0], 0, 0, 0, 0.5),
         lambda: link.manual_control_send(1, 500, 0, 500, 0, 0xFFFF),
         lambda: link.rc_channels_override_send(1, 1, *[1600] * 8),
+        lambda: link.set_home_position_send(1, *on_earth(9, 0), 400_000, 0, 0, 0, [1, 0, 0, 0], 0, 0, 0, 1 << 50),
         lambda: link.mission_set_current_send(1, 1, 7),
         lambda: link.param_set_send(1, 1, b"NO_SUCH_THING", 1.0, 9),
         lambda: hovering.command_at(REPOSITION, 9.0, 0.0, 5.0, (-1, 1, 0, 90.0)),
