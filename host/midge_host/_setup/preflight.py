@@ -38,7 +38,8 @@ def check_parts(bench: Bench) -> Iterator[str]:
         if not (math.isfinite(latest[role]) if role == "imu" else recording.heard & getattr(signals, FLAGS[role])):
             yield f"{role}: {_SILENCES.get(role, 'gives no readings. Check its wires')}"
         elif role == "gps":
-            click.echo("  gps: has a fix")
+            accuracy = f", good to {latest[role]:.1f} m; arming needs ARM_GPS_ERROR or less"
+            click.echo("  gps: has a fix" + (accuracy if math.isfinite(latest[role]) else ""))
         elif role == "receiver":
             click.echo(f"  receiver: {' '.join(map(str, latest[role][:8]))} µs")
         else:

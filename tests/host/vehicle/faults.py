@@ -52,7 +52,7 @@ loop.run()
 
 # For the compiled link and recorder: each then raises IndexError, when a byte comes or when its ring is full.
 BROKEN_LINK = "loop.core.link.incoming = bytearray(0)"
-BROKEN_RECORDER = "loop.core.recorder._ring = bytearray(3000)"
+BROKEN_RECORDER = "loop.core.recorder._ring = bytearray(1000)"
 
 
 def faulty_stand(kind, chip, name, *, before="", after="", statement="raise ValueError", **parameters):

@@ -62,6 +62,7 @@ def record(rows: int) -> None:
 def latest() -> None:
     names = "barometer", "front", "left", "right", "sonar", "down", "up", "battery"
     found = {name: getattr(readings, name) for name in names}
+    found["gps"] = readings.gps.accuracy
     print(json.dumps(dict(found, flow=readings.flow.range, receiver=list(readings.channels))))
 
 
