@@ -175,6 +175,12 @@ def test_a_store_through_globals_is_refused(tmp_path):
         check(Sources([write(tmp_path, mine=source)]))
 
 
+def test_setattr_of_a_constant_is_refused(tmp_path):
+    source = COMPASS + "\n    def tune():\n        setattr(Compass, 'declination', 2.0)\n"
+    with pytest.raises(SubsetError, match=r"Compass\.declination is not a constant"):
+        check(Sources([write(tmp_path, compass=source, settings=SETTINGS)]))
+
+
 def test_a_flight_does_not_fly_the_stock_controller_in_place_of_the_one_assigned():
     vehicle = Vehicle.load("default")
     autopilot = Autopilot(vehicle.airframe())

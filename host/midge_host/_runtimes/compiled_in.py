@@ -71,7 +71,7 @@ class CompiledIn:
         match wanted:
             case Function(owner=Class() as cls) if isinstance(found, property):
                 pairs = (cls.methods.get(wanted.node.name), found.fget), (cls.setters.get(wanted.node.name), found.fset)
-                return all(self._is_same(*pair, spaces) for pair in pairs)
+                return all(self._is_same(one, other, spaces) for one, other in pairs)
             case Function():
                 return _origin(found) == (_resolved(wanted.module.path), wanted.node.name, wanted.first_line)
             case FunctionType():
@@ -88,8 +88,9 @@ class CompiledIn:
             case Assigned(module, name):  # a shared object, which ticks take from the module that made it
                 return found is getattr(self._modules.if_loaded(module.name), name, found)
             case tuple():
-                is_alike = isinstance(found, tuple) and len(found) == len(wanted)
-                return is_alike and all(self._is_same(*pair, spaces) for pair in zip(wanted, found, strict=True))  # type: ignore[call-overload]
+                if not isinstance(found, tuple) or len(found) != len(wanted):
+                    return False
+                return all(self._is_same(one, other, spaces) for one, other in zip(wanted, found, strict=True))
             case None | int() | float() | str() | bytes():
                 return type(found) is type(wanted) and (found == wanted or repr(found) == repr(wanted))
         if _full_name(type(wanted)) in self._values:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Container
 from contextlib import suppress
 
 from midge_tools._compiler import types as t
@@ -37,8 +38,9 @@ _Annotation = tuple[Module, ast.expr] | None
 
 
 class Annotations:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names, unasked: Container[str] = ()) -> None:
         self._names = names
+        self._unasked = unasked
         self._values: dict[Class, t.Value] = {}
         self._resolving: list[Class | Assigned] = []
 
@@ -130,6 +132,8 @@ class Annotations:
         match type_:
             case t.Open(protocol=Class() as protocol):
                 classes = [cls for cls in self._names.definitions() if isinstance(cls, Class)]
+                if not protocol.module.is_firmware:
+                    classes = [cls for cls in classes if cls.module.name not in self._unasked]
                 fitting = [cls for cls in classes if self._fits(cls, protocol)]
                 if holder in fitting and _forwards(holder, protocol):  # to hold another such would be recursion
                     fitting = [cls for cls in fitting if not _forwards(cls, protocol)]

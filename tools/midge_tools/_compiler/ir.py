@@ -213,6 +213,7 @@ class Prebuilt:
     hidden: frozenset[str] = frozenset()  # modules that the interpreter never sees, so their ticks need no entries
     # By full name, each class that has an instance, with the fields that all of them have.
     made: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    unasked: frozenset[str] = frozenset()  # modules that the user's files do not import, nor so mean by a Protocol
 
 
 ABSENT = object()  # stands for a name that a module must go on lacking, such as that of a built-in

@@ -45,7 +45,7 @@ class Names:
         self._is_noting = False
         # The names that compiled code depends on, each in every module that passes it on. None: the module lacks it.
         self.noted: dict[Module, dict[str, Definition | None]] = defaultdict(dict)
-        self.reassigned: dict[tuple[Definition, str], str] = {}  # where the program assigns `owner.name`
+        self.reassigned: dict[tuple[Definition, str], str] = {}  # where `owner.name` is assigned; * is any name
         self.attribute_uses = [use for module in self._bindings for use in self._uses(module, module.tree, {}, None)]
         for use in self.attribute_uses:
             if use.owner and not isinstance(use.node.ctx, ast.Load):
@@ -115,11 +115,18 @@ class Names:
                 yield from self._uses(module, node, hidden | _hidden_in(node, method), inside)
             else:
                 pending += ast.iter_child_nodes(node)
-            if isinstance(node, ast.Attribute):
-                text = _spelling(node.value)
-                is_hidden = text in hidden or text.partition(".")[0] in hidden
-                owner = hidden.get(text) if is_hidden else self.try_resolve(module, node.value)
-                yield AttributeUse(module, node, owner, inside)
+            match node:
+                case ast.Attribute(value):
+                    yield AttributeUse(module, node, self._owner(module, value, hidden), inside)
+                case ast.Call(ast.Name("setattr" | "delattr"), [target, name, *_]):
+                    if owner := self._owner(module, target, hidden):
+                        known = str(name.value) if isinstance(name, ast.Constant) else "*"
+                        self.reassigned.setdefault((owner, known), module.line_of(node))
+
+    def _owner(self, module: Module, node: ast.expr, hidden: dict[str, Class | None]) -> Definition | None:
+        text = _spelling(node)
+        is_hidden = text in hidden or text.partition(".")[0] in hidden
+        return hidden.get(text) if is_hidden else self.try_resolve(module, node)
 
     def _own(self, module: Module, name: str) -> Definition | None:
         found = self._bound_in(module, name)

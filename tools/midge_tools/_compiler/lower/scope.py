@@ -28,7 +28,7 @@ class Scope:
     def __init__(self, names: Names, prebuilt: ir.Prebuilt) -> None:
         self.names = names
         self._prebuilt = prebuilt
-        self.annotations = Annotations(names)
+        self.annotations = Annotations(names, prebuilt.unasked)
         self.diagnostics: list[Diagnostic] = []
         self.functions: dict[Signature, ir.Function | None] = {}  # None for one whose result could not be typed
         self.in_progress: list[Signature] = []
