@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from compiled import TARGETS, open_runtime
+from compiled import TARGETS, open_runtime, write
 from midge.subset import floats, ints, shorts
 from midge_host._workload import leaves
 
@@ -173,3 +173,16 @@ def test_outputs_follow_buffers_that_a_tick_swaps(runtime, tour):
     traces = runtime.run(tour.Rig(tour.Ramp()).step, 0, inputs={"row": [0, 1, 0]}, outputs=["self.front", "return"])
     assert traces["self.front"].tolist() == [[4, 4], [2, 2], [5, 4]]
     assert traces["return"].tolist() == [1, 2, 2]
+
+
+def test_a_test_narrows_the_rest_of_an_and_that_gives_a_value(tmp_path):
+    source = """
+        from midge.subset import tick
+
+        @tick
+        def signs(x: "float | None") -> tuple[bool, bool]:
+            return x is not None and x > 0.0, x is None or x < 0.0
+    """
+    with open_runtime("native", write(tmp_path, narrowing=source)) as opened:
+        signs = opened.module("narrowing").signs
+        assert [opened.call(signs, x) for x in (None, 1.0, -1.0)] == [(False, True), (True, False), (False, True)]

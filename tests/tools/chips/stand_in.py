@@ -70,7 +70,9 @@ class StandIn:
             return self._addresses[id(value)]
         if isinstance(value, type):
             flags = _IS_CLASS * (value.__module__ not in ("builtins", "array"))
-            return self._place(value, 0 if value is type else self.word(type), flags | self._qstr(value.__name__) << 16)
+            head = 0 if value is type else self.word(type), flags | self._qstr(value.__name__) << 16
+            # Its one slot, the twelfth, is its dictionary. That stays empty: the real one is CPython's.
+            return self._place(value, *head, 0, 0, 1 << 24, self._place(None, 0, 0, 0, 0))
         if isinstance(value, tuple):
             return self._place(value, self.word(tuple), len(value), *map(self.word, value))
         if isinstance(value, array.array | bytes | bytearray):

@@ -87,6 +87,8 @@ def test_a_tick_is_called_with_python_objects_through_the_function_table(gauge):
     assert (subject.total, subject.count, vars(subject)) == (2.25, ord("l"), {})
     subject.count = -(2**31)
     assert subject.count == -(2**31)
+    with pytest.raises(OverflowError, match="total: a float would round"):
+        subject.total = 123456789
 
 
 @pytest.mark.parametrize(

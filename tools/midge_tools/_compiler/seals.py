@@ -17,7 +17,7 @@ def module_seal(program: ir.Program, module: Module, image: str) -> str:
     if module not in program.compiled_in and module.name not in program.hidden:
         return ""
     listed = "" if module.is_firmware else f"{_LIST} = {_hashes(program.compiled_in[module])!r}\n"
-    return f'{listed}if __name__ != "__main__": {image}.seal(__import__("sys").modules[__name__], 0)\n'
+    return f'{listed}if __name__ != "__main__": {image}.seal(__import__("sys").modules.get(__name__), 0)\n'
 
 
 def class_seal(program: ir.Program, cls: Class, image: str) -> str:

@@ -37,12 +37,19 @@ def lower(b: Builder, node: ast.expr) -> Condition:
                 return _any(b, [_deferred(lower, b, value) for value in values])
             case ast.Compare():
                 return _chain(b, node)
-            case ast.Call(args=[subject, classes], keywords=[]) if is_isinstance(b, node):
+            case ast.Call(args=[subject, classes], keywords=[]) if _is_isinstance(b, node):
                 return _isinstance(b, subject, classes)
         return truth(b, expressions.lower(b, node), node)
 
 
-def is_isinstance(b: Builder, node: ast.Call) -> bool:
+def is_test(b: Builder, node: ast.expr) -> bool:
+    """Whether it gives a bool by its form alone."""
+    if isinstance(node, ast.Call):
+        return _is_isinstance(b, node)
+    return isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
+
+
+def _is_isinstance(b: Builder, node: ast.Call) -> bool:
     return len(node.args) == 2 and not node.keywords and expressions.meaning(b, node.func) == _ISINSTANCE
 
 
@@ -71,9 +78,13 @@ def sides(type_: t.Type) -> tuple[t.Type, t.Type]:
 
 def short_circuit(b: Builder, operator: ast.boolop, values: Sequence[ast.expr]) -> ir.Expression:
     """`and` and `or` outside a test, where they give one of their operands."""
-    first = expressions.lower(b, values[0])
     if len(values) == 1:
-        return first
+        return expressions.lower(b, values[0])
+    if is_test(b, values[0]):  # so that what it narrows is known in the rest
+        test, rest = lower(b, values[0]), lambda: short_circuit(b, operator, values[1:])
+        is_and = isinstance(operator, ast.And)
+        return b.branch(test, rest, lambda: ir.FALSE) if is_and else b.branch(test, lambda: ir.TRUE, rest)
+    first = expressions.lower(b, values[0])
     condition, (true, false) = truth(b, first, values[0]), sides(first.type)
     if isinstance(operator, ast.And):
         return b.branch(condition, lambda: short_circuit(b, operator, values[1:]), lambda: b.narrow(first, false))

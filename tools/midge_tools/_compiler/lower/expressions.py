@@ -48,7 +48,7 @@ def lower(b: Builder, node: ast.expr, width: Width = Width.EXACT) -> ir.Expressi
                 return make_tuple(b, lower_all(b, elements))
             case ast.BinOp():
                 return operators.binary_node(b, node, width)
-            case ast.Compare() | ast.UnaryOp(op=ast.Not()):
+            case _ if conditions.is_test(b, node):
                 return conditions.as_bool(b, conditions.lower(b, node))
             case ast.UnaryOp():
                 return operators.unary_node(b, node, width)
@@ -56,8 +56,6 @@ def lower(b: Builder, node: ast.expr, width: Width = Width.EXACT) -> ir.Expressi
                 return conditions.short_circuit(b, operator, values)
             case ast.IfExp(test, then, otherwise):
                 return _conditional(b, test, then, otherwise, width)
-            case ast.Call() if conditions.is_isinstance(b, node):
-                return conditions.as_bool(b, conditions.lower(b, node))
             case ast.Call():
                 return calls.lower(b, node)
         raise Refusal(_REFUSED.get(type(node), "this expression is outside the subset"))
