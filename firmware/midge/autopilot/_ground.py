@@ -14,12 +14,12 @@ _PLUNGE = 4.0  # dead-reckoned; it may be the air that ends a longer fall's acce
 
 _FALLING = 1.5  # m/s², up or down
 _CLEAR = 0.2  # m of climb from the ground
-_TOUCHING_TIME = 0.2  # s
+_TOUCHING_TIME = 0.21  # s
 
 # The g of support that starts a probe, and the s for which it must then last.
-_EXPECTED = (0.12, 0.7)  # a landing is wanted
-_UNEXPECTED = (0.2, 1.5)
-_DOUBTFUL = (0.5, 1.5)  # the accelerometer is silent, or the craft seems to be aloft or sliding
+_EXPECTED = (0.12, 0.71)  # a landing is wanted
+_UNEXPECTED = (0.2, 1.51)
+_DOUBTFUL = (0.5, 1.51)  # the accelerometer is silent, or the craft seems to be aloft or sliding
 _ALOFT = 0.7  # m, by a ranger
 _SLIDING = 1.5  # m/s
 

@@ -9,8 +9,9 @@ from midge.signals import ALTITUDE, HEIGHT, State
 
 CLIMBED = 0.1  # m below a height
 
-_SPOOL_UP = 1.0  # s at idle before a take-off: a warning, and time for every motor to start
-_LONGEST_TAKE_OFF = 8.0  # s in which the craft must be clear of the ground
+# Times fall between two periods, so that 32 and 64-bit floats count the same number of them.
+_SPOOL_UP = 1.01  # s at idle before a take-off: a warning, and time for every motor to start
+_LONGEST_TAKE_OFF = 8.01  # s in which the craft must be clear of the ground
 _TAKE_OFF_SPEED = 0.7  # m/s
 _FLARE_HEIGHT = 2.0  # m, below which the craft climbs and descends slowly
 
