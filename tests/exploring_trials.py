@@ -45,9 +45,9 @@ FIGURES = {
 }
 
 
-def least_clearance(room, truth):
-    """The m from the craft's centre to the nearest block, up to 0.6. The simulator's walls stop it at 0.25."""
-    return min(room.clearance(x, y, 0.6) for x, y in truth[::4, 1:3])
+def least_clearance(room, truth, radius=0.25):
+    """The m from the craft's centre to the nearest block, up to 0.35 beyond its radius, where walls stop it."""
+    return min(room.clearance(x, y, radius + 0.35) for x, y in truth[::4, 1:3])
 
 
 def trial(path, scratch, **settings):
@@ -57,7 +57,10 @@ def trial(path, scratch, **settings):
     for name, content in flown.files.items():
         (scratch / name).write_bytes(content)
     extras = {"outcome": flown.summary["outcome"], "seconds": flown.truth[-1, 0]}
-    return _scorer()(path, scratch) | extras | {"clearance": least_clearance(room, flown.truth)}
+    radius = flown.summary["radius_m"]
+    if radius != 0.25:  # the only one that the script knows
+        extras["contacts"] = flown.summary["score"]["contacts"]
+    return _scorer()(path, scratch) | extras | {"clearance": least_clearance(room, flown.truth, radius)}
 
 
 def judged(scores, strategy):

@@ -25,7 +25,7 @@ def main() -> int:
         result = debrief(sortie, flight, sortie.fly(flight), on)
         difference = _against_native(sortie, flight) if on == "micropython" else None
         steps = len(flight.record) - 1
-    print(describe(result, sortie.room))
+    print(describe(result, sortie))
     if difference:
         print(f"The flights on micropython and native differ {difference}.", file=sys.stderr)
     elif on == "micropython":

@@ -21,6 +21,7 @@ from midge_host._companion.stock_controller import Model
 from midge_host._simulator.conditions import Fault
 from midge_host._simulator.room import DEMO_ROOM, read_room
 from midge_host._simulator.vehicle import Vehicle
+from simulated import load_text
 
 SORTIE = CompanionSortie(room=read_room(DEMO_ROOM), seed=3, heading=-20.0, seconds=45.0)
 TROUBLE = 14.0  # s: the craft is exploring by then
@@ -101,7 +102,7 @@ def test_a_lift_off_that_the_reports_do_not_show_is_not_taken_for_standing_on_th
 
 def test_a_height_that_turns_false_leads_to_neither_floor_nor_ceiling():
     model = Model(fault=from_then_on(lambda now: replace(now, height=0.05)))
-    companion, record = fly(replace(SORTIE, seconds=35.0), model=model)
+    companion, record = fly(replace(SORTIE, seconds=40.0), model=model)
     assert (companion.phase, companion.outcome) == (companions.DISARMED, companions.FLOWN)
     assert record[(record.t > TROUBLE + 4.0) & (record.t < TROUBLE + 6.0)].truth.position[:, 2] == pytest.approx(
         0.6, abs=0.15
@@ -274,3 +275,11 @@ def test_it_imports_no_autopilot_estimator_or_controller():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     parts = [name for name in loaded if name.startswith(("midge.autopilot.", "midge.control.", "midge.estimation"))]
     assert [name for name in parts if "companion" not in name] == ["midge.control._limits"]
+
+
+@pytest.mark.parametrize("strength", [0.6, 3.0])
+def test_it_lifts_off_and_lands_whatever_thrust_its_controller_is_told(tmp_path, strength):
+    racer = load_text(tmp_path, 'layout = "quad_x"\nmass = 0.65\nwheelbase = 0.225\nhover_throttle = 0.26\n')
+    companion, record = fly(replace(SORTIE, vehicle=racer, thrust_scale=1.0 / strength))
+    assert (companion.phase, companion.outcome) == (companions.DISARMED, companions.FLOWN)
+    assert 0.9 < record.truth.position[:, 2].max() < 1.2

@@ -52,7 +52,7 @@ class Flown:
             self.explorer = flight.autopilot.explorer
         self.score, self.truth = report.summary["score"], report.truth
         # The simulator's walls stop the craft at its radius, which the score would not count.
-        assert least_clearance(room, self.truth) > 0.28
+        assert least_clearance(room, self.truth, sortie.vehicle.radius) > sortie.vehicle.radius + 0.03
         assert (self.score["contacts"], self.score["flew_and_landed"]) == (0, 1)
 
     @property

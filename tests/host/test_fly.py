@@ -59,7 +59,7 @@ def explored(tmp_path_factory):
 
 
 def test_without_a_room_it_flies_a_square_and_lands(tmp_path):
-    result = fly("--out", tmp_path / "new" / "folder", "--heading", 120, "--aid", "flow")
+    result = fly("--out", tmp_path / "new" / "folder", "--heading", "120deg", "--aid", "flow")
     out = tmp_path / "new" / "folder"
     truth, estimate = track(out, "truth"), track(out, "estimate")
     assert (result.exit_code, set(contents(out))) == (0, TRACKS)

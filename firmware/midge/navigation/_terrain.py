@@ -35,11 +35,12 @@ class Terrain:
     is_aimed: bool  # the search is for a place, and may cross unswept space if it must
     goal: Cell  # that place
     is_desperate: bool  # it may try a barred gap, or a wall that drift may have drawn across a door
-    surveys: int  # counted up, for whoever rations the work
+    surveys: int  # counted up, for whoever rations the work; a large craft's count as several each
 
     _grid: Grid
     _stride: int  # cells along a square's side
     _reach: int  # cells that are surveyed beyond each side
+    _effort: int  # of a survey, over one for the usual craft
     _excess: float  # m of the craft's radius over the usual
     _leeway: int  # squares; a large craft's home may be this deep in what is too tight to fly through
     _squares: bytearray
@@ -49,7 +50,7 @@ class Terrain:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._stride = max(int(_SQUARE / grid.cell_size + 0.4), 1)
-        self._reach, self._leeway, self._excess = 0, 0, 0.0
+        self._reach, self._effort, self._leeway, self._excess = 0, 1, 0, 0.0
         self.goal = Cell(0, 0)
         self.columns, self.rows = grid.columns // self._stride, grid.rows // self._stride
         self.is_aimed = self.is_desperate = False
@@ -59,7 +60,9 @@ class Terrain:
     def fit(self, excess: float) -> None:
         """A small craft has the usual one's terrain, which already blocks little but the squares that hold a wall."""
         self._excess, cell_size = max(excess, 0.0), self._grid.cell_size
-        self._reach = round(_SURVEYED / cell_size - 0.5 * self._stride) + ceil(self._excess / cell_size)
+        usual = round(_SURVEYED / cell_size - 0.5 * self._stride)
+        self._reach = usual + ceil(self._excess / cell_size)
+        self._effort = ceil(((self._stride + 2 * self._reach) / (self._stride + 2 * usual)) ** 2)
         self._leeway = ceil(self._excess / self.side()) + 1 if excess > 0.0 else 0
 
     def square_at(self, place: Vector2) -> Cell:
@@ -130,7 +133,7 @@ class Terrain:
         return self._squares[index]
 
     def _survey(self, column: int, row: int) -> int:
-        self.surveys += 1
+        self.surveys += self._effort
         to_solid, to_uncleared = self._distances(column, row)
         room = to_solid - self._excess
         if room < _TOO_TIGHT:

@@ -63,6 +63,7 @@ _GENTLING = 1.6  # 1/s
 _STEADYING = 8.0  # times the lateness
 
 _HOMEWARD_SHARES = (0.3, 0.55)  # of the top speed: the least and the most that is counted on for the way home
+_USUAL_GAP = 0.9  # m that a craft of the usual radius needs between two walls
 _SINKING = 0.7  # m/s
 _LOW = 0.4  # m, from where a landing's gentler descent takes over
 _THERE = 0.12  # m
@@ -170,6 +171,7 @@ class Explorer:
         self.radius = max(radius, self._least_radius)
         lateness = min(max(response_time - USUAL_RESPONSE, 0.0), _MOST_LATENESS)
         excess = self.radius - USUAL_RADIUS + _SWAYING * max(lateness - _HARMLESS_LATENESS, 0.0)
+        self.narrowest_gap = _USUAL_GAP + 2.0 * excess
         pace = 1.0 / (1.0 + _GENTLING * lateness)
         self._top_speed = min(self._speed, 0.7 * pace * pace)
         self._guard.fit(excess, pace)

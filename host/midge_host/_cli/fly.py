@@ -32,10 +32,10 @@ _LONGEST_SIDE = 100.0  # m, of a map
 _DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Sortie)}
 
 
-def _number(least: float, most: float, text: str) -> float:
+def _number(least: float, most: float, text: str, read: Callable[[str], float] = float) -> float:
     try:
-        if least <= float(text) <= most:
-            return float(text)
+        if least <= read(text) <= most:
+            return read(text)
     except ValueError:
         pass
     raise ValueError(f"{text!r} is not a number from {least:g} to {most:g}")
@@ -58,6 +58,8 @@ def _setting(name: str, metavar: str, least: float, most: float, help: str) -> C
     """A number of the `Sortie`, or two if the metavar has a comma."""
     default = _DEFAULTS[name.replace("-", "_")]
     parse = partial(_pair if "," in metavar else _number, least, most)
+    if metavar == "DEG":
+        parse = partial(_number, least, most, read=options.degrees)
     text = default if default is None else ",".join(f"{x:g}" for x in (default if "," in metavar else [default]))
     return click.option(f"--{name}", type=lambda given: parse(given), default=text, metavar=metavar, help=help)
 
@@ -137,7 +139,7 @@ def fly(
     with progress_bar("Flying") as progress:
         result = fly_and_debrief(sortie, on, progress)
     write_folder(out, result.summary, result.files)
-    click.echo(describe(result, sortie.room))
+    click.echo(describe(result, sortie))
     click.echo(f"Wrote {', '.join(file_names(sortie))} and {SUMMARY} in {out}.")
 
 

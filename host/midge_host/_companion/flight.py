@@ -96,6 +96,10 @@ class CompanionFlight(Flight):
         """The companion's channels, phase and so on after its last step. It fetches nothing."""
         return Record(np.frombuffer(bytes(self._outbox), SAID)[0])
 
+    def _refresh(self) -> None:
+        super()._refresh()
+        self._companion_session.refresh()
+
     def _step(self, count: int) -> None:
         while count:
             if self._steps % _FRAME_STEPS == 0:

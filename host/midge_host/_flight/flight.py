@@ -128,6 +128,7 @@ class Flight:
         """
         if not 0.0 <= seconds < math.inf:
             raise MidgeError(f"a flight's time must be finite and not negative, not {seconds!r}")
+        self._refresh()
         end = self._steps + round(seconds * RATE)
         periods = [period for period in (self._record_steps, _WATCH_STEPS if until else 0) if period]
         while self._steps < end:
@@ -137,6 +138,11 @@ class Flight:
             if until and self._steps % _WATCH_STEPS == 0 and until(self.now):
                 return True
         return False
+
+    def _refresh(self) -> None:
+        """Take in what has been assigned through a kept reference."""
+        self._session.refresh()
+        self._computer._session.refresh()
 
     def _step(self, count: int) -> None:
         computer, to_world = self._computer, self._to_world

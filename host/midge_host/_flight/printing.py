@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from midge.navigation.explorer import EXPLORED
 from midge.navigation.grid import FREE, WALL, WINDOW
 from midge_host._flight.debrief import Debrief, known_cells
 from midge_host._flight.room_score import Points
+from midge_host._flight.sortie import OUTCOMES, Sortie
 from midge_host._simulator import room as rooms
 from midge_host._simulator.room import BLOCK, Room
 
@@ -15,10 +17,11 @@ _CHARACTER = np.array([BLOCK / 2, BLOCK])  # m across and up, since a character 
 _MARGIN = np.array([2, 1])  # characters
 _MAP_SYMBOLS = {FREE: ".", WALL: rooms.WALL, WINDOW: rooms.GLASS}  # a later one hides an earlier
 _WIDTH, _GAP = 120, 4
+_MOSTLY_MAPPED = 0.97  # of the walls
 
 
-def describe(result: Debrief, room: Room | None) -> str:
-    summary = result.summary
+def describe(result: Debrief, sortie: Sortie) -> str:
+    summary, room = result.summary, sortie.room
     lines = [
         f"{summary['outcome'].capitalize()}: {summary['distance_flown_m']:.1f} m in {summary['seconds']:.1f} s, "
         f"ending {summary['distance_from_start_m']:.2f} m from the start."
@@ -31,7 +34,13 @@ def describe(result: Debrief, room: Room | None) -> str:
             f"{summary['position_error_worst_m']:.2f} m at worst; {summary['velocity_error_rms_m_s']:.2f} m/s RMS."
         )
         return "\n".join(lines)
-    return "\n".join([*_drawings(result, room), "", *lines, *_score(summary["score"])])
+    lines += _score(summary["score"])
+    if summary["outcome"] == OUTCOMES[EXPLORED] and summary["score"]["walls_mapped"] < _MOSTLY_MAPPED:
+        lines.append(
+            f"With a radius of {sortie.vehicle.radius:g} m, the craft needs gaps of {sortie.narrowest_gap():.2f} m. "
+            "It maps only what it can see through narrower ones."
+        )
+    return "\n".join([*_drawings(result, room), "", *lines])
 
 
 def _score(score: dict[str, Any]) -> list[str]:

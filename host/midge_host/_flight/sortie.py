@@ -88,6 +88,12 @@ class Sortie:
             autopilot.mission.add(Vector3(east, north, HEIGHT))
         return autopilot
 
+    def narrowest_gap(self) -> float:
+        """The m that the explorer needs between two walls, for this craft."""
+        explorer = self._explorer()
+        Autopilot(self.vehicle.airframe(), explorer=explorer)  # which fits it to the craft
+        return explorer.narrowest_gap
+
     def flight(self, on: On = "native") -> Flight:
         return Flight(self.world(), self.autopilot(), on, keep=self.seconds)
 

@@ -9,17 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from midge.navigation.readings import LASER_REACH, SONAR_HALF_ANGLE, SONAR_REACH, RangeReadings
+from midge.navigation.readings import LASER_REACH, SONAR_HALF_ANGLE, SONAR_REACH, USUAL_RADIUS, RangeReadings
 from midge.navigation.wall_follower import PERIOD, WallFollower
 from midge.numerics.spatial import Vector3
-from midge_host._simulator.room import GLASS, WALL, Room, RoomError
+from midge_host._simulator.room import GLASS, WALL, Room
 from midge_tools._errors import MidgeError
 
-RADIUS = 0.25  # m
 _VELOCITY_LAG = 0.3  # s
 _YAW_LAG = 0.1  # s
 _SONAR_RAYS = (-1.0, -0.5, 0.0, 0.5, 1.0)  # across the cone: at full reach, closer together than a block is wide
-_CLEARANCE_REACH = 0.5  # m
+_CLEARANCE_REACH = 0.25  # m beyond the radius
 _LONGEST_FLIGHT = 36_000.0  # s
 
 Command = tuple[float, float, float]  # m/s forward, m/s left, rad/s anticlockwise
@@ -29,10 +28,11 @@ Pilot = Callable[[RangeReadings], Command]
 class VelocityVehicle:
     """A disc whose velocity and yaw rate lag their commands. Walls do not stop it. Plane vectors are complex."""
 
-    def __init__(self, room: Room, heading: float = 0.0, noise_seed: int | None = None) -> None:
+    def __init__(
+        self, room: Room, heading: float = 0.0, noise_seed: int | None = None, radius: float = USUAL_RADIUS
+    ) -> None:
         """With a `noise_seed`, each range is off by 1 cm + 1% (one sigma), and 1% of them are missing."""
-        if room.clearance(*room.start, RADIUS) < RADIUS:
-            raise RoomError(f"{room.start_place}: the start is within the vehicle's radius, {RADIUS} m, of a wall")
+        room.require_space(radius)
         self.room = room
         self.position = complex(*room.start)  # m, east + i north
         self.velocity = 0j
@@ -83,33 +83,41 @@ class Flight:
     track: NDArray[np.float64]  # rows of t (s), x, y (m), heading (rad, not wrapped)
     readings: list[RangeReadings]
     commands: list[Command]
-    clearance: NDArray[np.float64]  # m from the vehicle's centre to wall or glass, up to 0.5
+    clearance: NDArray[np.float64]  # m from the vehicle's centre to wall or glass, up to 0.25 beyond its radius
+    radius: float  # m
 
     @property
     def contacts(self) -> int:
         """How many times the vehicle came to touch something."""
-        touching = self.clearance < RADIUS
+        touching = self.clearance < self.radius
         return int(np.count_nonzero(touching[1:] & ~touching[:-1]))
 
 
-def fly_room(room: Room, pilot: Pilot, seconds: float, heading: float = 0.0, noise_seed: int | None = None) -> Flight:
+def fly_room(
+    room: Room,
+    pilot: Pilot,
+    seconds: float,
+    heading: float = 0.0,
+    noise_seed: int | None = None,
+    radius: float = USUAL_RADIUS,
+) -> Flight:
     """Fly from the room's start, at that heading in rad, asking `pilot` for a command every `PERIOD`."""
     if not 0.0 <= seconds <= _LONGEST_FLIGHT:
         raise MidgeError(f"a flight lasts from 0 to {_LONGEST_FLIGHT:.0f} s, not {seconds}")
     if not math.isfinite(heading):
         raise MidgeError(f"the heading must be finite, not {heading}")
-    vehicle = VelocityVehicle(room, heading, noise_seed)
+    vehicle = VelocityVehicle(room, heading, noise_seed, radius)
     track, readings, commands, clearance = [], [], [], []
     for step in range(round(seconds / PERIOD)):
         x, y = vehicle.position.real, vehicle.position.imag
         track.append((step * PERIOD, x, y, vehicle.heading))
-        clearance.append(room.clearance(x, y, _CLEARANCE_REACH))
+        clearance.append(room.clearance(x, y, radius + _CLEARANCE_REACH))
         readings.append(vehicle.sense())
         commands.append(pilot(readings[-1]))
         if not all(map(math.isfinite, commands[-1])):
             raise MidgeError(f"at {step * PERIOD:.1f} s the command is not finite: {commands[-1]}")
         vehicle.advance(commands[-1], PERIOD)
-    return Flight(np.array(track).reshape(-1, 4), readings, commands, np.array(clearance))
+    return Flight(np.array(track).reshape(-1, 4), readings, commands, np.array(clearance), radius)
 
 
 def pilot_of(follower: WallFollower) -> Pilot:
