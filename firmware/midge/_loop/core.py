@@ -22,12 +22,13 @@ SAVE = const(4)
 
 # In ms.
 _QUIET_TIME = const(1500)  # before a save, which blocks: for the ESCs to have stopped, and the news to have been sent
-WAKING_TIME = const(5100)  # of zero throttle after a pause in their frames: the slowest ESCs take 5 s to arm again
 _SLOW_BLINK = const(512)
 _FAST_BLINK = const(128)
 
-_LONGEST_STEP = const(20_000)  # µs; a longer one was a pause on the ground
-_LONGEST_PAUSE = const(100_000)  # µs; ESCs restart after 200 ms without a frame, at the soonest
+# In µs.
+WAKING_TIME = const(5_100_000)  # of zero throttle after a pause in their frames: the slowest ESCs take 5 s to arm again
+_LONGEST_STEP = const(20_000)  # a longer one was a pause on the ground
+_LONGEST_PAUSE = const(100_000)  # ESCs restart after 200 ms without a frame, at the soonest
 
 
 class Core:
@@ -51,7 +52,7 @@ class Core:
     _recent_tick: int  # µs, the worst since the last record
     _was_armed: bool
     _unsaved_for: int  # ms
-    _busy_for: int  # ms still to come
+    _busy_for: int  # µs still to come
 
     def __init__(self, supervisor: Supervisor, rate: int, link: "Link | None") -> None:
         explorer = supervisor.autopilot.explorer
@@ -75,7 +76,8 @@ class Core:
     def step(self, elapsed: int, spent: int) -> int:
         """`elapsed` is the µs since the last tick began, and `spent` is how long it took."""
         supervisor, readings, turn = self._supervisor, self.readings, self._supervisor.autopilot.turn
-        readings.dt = (elapsed if 0 < elapsed <= _LONGEST_STEP else self.period) * 1e-6
+        passed = elapsed if 0 < elapsed <= _LONGEST_STEP else self.period
+        readings.dt, self._busy_for = passed * 1e-6, max(self._busy_for - passed, 0)
         if elapsed > _LONGEST_PAUSE:
             self._busy_for, supervisor.busy = WAKING_TIME, True
         self._time(spent)
@@ -134,7 +136,6 @@ class Core:
         is_unsaved = self.has_flown or (supervisor.parameters.unsaved and self.can_save_parameters)
         self._was_armed = False
         self._unsaved_for = self._unsaved_for + period if is_unsaved else 0
-        self._busy_for = max(self._busy_for - period, 0)
         must_save = self._unsaved_for > _QUIET_TIME
         if must_save:
             self._unsaved_for, self._busy_for = 0, WAKING_TIME

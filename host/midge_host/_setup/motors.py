@@ -14,7 +14,7 @@ from midge_tools._errors import MidgeError
 _PLACES = ("front", "front left", "left", "back left", "back", "back right", "right", "front right")
 _SPINS = {CLOCKWISE: "clockwise", ANTICLOCKWISE: "anticlockwise"}
 _SLOWLY = 0.12  # of a motor's range
-_ARMING_TIME, _TURNING_TIME = WAKING_TIME / 1000, 2.0  # s; the ESCs restart while each question waits
+_ARMING_TIME, _TURNING_TIME = WAKING_TIME / 1e6, 2.0  # s; the ESCs restart while each question waits
 _FULL_TIME, _LEAST_TIME = 12.0, 6.0  # s, of an ESC's calibration
 _NO_BATTERY = 3.0  # V
 
