@@ -168,14 +168,37 @@ def test_a_pilot_who_is_handed_the_throttle_finds_a_hover_at_its_middle(strength
         assert abs(flight.now.truth.velocity[2]) < 0.6
 
 
-@pytest.mark.parametrize("strength", [1.5, 2.5])
-def test_a_craft_that_drops_its_load_in_a_slow_descent_stays_up(strength):
-    with aloft(1.0, 8.0, fitted=signals.BAROMETER) as flight:
-        throttle(flight, 0.42)
-        flight.advance(0.05)
-        assert flight.autopilot.set_mode(modes.ALTITUDE_HOLD)
+@pytest.mark.parametrize("strength", [1.3, 2.5])
+@pytest.mark.parametrize("stick", [0.42, 0.5, 0.6, None])
+def test_a_craft_that_drops_its_load_stays_up(strength, stick):
+    with aloft(1.0, 8.0, fitted=GPS_ONLY) as flight:
+        if stick:
+            throttle(flight, stick)
+            flight.advance(0.05)
+            assert flight.autopilot.set_mode(modes.ALTITUDE_HOLD)
         make_strong(flight, strength)
         assert not flight.advance(15.0, until=lambda now: now.landed or now.truth.velocity[2] < -1.5)
+
+
+@pytest.mark.parametrize("strength", [1.0, 2.3, 3.0])
+def test_a_racer_that_hovers_just_above_idle_lands_only_on_the_ground(tmp_path, strength):
+    racer = tmp_path / "racer.toml"
+    racer.write_text('layout = "quad_x"\nmass = 0.6\nwheelbase = 0.22\nhover_throttle = 0.26\n')
+    with aloft(strength, 5.0, vehicle=racer, fitted=GPS_ONLY) as flight:
+        assert not flight.advance(10.0, until=lambda now: now.landed or abs(now.truth.velocity[2]) > 0.5)
+        assert flight.autopilot.set_mode(modes.LAND)
+        assert_lands(flight, 20.0)
+
+
+@pytest.mark.parametrize("fitted", [0, GPS_ONLY], ids=["imu", "barometer"])
+@pytest.mark.parametrize("climb", [0.03, 0.1])
+def test_the_gentlest_lift_off_is_noticed(fitted, climb):
+    with standing(1.0, fitted=fitted) as flight:
+        assert flight.autopilot.arm()
+        fly_by_eye(flight, 1.0, lambda _: climb, 30.0)
+        record = flight.record
+    assert record.truth.position[-1, 2] > 0.6
+    assert not record.landed[record.truth.position[:, 2] > FEET + 0.3].any()
 
 
 def test_a_craft_that_was_pinned_to_the_ceiling_does_not_land_there(tmp_path):

@@ -187,6 +187,7 @@ def test_a_phone_held_at_30_degrees_replays_so(tmp_path):
     assert midge("replay", tmp_path, "--out", tmp_path / "out.csv", "--on", "cpython").exit_code == 0
     w, x = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1)[-1, 1:3]
     assert math.degrees(2 * math.atan(x / w)) == pytest.approx(30, abs=0.01)
+    assert midge("report", tmp_path, "--out", tmp_path / "report.html").exit_code == 0
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,7 @@ def test_in_a_room_the_craft_is_home_and_landed_within_the_time_allowed(tmp_path
     ("flags", "outcome"),
     [
         ("--seconds 0.5", "never ready to fly"),
-        ("--thrust-scale 10 --seconds 6", "armed on the ground when the time was up"),
+        ("--seconds 4", "armed on the ground when the time was up"),
         ("--seconds 6", "still flying when the time was up"),
         (f"{DEMO_ROOM} --seconds 0.02", "never ready to fly"),
     ],

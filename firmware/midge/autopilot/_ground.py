@@ -6,9 +6,13 @@ from midge.control.controller import POSITION_PERIOD
 from midge.control.setpoint import BY_ALTITUDE, BY_THRUST, IDLE, Setpoint
 from midge.signals import ALTITUDE, GRAVITY, HEIGHT, POSITION, State
 
+# Since the rotors left idle, any of these is a lift-off. To see one too soon does no harm, and too late may.
+_LIFTING = 0.12  # m/s, by the accelerometer
+_CREPT = 0.1  # m, by the same,
+_UNFELT = 0.01  # with these m/s added if there is no altitude
+_RISEN = 0.4  # m, by the estimate
+
 # Climbs and descents, in m/s.
-_LIFTING = 0.12  # by the accelerometer, since the rotors left idle
-_RISING = 0.4  # by the estimate
 _STILL = 1.0  # wide, since a barometer is disturbed near the ground
 _PLUNGE = 4.0  # dead-reckoned; it may be the air that ends a longer fall's acceleration
 
@@ -27,7 +31,7 @@ _SLIDING = 1.5  # m/s
 class GroundDetector:
     """A craft has lifted off when it feels itself move. It has landed when its thrust has gone, and it did not fall.
 
-    So while `is_probing`, the caller takes the thrust away. In the air the craft begins to fall, which ends that.
+    So while `is_probing`, the caller takes the thrust away, down to idle. In the air the craft falls, which ends that.
     """
 
     landed: bool
@@ -36,11 +40,12 @@ class GroundDetector:
     hover: HoverEstimator
 
     _ground_level: float  # m
+    _crept: float  # m
     _supported_time: float  # s
 
     def __init__(self, hover: HoverEstimator) -> None:
         self.hover = hover
-        self._ground_level = 0.0
+        self._ground_level = self._crept = 0.0
         self.rest()
 
     @property
@@ -52,16 +57,18 @@ class GroundDetector:
         self.landed = self.touching = True
         self.is_clear, self._supported_time = False, 0.0
 
-    def update(self, state: State, setpoint: Setpoint, thrust: float, wants_down: bool) -> None:
-        """`setpoint` and `thrust`, in N, are the last period's. `wants_down` says that a landing would be welcome."""
+    def update(self, state: State, setpoint: Setpoint, thrust: float, wants_down: bool, may_probe: bool) -> None:
+        """All but `state` are the last period's. `thrust` is in N. `wants_down` says that a landing is expected."""
         self.hover.update(state, thrust, self.landed)
         if self.landed:
             self._watch_lift_off(state, setpoint)
         else:
-            self._watch_touchdown(state, setpoint, wants_down)
+            self._watch_touchdown(state, setpoint, wants_down, may_probe)
         self.touching = self.landed or self._supported_time > _TOUCHING_TIME
         if self.touching:
-            self.is_clear, self._ground_level = False, state.position.z
+            self.is_clear = False
+            if setpoint.lift == IDLE or not self.landed:
+                self._ground_level, self._crept = state.position.z, 0.0
         elif abs(state.position.z - self._ground_level) > _CLEAR or not state.known & ALTITUDE:
             self.is_clear = True
         if not self.is_clear:
@@ -78,19 +85,21 @@ class GroundDetector:
             hover.ramp()
         else:
             hover.learn()
-        self.landed = not (abs(hover.climb) > _LIFTING or (state.known & ALTITUDE and state.velocity.z > _RISING))
+        has_altitude = state.known & ALTITUDE != 0
+        self._crept += (abs(hover.climb) + (0.0 if has_altitude else _UNFELT)) * POSITION_PERIOD
+        has_risen = has_altitude and state.position.z - self._ground_level > _RISEN
+        self.landed = not (abs(hover.climb) > _LIFTING or self._crept > _CREPT or has_risen)
 
-    def _watch_touchdown(self, state: State, setpoint: Setpoint, wants_down: bool) -> None:
+    def _watch_touchdown(self, state: State, setpoint: Setpoint, wants_down: bool, may_probe: bool) -> None:
         hover, known, was_probing = self.hover, state.known, self.is_probing
         is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or (
             known & POSITION != 0 and level(state.velocity).squared_norm() > _SLIDING**2
         )
         least, needed = _DOUBTFUL if is_denied or not hover.can_feel else _EXPECTED if wants_down else _UNEXPECTED
         is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.can_feel and hover.climb > -_PLUNGE
-        may_probe = wants_down or was_probing or setpoint.lift == BY_ALTITUDE  # but never a pilot's own thrust
         if may_probe and is_still and hover.support > least and abs(hover.acceleration) < _FALLING:
             self._supported_time += POSITION_PERIOD
-            self.landed = self._supported_time > needed
+            self.landed = self._supported_time > needed and setpoint.lift == IDLE
             return
         self._supported_time = 0.0
         if was_probing:

@@ -166,7 +166,7 @@ class Guidance:
             self._launch(self.goal.z, state)
             return
         if has_place:
-            course.speed, course.heading = mission._speed, mission._heading()
+            course.speed, course.heading = mission._pace(), mission._heading()
         is_there = self._fly_to_goal(state, mission._radius())
         if mission.current >= mission.count:
             if is_there and self._is_settled():

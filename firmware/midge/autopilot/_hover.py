@@ -11,6 +11,7 @@ from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import ALTITUDE, GRAVITY, State
 from midge.subset import const
 
+_FIRST_THRUST = 0.025  # of full thrust, above the least: where a take-off starts
 _SMOOTHING = 0.2  # of each change that is taken at an update, against vibration
 _RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust doubles in 0.4 s
 _FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
@@ -38,7 +39,7 @@ class HoverEstimator:
     can_feel: bool  # the accelerometer worked in the last period
     is_numb: bool  # a supervisor has given the accelerometer up
 
-    _least: float  # N: no craft hovers on less, and idling is plainly below it
+    _least: float  # N: a craft that hovers on less could hardly come down
     _sum: Vector3  # m/s², of the accelerations since the last update
     _samples: int
     _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
@@ -51,7 +52,7 @@ class HoverEstimator:
     def __init__(self, airframe: Airframe) -> None:
         rotors = [motor.rotor() for motor in airframe.motors]
         self.full_thrust = sum(rotor.max_thrust for rotor in rotors)
-        self._least = 0.045 * self.full_thrust + 1.5 * sum(rotor.min_thrust for rotor in rotors)
+        self._least = 0.005 * self.full_thrust + 1.2 * sum(rotor.min_thrust for rotor in rotors)
         self._spinning_up = 1.0 - exp(-POSITION_PERIOD / max(motor.lag for motor in airframe.motors))
         self.support = self.acceleration = self.climb = self._spun_up = self._given = self._bias = 0.0
         self._felt, self._sum, self._samples = 1.0, ZERO, 0
@@ -85,7 +86,7 @@ class HoverEstimator:
 
     def rest(self) -> None:
         """At idle on the ground. The next take-off finds the hover from below, since the load may have changed."""
-        self.thrust, self.climb = self._least, 0.0
+        self.thrust, self.climb = self._least + _FIRST_THRUST * self.full_thrust, 0.0
         self._bias += within(self.acceleration, 0.3) * _BIAS_AT_REST
         self.forget()
 

@@ -19,6 +19,7 @@ _LEASH = 1.5  # m that the setpoint may lead the craft
 _DRAGGED = 3.0  # m at which a craft that cannot stop in time takes the setpoint with it
 _COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by, with an accelerometer
 _HEADING_LEASH = 0.6  # rad
+_HOLDING = 0.05  # m/s; less is no request to climb
 _PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
 
 
@@ -34,6 +35,7 @@ class Trajectory:
     _position_jumps: Vector3  # those of the state that have been followed
     _heading_jumps: float
     _climb: float  # m/s, as last asked for
+    _may_probe: bool
     _unplaced: float  # s since the position was known
     _per_weight: float  # 1/N, of the stated weight
     _tuning: Tuning
@@ -44,7 +46,7 @@ class Trajectory:
         self._per_weight = 1.0 / (airframe.mass * GRAVITY)
         self._position_jumps = ZERO
         self._heading_jumps = self._climb = 0.0
-        self._unplaced = inf
+        self._unplaced, self._may_probe = inf, False
         self._tuning = tuning
 
     def rest(self, state: State) -> None:
@@ -56,13 +58,14 @@ class Trajectory:
     def begin(self, state: State, thrust: float, wants_down: bool) -> None:
         """Take in the last period, in which the rotors were given `thrust`, in N."""
         self._follow_estimate(state)
-        self.ground.update(state, self.setpoint, thrust, wants_down)
+        self.ground.update(state, self.setpoint, thrust, wants_down, self._may_probe)
         self.setpoint.on_ground = not self.ground.is_clear
         self.setpoint.hover_scale = self.ground.hover.thrust * self._per_weight
 
     def probe(self, state: State, thrust: float, wants_down: bool) -> None:
         """While the ground seems to bear the craft, take its thrust away, unless it is asked to climb."""
-        if self.ground.is_probing and (wants_down or (self.setpoint.lift == BY_ALTITUDE and self._climb <= 0.0)):
+        self._may_probe = wants_down or (self.setpoint.lift == BY_ALTITUDE and self._climb < _HOLDING)
+        if self.ground.is_probing and self._may_probe:
             self.push(_PROBING * thrust, state)
             if self.ground.touching and thrust < 0.1 * self.ground.hover.thrust:  # steering, too, gives thrust
                 self.idle(state)

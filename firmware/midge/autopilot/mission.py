@@ -9,11 +9,14 @@ from midge.control.tuning import Tuning
 from midge.estimation._origin import Origin
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import NORTH, State
+from midge.subset import const
 
 FARTHEST = 20_000.0  # m from home along any axis
 ARRIVED = 0.5  # m from a goal, unless a waypoint gives a radius
 
+_PACED_AT_ONCE = const(6)  # items
 _TIGHTEST = 0.1  # m; a smaller radius might never be met
+_AT_HOME = 5.0  # m within which a place is home's
 _GROUND_LEVEL = 1.5  # m within which an altitude is home's
 
 
@@ -27,7 +30,8 @@ class Mission:
     _items: bytearray
     _told: int  # the first item that a ground station has not been told was reached
     _waited: float  # s at the current item
-    _speed: float  # m/s, the most that the items so far allow
+    _speed: float  # m/s, the most that the items before `_paced` allow
+    _paced: int
     _on_earth: int  # an item that has a latitude and a longitude, or else the first
     _opens_with_home: bool  # whatever the altitude of home turns out to be
 
@@ -38,7 +42,7 @@ class Mission:
     _tuning: "Tuning | None"
 
     def __init__(self, capacity: int = 32) -> None:
-        self.count = self.current = self._on_earth = self._told = 0
+        self.count = self.current = self._on_earth = self._told = self._paced = 0
         self.then = LAND
         self._items = bytearray(item.SIZE * capacity)
         self._opens_with_home, self._waited, self._speed = False, 0.0, inf
@@ -117,12 +121,18 @@ class Mission:
     def _can_start(self) -> bool:
         return self.count > 0 and is_reachable(self.waypoint(self._on_earth)[0])
 
+    def _pace(self) -> float:
+        """m/s. The items that were skipped count too, and are read a few at a time so that no step is long."""
+        for index in range(self._paced, min(self._paced + _PACED_AT_ONCE, self.current)):
+            self._paced = index + 1
+            if self._command(index) == item.CHANGE_SPEED:
+                speed = self._number(index, item.RADIUS_AT)  # −2 resets it, and the rest that are no speed leave it
+                self._speed = speed if speed > 0.0 else inf if speed == -2.0 else self._speed
+        return self._speed
+
     def _advance(self) -> int:
         """The current item has been reached. Gives the mode to go on in, which is GO_TO to wait for a start."""
         index, command = self.current, self._command(self.current)
-        speed = self._number(index, item.RADIUS_AT)
-        if command == item.CHANGE_SPEED and (speed > 0.0 or speed == -2.0):  # −2 resets it, and the rest leave it
-            self._speed = speed if speed > 0.0 else inf
         self.current, self._waited = index + 1, 0.0
         if command in (item.LAND, item.RETURN):
             return LAND if command == item.LAND else RETURN
@@ -131,14 +141,14 @@ class Mission:
 
     def _skip_to(self, index: int) -> None:
         self.current, self._told, self._waited = index, index, 0.0
-        if index == 0:
-            self._speed = inf
+        if index < self._paced:
+            self._paced, self._speed = 0, inf
 
     def _replace(self, items: bytearray, count: int, on_earth: int, leader: int) -> bytearray:
         """Take a ground station's items, after the last of which the craft hovers. Gives the old ones' memory.
 
-        leader: the first item after item 0 that has a height, or 0. Item 0 is home if a take-off follows, or if it
-        alone is above the sea.
+        leader: the first item after item 0 that has a height, or 0. Item 0 is home if a take-off follows, if it
+        alone is above the sea, or if it is on the ground at home.
         """
         old, self._items = self._items, items
         self.count, self._on_earth, self.then = count, on_earth, GO_TO
@@ -148,7 +158,9 @@ class Mission:
         if self._may_have_home(item.ABOVE_SEA):
             self._opens_with_home = count > 0 and (takes_off or changes_frame or self._number(0, item.HEIGHT_AT) == 0.0)
         else:
-            self._opens_with_home = takes_off and self._may_have_home(item.ABOVE_HOME)
+            place = self._locate(items, item.PLACE_AT, items[item.FRAME_AT], ZERO)
+            is_at_home = count > 1 and place.z == 0.0 and place.squared_norm() < _AT_HOME**2
+            self._opens_with_home = (takes_off or is_at_home) and self._may_have_home(item.ABOVE_HOME)
         return old
 
     def _earth(self) -> "Origin | None":

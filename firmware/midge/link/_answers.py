@@ -27,6 +27,7 @@ FENCED_OFF = const(14)
 TOO_LOW = const(15)
 INVALID = const(16)
 IN_DEGREES = const(17)
+AFTER_LANDING = const(18)
 
 # From the first notice on, with those that refuse after "Refused: ".
 _TEXTS = (
@@ -44,6 +45,7 @@ _TEXTS = (
     b"below MIN_HEIGHT",
     b"unsupported message or value",
     b"give radians, not degrees",
+    b"an item follows the landing",
 )
 _REFUSED = b"Refused: "
 

@@ -85,6 +85,12 @@ def _enter(mode: int, supervisor: Supervisor, afresh: bool = False) -> int:
 def _start_mission(first: int, last: int, supervisor: Supervisor) -> int:
     """In Auto, a first item of 0 goes on from the current one. A mission cannot be ended early."""
     mission, is_in_auto = supervisor.autopilot.mission, supervisor.autopilot.mode == WAYPOINTS
+    if (
+        supervisor.autopilot.mode == EXPLORE
+        and supervisor.armed
+        and (supervisor.autopilot._guidance.waits or not mission.count)
+    ):
+        return _enter(EXPLORE, supervisor)
     if min(first, last) < -1 or max(first, 0) >= mission.count or 0 < last < mission.count - 1:
         return answers.INVALID
     if not supervisor.armed:

@@ -54,6 +54,8 @@ def fly(command: int, frame: int, wire: Wire, supervisor: Supervisor) -> int:
             return answers.IN_DEGREES
         if not (flags & _CHANGE_MODE or _is_guided(supervisor)):
             return answers.NOT_GUIDED
+        if guidance.ground.landed and supervisor.armed and isnan(wire.real(item.HEIGHT_AT)):
+            return answers.ON_GROUND
         heading = (guidance.setpoint.heading if flags & _RELATIVE_YAW else _NORTH) - yaw
     elif command == item.LAND or wire.real(item.HEIGHT_AT) == 0.0:
         wire.put(item.HEIGHT_AT, item.UNSTATED)

@@ -68,6 +68,7 @@ class Transfer:
     _leader: int  # the first after item 0 that has a height
     _outside: int  # one that is outside the fence
     _notices: int  # to be told if it is accepted
+    _has_ended: bool  # with a landing or a return
     _is_uploading: bool
     _result: int  # of the last
     _silence: int  # beats
@@ -80,7 +81,7 @@ class Transfer:
         self._items = bytearray(len(mission._items))
         self._asker = self._kind = self._number = self._uploader = self._leader = self._outside = self._notices = 0
         self._expected = self._received = self._on_earth = self._silence = self.repeats = 0
-        self._is_uploading, self._result = False, _INVALID_SEQUENCE
+        self._has_ended, self._is_uploading, self._result = False, False, _INVALID_SEQUENCE
 
     def beat(self) -> None:
         if self._is_uploading:
@@ -177,7 +178,7 @@ class Transfer:
         if kind != _MISSION and (kind != _ALL or count):
             self._answer(messages.MISSION_ACK, kind, _UNSUPPORTED if count else _ACCEPTED)
             return
-        self._uploader, self._expected = self._wire.sender, count
+        self._uploader, self._expected, self._has_ended = self._wire.sender, count, False
         self._received = self._on_earth = self._leader = self._outside = self._notices = 0
         self._go_on(_NO_SPACE if item.SIZE * count > len(self._items) else _ACCEPTED)
         self._kind = kind
@@ -200,6 +201,11 @@ class Transfer:
         """Without a GPS the craft may be indoors, where a return's climb would meet the ceiling."""
         wire, supervisor = self._wire, self._supervisor
         first, second, third = wire.real(0), wire.real(4), wire.real(8)
+        is_ending = command in (item.LAND, item.RETURN)
+        if self._has_ended and item.has_place(command) and (not is_ending or item.is_stated(wire.payload, frame)):
+            wire.tell(answers.AFTER_LANDING)
+            return _UNSUPPORTED
+        self._has_ended = self._has_ended or is_ending
         if command == item.RETURN:
             return _ACCEPTED if supervisor._senses.fitted & GPS else _UNSUPPORTED
         if command == item.CHANGE_SPEED:  # not of a climb or a descent, and not by the throttle

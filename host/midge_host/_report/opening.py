@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from midge_host._flight.folder import SUMMARY
-from midge_host._logs import LogError
+from midge_host._logs import LogError, holds_recording
 from midge_host._logs.quantities import ACCELEROMETER, GYROSCOPE, TIME, TRUTH, read_heading
 from midge_host._logs.table import Table
 from midge_host._report.flights import flight_subject, log_subject, recording_subject
@@ -33,9 +33,9 @@ def _flight_reader(source: Path) -> Callable[[Path], Subject] | None:
     if source.is_dir():
         if (source / SUMMARY).exists():
             return flight_subject
-        files = sorted(source.iterdir())
-        if any(file.name.lower().startswith("imu.csv") for file in files):
+        if holds_recording(source):
             return None
+        files = sorted(source.iterdir())
         if logs := [file for file in files if file.suffix.lower() in (RAW, ".ulg") and not file.name.startswith("map")]:
             raise MidgeError(f"{source}: a report is of one log; name one in this folder, such as {logs[-1]}")
         raise MidgeError(f"{source}: the folder has neither a flight's {SUMMARY} nor a recording's imu.csv")

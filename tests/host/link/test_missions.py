@@ -23,6 +23,7 @@ from host.link.station import (
     item,
     mav,
 )
+from midge_host._simulator.room import DEMO_ROOM, read_room
 
 RELATIVE = mav.MAV_FRAME_GLOBAL_RELATIVE_ALT
 CORNERS = [(6.0, 0.0, 4.0), (6.0, 10.0, 4.0), (12.0, 10.0, 4.0), (12.0, 0.0, 4.0)]
@@ -181,6 +182,38 @@ def test_a_speed_holds_until_it_is_changed(station):
     station.reach(2)
     station.wait(5.0)
     assert station.velocity[0] == pytest.approx(1.5, abs=0.3)
+
+
+def test_a_speed_that_is_skipped_still_holds(station):
+    station.start([waypoint(0, 0, 3.0, first=60.0), action(SPEED, 1, 1.5, -1), waypoint(40, 0, 3.0)])
+    station.wait(8.0)
+    assert station.command(mav.MAV_CMD_DO_SET_MISSION_CURRENT, 2) == ACCEPTED
+    station.wait(5.0)
+    assert station.velocity[0] == pytest.approx(1.5, abs=0.3)
+
+
+def test_a_home_row_at_a_height_of_0_above_home_is_passed_over(station):
+    assert station.upload([item(WAYPOINT, 0.5, 0.0, 0.0), waypoint(9.0, 0.0, 4.0)]) == mav.MAV_MISSION_ACCEPTED
+    assert station.is_told("taken for home")
+
+
+@pytest.mark.parametrize("end", [item(LAND, 5.0), action(mav.MAV_CMD_NAV_RETURN_TO_LAUNCH)], ids=["land", "return"])
+def test_a_leg_after_the_landing_is_refused(station, end):
+    leg = [item(TAKE_OFF, height=3.0), waypoint(9.0, 0.0, 3.0), end]
+    assert station.upload(leg * 2) == mav.MAV_MISSION_UNSUPPORTED
+    assert station.is_told("follows the landing")
+    assert station.upload([*leg, action(TRIGGER), action(LAND, frame=RELATIVE)]) == mav.MAV_MISSION_ACCEPTED
+
+
+@pytest.mark.parametrize("start", [(START,), (SET_MODE, 1, 100)])
+def test_arming_in_explore_waits_for_a_start(start):
+    with Station(room=read_room(DEMO_ROOM)) as station:
+        assert station.command(SET_MODE, 1, 100) == station.command(ARM, 1) == ACCEPTED
+        station.wait(3.0)
+        assert station.flight.record.pulses.max() < 1100.0
+        assert station.command(*start) == station.command(*start) == ACCEPTED
+        station.wait(5.0)
+        assert station.position[2] > 0.7
 
 
 def test_a_field_that_cannot_be_flown_is_named():

@@ -158,6 +158,13 @@ def test_a_stream_of_targets_lifts_the_craft_only_if_it_asks_for_height(station)
     assert np.abs(station.path[station.path[:, 2] < 3.0, :2]).max() < 1.0
 
 
+def test_a_pause_on_the_ground_does_not_take_off(station):
+    assert station.command(SET_MODE, 1, 4) == station.command(ARM, 1) == ACCEPTED
+    assert station.command(REPOSITION, -1, 1, 0, nan, nan, nan, nan) == REJECTED
+    station.wait(4.0)
+    assert station.flight.record.pulses.max() < 1100.0
+
+
 def test_what_cannot_be_flown_is_refused_aloud(hovering):
     link = hovering.mav
     for send in (

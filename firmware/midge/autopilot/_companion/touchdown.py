@@ -61,7 +61,8 @@ class Touchdown:
         by_reports, by_ranger = self._by_reports(), self._by_ranger()
         is_down = climb <= 0.0 and by_reports + by_ranger > 0  # neither denies it, and one confirms it
         self.down_for = self.down_for + dt if is_down else 0.0
-        self.aloft_for = self.aloft_for + dt if by_ranger < 0 else 0.0
+        is_passing = climb > 0.0 and self._has_moved  # on its way up, the ranger reads again what it did standing
+        self.aloft_for = self.aloft_for + dt if by_ranger < 0 or is_passing else 0.0
 
     def _by_reports(self) -> int:
         """1 for down, −1 for not, and 0 for no word."""
