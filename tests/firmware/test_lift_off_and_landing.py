@@ -376,3 +376,13 @@ def test_a_fall_with_the_motors_cut_teaches_nothing_of_the_hover(mode):
         craft.advance(8.0)
         assert np.ptp(craft.since(start)[:, 2]) < 4.0
         assert since(craft, start + 1.0).pulses.min() > 1400.0
+
+
+@pytest.mark.parametrize("angle", [90.0, 180.0])
+def test_a_craft_that_is_knocked_over_as_it_lands_stops_its_motors(angle):
+    with aloft(1.0, 1.0, fitted=GPS_ONLY) as flight:
+        assert flight.autopilot.set_mode(modes.LAND)
+        assert flight.advance(8.0, until=lambda now: now.truth.on_ground)
+        flight.world.upset(Vector3(math.radians(angle), 0.0, 0.0), Vector3(0.0, 0.0, 0.0), duration=0.2)
+        assert flight.advance(5.0, until=lambda now: not now.armed)
+        assert flight.now.truth.position[2] < 0.2

@@ -12,6 +12,7 @@ from midge.signals import ALTITUDE, GRAVITY, State
 from midge.subset import const
 
 _FIRST_THRUST = 0.025  # of full thrust, above the least: where a take-off starts
+_OVER = 0.3  # the cosine of a tilt past any hold's, at which the rotors bear nothing
 _SMOOTHING = 0.2  # of each change that is taken at an update, against vibration
 _RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust doubles in 0.4 s
 _FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
@@ -48,6 +49,7 @@ class HoverEstimator:
     _felt: float  # g along the rotors' axis, smoothed
     _spinning_up: float  # of a change in the thrust that arrives in one period
     _memory: int
+    _is_over: bool
 
     def __init__(self, airframe: Airframe) -> None:
         rotors = [motor.rotor() for motor in airframe.motors]
@@ -56,7 +58,7 @@ class HoverEstimator:
         self._spinning_up = 1.0 - exp(-POSITION_PERIOD / max(motor.lag for motor in airframe.motors))
         self.support = self.acceleration = self.climb = self._spun_up = self._given = self._bias = 0.0
         self._felt, self._sum, self._samples = 1.0, ZERO, 0
-        self.can_feel = self.is_numb = False
+        self.can_feel = self.is_numb = self._is_over = False
         self.rest()
 
     def feel(self, state: State) -> None:
@@ -75,7 +77,8 @@ class HoverEstimator:
         self._given += (self._spun_up - self._given) * _SMOOTHING
         self._felt += (axis.dot(mean) * (1.0 / GRAVITY) + axis.z - self._felt) * _SMOOTHING
         self.acceleration += (mean.z - self.acceleration) * _SMOOTHING
-        self.support = self._felt - self._given / self.thrust
+        self._is_over = axis.z < _OVER
+        self.support = 1.0 + self.acceleration / GRAVITY if self._is_over else self._felt - self._given / self.thrust
         if state.known & ALTITUDE and not is_landed:  # on the ground, the rotors' wash fools a barometer
             self.climb, self._bias = state.velocity.z, self._bias * _FADING
         elif mean.z > 0.5 * GRAVITY and self.support > 0.0 and self.climb < 0.0 and thrust < self.thrust:
@@ -99,7 +102,7 @@ class HoverEstimator:
         self.thrust = min(self.thrust * _RAMP, self.full_thrust)
 
     def learn(self) -> None:
-        if self.can_feel:
+        if self.can_feel and not self._is_over:
             self._memory = min(self._memory + 1, _LONGEST_MEMORY)
             thrust = self.thrust - self.thrust * within(self.support, 2.0) / self._memory
             self.thrust = max(self._least, min(thrust, self.full_thrust))

@@ -16,7 +16,6 @@ Cells = NDArray[np.bool_]
 
 # In m.
 _STAND_OFF = 0.13  # that the explorer keeps between the craft and a wall
-_SPARE = 0.4  # that it needs in a gap, beyond the craft's width
 _BLOCK_REACH = 0.19  # from a block's centre to the cells that map it
 _GOOD_VIEW = 1.5  # from the craft's rim, within which the sonar too clears what has gone
 
@@ -41,7 +40,7 @@ def why_no_way(explorer: Explorer, radius: float) -> str:
         return "the craft was held up by something that its map lacks"
     is_seen_through = (plan.kinds == FREE) & ~_grown(plan, is_solid, plan.cell_size)  # a mapped wall has pinholes
     if (_reached(plan, is_seen_through, craft) & _reached(plan, ~_grown(plan, is_solid, radius), mark)).any():
-        return f"the gaps are too narrow; the craft needs about {2.0 * radius + _SPARE:.1f} m"
+        return f"the gaps are too narrow; the craft needs about {explorer.narrowest_gap:.1f} m"
     if _first_solid(plan, craft, mark) == WINDOW:
         return "it is behind glass, or a gap that echoes like glass"
     return "on the map, walls shut it off"

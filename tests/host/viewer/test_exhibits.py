@@ -206,7 +206,7 @@ def divided(partition, length=8):
 )
 def test_the_reason_for_no_way_is_read_from_the_map(door, mark, is_lost, reason):
     """A wall crosses the whole map 2 m east of the craft, with a pinhole, a far window, and a door 0.75 m wide."""
-    explorer = Explorer()
+    explorer = Explorer(radius=0.4)
     for column, row in product(range(56, 90), range(128)):
         explorer.grid.set_kind(column, row, FREE)
     for row in set(range(128)) - {20}:
