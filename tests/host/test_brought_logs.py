@@ -46,7 +46,7 @@ def test_a_counter_that_wraps_is_unwrapped(tmp_path, name, step, bits, bottom):
     found = read(level(tmp_path / "log.csv", counts, name))
     assert found["dt"][1:] == pytest.approx(0.01, abs=1e-9)
     assert found["t"][-1] - found["t"][0] == Decimal("41.95")
-    assert found["notes"] == ""
+    assert found["notes"].count("the clock was unwrapped") == 1
 
 
 def test_seconds_that_were_made_from_micros_wrap_too_and_so_does_another_sensors_file(tmp_path):
@@ -63,6 +63,14 @@ def test_seconds_that_were_made_from_micros_wrap_too_and_so_does_another_sensors
 def test_a_restart_is_not_taken_for_a_wrap(tmp_path, last):
     with pytest.raises(LogError, match="line 52: time runs backwards"):
         read(level(tmp_path / "log.csv", np.r_[last - 10_000 * np.arange(50)[::-1], 5000, 15_000], "micros"))
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "last", "first"), [("millis", 20, 65_380, 100), ("micros", 20_000, 16_720_000, 20_000)]
+)
+def test_a_restart_near_the_top_of_a_short_counter_is_not_taken_for_a_wrap(tmp_path, name, step, last, first):
+    with pytest.raises(LogError, match="line 52: time runs backwards"):
+        read(level(tmp_path / "log.csv", np.r_[last - step * np.arange(50)[::-1], first, first + step], name))
 
 
 def blackbox(path, titles, time, rate, force, up):
@@ -219,6 +227,22 @@ def test_rows_in_a_gap_of_the_accelerometer_are_skipped(tmp_path):
 def test_a_slow_imu_is_noticed(tmp_path, rate, notice):
     notes = read(level(tmp_path / "log.csv", np.arange(100) / rate + 60 * (np.arange(100) > 50)))["notes"]
     assert (notice in notes, bool(notes)) == (True, bool(notice))
+
+
+@pytest.mark.parametrize(("rate", "within", "notice"), [(5, 0, "at 5 Hz"), (10, 0.001, "at 10.1 Hz")])
+def test_a_slow_imu_is_noticed_though_its_rows_come_in_pairs(tmp_path, rate, within, notice):
+    rows = np.arange(200)
+    assert notice in read(level(tmp_path / "log.csv", rows // 2 / rate + rows % 2 * within))["notes"]
+
+
+@pytest.mark.parametrize(("name", "rate"), [("Accelerometer", 2), ("Accelerometer", 20), ("Gravity", 10)])
+def test_a_phones_slow_sensor_is_named_beside_a_fast_gyroscope(tmp_path, name, rate):
+    sensor_logger(tmp_path, "ios", "true")
+    times = np.arange(50 * rate) / rate
+    z, y, x = gravity(times)[::-1]
+    write(tmp_path / f"{name}.csv", "t (s),z,y,x", times, z, y, x)
+    notes = read(tmp_path)["notes"]
+    assert (f"{name}.csv was logged at {rate} Hz" in notes, notes.count("too slow")) == (True, 1)
 
 
 def test_an_imu_so_slow_that_its_time_may_be_in_ms_is_told_both(tmp_path):

@@ -11,6 +11,7 @@ from midge_host._logs.errors import LogError, MissingColumnError, quote
 from midge_host._logs.folder import find_files, is_one_sensors
 from midge_host._logs.gps import read_gps
 from midge_host._logs.magnetometer import read_magnetometer
+from midge_host._logs.pace import Pace
 from midge_host._logs.plausibility import Plausibility
 from midge_host._logs.quantities import (
     ACCELEROMETER,
@@ -36,11 +37,12 @@ def open_csv_log(log: Path, frame: str, with_gps: bool) -> Recording:
     table = _imu_table(files["imu"]) if "imu" in files else Table(files["gyroscope"], (TIME, GYROSCOPE))
     if "mag" in files and table.columns_of(MAGNETOMETER):
         raise LogError(table.path, None, f"both this file and {files['mag'].name} give the magnetometer; keep one")
-    rest = table.chunks() if "imu" in files else with_acceleration(table, files)
+    paces: dict[str, Pace] = {}
+    rest = table.chunks() if "imu" in files else with_acceleration(table, files, paces)
     first = _up_to_a_sample(table, rest)
     origin = table.origin or Decimal(0)
     gps = read_gps(files["gps"], origin, frame) if with_gps and "gps" in files else None
-    notes = []
+    notes = table.notes
     if with_gps and not gps and any(read_heading(heading, [LATITUDE]) for heading in table.headings):
         notes.append(f"{table.path} has a latitude, which was not read; for a position, give a folder with a gps.csv")
     if gps and gps.first is None:
@@ -55,6 +57,7 @@ def open_csv_log(log: Path, frame: str, with_gps: bool) -> Recording:
         barometer=read_barometer(files["baro"], origin) if gps and "baro" in files else None,
         gps=gps,
         plausibility=Plausibility(table, tuple(filter(table.columns_of, _JUDGED))),
+        paces=paces,
         notes=notes,
     )
 

@@ -117,7 +117,7 @@ def _blocks(recording: Recording, seconds: float) -> Iterator[Block]:
         if sampler.latest is None and not usable.any():
             raise LogError(recording.path, None, f"no complete sample in the first {seconds:g} s; replay more of it")
         samples = sampler.samples(chunk, usable)
-        notices.watch(samples.dt, samples.accelerometer)
+        notices.watch(chunk.values[TIME][usable, 0], samples.accelerometer)
         stamps = [latest_stamp := latest_stamp if stamp is None else stamp for stamp in chunk.stamps]
         if stamps:
             fraction = max(fraction_read, (sampler.latest or 0.0) / seconds)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from midge_host._logs.pace import Pace
 from midge_host._logs.plausibility import Plausibility
 from midge_host._logs.quantities import ACCELEROMETER, GYROSCOPE, TIME
 from midge_host._logs.streams import Stream
@@ -31,6 +32,7 @@ class Recording:
     row_name: str = "line"  # what a chunk's `lines` count
     takes_frame: bool = True  # whether `frame` is the user's word, and not the format's
     rate_advice: str = ""  # how its logger is made to log the IMU faster
+    paces: dict[str, Pace] = field(default_factory=dict)  # by name, of files interpolated to the IMU's rows
     notes: list[str] = field(default_factory=list)  # for the user
 
 

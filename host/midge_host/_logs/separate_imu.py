@@ -14,6 +14,7 @@ import numpy as np
 
 from midge_host._logs.dialects import is_sensor_loggers
 from midge_host._logs.errors import LogError
+from midge_host._logs.pace import Pace
 from midge_host._logs.plausibility import Plausibility
 from midge_host._logs.quantities import ACCELEROMETER, TIME
 from midge_host._logs.quaternions import Floats
@@ -22,11 +23,11 @@ from midge_host._logs.table import Chunk, Table
 from midge_host._logs.text import TextFile
 
 
-def with_acceleration(gyroscope: Table, files: dict[str, Path]) -> Iterator[Chunk]:
+def with_acceleration(gyroscope: Table, files: dict[str, Path], paces: dict[str, Pace]) -> Iterator[Chunk]:
     """The gyroscope's chunks. A row that has no reading of the accelerometer near it has a missing value."""
     accelerations: _Interpolator | None = None
     for chunk in gyroscope.chunks():
-        accelerations = accelerations or _Interpolator(_accelerations(files, gyroscope.origin or Decimal(0)))
+        accelerations = accelerations or _Interpolator(_accelerations(files, gyroscope.origin or Decimal(0), paces))
         yield replace(chunk, values=chunk.values | {ACCELEROMETER: accelerations.at(chunk.values[TIME][:, 0])})
 
 
@@ -54,14 +55,15 @@ class _Interpolator:
         return values
 
 
-def _accelerations(files: dict[str, Path], origin: Decimal) -> Iterator[Floats]:
+def _accelerations(files: dict[str, Path], origin: Decimal, paces: dict[str, Pace]) -> Iterator[Floats]:
     """With gravity, as the sensor felt it. Sensor Logger's "Accelerometer" has had gravity taken out."""
     name = next(name for name in ("total acceleration", "accelerometer", "linear acceleration") if name in files)
     table = _table(files[name], origin)
     is_linear = name == "linear acceleration" or (name == "accelerometer" and is_sensor_loggers(table.headings))
     gravity = None
     if is_linear and "gravity" in files:
-        gravity = _Interpolator(_complete(chunk)[:, 1:] for chunk in _table(files["gravity"], origin).chunks())
+        chunks = _table(files["gravity"], origin).chunks()
+        gravity = _Interpolator(_complete(chunk, paces, files["gravity"])[:, 1:] for chunk in chunks)
     elif name == "linear acceleration":
         raise LogError(table.path, None, "this has had gravity taken out; record the acceleration with g")
     sign = -1.0 if "metadata" in files and _is_reversed(files["metadata"]) else 1.0
@@ -69,7 +71,7 @@ def _accelerations(files: dict[str, Path], origin: Decimal) -> Iterator[Floats]:
     for chunk in table.chunks():
         if gravity:
             chunk.values[ACCELEROMETER] += gravity.at(chunk.values[TIME][:, 0])
-        rows = _complete(chunk)
+        rows = _complete(chunk, paces, table.path)
         plausibility.watch(rows[:, 0], {TIME: rows[:, 1:2], ACCELEROMETER: rows[:, 2:]})
         yield rows[:, 1:] * [1.0, sign, sign, sign]
     plausibility.finish()
@@ -81,10 +83,12 @@ def _table(path: Path, origin: Decimal) -> Table:
     return table
 
 
-def _complete(chunk: Chunk) -> Floats:
-    """Rows of a line number, a time and a vector."""
+def _complete(chunk: Chunk, paces: dict[str, Pace], path: Path) -> Floats:
+    """Rows of a line number, a time and a vector. Their times are counted in the file's pace."""
     rows = np.column_stack([chunk.lines, chunk.values[TIME], chunk.values[ACCELEROMETER]])
-    return rows.compress(np.isfinite(rows).all(axis=1), axis=0)
+    rows = rows.compress(np.isfinite(rows).all(axis=1), axis=0)
+    paces.setdefault(path.name, Pace()).watch(rows[:, 1])
+    return rows
 
 
 def _is_reversed(metadata: Path) -> bool:

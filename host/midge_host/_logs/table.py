@@ -47,6 +47,7 @@ class Table:
         self._lines = self.text.lines()
         header = find_header(path, self._lines, required, optional)
         self.headings = header.cells  # of every column, read or not
+        self.notes: list[str] = []  # for the user; they grow as the rows are read
         self._rows = RowReader(path, header)
         self._cells = CellReader(path, header)
         self._latest = (0, Decimal("-Infinity"))  # line, s
@@ -121,6 +122,11 @@ class Table:
                 stamps.append(None)
                 continue
             stamp = _EXACT.normalize(clock.unwrapped(_EXACT.multiply(Decimal(time), scale)))
+            if clock.period and not self.notes:
+                self.notes.append(
+                    f"{self.path}, line {line}: the clock was unwrapped, as a counter that starts again every "
+                    f"{float(clock.period):.6g} s. If the logger restarted there, split the log at this line"
+                )
             if stamp < latest and self._in_order:
                 cause = f"time runs backwards, to {stamp:f} s from {latest:f} s on line {latest_line}"
                 self._error = LogError(self.path, line, f"{cause}; sort the rows, or split the log at this line")

@@ -7,15 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from midge_host._setup.parameter_values import (
-    UNIT,
-    decimal_marks,
-    descriptions,
-    is_number,
-    nearest_name,
-    read_value,
-    written,
-)
+from midge_host._setup.parameter_prose import SEPARATORS, TOTAL, no_such_parameter, require_agreement, require_prose
+from midge_host._setup.parameter_values import UNIT, decimal_marks, descriptions, is_number, read_value, written
 from midge_tools._errors import MidgeError
 
 _VERSION = 1
@@ -24,13 +17,14 @@ _LONGEST_LINE = 2000  # characters
 _MOST_LINES = 5000
 _TITLE = re.compile(r"#\s*midge parameters (\d+)", re.IGNORECASE)
 _ON_ANGLES = "# An angle is in radians, unless it is written as 3deg\n"
-_EXPORT = re.compile(r"# midge parameters \d+\n(?:\w+,[-+.\de]+\n)*")  # with no word on angles
+# Exactly as the first release saved it: no word on angles, and the declination last but for the craft's id.
+_OLD_EXPORT = re.compile(
+    r"# midge parameters 1\n(?:[A-Z_]+,[-+.\de]+\n)*DECLINATION,-?\d(?:\.\d{0,6}[1-9])?\n(?:MAV_SYS_ID,\d+\n)?"
+)
+_COMMENT = re.compile("#|//")
 _QGROUNDCONTROL = re.compile(r"^\d+([\s,;]+)\d+\1(\w+)\1(\S+)\1\d+$")  # between the craft's ids and the value's type
-_SEPARATORS = "\t;|,"
 _PLAIN = re.compile(r"([^\s=:]+)(?:\s*[=:]\s*|\s+)(.*)")
 _BEFORE_A_NOTE = re.compile(r"[\t;|]|\s\s+|,(?!\d)|\s(?=\()")
-_TOTAL = re.compile(r"(?:grand |sub ?)?totals?:?|sum:?", re.IGNORECASE)
-_DATE = re.compile(r"\d:\d\d|\d([-./])\d+\1\d|[a-z]{3} \d+, \d{4}")
 _HEADINGS = {
     "name": re.compile(r"(?:param(?:eter)?|setting)(?:[ _]?(?:name|id))?|name|key", re.IGNORECASE),
     "value": re.compile(r"(?:(?:param(?:eter)?|new)[ _]?)?val(?:ue)?(?: ?[(\[](.*)[)\]])?", re.IGNORECASE),
@@ -48,9 +42,8 @@ class _Header:
 
 
 def as_text(values: Mapping[str, float]) -> str:
-    has_angles = any(own.unit.startswith("rad") for name, own in descriptions().items() if name in values)
     lines = (f"{name},{written(name, value)}\n" for name, value in values.items())
-    return "".join([f"# midge parameters {_VERSION}\n", _ON_ANGLES * has_angles, *lines])
+    return "".join([f"# midge parameters {_VERSION}\n", _ON_ANGLES, *lines])
 
 
 def parse_setting(text: str) -> tuple[str, float]:
@@ -69,7 +62,7 @@ def read(path: Path) -> dict[str, float]:
         raise MidgeError(f"{path}: it names no parameter")
     values: dict[str, float] = {}
     for number, name, typed in settings:
-        unit = "rad" * (name == "DECLINATION" and bool(_EXPORT.fullmatch(text)))  # a board held it, in radians
+        unit = "rad" * (name == "DECLINATION" and bool(_OLD_EXPORT.fullmatch(text)))  # a board held it, in radians
         with _on_line(path, number):
             value = read_value(name, typed + unit, marks)
             if values.setdefault(name, value) != value:
@@ -102,7 +95,7 @@ def _on_line(path: Path, number: int) -> Iterator[None]:
 
 def _settings(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
     """Line numbers, names, and values as they were typed."""
-    header, is_first = None, True
+    header, is_first, is_in_quotes = None, True, False
     for number, line in enumerate(text.replace("−", "-").replace("\xa0", " ").split("\n"), 1):
         with _on_line(path, number):
             if len(line) > _LONGEST_LINE:
@@ -110,12 +103,20 @@ def _settings(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
             if found := _header(line):
                 header = found
                 continue
-            line = _QGROUNDCONTROL.sub(r"\2=\3", re.split("#|//", line)[0].strip(" \ufeff"))
-            if setting := (header and _under(header, line)) or _on_its_own(line):
+            line = line.strip(" \ufeff")
+            bare = _QGROUNDCONTROL.sub(r"\2=\3", _COMMENT.split(line)[0].strip(" "))
+            if setting := (header and _under(header, line)) or _on_its_own(bare):
+                if is_in_quotes:
+                    raise ValueError("a quotation mark above is still open; close it, and keep each note on one line")
+                require_agreement(*setting, line)
                 is_first = False
                 yield number, *setting
             else:
-                _require_prose(line, is_first)
+                if header:
+                    _require_no_value(header, line)
+                require_prose(bare, is_first)
+            if header and line.count('"') % 2:
+                is_in_quotes = not is_in_quotes and f'{header.separator}"' in header.separator + bare
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -123,7 +124,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _header(line: str) -> _Header | None:
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         cells = _cells(line.lstrip("\ufeff"), separator)
         found = [(key, at) for at, cell in enumerate(cells) for key, form in _HEADINGS.items() if form.fullmatch(cell)]
         keys, places = [key for key, _ in found], dict(found)
@@ -132,23 +133,42 @@ def _header(line: str) -> _Header | None:
     return None
 
 
+def _row(header: _Header, line: str) -> list[str]:
+    """Its cells, padded, and up to any comment. A note may hold `#` or `//` with more cells after it."""
+    cells = _cells(line, header.separator)
+    counted = [at for key, at in header.places.items() if key != "note"]
+    for at, cell in enumerate(cells):
+        if (at in counted or at >= header.width) and _COMMENT.search(cell):
+            cells[at:] = [_COMMENT.split(cell)[0].strip()]
+            break
+    return cells + [""] * (header.width + 1)
+
+
 def _under(header: _Header, line: str) -> tuple[str, str] | None:
     """None unless the row has a parameter in the column of names."""
-    cells, places = _cells(line, header.separator), header.places
-    padded = cells + [""] * (header.width + 1)
-    name, value, following = padded[places["name"]].upper(), padded[places["value"]], padded[places["value"] + 1]
+    cells, places = _row(header, line), header.places
+    name, value, following = cells[places["name"]].upper(), cells[places["value"]], cells[places["value"] + 1]
     if name not in descriptions():
         return None
+    if _COMMENT.match(line):
+        raise ValueError(f"this may be a comment or a row; delete it, or do not start it with {line[0]}")
     is_in_doubt = any(cells[header.width :]) or (places.get("note") == places["value"] + 1 and is_number(following))
     if header.separator == "," and is_in_doubt:
         _require_whole_cell(name, value, following)
-    unit = padded[places["unit"]].strip("-") if "unit" in places else following * bool(UNIT.fullmatch(following))
-    return name, value if re.search(r"[^\d.,\s]$", value) else f"{value} {unit or header.unit}".strip()
+    units = [cells[places["unit"]].strip("-")] if "unit" in places else []
+    unit = next(filter(None, [*units, _unit(following), _unit(cells[places.get("note", -1)]), header.unit]), "")
+    return name, value if re.search(r"[^\d.,\s]$", value) else f"{value} {unit}".strip()
+
+
+def _unit(cell: str) -> str:
+    """Of a cell such as `ft`, `(ft)` or `in feet`; empty for any other."""
+    unit = cell.strip("()[]").removeprefix("in ")
+    return unit * bool(UNIT.fullmatch(unit))
 
 
 def _on_its_own(line: str) -> tuple[str, str] | None:
     """A parameter with the one number on its line. Other cells are its unit, or notes."""
-    for separator in (*_SEPARATORS, " "):
+    for separator in (*SEPARATORS, " "):
         cells = [cell for cell in (_words(line) if separator == " " else _cells(line, separator)) if cell]
         at = next((at for at, cell in enumerate(cells) if cell.upper().rstrip(" =:") in descriptions()), None)
         if at is not None:
@@ -168,8 +188,8 @@ def _on_its_own(line: str) -> tuple[str, str] | None:
     for cell in rest:
         if re.split(r"\s*[=:]|\s+[-+.\d]|$", cell)[0].upper() in descriptions():
             raise ValueError(f"{cell[:40]!r} follows {name}; give each parameter a line, and start a comment with #")
-    while rest and UNIT.fullmatch(rest[0].strip("()[]")):
-        value += " " + rest.pop(0).strip("()[]")
+    while rest and _unit(rest[0]):
+        value += " " + _unit(rest.pop(0))
     return name, value
 
 
@@ -186,26 +206,10 @@ def _require_whole_cell(name: str, value: str, following: str) -> None:
         )
 
 
-def _require_prose(line: str, is_first: bool) -> None:
-    """A line with no parameter may be a title, a remark or a total. One that may be a misspelt setting is refused."""
-    cells = [cell.strip(' "') for cell in re.split(f"[{_SEPARATORS}=:]", line) if cell.strip(' "')]
-    if not cells or re.fullmatch("sep=.", line) or any(map(_TOTAL.fullmatch, [*cells[:2], cells[0].split()[0]])):
-        return
-    if len(cells) == 1:
-        cells = cells[0].split(maxsplit=1)
-        is_set_apart = len(cells) > 1 and (cells[0].isupper() or bool(nearest_name(cells[0])))
-    else:
-        is_set_apart = True
-    words = [cell for cell in cells if not is_number(cell)]
-    name = next((word for word in words[:5] if nearest_name(word, 0.8)), words[0] if words else "")
-    has_value = any(map(is_number, cells))
-    is_setting = (
-        (has_value and (is_set_apart or not is_first) and not _DATE.search(line))
-        or (name.replace("_", "").isalnum() and ("=" in line or (is_set_apart and not is_first and ":" not in line)))
-        or ("_" in name and name.isupper())
-        or nearest_name(name, 0.8)
-    )
-    if is_setting:
-        nearest = nearest_name(name)
-        advice = f"did you mean {nearest}?" if nearest else "start a comment with #"
-        raise ValueError(f"there is no parameter called {name[:40] or 'that'}; {advice}")
+def _require_no_value(header: _Header, line: str) -> None:
+    """Of the rows that name no parameter, only a total may have a number among the values."""
+    cells = _row(header, line)
+    name, value = cells[header.places["name"]], cells[header.places["value"]]
+    labels = [name, *name.split()[:1]] if name else cells
+    if is_number(value) and not _COMMENT.match(line) and not any(map(TOTAL.fullmatch, labels)):
+        raise no_such_parameter(name)

@@ -256,7 +256,7 @@ def test_parameters_are_set_shown_saved_reset_and_loaded(on_bench, tmp_path):
         assert builder.run("param", "max_speed=2.5", "FENCE_RADIUS=50").exit_code == 0
         assert re.search(r"MAX_SPEED +2.5 m/s \(default 4\) +The fastest level", builder.run("param", "max_*").output)
         builder.run("param", "--save", tmp_path / "quad.param")
-        assert (tmp_path / "quad.param").read_text() == "# midge parameters 1\nMAX_SPEED,2.5\nFENCE_RADIUS,50\n"
+        assert (tmp_path / "quad.param").read_text().splitlines()[2:] == ["MAX_SPEED,2.5", "FENCE_RADIUS,50"]
         builder.run("param", "--reset")
         assert stored(builder, tmp_path)["MAX_SPEED"] == 4.0
         builder.run("param", "--load", tmp_path / "quad.param")
