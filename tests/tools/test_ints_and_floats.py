@@ -32,7 +32,9 @@ def test_an_int_that_merges_with_a_float_stays_an_int(runtime, way):
         assert runtime.call(tick, n, is_float) == tick(n, is_float)
 
 
-@pytest.mark.parametrize("place", ["field", "argument", "value", "buffer", "local", "result", "parameter"])
+@pytest.mark.parametrize(
+    "place", ["field", "argument", "difference", "value", "buffer", "local", "result", "parameter"]
+)
 def test_a_place_that_is_declared_float_takes_an_int_exactly_or_raises(runtime, place):
     tick = getattr(runtime.module("mixing"), f"into_{place}")
     assert [runtime.call(tick, n) for n in EXACT] == EXACT

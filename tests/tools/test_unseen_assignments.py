@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from compiled import needs_firmware, needs_unix_port, write
+from compiled import build_for_unix, micropython, needs_firmware, needs_unix_port, write
 from midge.autopilot.autopilot import Autopilot
 from midge.numerics.spatial import Vector3
 from midge_host import Flight, Runtime, Vehicle, make_world
@@ -167,6 +167,42 @@ def test_a_runtime_raises_at_the_next_tick(hosted, statement):
 @pytest.mark.parametrize(("statement", "heading"), [*COPIED.items(), (HARMLESS, 6.0)])
 def test_a_runtime_takes_what_it_copies(hosted, statement, heading):
     assert hosted(statement) == heading
+
+
+@needs_unix_port
+def test_what_a_constant_is_computed_from_cannot_change_before_its_module_is_imported(tmp_path):
+    config = """
+        from midge.subset import value
+
+        class Limits:
+            TOP = 1.0
+
+        class Loose:
+            def __init__(self):
+                self.gain = 4.0
+
+        @value
+        class Fixed:
+            def __init__(self, gain: float) -> None:
+                self.gain = gain
+
+        GAINS, LOOSE, FIXED = {"roll": [2.0]}, Loose(), Fixed(8.0)
+    """
+    program = """
+        import config
+        from midge.subset import tick
+
+        TOTAL = config.Limits.TOP + config.GAINS["roll"][0] + config.LOOSE.gain + config.FIXED.gain
+
+        @tick
+        def total() -> float:
+            return TOTAL
+    """
+    root = build_for_unix(write(tmp_path, program=program, config=config), tmp_path / "out")
+    script = "import config\ntry:\n {}\n import program\n print(program.total())\nexcept AttributeError:\n print('no')"
+    assert micropython(root, script.format("pass")) == "15.0\n"
+    for place in ("Limits.TOP", "GAINS['roll'][0]", "LOOSE.gain", "FIXED.gain"):
+        assert micropython(root, script.format(f"config.{place} = 0.0")) == "no\n", place
 
 
 def test_a_store_through_globals_is_refused(tmp_path):

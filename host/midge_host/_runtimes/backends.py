@@ -78,7 +78,8 @@ def install_on(board: PortConsole, program: CheckedProgram, is_native: bool) -> 
     root, files = "native" if is_native else "bytecode", bytecode_only(program)
     if is_native:
         built = _built_files(program, board.chip.name)
-        files = {name: built[name] for name in built if name in (*files, *PARTS_FILES, f"{IMAGE_MODULE}.mpy")}
+        needed = {*files, *PARTS_FILES, f"{IMAGE_MODULE}.mpy", *["midge/_settled.mpy"] * bool(program.code.borrowed)}
+        files = {name: built[name] for name in built if name in needed}
     board.install(root, files | agent_files())
     return root
 

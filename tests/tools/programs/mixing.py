@@ -107,6 +107,15 @@ def into_argument(n: int) -> int:
     return int(same(n))
 
 
+def span(a: float, b: float) -> float:
+    return a - b
+
+
+@tick
+def into_difference(n: int) -> int:
+    return int(span(n, 0))
+
+
 @tick
 def into_value(n: int) -> int:
     return int(Span(n).length)

@@ -10,6 +10,8 @@ import builtins
 import contextlib
 import io
 import pkgutil
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -32,7 +34,10 @@ class Evaluator:
         self._running: list[ast.stmt] = []
         self._definitions: dict[int, Function | Class] = {}
         self._changes = Changes(names, self.definition_of)
-        self._settled: set[tuple[object, ...]] = set()  # dependencies found safe, each with the statements that used it
+        self._homes: list[Module] = []  # of the statements that are running
+        # For each module, the objects of other modules that its constants are computed from, and that can change.
+        self.borrowed: dict[Module, dict[Assigned | Class, None]] = defaultdict(dict)
+        self._settled: dict[tuple[object, ...], None] = {}  # safe dependencies, each with the statements that used it
 
     def value(self, definition: Definition) -> object:
         match definition:
@@ -68,6 +73,19 @@ class Evaluator:
             return self._results[definition.statement][definition.name]
         return definition
 
+    def class_constants(self) -> dict[Class, dict[str, object]]:
+        """For each class that a constant is computed from, those of its own that may have been read."""
+        read = {node.attr for one in self._results for node in ast.walk(one) if isinstance(node, ast.Attribute)}
+        return {
+            cls: {
+                name: getattr(self._results[cls.node][cls.name], name, None)
+                for name in cls.assignments
+                if name in read and not (cls.is_field(name) or name in cls.stored or name.startswith("__"))
+            }
+            for cls in dict.fromkeys(use[0] for use in self._settled)
+            if isinstance(cls, Class) and not cls.refusal
+        }
+
     def definition_of(self, value: object) -> Function | Class | None:
         """The source of a function or class that evaluation made."""
         return self._definitions.get(id(value))
@@ -77,6 +95,7 @@ class Evaluator:
             if statement in self._running:
                 raise Refusal("this constant is defined in terms of itself", module.place(statement))
             self._running.append(statement)
+            self._homes.append(module)
             result: dict[str, Any] = {}
             try:
                 with _reporting(module, statement):
@@ -85,6 +104,7 @@ class Evaluator:
                     exec(code, self._namespace(module), result)
             finally:
                 self._running.pop()
+                self._homes.pop()
             self._results[statement] = result
         return self._results[statement]
 
@@ -107,7 +127,12 @@ class Evaluator:
                     f"a constant is computed from '{definition.name}', which {place} may change; "
                     "use tuples and numbers, or build it inside a function, as in TABLE = make_table()"
                 )
-            self._settled.add(use)
+            self._settled[use] = None
+        # A buffer is left out: ticks may change it at any time, and a constant mostly takes only its length.
+        can_change = not (isinstance(value, array | bytearray) or self._changes.is_immutable(value))
+        if can_change and isinstance(definition, Assigned | Class) and not definition.module.is_firmware:
+            for user in {module, *self._homes} - {definition.module}:
+                self.borrowed[user][definition] = None
         return value
 
 

@@ -231,6 +231,8 @@ class Program:
     watched: set[definitions.Class]  # of those, the classes that must stay open, since set-up code has variables there
     hidden: frozenset[str] = frozenset()  # as in `Prebuilt`
     is_prebuilt: bool = False
+    # For each module, the objects of other modules that its constants are computed from, and that can change.
+    borrowed: dict[Module, list[definitions.Assigned | definitions.Class]] = field(default_factory=dict)
 
     def hides(self, cls: definitions.Class | None) -> bool:
         return cls is not None and cls.module.name in self.hidden

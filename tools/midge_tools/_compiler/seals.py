@@ -5,10 +5,12 @@ from collections.abc import Iterable
 
 from midge_tools._compiler import ir
 from midge_tools._compiler.binding import name_hash
+from midge_tools._compiler.bytecode.text import Text
 from midge_tools._compiler.definitions import Class
 from midge_tools._compiler.sources import Module
 
 _LIST = "_midge_sealed"  # the hashes of an owner's sealed names. The library saves the room, and seals them all
+_SETTLED = '__import__("midge._settled")._settled'
 _IS_VALUE, _IS_WATCHED = 1, 2
 
 
@@ -27,6 +29,22 @@ def class_seal(program: ir.Program, cls: Class, image: str) -> str:
     is_listed = is_watched or (is_value and (any(map(cls.is_field, cls.assignments)) or not cls.module.is_firmware))
     listed = f"{cls.name}.{_LIST} = {_hashes(names)!r}; " * is_listed
     return f"{listed}{image}.seal({cls.name}, {_IS_VALUE * is_value | _IS_WATCHED * is_watched})"
+
+
+def guard_borrowed(program: ir.Program, texts: dict[Module, Text]) -> None:
+    """A list or the like cannot be sealed, so a module that computes a constant from one checks it on import."""
+    for source in dict.fromkeys(one for objects in program.borrowed.values() for one in objects):
+        call = f"{_SETTLED}.note('{source.module.name}.{source.name}', {source.name})"
+        if isinstance(source, Class):
+            texts[source.module].follow(source.node, call)
+        else:
+            texts[source.module].extend(source.statement, f"; {call}")
+    for module, objects in program.borrowed.items():
+        imports = [line for line in module.tree.body if isinstance(line, ast.Import | ast.ImportFrom)]
+        for line in imports[:1] if not module.is_firmware else ():
+            texts[module].extend(
+                line, "".join(f"; {_SETTLED}.require('{one.module.name}.{one.name}')" for one in objects)
+            )
 
 
 def sealed_classes(program: ir.Program, definitions: Iterable[object], kept: set[ast.stmt]) -> list[Class]:

@@ -6,16 +6,18 @@ import operator
 
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
-from midge_tools._compiler.definitions import External, Function
+from midge_tools._compiler.definitions import Assigned, External, Function
 from midge_tools._compiler.lower import integers
 from midge_tools._compiler.lower.builder import EXACT_IN_FLOAT, SUFFIXES, Builder, bounds, is_exact_in_float
 from midge_tools._compiler.names import Names
+from midge_tools._compiler.sources import Module
 
 _TESTS = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
 _MIRRORED = str.maketrans("<>", "><")
-_ROUNDING = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
+_MOST_ALIASES = 4  # constants that are followed to find a float
+_ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
 _EXACT_MATH = ("math.floor", "math.ceil", "math.trunc")
 
 
@@ -40,23 +42,40 @@ def compare(b: Builder, symbol: str, left: ir.Expression, right: ir.Expression) 
 
 
 def may_round(names: Names, function: Function, parameter: str) -> bool:
-    """Whether the function only does arithmetic with a float parameter, so that an int given for it may be rounded."""
+    """Whether a float parameter only meets arithmetic with floats, so that an int given for it may be rounded."""
     nodes = [node for statement in function.node.body for node in ast.walk(statement)]
-    operands = {operand for node in nodes for operand in _rounded_by(names, function, node)}
+    operands = {operand for node in nodes for operand in _rounded_by(names, function.module, node)}
     uses = (node for node in nodes if isinstance(node, ast.Name) and node.id == parameter)
     return operands.issuperset(uses)
 
 
-def _rounded_by(names: Names, function: Function, node: ast.AST) -> list[ast.expr]:
+def _rounded_by(names: Names, module: Module, node: ast.AST) -> list[ast.expr]:
+    """The operands that Python too would turn into floats. Between two ints, `a - b` is exact."""
     match node:
-        case ast.BinOp(left, symbol, right) | ast.AugAssign(left, symbol, right) if isinstance(symbol, _ROUNDING):
-            return [one.operand if isinstance(one, ast.UnaryOp) else one for one in (left, right)]
+        case ast.BinOp(left, symbol, right) | ast.AugAssign(left, symbol, right) if isinstance(symbol, _ARITHMETIC):
+            if isinstance(symbol, ast.Div) or _is_float(names, module, left) or _is_float(names, module, right):
+                return [one.operand if isinstance(one, ast.UnaryOp) else one for one in (left, right)]
         case ast.Compare(left, _, [ast.Constant(int(limit) | float(limit))]) if abs(limit) < EXACT_IN_FLOAT:
             return [left]  # rounding carries no int across so small a limit
-        case ast.Call(callee, arguments) if isinstance(found := names.try_resolve(function.module, callee), External):
-            is_math = found.name.startswith("math.") and found.name not in _EXACT_MATH
-            return arguments if is_math or found.name == "builtins.float" else []
+        case ast.Call(_, arguments) if _is_float(names, module, node):
+            return arguments
     return []
+
+
+def _is_float(names: Names, module: Module, node: ast.expr, depth: int = 0) -> bool:
+    """By its form, even on CPython, where whatever is annotated `float` may hold an int."""
+    match node:
+        case ast.Constant(value):
+            return isinstance(value, float)
+        case ast.UnaryOp(ast.USub() | ast.UAdd(), operand):
+            return _is_float(names, module, operand, depth)
+        case ast.BinOp(left, symbol, right):
+            return isinstance(symbol, ast.Div) or any(_is_float(names, module, one, depth) for one in (left, right))
+    found = names.try_resolve(module, node.func if isinstance(node, ast.Call) else node)
+    if isinstance(found, Assigned) and found.statement.value and depth < _MOST_ALIASES:
+        return _is_float(names, found.module, found.statement.value, depth + 1)
+    name = found.name if isinstance(found, External) else ""
+    return name == "builtins.float" or (name.startswith("math.") and name not in _EXACT_MATH)
 
 
 def _with_constant(symbol: str, integer: ir.Expression, limit: float) -> ir.Expression:

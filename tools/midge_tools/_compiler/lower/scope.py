@@ -56,6 +56,10 @@ class Scope:
         value = self._class_constants[cls][name] = getattr(self._evaluator.value(cls), name)
         return self._as_declared(self.constants.expression(value), cls.module, cls.assignments[name])
 
+    @property
+    def borrowed(self) -> dict[Module, list[Assigned | Class]]:
+        return {module: list(objects) for module, objects in self._evaluator.borrowed.items()}
+
     def compiled_in(self) -> dict[Module | Class, dict[str, object]]:
         """As `ir.Program` has it."""
         found: dict[Module | Class, dict[str, object]] = defaultdict(dict)
@@ -64,10 +68,14 @@ class Scope:
                 is_shared = isinstance(one, Assigned) and (None, f"{one.module.name}:{one.name}") in self._slots
                 found[module][name] = ir.ABSENT if one is None else one if is_shared else self._evaluator.known(one)
         compiled = {function for function, _ in self.functions}
+        indirect = self._evaluator.class_constants()
         owners = [function.owner for function, _ in self.functions] + [owner for owner, _ in self._slots]
-        for cls in dict.fromkeys(filter(None, [*owners, *self._class_constants, *self.annotations.value_classes])):
+        for cls in dict.fromkeys(
+            filter(None, [*owners, *indirect, *self._class_constants, *self.annotations.value_classes])
+        ):
             methods = [*cls.setters.items(), *cls.methods.items()]
-            found[cls] = {name: one for name, one in methods if one in compiled} | self._class_constants.get(cls, {})
+            found[cls] = {name: one for name, one in methods if one in compiled}
+            found[cls] |= indirect.get(cls, {}) | self._class_constants.get(cls, {})
         return dict(found)
 
     def module_level(self, definition: Assigned) -> ir.Expression | ir.Slot:
