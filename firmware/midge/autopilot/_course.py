@@ -4,7 +4,7 @@ from math import atan2, inf, isnan, nan, sqrt
 
 from midge.autopilot._trajectory import Trajectory
 from midge.control._limits import level
-from midge.control.controller import POSITION_PERIOD
+from midge.control.setpoint import POSITION_PERIOD
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
 from midge.numerics.spatial import ZERO, Vector3, wrap_angle

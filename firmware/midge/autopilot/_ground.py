@@ -2,8 +2,7 @@
 
 from midge.autopilot._hover import HoverEstimator
 from midge.control._limits import level
-from midge.control.controller import POSITION_PERIOD
-from midge.control.setpoint import BY_ALTITUDE, BY_THRUST, IDLE, Setpoint
+from midge.control.setpoint import BY_ALTITUDE, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
 from midge.signals import ALTITUDE, GRAVITY, HEIGHT, POSITION, State
 
 # Since the rotors left idle, any of these is a lift-off. To see one too soon does no harm, and too late may.

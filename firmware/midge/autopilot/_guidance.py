@@ -20,8 +20,7 @@ from midge.autopilot.modes import (
 )
 from midge.control._limits import level, up
 from midge.control.airframe import Airframe
-from midge.control.controller import POSITION_PERIOD
-from midge.control.setpoint import Setpoint
+from midge.control.setpoint import POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import ZERO, Vector3

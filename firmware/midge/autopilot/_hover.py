@@ -5,7 +5,7 @@ from math import exp
 from midge.control._attitude import vertical_in_body
 from midge.control._limits import up
 from midge.control.airframe import Airframe
-from midge.control.controller import POSITION_PERIOD
+from midge.control.setpoint import POSITION_PERIOD
 from midge.numerics._scalar import within
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import ALTITUDE, GRAVITY, State

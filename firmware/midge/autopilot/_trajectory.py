@@ -6,8 +6,7 @@ from midge.autopilot._ground import GroundDetector
 from midge.autopilot._hover import HoverEstimator
 from midge.control._limits import level, level_within, up
 from midge.control.airframe import Airframe
-from midge.control.controller import POSITION_PERIOD
-from midge.control.setpoint import BY_ALTITUDE, BY_LEAN, BY_POSITION, BY_THRUST, IDLE, Setpoint
+from midge.control.setpoint import BY_ALTITUDE, BY_LEAN, BY_POSITION, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
 from midge.numerics.spatial import ZERO, Quaternion, Vector3, wrap_angle

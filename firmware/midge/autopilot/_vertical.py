@@ -2,7 +2,7 @@
 
 from midge.autopilot._trajectory import Trajectory
 from midge.control._limits import up
-from midge.control.controller import POSITION_PERIOD
+from midge.control.setpoint import POSITION_PERIOD
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
 from midge.signals import ALTITUDE, HEIGHT, State

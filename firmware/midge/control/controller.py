@@ -5,12 +5,11 @@ from midge.control._rate import RateController
 from midge.control._translation import TranslationController
 from midge.control.airframe import Airframe
 from midge.control.mixer import Mixer
-from midge.control.setpoint import BY_ALTITUDE, BY_POSITION, BY_RATES, IDLE, Setpoint
+from midge.control.setpoint import BY_ALTITUDE, BY_POSITION, BY_RATES, IDLE, POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
 from midge.signals import GRAVITY, State
 
-POSITION_PERIOD = 0.02  # s between calls of `track_position`
 ATTITUDE_PERIOD = 0.004  # s between calls of `track_attitude`
 
 _STEEP = 0.5  # the cosine of the tilt past which more thrust does more harm sideways than good upward

@@ -3,6 +3,8 @@
 from midge.numerics.spatial import ZERO, Vector3
 from midge.subset import const
 
+POSITION_PERIOD = 0.02  # s between two setpoints, and two calls of the controller's `track_position`
+
 # The values of `Setpoint.steering`: the loop at which the command enters the cascade.
 BY_RATES = const(0)
 BY_LEAN = const(1)

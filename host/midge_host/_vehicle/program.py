@@ -31,8 +31,9 @@ def check_vehicle(board: Board, files: Sequence[Path] = ()) -> CheckedProgram:
     """Whatever the user's files import stays an ordinary compiled module."""
     sources = Sources([*files, *vehicle_files(board)])
     starts = _HIDDEN if "link" in board.parts else (*_HIDDEN, "midge.link.")
-    hidden = {name for name in sources.modules if name.startswith(starts)} - _SAVED - set(Sources(files).modules)
-    return check(sources, Prebuilt(frozenset(hidden), classes_in(make_core(sources))))
+    unasked = frozenset(sources.modules) - set(Sources(files).modules)
+    hidden = frozenset(name for name in unasked if name.startswith(starts)) - _SAVED
+    return check(sources, Prebuilt(hidden, classes_in(make_core(sources)), unasked))
 
 
 def build_vehicle(program: CheckedProgram, chip: Chip) -> Build:

@@ -129,6 +129,31 @@ def test_the_users_own_file_may_hold_buffers_and_names_that_the_library_uses(tmp
         assert console.execute(script).split() == ["7", "True"]
 
 
+def test_the_users_protocol_takes_in_none_of_the_vehicles_classes(tmp_path):
+    mine = """
+        from midge.subset import Protocol, tick
+
+        class Part(Protocol):
+            def reset(self) -> None: ...
+
+        class Counter:
+            count: int
+
+            def __init__(self) -> None:
+                self.count = 1
+
+            def reset(self) -> None:
+                self.count = 0
+
+        @tick
+        def clear(part: Part) -> None:
+            part.reset()
+    """
+    program = check_vehicle(board_named("pico-minimal"), [write(tmp_path, mine=mine)])
+    (entry,) = (one for one in program.code.entries if one.function.source.module.name == "mine")
+    assert str(entry.function.parameters[0].type) == "Counter"
+
+
 @needs_unix_port
 @pytest.mark.long
 def test_a_vehicle_builds_though_the_users_file_imports_the_whole_flight_stack(tmp_path):
