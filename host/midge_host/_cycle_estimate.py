@@ -21,8 +21,8 @@ from midge_tools._program import CheckedProgram
 
 _HOST, _PICO = Layout(struct.calcsize("P")), Layout(4)
 
-# Cycles.
-_FLOAT_OPERATORS = {"+": 55, "-": 55, "*": 48, "/": 110}
+# Cycles, fitted to the emulated core.
+_FLOAT_OPERATORS = {"+": 50, "-": 50, "*": 44, "/": 110}
 _COMPARISON, _CONVERSION, _MATH_FUNCTION, _CALL, _WORD, _OTHER = 22, 45, 300, 8, 2, 2
 _PRIMITIVES = {
     "divide": 120, "square": 60, "cube": 110, "math_sqrt": 90, "math_sin": 260, "math_cos": 260, "math_atan2": 420,
