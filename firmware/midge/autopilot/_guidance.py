@@ -3,6 +3,7 @@
 from midge.autopilot import _item as item
 from midge.autopilot._course import Course
 from midge.autopilot._ground import GroundDetector
+from midge.autopilot._hover import HoverEstimator
 from midge.autopilot._piloting import Piloting
 from midge.autopilot._trajectory import Trajectory
 from midge.autopilot._vertical import CLIMBED, Vertical
@@ -48,10 +49,10 @@ class Guidance:
     _vertical: Vertical
     _tuning: Tuning
 
-    def __init__(self, airframe: Airframe, tuning: Tuning, explorer: "Explorer | None") -> None:
+    def __init__(self, airframe: Airframe, hover: HoverEstimator, tuning: Tuning, explorer: "Explorer | None") -> None:
         self.mode = STABILIZE
         self.home = self.goal = ZERO
-        self._trajectory = trajectory = Trajectory(airframe, tuning)
+        self._trajectory = trajectory = Trajectory(airframe, hover, tuning)
         self.setpoint, self.ground = trajectory.setpoint, trajectory.ground
         self.piloting, self._vertical = Piloting(airframe, trajectory, tuning), Vertical(trajectory, tuning)
         self.course, self.mission = Course(trajectory, tuning), Mission()

@@ -39,9 +39,9 @@ class Trajectory:
     _per_weight: float  # 1/N, of the stated weight
     _tuning: Tuning
 
-    def __init__(self, airframe: Airframe, tuning: Tuning) -> None:
+    def __init__(self, airframe: Airframe, hover: HoverEstimator, tuning: Tuning) -> None:
         self.setpoint = Setpoint()
-        self.ground = GroundDetector(HoverEstimator(airframe))
+        self.ground = GroundDetector(hover)
         self._per_weight = 1.0 / (airframe.mass * GRAVITY)
         self._position_jumps = ZERO
         self._heading_jumps = self._climb = 0.0

@@ -1,6 +1,7 @@
 """The autopilot: a pure step, so that a board, the simulator and a replay all drive the same object."""
 
 from midge.autopilot._guidance import Guidance, can_fly
+from midge.autopilot._hover import HoverEstimator
 from midge.autopilot.mission import Mission, is_reachable
 from midge.autopilot.modes import ACRO, EXPLORE, GO_TO, LAND, POSITION_HOLD, RETURN, TAKE_OFF, WAYPOINTS
 from midge.control._pulses import InverseCurve
@@ -62,7 +63,8 @@ class Autopilot:
             explorer.fit(airframe.radius, _RESPONSE / self.tuning.tilt_gain)
         self.controller = Controller(airframe, self.tuning, 1.0 / rate)
         self.mixer = Mixer([motor.rotor() for motor in airframe.motors])
-        self._guidance = Guidance(airframe, self.tuning, explorer)
+        hover = HoverEstimator(airframe)  # made here, since a Pico's stack has no room for deeper constructors
+        self._guidance = Guidance(airframe, hover, self.tuning, explorer)
         self.mission = self._guidance.mission
         self.mission._origin, self.mission._state = self.estimator.filter.gps.origin, self.estimator.state
         self._curves = tuple(InverseCurve(motor) for motor in airframe.motors)
