@@ -1,12 +1,12 @@
 """The autopilot: a pure step, so that a board, the simulator and a replay all drive the same object."""
 
+from midge.control.controller import Controller  # isort: skip (first, or imports nest too deep for a Pico's stack)
 from midge.autopilot._guidance import Guidance, can_fly
 from midge.autopilot._hover import HoverEstimator
 from midge.autopilot.mission import Mission, is_reachable
 from midge.autopilot.modes import ACRO, EXPLORE, GO_TO, LAND, POSITION_HOLD, RETURN, TAKE_OFF, WAYPOINTS
 from midge.control._pulses import InverseCurve
 from midge.control.airframe import Airframe
-from midge.control.controller import Controller
 from midge.control.mixer import Mixer
 from midge.control.setpoint import IDLE, Setpoint
 from midge.control.tuning import Tuning
