@@ -42,7 +42,7 @@ def replay(
     If the log has the true attitude in qw,qx,qy,qz, the errors are printed.
     """
     modules, workload = attitude_workload(estimator)
-    if out.resolve() in (module.path.resolve() for module in modules.sources.modules.values()):
+    if out.resolve() in (module.file for module in modules.sources.modules.values()):
         raise MidgeError(f"{out}: the output would overwrite the estimator's source; choose another name")
     ticks = 0
     with ExitStack() as stack:

@@ -29,7 +29,6 @@ class CompiledIn:
     def __init__(self, code: ir.Program, modules: HostModules) -> None:
         self._code = code
         self._modules = modules
-        self._files = {name: module.path.resolve() for name, module in modules.sources.modules.items()}
         self._values = {cls.full_name for cls in code.compiled_in if isinstance(cls, Class) and cls.kind == "value"}
         self._checked: Snapshot | None = None
         self._unloaded: set[str] = set()
@@ -74,7 +73,7 @@ class CompiledIn:
                 pairs = (cls.methods.get(wanted.node.name), found.fget), (cls.setters.get(wanted.node.name), found.fset)
                 return all(self._is_same(one, other, spaces) for one, other in pairs)
             case Function():
-                return _origin(found) == (self._files[wanted.module.name], wanted.node.name, wanted.first_line)
+                return _origin(found) == (wanted.module.file, wanted.node.name, wanted.first_line)
             case FunctionType():
                 return _origin(found) == _origin(wanted)
             case BuiltinFunctionType():

@@ -69,11 +69,7 @@ class Linkage:
         self.shape = cache(layout.shape)
         self._shared: dict[ir.Entry, set[ir.Slot]] = {}
         self._entries = {
-            (
-                entry.function.source.module.path.resolve(),
-                entry.function.source.name,
-                entry.function.source.first_line,
-            ): i
+            (entry.function.source.module.file, entry.function.source.name, entry.function.source.first_line): i
             for i, entry in enumerate(self.code.entries)
         }
 

@@ -37,7 +37,7 @@ class HostModules:
     def _import(self, name: str) -> ModuleType:
         others = {key: sys.modules.pop(key) for key, module in self._own.items() if _is_taken(module)}
         search_path = list(sys.path)
-        sys.path[:0] = [str(root.absolute()) for root in self.sources.roots]
+        sys.path[:0] = map(str, self.sources.roots)
         sys.modules.update(self._loaded)
         importlib.invalidate_caches()
         try:
@@ -56,7 +56,7 @@ class HostModules:
 
 def place_of(error: BaseException, sources: Sources) -> str | None:
     """The file and line of the program at which CPython raised the error."""
-    files = {module.path.resolve(): module.path for module in sources.modules.values()}
+    files = {module.file: module.path for module in sources.modules.values()}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).resolve() in files]
     return f"{files[Path(frames[-1].filename).resolve()]}:{frames[-1].lineno}" if frames else None
 
@@ -70,4 +70,4 @@ def _is_taken(module: Module) -> bool:
     if module.name not in sys.modules:
         return False
     file = getattr(sys.modules[module.name], "__file__", None)
-    return file is None or Path(file).resolve() != module.path.resolve()
+    return file is None or Path(file).resolve() != module.file

@@ -1,13 +1,12 @@
 """Compiles the simulator's subset code for this computer, with 64-bit floats."""
 
-import ast
 from functools import cache
 from pathlib import Path
 
 from midge_host._runtimes import backends
 from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.runtime import Runtime
-from midge_tools._compiler.sources import Module, Sources
+from midge_tools._compiler.sources import Module, Sources, empty_package
 from midge_tools._program import CheckedProgram, check
 
 WORLD = Path(__file__).with_name("world.py")
@@ -20,7 +19,7 @@ class _HostSources(Sources):
     def find(self, name: str) -> Module | None:
         if name != "midge_host":
             return super().find(name)
-        return self.modules.setdefault(name, Module(name, WORLD.parents[1] / "__init__.py", "", ast.Module([], [])))
+        return self.modules.setdefault(name, empty_package(name, WORLD.parents[1]))
 
 
 @cache

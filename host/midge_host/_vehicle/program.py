@@ -44,4 +44,4 @@ def build_vehicle(program: CheckedProgram, chip: Chip) -> Build:
 
 
 def make_core(sources: Sources) -> Any:
-    return runpy.run_path(str(sources.modules[CORE_MODULE].path))["make"]()
+    return runpy.run_path(str(sources.modules[CORE_MODULE].file))["make"]()

@@ -65,7 +65,7 @@ class Evaluator:
         mentioned = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
         scope = dict(vars(self.value(owner))) if owner and mentioned & set(owner.assignments) else {}
         with _reporting(module, node):
-            return eval(compile(ast.Expression(node), str(module.path), "eval"), self._namespace(module), scope)
+            return eval(compile(ast.Expression(node), str(module.file), "eval"), self._namespace(module), scope)
 
     def known(self, definition: Definition | None) -> object:
         """The value of an assignment that has been run; otherwise the definition itself."""
@@ -100,7 +100,7 @@ class Evaluator:
             try:
                 with _reporting(module, statement):
                     flags = __future__.annotations.compiler_flag
-                    code = compile(ast.Module([statement], []), str(module.path), "exec", flags)
+                    code = compile(ast.Module([statement], []), str(module.file), "exec", flags)
                     exec(code, self._namespace(module), result)
             finally:
                 self._running.pop()

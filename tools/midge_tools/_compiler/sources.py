@@ -21,7 +21,8 @@ _DEEPEST_TREE = 450  # keeps every pass within Python's limit on recursion
 @dataclass(eq=False)
 class Module:
     name: str
-    path: Path
+    path: Path  # as messages name it, so perhaps from a working directory that has since changed
+    file: Path  # resolved
     text: str
     tree: ast.Module
 
@@ -62,7 +63,8 @@ class Sources:
 
     def __init__(self, files: Iterable[Path]) -> None:
         self.modules: dict[str, Module] = {}
-        self.roots: list[Path] = []
+        self.roots: list[Path] = []  # absolute
+        self._directory = Path.cwd()
         self._absent: set[str] = set()
         self.firmware = FIRMWARE  # unless a file of another copy is given
         self.given = [self._add_file(file) for file in files]
@@ -85,12 +87,17 @@ class Sources:
         for base in (root.joinpath(*parts) for root in roots):
             for path in (base / "__init__.py", base.with_suffix(".py")):
                 if path.is_file():
-                    return self.modules.setdefault(name, read_module(name, path))
+                    return self.modules.setdefault(name, read_module(name, path, self._shown(path, name)))
         for base in (root.joinpath(*parts) for root in roots):
             if any(base.glob("*.py")):  # a package without __init__.py
-                return self.modules.setdefault(name, Module(name, base / "__init__.py", "", ast.Module([], [])))
+                return self.modules.setdefault(name, empty_package(name, base))
         self._absent.add(name)
         return None
+
+    def _shown(self, path: Path, name: str) -> Path:
+        """Messages name a user's files as the user does."""
+        is_nearby = path.is_relative_to(self._directory) and name.partition(".")[0] != "midge"
+        return path.relative_to(self._directory) if is_nearby else path
 
     def _add_file(self, file: Path) -> Module:
         if not file.is_file():
@@ -110,10 +117,8 @@ class Sources:
             self.firmware = root / "midge"
             if not (self.firmware / "subset.py").is_file():
                 raise MidgeError(f"{file}: the name midge is taken by the flight stack; use another")
-        if name in self.modules and not self.modules[name].path.samefile(file):
+        if name in self.modules and not self.modules[name].file.samefile(file):
             raise MidgeError(f"{file} and {self.modules[name].path} would both be the module {name}; rename one")
-        if root.is_relative_to(Path.cwd()):
-            root = root.relative_to(Path.cwd())  # so that messages name files as the user does
         if root not in self.roots:
             self.roots.append(root)
         return self.modules.setdefault(name, read_module(name, file))
@@ -123,11 +128,17 @@ def firmware_files(folder: Path = FIRMWARE) -> list[Path]:
     return sorted(folder.rglob("*.py"))
 
 
-def read_module(name: str, path: Path) -> Module:
+def empty_package(name: str, folder: Path) -> Module:
+    path = folder / "__init__.py"
+    return Module(name, path, path.resolve(), "", ast.Module([], []))
+
+
+def read_module(name: str, file: Path, shown_as: Path | None = None) -> Module:
+    path = shown_as or file
     try:
-        if path.stat().st_size > LARGEST_SOURCE:
+        if file.stat().st_size > LARGEST_SOURCE:
             raise MidgeError(f"{path}: larger than {LARGEST_SOURCE:,} bytes, the limit for one module")
-        return _parsed(name, path, decode_source(path.read_bytes()))
+        return _parsed(name, path, file.resolve(), decode_source(file.read_bytes()))
     except OSError as error:
         raise MidgeError(f"{path}: {error.strerror}") from None
     except SyntaxError as error:
@@ -139,7 +150,7 @@ def read_module(name: str, path: Path) -> Module:
 
 
 @lru_cache(512)
-def _parsed(name: str, path: Path, text: str) -> Module:
+def _parsed(name: str, path: Path, file: Path, text: str) -> Module:
     """Every build reads the whole library. Programs can share its modules, since no pass changes a tree."""
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(text, str(path))
@@ -147,7 +158,7 @@ def _parsed(name: str, path: Path, text: str) -> Module:
     level: list[ast.AST] = [tree]
     for _ in range(_DEEPEST_TREE):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
-    module = Module(name, path, text, tree)
+    module = Module(name, path, file, text, tree)
     if too_deep := next((node for node in level if hasattr(node, "lineno")), None):
         reason = f"nested more than {_DEEPEST_TREE} deep, counting each elif and operator; split it up"
         raise SubsetError([Diagnostic(module.place(too_deep), reason)])
