@@ -21,7 +21,7 @@ from midge_host._companion.stock_controller import Model
 from midge_host._simulator.conditions import Fault
 from midge_host._simulator.room import DEMO_ROOM, read_room
 from midge_host._simulator.vehicle import Vehicle
-from simulated import load_text
+from simulated import load_text, reference_text
 
 SORTIE = CompanionSortie(room=read_room(DEMO_ROOM), seed=3, heading=-20.0, seconds=45.0)
 TROUBLE = 14.0  # s: the craft is exploring by then
@@ -67,6 +67,20 @@ def test_it_flies_a_frugal_controller_with_velocity_sticks_and_every_channel_rev
     assert np.linalg.norm(path[:, :2] - path[0, :2], axis=1).max() > 1.5
     assert math.dist(path[0], path[-1]) < 0.5
     assert 0.5 < path[:, 2].max() < 0.8
+
+
+@pytest.mark.parametrize(("endurance", "charge", "is_measured"), [(150, 0.3, True), (60, 1.0, False)])
+def test_it_is_home_and_down_before_its_battery_is_empty(tmp_path, endurance, charge, is_measured):
+    battery = f"[battery]\nfull = 12.4\nempty = 10.4\nendurance = {endurance}"
+    faults = () if is_measured else (Fault("battery", "dead", 0.0),)
+    sortie = replace(SORTIE, vehicle=load_text(tmp_path, reference_text() + battery), seconds=300.0, faults=faults)
+    with sortie.flight() as flight:
+        flight.world.battery.charge = charge
+        assert sortie.arm(flight)
+        assert sortie.finish(flight) == "came down as its time or battery ran out"
+        path = flight.record.truth.position
+        assert flight.world.battery.charge > 0.0
+        assert np.linalg.norm(path - path[0], axis=1).max() > 1.5 > 0.5 > math.dist(path[0], path[-1])
 
 
 def test_a_sluggish_craft_whose_sticks_tilt_it_more_than_stated_does_not_swing():
@@ -274,7 +288,7 @@ def test_it_imports_no_autopilot_estimator_or_controller():
     script = "import sys, midge.autopilot.companion; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     parts = [name for name in loaded if name.startswith(("midge.autopilot.", "midge.control.", "midge.estimation"))]
-    assert [name for name in parts if "companion" not in name] == ["midge.control._limits"]
+    assert [name for name in parts if "companion" not in name] == ["midge.autopilot._battery", "midge.control._limits"]
 
 
 @pytest.mark.parametrize("strength", [0.6, 3.0])

@@ -1,6 +1,7 @@
 """The autopilot: a pure step, so that a board, the simulator and a replay all drive the same object."""
 
 from midge.control.controller import Controller  # isort: skip (first, or imports nest too deep for a Pico's stack)
+from midge.autopilot._battery import BatteryGauge
 from midge.autopilot._guidance import Guidance, can_fly
 from midge.autopilot._hover import HoverEstimator
 from midge.autopilot.mission import Mission, is_reachable
@@ -13,7 +14,7 @@ from midge.control.tuning import Tuning
 from midge.estimation.estimator import Estimator
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
-from midge.signals import ATTITUDE, BATTERY, STICKS, Readings, State
+from midge.signals import ATTITUDE, STICKS, Readings, State
 from midge.subset import Floats, const, floats, tick
 
 _TURN_RATE = const(1000)  # a second
@@ -21,7 +22,6 @@ _TURNS_IN_CYCLE = const(20)  # the schedule repeats at 50 Hz
 _GUIDANCE_TURN = const(2)
 _RESPONSE = 1.4  # time constants of the tilt loop, by which the craft's acceleration lags a command
 _CALM = 0.5  # rad/s
-_BATTERY_SMOOTHING = 0.02  # of each reading, so that a burst of thrust is not taken for a flat battery
 
 
 class Autopilot:
@@ -40,9 +40,7 @@ class Autopilot:
     _guidance: Guidance
     _curves: tuple[InverseCurve, ...]
     _turns_in_step: int
-    _voltage: float  # V, smoothed
-    _empty_voltage: float
-    _time_per_volt: float  # s of hovering; 0 if the airframe names no battery
+    _gauge: BatteryGauge
 
     def __init__(
         self,
@@ -70,9 +68,7 @@ class Autopilot:
         self._curves = tuple(InverseCurve(motor) for motor in airframe.motors)
         self.pulses = floats([curve.off for curve in self._curves])
         self.turn, self._turns_in_step = 0, _TURN_RATE // rate
-        battery = airframe.battery
-        self._voltage, self._empty_voltage = (battery.full, battery.empty) if battery else (0.0, 0.0)
-        self._time_per_volt = battery.endurance / (battery.full - battery.empty) if battery else 0.0
+        self._gauge = BatteryGauge(airframe.battery)
 
     @property
     def state(self) -> State:
@@ -161,8 +157,7 @@ class Autopilot:
             self.explorer.sense(readings, self.state)
         if readings.fresh & STICKS:
             self._guidance.piloting.take(readings.sticks)
-        if readings.fresh & BATTERY and 0.0 < readings.battery < 100.0:
-            self._voltage += (readings.battery - self._voltage) * (_BATTERY_SMOOTHING if self.armed else 1.0)
+        self._gauge.sense(readings, self.armed)
 
     def _take_turn(self) -> None:
         """The slower work takes turns, so that no step is long."""
@@ -190,9 +185,8 @@ class Autopilot:
         else:
             self._guidance.rest(self.state)
         self.controller.track_position(self.setpoint, self.state, self.mixer)
-        if self.armed and self.explorer is not None and self._time_per_volt > 0.0:
-            endurance = (self._voltage - self._empty_voltage) * self._time_per_volt
-            self.explorer.time_left = min(self.explorer.time_left, endurance)
+        if self.armed and self.explorer is not None:
+            self.explorer.time_left = min(self.explorer.time_left, self._gauge.time_left)
 
     def _given_thrust(self) -> float:
         """N. What the mixer adds for a torque that turns nothing is left out, since the ground may be the cause."""

@@ -1,5 +1,6 @@
 """The explorer on a craft that has its own flight controller: ranges and reports in, four radio channels out."""
 
+from midge.autopilot._battery import BatteryGauge
 from midge.autopilot._companion.controls import TILT as TILT
 from midge.autopilot._companion.controls import VELOCITY as VELOCITY
 from midge.autopilot._companion.controls import Channel as Channel
@@ -13,6 +14,10 @@ from midge.navigation._headroom import Gap
 from midge.navigation.explorer import Explorer
 from midge.signals import FRONT, LEFT, RIGHT, SONAR, STICKS, UP, Readings, State
 from midge.subset import Floats, const, floats, tick
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from midge.control.airframe import Battery
 
 PERIOD = 0.002  # s
 
@@ -78,6 +83,7 @@ class Companion:
     _odometry: Odometry
     _steering: Steering
     _touchdown: Touchdown
+    _gauge: BatteryGauge
     _above: Gap
     _silences: Floats  # s, of each horizontal ranger
     _step: int  # within the frame
@@ -87,7 +93,9 @@ class Companion:
     _unreported_for: float  # s without a reported height
     _is_aborted: bool
 
-    def __init__(self, controls: Controls, explorer: "Explorer | None" = None) -> None:
+    def __init__(
+        self, controls: Controls, explorer: "Explorer | None" = None, battery: "Battery | None" = None
+    ) -> None:
         self.phase, self.outcome = WAITING, UNDECIDED
         self.explorer = explorer or Explorer()
         self.explorer.fit(self.explorer.radius, controls.response_time)
@@ -96,7 +104,7 @@ class Companion:
         self._steering = Steering(controls, odometry)
         self._touchdown = Touchdown(odometry)
         self.channels = self._steering.channels
-        self._above = Gap()
+        self._gauge, self._above = BatteryGauge(battery), Gap()
         self._silences = floats([_RANGER_SILENCE] * 4)
         self._step = 0
         self._frame_time = self._phase_time = self._rested_for = self._unreported_for = 0.0
@@ -132,7 +140,7 @@ class Companion:
 
     @tick
     def step(self, readings: Readings, report: Report) -> None:
-        """Advance one period. Of the readings it uses `dt`, the six rangers, and the sticks if there are any."""
+        """Advance one period. Of the readings it uses `dt`, the six rangers, and any sticks and battery."""
         self._sense(readings, report)
         self._step = (self._step + 1) % _STEPS_IN_FRAME
         if self._step == 0:
@@ -154,6 +162,7 @@ class Companion:
             odometry.take(report)
         odometry.publish()
         self._touchdown.sense(readings, dt)
+        self._gauge.sense(readings, self.phase != WAITING)
         if readings.fresh & UP:
             self._above.add(readings.up)
         if self.phase == WAITING:
@@ -177,6 +186,7 @@ class Companion:
     def _command(self, dt: float) -> None:
         self._phase_time += dt
         if WAITING < self.phase < LANDING:
+            self.explorer.time_left = min(self.explorer.time_left, self._gauge.time_left)
             self._check_flight(dt)
         if self.phase == ARMING:
             self._arm()

@@ -30,7 +30,7 @@ _CONTROLLERS_OWN = ["variances", "innovations", "innovation_variances"]  # which
 # The harness's inbox and outbox.
 TOLD = np.dtype(
     [
-        ("readings", [("dt", "<f4"), ("fresh", "<i4"), *((name, "<f4") for name in _RANGES)]),
+        ("readings", [("dt", "<f4"), ("fresh", "<i4"), *((name, "<f4") for name in _RANGES), ("battery", "<f4")]),
         ("report", [("fresh", "<i4"), ("attitude", "<4f4"), ("velocity", "<3f4"), ("height", "<f4")]),
     ]
 )
@@ -40,9 +40,9 @@ SAID = np.dtype(
 
 _FRAME_STEPS, _COMPANION_STEPS = round(FRAME * RATE), round(PERIOD * RATE)
 _INT, _CHANNELS, _REPORT = struct.Struct("<i"), struct.Struct("<4f"), struct.Struct("<i8f")
-_OWN_READINGS = struct.Struct("<fi24s")
+_OWN_READINGS = struct.Struct("<fi24s4s")
 _REPORT_AT = _OWN_READINGS.size
-_FRESH_AT, _RANGES_AT = (dict(READINGS.fields or {})[name][1] for name in ("fresh", _RANGES[0]))
+_FRESH_AT, _RANGES_AT, _BATTERY_AT = (dict(READINGS.fields or {})[name][1] for name in ("fresh", "front", "battery"))
 
 
 @cache
@@ -53,7 +53,8 @@ def _modules() -> HostModules:
 class CompanionFlight(Flight):
     """The companion runs on `on`, and alone has the rangers. The controller runs natively, and has the other sensors.
 
-    Only the channels cross one way, and only the reports the other. A sample's estimate is the companion's.
+    Both measure the battery. Only the channels cross one way, and only the reports the other.
+    A sample's estimate is the companion's.
     told: a list to which each step's `TOLD` is appended.
     """
 
@@ -75,7 +76,7 @@ class CompanionFlight(Flight):
         self._controller = StockController(model, lambda: self.autopilot)
         self._companion_session = Session(start(on, _modules()), self._companion.step, self._inbox, self._outbox)
         self._told = told
-        self._unread = 0  # the flags of the rangers that have read since the companion's last step
+        self._unread = 0  # the flags of its sensors that have read since the companion's last step
 
     def close(self) -> None:
         super().close()
@@ -126,12 +127,13 @@ class CompanionFlight(Flight):
                 self._to_world[PULSES_OFFSET:] = commanded
                 step_world()
                 (fresh,) = _INT.unpack_from(sensed, _FRESH_AT)
-                self._unread |= fresh & _RANGERS
+                self._unread |= fresh & (_RANGERS | signals.BATTERY)
                 computer._inbox[:] = sensed[: READINGS.itemsize]
                 _INT.pack_into(computer._inbox, _FRESH_AT, fresh & ~_RANGERS)
                 step_controller()
                 if step % _COMPANION_STEPS == 0:
-                    _OWN_READINGS.pack_into(inbox, 0, PERIOD, self._unread, self._from_world[_RANGES_AT:])
+                    ranges, battery = self._from_world[_RANGES_AT:], self._from_world[_BATTERY_AT:]
+                    _OWN_READINGS.pack_into(inbox, 0, PERIOD, self._unread, ranges, battery)
                     if self._told is not None:
                         self._told.append(bytes(inbox))
                     step_companion()

@@ -26,10 +26,11 @@ class CompanionHarness:
         readings.dt, readings.fresh = unpack_from("<fi", inbox, 0)
         readings.front, readings.left, readings.right = unpack_from("<3f", inbox, 8)
         readings.sonar, readings.down, readings.up = unpack_from("<3f", inbox, 20)
-        report.fresh = unpack_from("<i", inbox, 32)[0] != 0
-        report.attitude = Quaternion(*unpack_from("<4f", inbox, 36))
-        report.velocity = Vector3(*unpack_from("<3f", inbox, 52))
-        report.height = unpack_from("<f", inbox, 64)[0]
+        readings.battery = unpack_from("<f", inbox, 32)[0]
+        report.fresh = unpack_from("<i", inbox, 36)[0] != 0
+        report.attitude = Quaternion(*unpack_from("<4f", inbox, 40))
+        report.velocity = Vector3(*unpack_from("<3f", inbox, 56))
+        report.height = unpack_from("<f", inbox, 68)[0]
         self.companion.step(readings, report)
         self.describe(outbox)
 

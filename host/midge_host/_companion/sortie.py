@@ -53,7 +53,7 @@ class CompanionSortie(Sortie):
         controls: Controls | None = None,
         told: list[bytes] | None = None,
     ) -> CompanionFlight:
-        companion = Companion(controls or self.controls(), self._explorer())
+        companion = Companion(controls or self.controls(), self._explorer(), self.vehicle.airframe().battery)
         model = model or Model(self.sticks)
         return CompanionFlight(self.world(), self.autopilot(), model, companion, on, keep=self.seconds, told=told)
 
