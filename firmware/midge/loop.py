@@ -145,8 +145,8 @@ class FlightLoop:
                     except Exception:
                         self._disable(number)
                 if blocking is not None and not is_resting:
-                    is_late = ticks_diff(ticks_us(), began) > period - _I2C_TIME
-                    skipped = skipped + 1 if is_late and skipped < _MOST_SKIPPED else 0
+                    must_wait = skipped < _MOST_SKIPPED and ticks_diff(ticks_us(), began) > period - _I2C_TIME
+                    skipped = skipped + 1 if must_wait else 0
                     try:
                         if skipped:
                             pass

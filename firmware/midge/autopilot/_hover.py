@@ -4,7 +4,7 @@ from math import exp
 
 from midge.control._attitude import vertical_in_body
 from midge.control._limits import up
-from midge.control.airframe import Airframe
+from midge.control.rotors import Rotor
 from midge.control.setpoint import POSITION_PERIOD
 from midge.numerics._scalar import within
 from midge.numerics.spatial import ZERO, Vector3
@@ -51,11 +51,11 @@ class HoverEstimator:
     _memory: int
     _is_over: bool
 
-    def __init__(self, airframe: Airframe) -> None:
-        rotors = [motor.rotor() for motor in airframe.motors]
+    def __init__(self, rotors: "list[Rotor]", lag: float) -> None:
+        """`lag` is the slowest motor's time constant, in s."""
         self.full_thrust = sum(rotor.max_thrust for rotor in rotors)
         self._least = 0.005 * self.full_thrust + 1.2 * sum(rotor.min_thrust for rotor in rotors)
-        self._spinning_up = 1.0 - exp(-POSITION_PERIOD / max(motor.lag for motor in airframe.motors))
+        self._spinning_up = 1.0 - exp(-POSITION_PERIOD / lag)
         self.support = self.acceleration = self.climb = self._spun_up = self._given = self._bias = 0.0
         self._felt, self._sum, self._samples = 1.0, ZERO, 0
         self.can_feel = self.is_numb = self._is_over = False

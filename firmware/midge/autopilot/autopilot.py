@@ -60,8 +60,9 @@ class Autopilot:
         if explorer is not None:
             explorer.fit(airframe.radius, _RESPONSE / self.tuning.tilt_gain)
         self.controller = Controller(airframe, self.tuning, 1.0 / rate)
-        self.mixer = Mixer([motor.rotor() for motor in airframe.motors])
-        hover = HoverEstimator(airframe)  # made here, since a Pico's stack has no room for deeper constructors
+        rotors, lag = [motor.rotor() for motor in airframe.motors], max(motor.lag for motor in airframe.motors)
+        self.mixer = Mixer(rotors)
+        hover = HoverEstimator(rotors, lag)  # made here, since a Pico's stack has no room for deeper constructors
         self._guidance = Guidance(airframe, hover, self.tuning, explorer)
         self.mission = self._guidance.mission
         self.mission._origin, self.mission._state = self.estimator.filter.gps.origin, self.estimator.state
