@@ -1,21 +1,25 @@
-"""Tells whether a list, dict or object has changed before another module computes a compiled constant from it.
+"""Tells whether a list, dict or object has changed in a part that another module computes a compiled constant from.
 
 A build calls `note` where the object is made, and `require` as that other module is imported.
 """
 
 from binascii import crc32
 
-_DEEPEST = 4  # levels of objects within objects, which also ends a circle
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
-_checksums: "dict[str, tuple[object, int]]" = {}
+_DEEPEST = 5  # levels of objects within objects, which also ends a circle
+
+_checksums: "dict[str, tuple[Callable[[], object], int]]" = {}
 
 
-def note(name: str, item: object) -> None:
-    _checksums[name] = item, _checksum(item, 0, 0)
+def note(name: str, read_parts: "Callable[[], object]") -> None:
+    _checksums[name] = read_parts, _checksum(read_parts(), 0, 0)
 
 
 def require(name: str) -> None:
-    if name in _checksums and _checksum(_checksums[name][0], 0, 0) != _checksums[name][1]:
+    if name in _checksums and _checksum(_checksums[name][0](), 0, 0) != _checksums[name][1]:
         raise AttributeError(name + " has changed, but a constant is compiled in from it; keep what varies in a field")
 
 

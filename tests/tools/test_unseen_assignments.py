@@ -62,7 +62,8 @@ COMPASS = """
             self.bias, self.mount = Bias(0.0), Mount()
 
         def corrected(self, raw: float) -> float:
-            return self.bias.added(raw * self.scale) + self.declination + self.mount.turn
+            turn = self.mount.turn if self.mount else 1.0
+            return self.bias.added(raw * self.scale) + self.declination + turn
 
         @tick
         def heading(self, raw: float) -> float:
@@ -127,6 +128,8 @@ def test_a_built_class_with_variables_of_its_own_stays_open_and_the_tick_raises(
     assert built("turn = compass.Mount.turn; compass.Mount.turn = 5.0") == "tick"
     assert built("del compass.Mount.turn") == "tick"
     assert built("compass.Mount.turn = turn") == "2.0"
+    assert built("compass.Mount.__len__ = lambda self: 0") == "tick"
+    assert built("del compass.Mount.__len__") == "2.0"
     assert built("for i in range(20): setattr(compass.Mount, 'more' + str(i), i)") == "2.0"
 
 
@@ -158,7 +161,7 @@ def hosted(request, source):
         yield heading
 
 
-@pytest.mark.parametrize("statement", [*UNSEEN, "compass.Bias.__bool__ = lambda self: False"])
+@pytest.mark.parametrize("statement", [*UNSEEN, "compass.Mount.__len__ = lambda self: 0"])
 def test_a_runtime_raises_at_the_next_tick(hosted, statement):
     with pytest.raises(AttributeError, match="is compiled in"):
         hosted(statement)
@@ -167,6 +170,41 @@ def test_a_runtime_raises_at_the_next_tick(hosted, statement):
 @pytest.mark.parametrize(("statement", "heading"), [*COPIED.items(), (HARMLESS, 6.0)])
 def test_a_runtime_takes_what_it_copies(hosted, statement, heading):
     assert hosted(statement) == heading
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "it.heading = it.heading",
+        "saved = it.corrected; it.corrected = print; it.corrected = saved",
+        "it.declination = it.declination",
+        "compass.Compass.__eq__ = lambda self, other: True",
+        "compass.Bias.__len__ = lambda self: 0",
+    ],
+)
+def test_a_runtime_takes_an_assignment_that_changes_no_tick(hosted, statement):
+    assert hosted(statement) == 2.0
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "def plus(f):\n return lambda n: f(n) + 1\n@plus\ndef twice(n):\n return 2 * n\nSIX = twice(3) - 1",
+        "def made(cls):\n return cls.SIX\n@made\nclass Six:\n SIX = 6\nSIX = Six + 0",
+        "from_bytes = int.from_bytes\nSIX = from_bytes(b'\\6', 'little')",
+        "get = {'six': 6}.get\nSIX = get('six')",
+        "spell = '{:06d}'.format\nSIX = len(spell(1))",
+    ],
+    ids=["decorated function", "decorated class", "class method", "dict's method", "string's method"],
+)
+def test_a_constant_may_be_computed_in_any_way_and_is_still_guarded(tmp_path, lines):
+    source = f"from midge.subset import tick\n{lines}\n@tick\ndef six() -> int:\n return SIX\n"
+    with Runtime("native", write(tmp_path, computed=source)) as runtime:
+        computed = runtime.module("computed")
+        assert runtime.call(computed.six) == 6
+        computed.SIX = 7
+        with pytest.raises(AttributeError, match="SIX is compiled in"):
+            runtime.call(computed.six)
 
 
 @needs_unix_port
@@ -203,6 +241,61 @@ def test_what_a_constant_is_computed_from_cannot_change_before_its_module_is_imp
     assert micropython(root, script.format("pass")) == "15.0\n"
     for place in ("Limits.TOP", "GAINS['roll'][0]", "LOOSE.gain", "FIXED.gain"):
         assert micropython(root, script.format(f"config.{place} = 0.0")) == "no\n", place
+
+
+@needs_unix_port
+def test_the_parts_that_no_constant_is_computed_from_may_change(tmp_path):
+    config = """
+        SETTINGS = {"rate": 1.0, "ssid": "", "pid": {"i": 0.0, "note": ""}, "pins": [0, 0], "k": 0.0}
+        TRIMS, LIMITS = {"trim": 4.0, "note": ""}, {"p": 2.0, "note": ""}
+        WEIGHTS, EXTRAS = {"a": 64.0}, {}
+
+        class Board:
+            RATE = 8.0
+            NAME = "a"
+
+        class Motor:
+            def __init__(self):
+                self.poles, self.label = 8.0, ""
+
+            def doubled(self):
+                return 2 * self.poles
+
+        MOTOR = Motor()
+    """
+    program = """
+        import config
+        from config import MOTOR, SETTINGS, WEIGHTS, Board
+        from midge.subset import tick
+
+        def trim_of(settings):
+            return settings["trim"]
+
+        ALIAS = config.LIMITS
+        SOME = SETTINGS["rate"] + SETTINGS["pid"]["i"] + ALIAS["p"] + trim_of(config.TRIMS) + Board.RATE
+        MORE = config.EXTRAS.get("absent", 30.0) + len(SETTINGS["pins"]) + sum(WEIGHTS.values()) + MOTOR.doubled()
+
+        class Radio:
+            K = SETTINGS["k"]
+
+            def __init__(self):
+                self.ssid = SETTINGS["ssid"]
+
+        @tick
+        def total() -> float:
+            return SOME + MORE + Radio.K
+    """
+    root = build_for_unix(write(tmp_path, program=program, config=config), tmp_path / "out")
+    script = (
+        "from config import *\ntry:\n {}\n import program\n print(program.total())\nexcept AttributeError:\n print()"
+    )
+    unread = ["SETTINGS['ssid']", "EXTRAS['new']", "SETTINGS['pid']['note']", "SETTINGS['pins'][0]", "Board.NAME"]
+    for place in [*unread, "MOTOR.label", "TRIMS['note']", "LIMITS['note']"]:
+        assert micropython(root, script.format(f"{place} = 'home'")) == "127.0\n", place
+    read = [f"SETTINGS['{key}']" for key in ("rate", "k")] + ["EXTRAS['absent']", "TRIMS['trim']", "LIMITS['p']"]
+    for place in [*read, "SETTINGS['pid']['i']", "Board.RATE", "MOTOR.poles", "MOTOR.doubled", "WEIGHTS['b']"]:
+        assert micropython(root, script.format(f"{place} = 0.5")) == "\n", place
+    assert micropython(root, script.format("SETTINGS['pins'].append(0)")) == "\n"
 
 
 def test_a_store_through_globals_is_refused(tmp_path):

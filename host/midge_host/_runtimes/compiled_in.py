@@ -1,6 +1,5 @@
 """Finds the assignments on CPython that compiled code would never see. On a board, the image refuses them."""
 
-import operator
 import pkgutil
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -12,9 +11,9 @@ from midge_host._runtimes.snapshot import Snapshot
 from midge_host._runtimes.wire import attribute
 from midge_tools._compiler import ir
 from midge_tools._compiler.definitions import Assigned, Class, External, Function
+from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.sources import Module
 
-_HOOKS = {"__bool__", "__len__", "__getattribute__", *vars(operator)}  # a class's lack of one is compiled in too
 _KNOWN_MODULES = ("builtins", "math", "struct")
 
 
@@ -61,14 +60,15 @@ class CompiledIn:
             is_lazy = found is ir.ABSENT and isinstance(owner, Module) and owner.is_package
             if not is_lazy and not self._is_same(wanted, found, spaces):
                 yield name
-        if isinstance(owner, Class):
-            added = _HOOKS.intersection(vars(host)).difference(owner.methods, owner.assignments)
-            yield from (name for name in added if name.endswith("__") and isinstance(vars(host)[name], FunctionType))
+        if isinstance(owner, Class) and not owner.refusal and "__getattribute__" in vars(host):
+            yield "__getattribute__"
 
     def _is_same(self, wanted: object, found: object, spaces: list[Mapping[str, object]]) -> bool:
         """`wanted` is a definition, or a value from the compiler's own run of the source."""
         found = getattr(found, "__func__", found) if isinstance(found, staticmethod | classmethod) else found
         match wanted:
+            case Function(refusal=Refusal()) | Class(refusal=Refusal()):
+                return True  # it may be decorated. Only constants use it, and they are compared themselves
             case Function(owner=Class() as cls) if isinstance(found, property):
                 pairs = (cls.methods.get(wanted.node.name), found.fget), (cls.setters.get(wanted.node.name), found.fset)
                 return all(self._is_same(one, other, spaces) for one, other in pairs)
@@ -76,8 +76,8 @@ class CompiledIn:
                 return _origin(found) == (wanted.module.file, wanted.node.name, wanted.first_line)
             case FunctionType():
                 return _origin(found) == _origin(wanted)
-            case BuiltinFunctionType():
-                return found is wanted
+            case BuiltinFunctionType():  # each lookup of a method, such as `int.from_bytes`, makes a new object
+                return isinstance(found, BuiltinFunctionType) and _full_name(found) == _full_name(wanted)
             case Class() | type():
                 name = wanted.full_name if isinstance(wanted, Class) else _full_name(wanted)
                 return isinstance(found, type) and _full_name(found) == name
@@ -113,8 +113,8 @@ def _resolved(absolute: str) -> Path:
     return Path(absolute).resolve()
 
 
-def _full_name(cls: type) -> str:
-    return f"{cls.__module__}.{cls.__name__}"
+def _full_name(named: type | BuiltinFunctionType) -> str:
+    return f"{named.__module__}.{named.__name__}"
 
 
 def _fields(record: object) -> dict[str, object]:

@@ -3,6 +3,8 @@
 from array import array
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from inspect import getattr_static
+from types import MethodType
 from typing import Any
 
 from midge_host._runtimes.compiled_in import CompiledIn, refusal
@@ -53,11 +55,19 @@ class Guarded:
     def _fields(self, cls: Class, item: object) -> Iterable[object]:
         code, own = self._linkage.code, getattr(item, "__dict__", {})
         for name in code.compiled_in[cls] if own else ():
-            if attribute(type(item), name) in own and not name.endswith("__"):
+            key = attribute(type(item), name)
+            if key in own and not name.endswith("__") and not _is_inherited(item, key):
                 raise refusal(cls.name, name)
         if cls.kind == "value":
             return own.values()
         return (getattr(item, attribute(type(item), slot.name), None) for slot in code.records.get(cls, []))
+
+
+def _is_inherited(item: object, name: str) -> bool:
+    """Whether the object's own attribute is just what its class would give, as after a patch has been undone."""
+    own, found = vars(item)[name], getattr_static(type(item), name, None)
+    found = found.__get__(item, type(item)) if hasattr(found, "__get__") else found
+    return own is found or (isinstance(own, MethodType) and own == found)
 
 
 class Held:

@@ -80,6 +80,7 @@ class Class:
     annotations: dict[str, ast.expr] = field(default_factory=dict)
     assignments: dict[str, ast.Assign | ast.AnnAssign] = field(default_factory=dict)  # in the class body
     stored: set[str] = field(default_factory=set)  # names that its methods assign through `self`
+    lacked: set[str] = field(default_factory=set)  # special methods that tick code would have called, had it had them
     refusal: Refusal | None = None
 
     @property

@@ -19,6 +19,7 @@ from midge_tools._compiler.changes import Changes
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.names import Names
+from midge_tools._compiler.reads import Reads
 from midge_tools._compiler.sources import Module
 
 # What gives the same answer on the host as on the board.
@@ -34,6 +35,7 @@ class Evaluator:
         self._running: list[ast.stmt] = []
         self._definitions: dict[int, Function | Class] = {}
         self._changes = Changes(names, self.definition_of)
+        self._code: dict[ast.AST, Module] = {}  # the statements and expressions that have been run
         self._homes: list[Module] = []  # of the statements that are running
         # For each module, the objects of other modules that its constants are computed from, and that can change.
         self.borrowed: dict[Module, dict[Assigned | Class, None]] = defaultdict(dict)
@@ -64,6 +66,7 @@ class Evaluator:
         """The value of an expression at the top of the module, or in the body of one of its classes."""
         mentioned = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
         scope = dict(vars(self.value(owner))) if owner and mentioned & set(owner.assignments) else {}
+        self._code[node] = module
         with _reporting(module, node):
             return eval(compile(ast.Expression(node), str(module.file), "eval"), self._namespace(module), scope)
 
@@ -86,6 +89,18 @@ class Evaluator:
             if isinstance(cls, Class) and not cls.refusal
         }
 
+    def borrowed_parts(self) -> dict[Assigned | Class, list[str]]:
+        """For each borrowed object, the parts that may have been read."""
+        sources = dict.fromkeys(one for objects in self.borrowed.values() for one in objects)
+        used = {use[0].node for use in self._settled if isinstance(use[0], Class)}
+        code = (
+            (module, part)
+            for node, module in (self._code.items() if sources else ())
+            for part in (_run_in_class(node) if isinstance(node, ast.ClassDef) and node not in used else [node])
+        )
+        reads = Reads(self._names, code, self.definition_of)
+        return {source: reads.parts(source, self.value(source)) for source in sources}
+
     def definition_of(self, value: object) -> Function | Class | None:
         """The source of a function or class that evaluation made."""
         return self._definitions.get(id(value))
@@ -105,7 +120,7 @@ class Evaluator:
             finally:
                 self._running.pop()
                 self._homes.pop()
-            self._results[statement] = result
+            self._results[statement], self._code[statement] = result, module
         return self._results[statement]
 
     def _namespace(self, module: Module) -> dict[str, Any]:
@@ -134,6 +149,13 @@ class Evaluator:
             for user in {module, *self._homes} - {definition.module}:
                 self.borrowed[user][definition] = None
         return value
+
+
+def _run_in_class(cls: ast.ClassDef) -> list[ast.AST]:
+    """If no constant names the class, a method runs only where its body calls one."""
+    plain = [line for line in cls.body if not isinstance(line, ast.FunctionDef)]
+    named = {node.id for line in plain for node in ast.walk(line) if isinstance(node, ast.Name)}
+    return [*plain, *(line for line in cls.body if isinstance(line, ast.FunctionDef) and line.name in named)]
 
 
 def _external(name: str) -> object:

@@ -216,7 +216,7 @@ class Prebuilt:
     unasked: frozenset[str] = frozenset()  # modules that the user's files do not import, nor so mean by a Protocol
 
 
-ABSENT = object()  # stands for a name that a module must go on lacking, such as that of a built-in
+ABSENT = object()  # stands for a name that a module or class must go on lacking, such as a built-in's
 
 
 @dataclass
@@ -233,6 +233,8 @@ class Program:
     is_prebuilt: bool = False
     # For each module, the objects of other modules that its constants are computed from, and that can change.
     borrowed: dict[Module, list[definitions.Assigned | definitions.Class]] = field(default_factory=dict)
+    # For each of those objects, Python for the parts that are read.
+    borrowed_parts: dict[definitions.Assigned | definitions.Class, list[str]] = field(default_factory=dict)
 
     def hides(self, cls: definitions.Class | None) -> bool:
         return cls is not None and cls.module.name in self.hidden

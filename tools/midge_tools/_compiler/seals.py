@@ -33,8 +33,9 @@ def class_seal(program: ir.Program, cls: Class, image: str) -> str:
 
 def guard_borrowed(program: ir.Program, texts: dict[Module, Text]) -> None:
     """A list or the like cannot be sealed, so a module that computes a constant from one checks it on import."""
-    for source in dict.fromkeys(one for objects in program.borrowed.values() for one in objects):
-        call = f"{_SETTLED}.note('{source.module.name}.{source.name}', {source.name})"
+    for source, parts in program.borrowed_parts.items():
+        read = f"lambda {source.name}={source.name}: [{', '.join(parts)}]"
+        call = f"{_SETTLED}.note('{source.module.name}.{source.name}', {read})"
         if isinstance(source, Class):
             texts[source.module].follow(source.node, call)
         else:

@@ -29,7 +29,12 @@ def lower(b: Builder, node: ast.Call) -> ir.Expression:
 
 
 def has_method(type_: t.Type, name: str) -> bool:
-    return isinstance(type_, t.Value | t.Instance) and name in type_.cls.methods
+    """The answer is compiled in, so a lack is noted."""
+    if not isinstance(type_, t.Value | t.Instance):
+        return False
+    if name not in type_.cls.methods and name not in type_.cls.assignments:
+        type_.cls.lacked.add(name)
+    return name in type_.cls.methods
 
 
 def may_decline(type_: t.Type, name: str) -> bool:

@@ -132,7 +132,7 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     compiled_in = scope.compiled_in()
     watched = {cls for cls, own in compiled_in.items() if isinstance(cls, Class) and _has_variables(scope, cls, own)}
     program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, prebuilt.hidden, bool(prebuilt.made))
-    program.borrowed = scope.borrowed
+    program.borrowed, program.borrowed_parts = scope.borrowed, scope.borrowed_parts
     slots: dict[ir.Slot, None] = {}
     seen: set[ir.Function] = set()
 

@@ -60,6 +60,10 @@ class Scope:
     def borrowed(self) -> dict[Module, list[Assigned | Class]]:
         return {module: list(objects) for module, objects in self._evaluator.borrowed.items()}
 
+    @property
+    def borrowed_parts(self) -> dict[Assigned | Class, list[str]]:
+        return self._evaluator.borrowed_parts()
+
     def compiled_in(self) -> dict[Module | Class, dict[str, object]]:
         """As `ir.Program` has it."""
         found: dict[Module | Class, dict[str, object]] = defaultdict(dict)
@@ -70,12 +74,14 @@ class Scope:
         compiled = {function for function, _ in self.functions}
         indirect = self._evaluator.class_constants()
         owners = [function.owner for function, _ in self.functions] + [owner for owner, _ in self._slots]
+        owners += [cls for cls in self.names.definitions() if isinstance(cls, Class) and cls.lacked]
         for cls in dict.fromkeys(
             filter(None, [*owners, *indirect, *self._class_constants, *self.annotations.value_classes])
         ):
             methods = [*cls.setters.items(), *cls.methods.items()]
             found[cls] = {name: one for name, one in methods if one in compiled}
             found[cls] |= indirect.get(cls, {}) | self._class_constants.get(cls, {})
+            found[cls] |= dict.fromkeys(sorted(cls.lacked), ir.ABSENT)
         return dict(found)
 
     def module_level(self, definition: Assigned) -> ir.Expression | ir.Slot:
