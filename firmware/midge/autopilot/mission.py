@@ -5,6 +5,7 @@ from struct import pack_into
 
 from midge.autopilot import _item as item
 from midge.autopilot.modes import GO_TO, LAND, RETURN, WAYPOINTS
+from midge.control._limits import level
 from midge.control.tuning import Tuning
 from midge.estimation._origin import Origin
 from midge.numerics.spatial import ZERO, Vector3
@@ -18,6 +19,7 @@ _PACED_AT_ONCE = const(6)  # items
 _TIGHTEST = 0.1  # m; a smaller radius might never be met
 _AT_HOME = 5.0  # m within which a place is home's
 _GROUND_LEVEL = 1.5  # m within which an altitude is home's
+_SURVEY_ERROR = 10.0  # m by which a planner's terrain and a GPS may differ on it
 
 
 class Mission:
@@ -72,8 +74,8 @@ class Mission:
         wait = self._number(index, 0) if command in (item.WAYPOINT, item.LOITER_TIME, item.DELAY) else 0.0
         if item.has_place(command):
             place = self._place(items, at, command, items[at + item.FRAME_AT], here)
-            level = here if command == item.TAKE_OFF and self._has_home() else place  # as in ArduPilot
-            here = Vector3(level.x, level.y, place.z)
+            spot = here if command == item.TAKE_OFF and self._has_home() else place  # as in ArduPilot
+            here = Vector3(spot.x, spot.y, place.z)
         return here, wait if wait > 0.0 else 0.0
 
     def _place(self, data: bytearray, at: int, command: int, frame: int, here: Vector3) -> Vector3:
@@ -100,7 +102,11 @@ class Mission:
         if self._opens_with_home or origin is None or not (origin.is_set and self._may_have_home(item.ABOVE_SEA)):
             return self._opens_with_home
         height = self._number(0, item.HEIGHT_AT) - origin.altitude - self._home.z
-        return abs(height) < _GROUND_LEVEL or height < self._floor()
+        if abs(height) < _GROUND_LEVEL or height < self._floor():
+            return True
+        if abs(height) > _SURVEY_ERROR or self.count < 2 or self._number(0, 0) > 0.0:  # home's row has no wait
+            return False
+        return level(self._locate(self._items, item.PLACE_AT, item.ABOVE_SEA[0], ZERO)).squared_norm() < _AT_HOME**2
 
     def _may_have_home(self, frames: tuple[int, int]) -> bool:
         """Its yaw is 0, where PX4's planners put NaN."""
@@ -185,8 +191,8 @@ class Mission:
                 place = origin.to_metres(x if is_stated else 0, y if is_stated else 0, z) - home
             if frame in item.ABOVE_HOME:
                 place = Vector3(place.x, place.y, z)
-        level = place if is_stated else here
-        return Vector3(level.x, level.y, here.z if isnan(z) else place.z)
+        spot = place if is_stated else here
+        return Vector3(spot.x, spot.y, here.z if isnan(z) else place.z)
 
 
 def is_reachable(position: Vector3) -> bool:

@@ -23,7 +23,7 @@ def obey(command: int, is_long: bool, wire: Wire, supervisor: Supervisor) -> int
     first, second = wire.whole(0), wire.whole(4)
     if command == _SET_MODE:
         sub_mode = wire.whole(8)
-        is_px4 = modes.is_px4(first, second, sub_mode, wire.whole(12))
+        is_px4 = modes.is_px4(first, second, sub_mode, wire.whole(12), supervisor.autopilot.landed)
         return set_mode(first, second, sub_mode, is_px4, supervisor)
     if command in (_ARM_DISARM, _TERMINATE):
         if first not in (0, 1):

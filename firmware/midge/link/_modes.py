@@ -18,6 +18,8 @@ from midge.subset import const
 
 UNKNOWN = const(255)
 
+_ARMED = const(128)  # MAV_MODE_FLAG
+
 # The numbers are ArduCopter's, but for the last, which it does not have.
 _LISTED = (
     (STABILIZE, 0, b"Stabilize"),
@@ -38,14 +40,18 @@ NAMES = b"".join([row[2] + bytes(LONGEST_NAME - len(row[2])) for row in _LISTED]
 # PX4's 9 main modes, and the 7 sub-modes of main mode 4. Beside each main mode, the flags that pymavlink sends with it.
 _PX4_AUTO = const(4)
 _PX4_MODES = bytes([UNKNOWN, STABILIZE, ALTITUDE_HOLD, POSITION_HOLD, UNKNOWN, ACRO, GO_TO, STABILIZE, UNKNOWN])
-_PX4_FLAGS = bytes([0, 81, 81, 81, 29, 65, 29, 81, 65])
+_PX4_FLAGS = bytes([0, 81, 81, 81, 0, 65, 29, 81, 65])
 _PX4_AUTO_MODES = bytes([UNKNOWN, UNKNOWN, TAKE_OFF, GO_TO, WAYPOINTS, RETURN, LAND])
 
 
-def is_px4(flags: int, number: int, sub_mode: int, fourth: int) -> bool:
-    """Whether a DO_SET_MODE has PX4's numbers: by a sub-mode, by pymavlink's flags, or by MAVSDK's 0 and then NaN."""
-    has_flags = 0 <= number < len(_PX4_FLAGS) and flags & 0x7F == _PX4_FLAGS[number]
-    return has_flags or sub_mode not in (0, -1) or (sub_mode == 0 and fourth == -1)
+def is_px4(flags: int, number: int, sub_mode: int, fourth: int, is_landed: bool) -> bool:
+    """Whether a DO_SET_MODE has PX4's numbers: by a sub-mode, by pymavlink's flags, or by MAVSDK's 0 and then NaN.
+
+    pymavlink never sets the armed flag, and MAVSDK does once it has heard of the arming.
+    """
+    has_flags = 0 <= number < len(_PX4_FLAGS) and flags == _PX4_FLAGS[number]
+    is_mavsdk = sub_mode == 0 and fourth == -1 and (flags == _ARMED | 1 or (flags == 1 and is_landed))
+    return has_flags or is_mavsdk or sub_mode not in (0, -1)
 
 
 def from_px4(number: int, sub_mode: int) -> int:

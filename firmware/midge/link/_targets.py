@@ -151,6 +151,8 @@ def _aim(place: Vector3, goes: bool, heading: float, supervisor: Supervisor) -> 
         if not supervisor.go_to(Vector3(localiser.x + on_map.x, localiser.y + on_map.y, place.z)):
             return answers.NOT_NOW
         return answers.ACCEPTED if isnan(heading) and abs(way.z) < _SAME_HEIGHT else answers.PLACE_ALONE
+    if autopilot.mode == EXPLORE and not autopilot.landed:  # a climb would leave the explorer's guard
+        return answers.NOT_NOW
     if guidance.is_too_low(place.z):
         return answers.TOO_LOW
     if not (supervisor.go_to(place) if goes else supervisor.take_off(place.z)):

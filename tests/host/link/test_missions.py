@@ -97,6 +97,25 @@ def test_a_home_row_is_passed_over_and_a_true_first_waypoint_is_not(station, fir
     assert station.path[np.abs(station.path[:, 0]) > 1.5, 2].min() > 2.5
 
 
+@pytest.mark.parametrize(
+    "items",
+    [
+        [item(WAYPOINT, 0.0, 0.0, ELEVATION + 2.5, frame=0), item(WAYPOINT, 40.0, 0.0, ELEVATION + 12.0, frame=0)],
+        [item(WAYPOINT, 0.0, 0.0, ELEVATION + 7.0, frame=5), item(WAYPOINT, 40.0, 0.0, 12.0, frame=6)],
+        [item(WAYPOINT, 1.0, 2.0, ELEVATION + 3.0, frame=0), item(mav.MAV_CMD_NAV_LAND, 40.0, 0.0, 0.0)],
+    ],
+)
+def test_a_home_row_is_known_by_its_place_though_the_planner_has_its_altitude_wrong(hovering, items):
+    assert hovering.command_at(mav.MAV_CMD_DO_REPOSITION, 25.0, 0.0, 12.0) == ACCEPTED
+    hovering.wait(12.0)
+    out = len(hovering.path)
+    assert hovering.upload(items) == mav.MAV_MISSION_ACCEPTED
+    assert hovering.is_told("taken for home")
+    assert hovering.command(START) == ACCEPTED
+    hovering.reach(1)
+    assert hovering.path[out:, 0].min() > 20.0
+
+
 def test_an_altitude_of_0_keeps_the_height_and_a_take_off_never_descends(station):
     station.start([waypoint(0, 0, 6.0), waypoint(8, 0, 0.0), item(TAKE_OFF, 8.0, 8.0, 2.0), waypoint(0, 8, 0.0)])
     station.reach(0)

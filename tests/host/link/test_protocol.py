@@ -163,6 +163,7 @@ def test_an_exploration_is_started_as_a_mode():
         assert station.command(mav.MAV_CMD_DO_SET_MODE, 1, 100) == ACCEPTED
         station.wait(14.0)
         assert station.position[2] > 0.7
+        assert station.command(mav.MAV_CMD_NAV_TAKEOFF, 0, 0, 0, 0, 0, 0, 10.0) == mav.MAV_RESULT_TEMPORARILY_REJECTED
         assert station.flight.now.mode == modes.EXPLORE
         assert station.command(mav.MAV_CMD_NAV_RETURN_TO_LAUNCH) == ACCEPTED
         station.wait_until_disarmed(90.0)

@@ -84,6 +84,22 @@ def test_arducopters_numbers_keep_their_meaning(station):
         assert station.flight.now.mode == mode
 
 
+@pytest.mark.parametrize("now_in", [5, 3])
+@pytest.mark.parametrize(("number", "mode"), [(3, modes.WAYPOINTS), (4, modes.GO_TO), (6, modes.RETURN)])
+def test_arducopters_numbers_may_come_with_the_heartbeats_own_flags(hovering, now_in, number, mode):
+    hovering.upload([item(WAYPOINT, 50.0, 0.0, 5.0)])
+    assert hovering.command(SET_MODE, 1, now_in) == ACCEPTED
+    flags = hovering.wait(2.0, "HEARTBEAT", lambda beat: beat.custom_mode == now_in).base_mode
+    assert hovering.command(SET_MODE, flags, number) == ACCEPTED
+    assert hovering.flight.now.mode == mode
+
+
+@pytest.mark.parametrize(("flags", "mode"), [(1, modes.RETURN), (129, modes.GO_TO)], ids=["a script", "MAVSDK"])
+def test_in_the_air_unused_fields_do_not_turn_a_return_into_px4s_offboard(hovering, flags, mode):
+    assert hovering.command(SET_MODE, 1, 5) == hovering.command(SET_MODE, flags, 6, 0, *[nan] * 4) == ACCEPTED
+    assert hovering.flight.now.mode == mode
+
+
 def test_a_reposition_keeps_its_speed_and_its_yaw(hovering):
     assert hovering.command_at(REPOSITION, 0.0, 30.0, 5.0, (1.5, 0, 0, -math.pi / 2)) == ACCEPTED
     hovering.wait(8.0)
