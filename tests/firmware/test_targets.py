@@ -1,6 +1,9 @@
 """The floor under the targets that a program gives."""
 
-from flight_trials import hovering
+import numpy as np
+import pytest
+
+from flight_trials import GPS_ONLY, hovering, since
 from midge.autopilot import modes
 from midge.numerics.spatial import Vector3
 
@@ -28,6 +31,22 @@ def test_a_floor_that_is_raised_holds_for_a_mission_and_a_return():
         assert flight.autopilot.set_mode(modes.RETURN)
         assert flight.advance(20.0, until=lambda now: now.mode == modes.LAND)
         assert flight.now.truth.position[2] > 8.0
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("sensors", [{}, {"fitted": GPS_ONLY}], ids=["ranger", "barometer"])
+def test_a_long_mission_at_the_floor_does_not_fly_into_the_ground_as_the_altitude_drifts(sensors, seed):
+    with hovering(3.0, seed, **sensors) as flight:
+        flight.advance(20.0)
+        autopilot, start = flight.autopilot, flight.time
+        for place in ((60.0, 0.0), (60.0, 60.0), (0.0, 60.0)):
+            assert autopilot.mission.add(Vector3(*place, autopilot.tuning.min_height))
+        assert autopilot.set_mode(modes.WAYPOINTS)
+        assert flight.advance(180.0, until=lambda now: now.mode == modes.LAND or now.truth.crashed)
+        truth = since(flight, start).truth
+        assert not truth.crashed.any()
+        assert not (truth.on_ground & (np.linalg.norm(truth.velocity, axis=1) > 1.0)).any()
+        assert flight.now.waypoint == 3 or (sensors and truth.on_ground.any())  # it may land at a waypoint
 
 
 def test_a_take_off_never_descends():

@@ -200,13 +200,12 @@ class Guidance:
             self._vertical.pause()
             self._trajectory.idle(state)
             return True
-        goal = self.home + self.goal
-        self.course.fly(goal, self.home, state)
-        return (goal - state.position).squared_norm() < radius * radius
+        self.course.fly(self.home + self.goal, self.home, state)
+        return (self.course.aim - state.position).squared_norm() < radius * radius
 
     def _is_settled(self) -> bool:
         """A corner may be cut, but a landing starts right above its place."""
-        is_above = (self.goal - self.place).squared_norm() < CLIMBED**2
+        is_above = (self.course.aim - self.setpoint.position).squared_norm() < CLIMBED**2
         return self.ground.landed or (is_above and self.course.is_facing)
 
 
