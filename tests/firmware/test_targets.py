@@ -33,8 +33,10 @@ def test_a_floor_that_is_raised_holds_for_a_mission_and_a_return():
         assert flight.now.truth.position[2] > 8.0
 
 
-@pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("sensors", [{}, {"fitted": GPS_ONLY}], ids=["ranger", "barometer"])
+@pytest.mark.parametrize(
+    ("sensors", "seed"),  # seeds in which the estimate drifts upward
+    [*(({}, seed) for seed in (1, 3, 4, 5)), *(({"fitted": GPS_ONLY}, seed) for seed in (8, 13, 17, 25))],
+)
 def test_a_long_mission_at_the_floor_does_not_fly_into_the_ground_as_the_altitude_drifts(sensors, seed):
     with hovering(3.0, seed, **sensors) as flight:
         flight.advance(20.0)
