@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from midge_host._setup.parameter_prose import SEPARATORS, TOTAL, no_such_parameter, require_agreement, require_prose
+from midge_host._setup.parameter_notes import require_agreement
+from midge_host._setup.parameter_prose import SEPARATORS, TOTAL, no_such_parameter, require_prose
 from midge_host._setup.parameter_values import UNIT, decimal_marks, descriptions, is_number, read_value, written
 from midge_tools._errors import MidgeError
 
@@ -31,6 +32,8 @@ _HEADINGS = {
     "unit": re.compile(r"units?", re.IGNORECASE),
     "note": re.compile(r"(?:note|comment|remark|description)s?", re.IGNORECASE),
 }
+_FOR_REFERENCE = re.compile(r"\b(?:defaults?|stock|factory|old|previous|original|was|before)\b", re.IGNORECASE)
+_HEAD_THEM = "put a line above that heads the columns Name and Value"
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ def _on_line(path: Path, number: int) -> Iterator[None]:
 def _settings(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
     """Line numbers, names, and values as they were typed."""
     header, is_first, is_in_quotes = None, True, False
+    headings: dict[str, list[str]] = {}  # by separator: the widest line of prose, which may head columns in other words
     for number, line in enumerate(text.replace("−", "-").replace("\xa0", " ").split("\n"), 1):
         with _on_line(path, number):
             if len(line) > _LONGEST_LINE:
@@ -105,22 +109,29 @@ def _settings(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
                 continue
             line = line.strip(" \ufeff")
             bare = _QGROUNDCONTROL.sub(r"\2=\3", _COMMENT.split(line)[0].strip(" "))
-            if setting := (header and _under(header, line)) or _on_its_own(bare):
+            if setting := (header and _under(header, line)) or _on_its_own(bare, headings):
                 if is_in_quotes:
                     raise ValueError("a quotation mark above is still open; close it, and keep each note on one line")
-                require_agreement(*setting, line)
+                name, value, heading = setting
+                require_agreement(name, value, f"{line}|{heading}")
                 is_first = False
-                yield number, *setting
+                yield number, name, value
             else:
                 if header:
                     _require_no_value(header, line)
                 require_prose(bare, is_first)
+                for separator in SEPARATORS:
+                    headings[separator] = max(_cells(bare, separator), headings.get(separator, []), key=_filled)
             if header and line.count('"') % 2:
                 is_in_quotes = not is_in_quotes and f'{header.separator}"' in header.separator + bare
 
 
 def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
 def _header(line: str) -> _Header | None:
@@ -144,20 +155,22 @@ def _row(header: _Header, line: str) -> list[str]:
     return cells + [""] * (header.width + 1)
 
 
-def _under(header: _Header, line: str) -> tuple[str, str] | None:
-    """None unless the row has a parameter in the column of names."""
+def _under(header: _Header, line: str) -> tuple[str, str, str] | None:
+    """As `_on_its_own`. None unless the row has a parameter in the column of names."""
     cells, places = _row(header, line), header.places
     name, value, following = cells[places["name"]].upper(), cells[places["value"]], cells[places["value"] + 1]
     if name not in descriptions():
         return None
     if _COMMENT.match(line):
         raise ValueError(f"this may be a comment or a row; delete it, or do not start it with {line[0]}")
+    if not value and header.separator == "\t" and header.width == 2:
+        return None  # more tabs line the values up, and there is no other column
     is_in_doubt = any(cells[header.width :]) or (places.get("note") == places["value"] + 1 and is_number(following))
     if header.separator == "," and is_in_doubt:
         _require_whole_cell(name, value, following)
     units = [cells[places["unit"]].strip("-")] if "unit" in places else []
     unit = next(filter(None, [*units, _unit(following), _unit(cells[places.get("note", -1)]), header.unit]), "")
-    return name, value if re.search(r"[^\d.,\s]$", value) else f"{value} {unit}".strip()
+    return name, value if re.search(r"[^\d.,\s]$", value) else f"{value} {unit}".strip(), ""
 
 
 def _unit(cell: str) -> str:
@@ -166,15 +179,17 @@ def _unit(cell: str) -> str:
     return unit * bool(UNIT.fullmatch(unit))
 
 
-def _on_its_own(line: str) -> tuple[str, str] | None:
-    """A parameter with the one number on its line. Other cells are its unit, or notes."""
+def _on_its_own(line: str, headings: Mapping[str, list[str]]) -> tuple[str, str, str] | None:
+    """A parameter, the one number on its line, and any heading over that. Other cells are its unit, or notes."""
     for separator in (*SEPARATORS, " "):
-        cells = [cell for cell in (_words(line) if separator == " " else _cells(line, separator)) if cell]
+        row = _words(line) if separator == " " else _cells(line, separator)
+        cells = [cell for cell in row if cell]
         at = next((at for at, cell in enumerate(cells) if cell.upper().rstrip(" =:") in descriptions()), None)
         if at is not None:
             break
     else:
         return None
+    name_column = row.index(cells[at])
     name = cells.pop(at).upper().rstrip(" =:")
     if not cells:
         raise ValueError(f"{name!r} is not a name and a value")
@@ -184,13 +199,21 @@ def _on_its_own(line: str) -> tuple[str, str] | None:
     if separator == "," and rest:
         _require_whole_cell(name, value, rest[0])
     if len(numbers) > 1:
-        raise ValueError(f"{name} has several numbers; put a line above that heads the columns Name and Value")
+        raise ValueError(f"{name} has several numbers; {_HEAD_THEM}")
+    above, column = headings.get(separator, []), row.index(value)
+    heading = "".join(above[column : column + 1])
+    has_choice = _filled(above) > 2
+    passed = row[name_column:column] if name_column < column else row[: name_column * has_choice]
+    is_aligned = separator in " \t" and not has_choice  # a run of these may only line the values up
+    if numbers and not is_aligned and (not all(passed) or (has_choice and _FOR_REFERENCE.search(heading))):
+        where = f"is under {heading[:40]!r}" if heading else "follows an empty cell"
+        raise ValueError(f"{name}'s only number {where}, and may not be the one to set; {_HEAD_THEM}")
     for cell in rest:
         if re.split(r"\s*[=:]|\s+[-+.\d]|$", cell)[0].upper() in descriptions():
             raise ValueError(f"{cell[:40]!r} follows {name}; give each parameter a line, and start a comment with #")
     while rest and _unit(rest[0]):
         value += " " + _unit(rest.pop(0))
-    return name, value
+    return name, value, heading
 
 
 def _words(line: str) -> list[str]:

@@ -1,50 +1,48 @@
-"""The titles and notes of a parameter file: passed over, unless they may be a setting or change one's meaning."""
+"""The lines of a parameter file that name no parameter: passed over, unless they may be a misspelt setting."""
 
 import re
 
-from midge_host._setup.parameter_values import descriptions, is_number, nearest_name
+from midge_host._setup.parameter_values import is_number, nearest_name
 
 SEPARATORS = "\t;|,"
 TOTAL = re.compile(r"(?:grand |sub ?)?totals?:?|sum:?", re.IGNORECASE)
-_DATE = re.compile(r"\d:\d\d|\d([-./])\d+\1\d|[a-z]{3} \d+, \d{4}")
-_WORD = re.compile(r"[^\W\d_]+")
-_DEGREES = re.compile(r"(\d[\d.,]{0,20})? ?(?:[°º]|(?<![a-z])(?:deg(?:ree)?s?|dps)\b)")
+# "Dec 3" may be a declination, so that month needs its year.
+_MONTH = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec(?=em))(?:r?uary|ch|il|e|y|ust|(?:em|o)ber)?"
+_DATE = re.compile(
+    r"\d+:\d\d(?::\d\d)?|\d+([-./])\d+\1\d+|\b20\d\d-\d\d\b"
+    rf"|(?:\d\d?[- ])?(?:{_MONTH}|\bdec)\.?(?:(?: \d\d?,?)?[- ]\d{{4}}|-\d\d\b)|\d\d? {_MONTH}\b|{_MONTH} \d\d?\b",
+    re.IGNORECASE,
+)
+_THING = (
+    r"(?:(?:quad|hexa?|octo)(?:copter)?|copter|drone|craft|vehicle|whoop|racer|frame|build|flight|test|tune|setup"
+    r"|profile|config|settings|parameters|params|version|rev|mark|mk|no|page|sheet|table|midge|pico)"
+)
+# Numbers that name or count a thing: F450, Quad 2, 250 racer, 5 inch, 4S, 1500mAh, 2nd.
+_IN_A_NAME = re.compile(
+    rf"(?<=[a-z])-?\d[\d.]*|\b{_THING}\.? \d[\d.]*|^\d+ ?(?:mm )?{_THING}\b"
+    r"|\b\d[\d.]*(?:[- ]?inch|in\b| ?mah|kv|st|nd|rd|th)|\b(?-i:\d[SD])\b",
+    re.IGNORECASE,
+)
+_VALUE = re.compile(r"(?<![\w.])\.?\d[\w.]*|(?<= )(?:o(?:n|ff)|true|false)$", re.IGNORECASE)
 
 
 def no_such_parameter(name: str) -> ValueError:
+    if not name:
+        return ValueError("this line has a number, and names no parameter; start a title or a comment with #")
     nearest = nearest_name(name.replace(" ", "_"))
-    advice = f"did you mean {nearest}?" if nearest else "start a comment with #"
-    return ValueError(f"there is no parameter called {name[:40] or 'that'}; {advice}")
+    advice = f"did you mean {nearest}? Start" if nearest else "start"
+    return ValueError(f"there is no parameter called {name[:40]}; {advice} a title or a comment with #")
 
 
-def require_agreement(name: str, value: str, line: str) -> None:
-    """An angle is refused if the notes on its line say that it is in degrees, or west, and its value does not."""
-    if not descriptions()[name].unit.startswith("rad") or not re.search("[1-9]", value):
-        return
-    notes = line.lower().replace(value.lower(), "|", 1)
-    words = set(_WORD.findall(notes.replace("w/", "")))
-    # "30 degrees" beside 0.52 is the same angle again
-    is_in_degrees = any(found[1] in (None, value.lstrip("+-")) for found in _DEGREES.finditer(notes))
-    if is_in_degrees and value[-1] in "0123456789." and not words & {"rad", "radian", "radians"}:
-        raise ValueError(f"{name}'s note speaks of degrees; write {value}deg, or {value}rad if you mean that")
-    is_west = words & {"w", "west", "westerly"} and not words & {"east", "negative"}
-    if name == "DECLINATION" and is_west and not value.startswith("-"):
-        raise ValueError(f"{name}'s note says west, and west is negative; change the sign, or the note")
-
-
-def _spelt_out(line: str) -> str:
-    """The words of `Max speed 3` or `geofence 100`; empty for a title such as `My quad 2`."""
-    before, *rest = re.split(r"(?=\d)", line, maxsplit=1)
-    if not rest:
+def _label(line: str) -> str:
+    """The words beside a value, as in `Rtl alt 30`. A title's only numbers are dates, or parts of a name."""
+    masked = line
+    for pattern in (_DATE, _IN_A_NAME):
+        masked = pattern.sub(lambda found: "x" * len(found[0]), masked)
+    if not (found := _VALUE.search(masked)):
         return ""
-    words = _WORD.findall(before)
-    label = before.strip(SEPARATORS + ' "=:-+.') if words else " ".join(_WORD.findall(rest[0]))
-    if nearest_name(label.replace(" ", "_"), 0.8):
-        return label
-    if not words or not is_number(re.split(f"[{SEPARATORS}(]|  ", rest[0])[0].strip(' "')):
-        return ""
-    last, parts = words[-1].upper(), {part for name in descriptions() for part in name.split("_") if len(part) > 3}
-    return label * (last in parts or last.endswith(tuple(part for part in parts if len(part) > 4)))
+    before, after = (side.strip(SEPARATORS + ' "=:-+') for side in (line[: found.start()], line[found.end() :]))
+    return before or after
 
 
 def require_prose(line: str, is_first: bool) -> None:
@@ -52,7 +50,7 @@ def require_prose(line: str, is_first: bool) -> None:
     cells = [cell.strip(' "') for cell in re.split(f"[{SEPARATORS}=:]", line) if cell.strip(' "')]
     if not cells or re.fullmatch("sep=.", line) or any(map(TOTAL.fullmatch, [*cells[:2], cells[0].split()[0]])):
         return
-    if label := _spelt_out(line):
+    if label := _label(line):
         raise no_such_parameter(label)
     if len(cells) == 1:
         cells = cells[0].split(maxsplit=1)

@@ -94,6 +94,27 @@ def test_a_parameter_file_reads_alike_however_it_is_written(tmp_path, text):
         ("Name,Value,Notes\nDECLINATION,3deg,west", "west is negative"),
         ("Name,Unit,Value,Side\nDECLINATION,deg,3,W", "west is negative"),
         ("FENCE_RADIUS,400,in feet", "not a number in m"),
+        ("Name,Mine,Default\nMAX_SPEED,,5", ":2: MAX_SPEED's only number is under 'Default'"),
+        ("Name;Default;Mine\nMAX_SPEED;5;", ":2: MAX_SPEED's only number is under 'Default'"),
+        ("Name\tGarden\tField\nMAX_TILT\t1\t\nMAX_SPEED\t\t5", ":3: MAX_SPEED's only number is under 'Field'"),
+        ("Garden,Field,Name\n,5,MAX_SPEED", ":2: MAX_SPEED's only number is under 'Field'"),
+        ("MAX_SPEED,,5", ":1: MAX_SPEED's only number follows an empty cell"),
+        ("RETURN_HEIGHT,30,ft AGL", ":1: .* speaks of ft, and its value must be in m"),
+        ("MAX_SPEED,10,km/hr", "speaks of km, and its value must be in m/s"),
+        ("MAX_SPEED;10;miles per hour", "speaks of miles"),
+        ("MAX_CLIMB,5,metres per minute", "speaks of metres per minute"),
+        ("FENCE_RADIUS,100,yards", "speaks of yards"),
+        ("RETURN_HEIGHT=30 # feet, not metres", "speaks of feet"),
+        ("RETURN_HEIGHT;30;30ft clears the trees", "speaks of ft"),
+        ("Name,Value,Notes\nRETURN_HEIGHT,30,height in feet", "speaks of feet"),
+        ("Name,Feet\nRETURN_HEIGHT,30", ":2: .* speaks of feet"),
+        ("Name,Value in degrees\nDECLINATION,0.5", "write 0.5deg"),
+        ("IDLE_TIMEOUT=2 (minutes on the ground)", "speaks of minutes"),
+        ("DECLINATION=0.21 # 12°W at 44.3N 69.8W", "write -0.21, or \\+0.21"),
+        ("RETURN_HEIGHT,30,inch", "speaks of inch"),
+        ("Name,Value\n,3", ":2: this line has a number, and names no parameter"),
+        ("DECLINATION=0.21 # 12 Deg West", "west is negative"),
+        ("DECLINATION=0.21 # west by the chart", "west is negative"),
         ("\n", "names no parameter"),
         pytest.param("a\n" * 6000, "too long", id="long"),
     ],
@@ -112,12 +133,55 @@ def test_a_doubtful_parameter_file_is_refused(tmp_path, text, message):
         ("MAX_TILT=30deg\nMAX_RATE=360 deg/s\nMAX_YAW_RATE=90DEG", [math.pi / 6, 2 * math.pi, math.pi / 2]),
         ("MAX_TILT,0.52,about 30 degrees\nDECLINATION=0.05 # radians, not degrees; west is negative", [0.52, 0.05]),
         ("# midge parameters 1\nDECLINATION,-0.7853982\nMAV_SYS_ID,2\n", [-math.pi / 4, 2]),
+        ("RETURN_HEIGHT,30,about 100 ft\nFENCE_RADIUS,100,m from home\nMAX_SPEED=5 # 5 inch, back yard", [30, 100, 5]),
+        ("RETURN_HEIGHT=30 # a few feet over the trees\nIDLE_TIMEOUT=60 # one minute", [30, 60]),
+        ("DECLINATION=0.052 # converted from degrees\nMAX_TILT=0.5 # thirty degrees", [0.052, 0.5]),
+        ("MAX_SPEED\t\t3\nFENCE_RADIUS\t100", [3, 100]),
+        ("Name\tValue\nMAX_SPEED\t\t3\nFENCE_RADIUS\t100", [3, 100]),
+        ("Saved 01-May-26\nMAX_SPEED,3,in the garden", [3]),
+        ("Name,Mine,Default\nMAX_SPEED,3,", [3]),
+        ("Gruppe;Name;Wert;Bemerkung\n;MAX_SPEED;3;", [3]),
+        ("DECLINATION=+0.26 # west of the river", [0.26]),
         ("DECLINATION=-60deg", [-math.pi / 3]),
         ("# midge parameters 1\nFENCE_RADIUS,1.125\nDECLINATION,1.2\n", [1.125, 1.2]),  # as the first release saved it
     ],
 )
 def test_a_number_that_has_one_reading_is_taken(tmp_path, text, values):
     assert list(read(tmp_path, text).values()) == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Rtl alt 30",
+        "Decl 3deg",
+        "Dec -3",
+        "Decl 3°30'",
+        "Rtl alt 30 m for quad 2",
+        "30 rtl alt",
+        "Lipo 14,4V",
+        "Geo off",
+    ],
+)
+def test_a_first_line_that_may_be_a_setting_is_refused(tmp_path, line):
+    with pytest.raises(MidgeError, match=r":1: there is no parameter .*tart a title or a comment with #"):
+        read(tmp_path, f"{line}\nFENCE_RADIUS 100\n")
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["My quad", "Quad 2", "Tuned 2026-05-01", "Tuned 1 May 2026", "F450 build 2", "My 5 inch quad, 4S 1500mAh, v1.2"],
+)
+def test_a_title_may_have_a_date_or_a_numbered_name(tmp_path, title):
+    assert read(tmp_path, f"{title}\nFENCE_RADIUS 100\n") == {"FENCE_RADIUS": 100}
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["45.5N 122.6W", "51°30'N, 0°07'W", "N45.5 W122.6", "Portland, 122.6 W", "lon 3 W", "West Seattle", "west coast"],
+)
+def test_a_place_in_the_west_may_have_an_east_declination(tmp_path, place):
+    assert read(tmp_path, f"DECLINATION=0.26 # {place}") == {"DECLINATION": 0.26}
 
 
 @pytest.mark.parametrize("declination", [0.0, 0.05, 1.125, -3.14])
