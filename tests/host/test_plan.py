@@ -265,6 +265,12 @@ def test_pixels_are_classed_by_the_settings(folder, setting, pixels, kinds):
         ("plan.png", "", np.uint16([254 * 257, 205 * 257])),
         ("plan.png", "negate: 1", np.uint8([1, 50])),
         ("plan.jpg", "", np.uint8([254, 205])),
+        ("plan.webp", "", np.uint8([254, 205])),
+        ("plan.pgm", "", np.uint8([254, 204])),
+        ("plan.pgm", "", np.uint8([254, 206])),
+        ("plan.png", "", np.uint8([230, 229])),
+        ("plan.png", "", np.uint16([254 * 256, 205 * 256])),
+        ("plan.png", "negate: 1", np.uint8([1, 49])),
     ],
 )
 def test_no_path_crosses_the_grey_that_nav2_saves_for_unknown(folder, name, setting, shades):

@@ -23,7 +23,8 @@ _DEFAULTS = {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196, "mode":
 _WHITE = 3 * 0xFFFF  # the sum of three 16-bit channels
 _UNEXPLORED = 205  # the grey that every map saver gives an unknown cell, though nav2's free_thresh of 0.25 passes it
 _SHADES = np.array([_UNEXPLORED, 254, 0, 0], np.uint8)  # of UNKNOWN, FREE, WALL and WINDOW
-_JPEG_BLUR = 24  # levels by which JPEG may move that grey: half the way to free
+_BAND = 24  # levels by which editing or compressing an image may move that grey: half the way to free
+_LOSSY = (".jpg", ".jpeg", ".webp")
 
 
 def ros_files(plan: FloorPlan, stem: str) -> dict[str, bytes]:
@@ -53,8 +54,10 @@ def parse_ros_map(text: str, path: Path) -> FloorPlan:
         occupancy = np.where(levels.round() <= 100, levels.round() / 100, np.nan)
     else:
         levels = 255 - levels if is_negated else levels
-        blur = _JPEG_BLUR if image.suffix.lower() in (".jpg", ".jpeg") else 0.5
-        occupancy = np.where(np.abs(levels - _UNEXPLORED) <= blur, np.nan, (255 - levels) / 255)
+        occupancy = (255 - levels) / 255
+        # A threshold that already leaves that grey out is obeyed: older maps draw thinly seen floor just above it
+        if free > (255 - _UNEXPLORED) / 255 or image.suffix.lower() in _LOSSY:
+            occupancy[np.abs(levels - _UNEXPLORED) <= _BAND] = np.nan
     kinds = np.select([occupancy > occupied, (occupancy < free) | (occupancy == 0)], [WALL, FREE], UNKNOWN)
     return FloorPlan(
         np.where(is_opaque, kinds.astype(np.uint8)[shade], np.uint8(UNKNOWN))[::-1], resolution, (x, y), yaw
