@@ -231,6 +231,8 @@ REFUSALS = [
     (changed(FIRST, FIRST + "\nspin = 1"), "rotor 1's spin is 1; choose clockwise"),
     (changed(FIRST, ""), "rotor 1's position is missing"),
     (changed(FIRST, "position = [125, 125, 0]"), "rotor 1's position has 125; give -3 to 3, in m, not cm or mm"),
+    (changed(FIRST, "position = [0,106066, 0,106066, 0]"), "decimal comma makes two of one: if 0,106066 is one"),
+    ("centre_of_mass = [0, 0, 0,1]\n" + FULL, "decimal comma makes two of one: if 0,1 is one"),
     (changed(FIRST, "position = [0.1, 0.1]"), "rotor 1's position is [0.1, 0.1]; give a list of 3"),
     (changed("lag = 0.05", ""), "rotor 1's lag is missing; give it there, or under [rotor]"),
     (changed("lag = 0.05", "lag = 50"), "rotor.lag has 50; give 0.001 to 1, in s, not ms"),

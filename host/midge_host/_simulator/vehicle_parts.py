@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -38,9 +39,20 @@ class Quantity:
         return float(given)
 
     def check_list(self, key: str, given: object, length: int) -> Any:
+        if isinstance(given, list) and len(given) > length and (pair := _split_number(given)):
+            raise VehicleError(
+                f"{key} is {given!r}; give a list of {length} numbers. "
+                f"A decimal comma makes two of one: if {pair[0]},{pair[1]} is one number, write it with a point"
+            )
         if not isinstance(given, list | tuple | np.ndarray) or len(given) != length:
             raise VehicleError(f"{key} is {given!r}; give a list of {length} numbers, {self.unit}")
         return tuple(self.check(key, number) for number in given)
+
+
+def _split_number(items: list[object]) -> tuple[int, int] | None:
+    """Two neighbours that may be one number with a decimal comma, which is valid TOML inside a list."""
+    pairs = pairwise(items)
+    return next(((a, b) for a, b in pairs if type(a) is int and type(b) is int and b > 0), None)
 
 
 MASS = Quantity(0.005, 150.0, "in kg, not grams")
