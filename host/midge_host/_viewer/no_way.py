@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
 from midge.navigation.explorer import _MOST_STALLS, Explorer
@@ -16,7 +16,7 @@ Cells = NDArray[np.bool_]
 
 # In m.
 _STAND_OFF = 0.13  # that the explorer keeps between the craft and a wall
-_BLOCK_REACH = 0.19  # from a block's centre to the cells that map it
+_BLOCK_REACH = 0.25  # east or north, from a block's centre to the cells that map it
 _GOOD_VIEW = 1.5  # from the craft's rim, within which the sonar too clears what has gone
 
 
@@ -47,21 +47,28 @@ def why_no_way(explorer: Explorer, radius: float) -> str:
 
 
 def place_to_look_from(
-    explorer: Explorer, radius: float, openings: Iterable[Place], mark: Place
+    explorer: Explorer, radius: float, openings: Iterable[Place], walls: NDArray[np.float64], mark: Place
 ) -> tuple[Place, Place] | None:
-    """Of the openings that the map still has closed, the nearest to the mark that can be seen; and from where."""
+    """Of the openings that the map still has closed, the nearest to the mark that can be seen; and from where.
+
+    Openings and walls are the centres of blocks. A cell that a standing wall accounts for closes no opening.
+    """
     plan, craft = _plan_and_craft(explorer)
     is_solid = np.isin(plan.kinds, (WALL, WINDOW))
     is_roomy = (plan.kinds == FREE) & ~_grown(plan, is_solid, radius + 2.0 * _STAND_OFF + plan.cell_size)
     rows, columns = np.nonzero(is_roomy & _reached(plan, ~_grown(plan, is_solid, 0.75 * radius), craft))
-    places, is_closed = plan.centres(columns, rows), _grown(plan, is_solid, _BLOCK_REACH)
+    places, mapped = plan.centres(columns, rows), plan.centres(*np.nonzero(is_solid)[::-1])
     for opening in sorted(openings, key=lambda place: np.hypot(*np.subtract(place, mark))):
-        if len(places) and (cell := plan.cell_at(*opening)) and is_closed[cell[::-1]]:
+        if len(places) and any(not len(_within_reach(walls, cell)) for cell in _within_reach(mapped, opening)):
             distances = np.hypot(*(places - opening).T)
             if distances.min() < radius + _GOOD_VIEW:
                 x, y = places[np.argmin(distances + 0.5 * np.hypot(*(places - craft).T))].tolist()  # on its own side
                 return opening, (x, y)
     return None
+
+
+def _within_reach(places: NDArray[np.float64], centre: ArrayLike) -> NDArray[np.float64]:
+    return np.asarray(places[np.abs(places - np.asarray(centre)).max(axis=1) < _BLOCK_REACH])
 
 
 def _plan_and_craft(explorer: Explorer) -> tuple[FloorPlan, Place]:

@@ -1,7 +1,10 @@
 """Commands an exploring autopilot between its steps, as a ground station would. Places are on its map."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
 
 from midge import signals
 from midge.autopilot import modes
@@ -33,7 +36,9 @@ class Orders:
         self._waiting: Callable[[Autopilot], bool] | None = _explore
         self.goal: Place | None = None
         self._lookout: Place | None = None  # where it has been sent, to see an opening
+        self._opening: Place | None = None  # the one that it is to see
         self._openings: set[Place] = set()  # not yet looked at
+        self._walls: NDArray[np.float64] = np.empty((0, 2))
         self._stopped_at = self._next_try = 0.0  # s
 
     def explore(self) -> None:
@@ -46,9 +51,11 @@ class Orders:
         self._waiting = _go_home if self._flight.now.mode == modes.EXPLORE else None
         self.goal = None
 
-    def note_openings(self, places: Iterable[Place]) -> None:
-        """Where walls have been rubbed out. The craft's map loses them only once its own sensors see that."""
-        self._openings.update(places)
+    def note_walls(self, standing: NDArray[np.float64], built: set[Place], rubbed_out: set[Place]) -> None:
+        """By the centres of their blocks. The craft's map loses a wall only once its own sensors see that."""
+        self._walls, self._openings = standing, (self._openings - built) | rubbed_out
+        if self.goal and self._lookout and self._opening in built:
+            self.go_to(*self.goal)
 
     def errand(self, now: Record) -> str | None:
         """What the craft is doing, where the explorer's task would mislead."""
@@ -92,9 +99,9 @@ class Orders:
         explorer = explorer_of(self._flight.autopilot)
         if self._lookout or (has_route(explorer) and (stopped_for > _REST or not is_stalled(explorer))):
             self.go_to(*mark)
-        elif self._openings and (look := place_to_look_from(explorer, self._radius, self._openings, mark)):
-            opening, self._lookout = look
-            self._openings = {other for other in self._openings if math.dist(other, opening) > _IN_ONE_LOOK}
+        elif self._openings and (look := place_to_look_from(explorer, self._radius, self._openings, self._walls, mark)):
+            self._opening, self._lookout = look
+            self._openings = {other for other in self._openings if math.dist(other, look[0]) > _IN_ONE_LOOK}
             self._waiting = _going_to(*self._lookout)
 
 

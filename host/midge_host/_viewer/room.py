@@ -2,8 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -65,6 +64,7 @@ class RoomExhibit(Exhibit):
         sortie = replace(self._sortie, room=self._sheet.room())
         self._flight = Flight(sortie.world(), sortie.autopilot(), self._on, record_rate=0.0)
         self._built = self._sheet.edition  # the one that stands in the simulator
+        self._standing = self._sheet.blocks != 0  # its solid blocks
         self._orders = Orders(self._flight, sortie.vehicle.radius)
         self._trails, self._health = Trails(), instruments.FilterHealth()
         self._survey = Survey(self._flight.autopilot, self._sheet.start, sortie.vehicle.radius)
@@ -74,8 +74,7 @@ class RoomExhibit(Exhibit):
 
     def _advance(self) -> None:
         if self._built != self._sheet.edition:  # here and not for each stroke, since fetching the world is slow
-            self._flight.world.space.blocks[:] = self._sheet.blocks.tobytes()
-            self._built = self._sheet.edition
+            self._rebuild()
         self._flight.advance(self.PERIOD)
         now = self._flight.now
         self._orders.follow_up(now)
@@ -146,25 +145,25 @@ class RoomExhibit(Exhibit):
     def _craft(self) -> list[float]:
         return self._places(self._flight.now)[0]
 
-    @contextmanager
-    def _redrawing(self) -> Iterator[None]:
-        sheet, was_solid = self._sheet, self._sheet.blocks != 0
-        yield
-        openings = sheet.centres(was_solid & (sheet.blocks == 0)) - sheet.start
-        self._orders.note_openings((x, y) for x, y in openings.tolist())
+    def _rebuild(self) -> None:
+        """The craft can have mapped only what has stood in the simulator, so strokes that cancel out are no news."""
+        sheet, was, now = self._sheet, self._standing, self._sheet.blocks != 0
+        self._flight.world.space.blocks[:] = sheet.blocks.tobytes()
+        self._built, self._standing = sheet.edition, now
+        standing, *changes = (sheet.centres(chosen) - sheet.start for chosen in (now, now & ~was, was & ~now))
+        built, rubbed_out = ({(x, y) for x, y in places.tolist()} for places in changes)
+        self._orders.note_walls(standing, built, rubbed_out)
 
     def _paint(self, message: Message) -> Answer:
         ends = message.numbers("start", 2, _FARTHEST), message.numbers("end", 2, _FARTHEST)
         kind = BRUSHES[message.choice("brush", BRUSHES)]
         if not message.flag("continues", default=False):
             self._sheet.begin_stroke()
-        with self._redrawing():
-            return {"note": self._sheet.paint(*ends, kind, self._craft())}
+        return {"note": self._sheet.paint(*ends, kind, self._craft())}
 
     def _undo(self, message: Message) -> None:
         self._require(lambda: self._sheet.why_no_undo(self._craft()))
-        with self._redrawing():
-            self._sheet.undo()
+        self._sheet.undo()
 
     def _go(self, message: Message) -> None:
         place = message.numbers("place", 2, _FARTHEST)

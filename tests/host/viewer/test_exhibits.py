@@ -236,6 +236,26 @@ def test_a_mark_with_no_way_is_flown_to_once_a_door_is_rubbed_out(tab, block, le
     assert tab.frame()["state"] == "Hovering"
 
 
+@pytest.mark.parametrize("seconds", [0, 1], ids=["paused", "running"])
+@pytest.mark.parametrize("is_redrawn", [True, False], ids=["drawn again", "stub"])
+def test_the_craft_is_not_sent_to_look_at_a_wall_that_stands(tab, is_redrawn, seconds):
+    """A wall is drawn and undone before take-off: across the door, or as a stub on the partition."""
+    tab.load(divided("##      ##" if is_redrawn else "#" * 10))
+    stroke = {"start": [2.375, 0.4], "end": [2.375, 2.6]} if is_redrawn else {"start": [1.9, 2.1], "end": [2.2, 2.1]}
+    tab.do("paint", brush="wall", **stroke)
+    fly(tab, seconds)
+    tab.do("undo")
+    fly(tab, seconds)
+    if is_redrawn:
+        tab.do("paint", brush="wall", **stroke)
+    tab.do("go", place=[3.5, 2.2])
+    states = []
+    while sum(state.startswith("No way") for state in states) < 50 and len(states) < 900:
+        tab.do("step")
+        states.append(tab.frame()["state"])
+    assert states[-1].startswith("No way") and not any("rubbed out" in state for state in states)
+
+
 def test_the_share_that_is_mapped_is_of_the_room_as_it_now_stands(tab):
     assert tab.frame()["mapped"] == {"floor": 0.0, "walls": 0.0}
     tab.load(divided("#" * 10))
