@@ -55,7 +55,6 @@ def test_state_is_kept_between_steps_and_can_be_changed_in_a_pause(name, tmp_pat
             return struct.unpack("<i", outbox)[0]
 
         assert [add(1), add(10), add(-2)] == [600, 660, 360]  # 10 is a line feed
-        assert till.total == (360 if name == "cpython" else 0)
         inbox[0] = 7
         session.pause()
         assert (till.total, till.count, inbox[0]) == (360, 3, 7)
@@ -73,3 +72,50 @@ def test_state_is_kept_between_steps_and_can_be_changed_in_a_pause(name, tmp_pat
         300: 1150,
         400: 1151,
     }
+
+
+SCALES = """
+    from midge.subset import Floats, floats, tick
+
+    class Scales:
+        weights: Floats
+        tare: int = 0
+
+        def __init__(self) -> None:
+            self.weights = floats(1)
+
+        @tick
+        def step(self, inbox: bytearray, outbox: bytearray) -> None:
+            outbox[0] = int(self.weights[0]) + self.tare
+"""
+
+
+@pytest.fixture
+def weighing(tmp_path):
+    modules = HostModules(Sources([write(tmp_path, scales=SCALES)]))
+    scales, outbox = modules.get("scales").Scales(), bytearray(1)
+    with closing(Session(start("native", modules), scales.step, bytearray(1), outbox)) as session:
+        yield session, scales, outbox
+
+
+def test_a_buffer_that_ticks_only_read_and_a_default_may_be_changed_without_a_pause(weighing):
+    session, scales, outbox = weighing
+    weights, cls = scales.weights, type(scales)
+
+    def weigh():
+        session.refresh()
+        with session.stepping() as step:
+            step()
+        return outbox[0]
+
+    assert weigh() == 0
+    weights[0] = 5.0
+    assert weigh() == 5
+    cls.tare = 2
+    assert weigh() == 7
+
+
+def test_an_object_cannot_be_used_in_the_middle_of_stepping(weighing):
+    session, scales, _ = weighing
+    with session.stepping(), pytest.raises(MidgeError, match="middle of a step"):
+        scales.tare = 1

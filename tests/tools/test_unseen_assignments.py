@@ -6,7 +6,6 @@ import pytest
 
 from compiled import build_for_unix, micropython, needs_firmware, needs_unix_port, write
 from midge.autopilot.autopilot import Autopilot
-from midge.numerics.spatial import Vector3
 from midge_host import Flight, Runtime, Vehicle, make_world
 from midge_host._runtimes import backends
 from midge_tools._compiler.diagnostics import SubsetError
@@ -320,13 +319,3 @@ def test_a_flight_does_not_fly_the_stock_controller_in_place_of_the_one_assigned
             with pytest.raises(AttributeError, match=r"Controller\.track_rates is compiled in"):
                 flight.advance(2.0)
             del autopilot.controller.track_rates
-
-
-def test_a_change_through_a_reference_kept_during_a_flight_is_not_lost():
-    vehicle = Vehicle.load("default")
-    world = make_world(vehicle, seed=1)
-    with Flight(world, Autopilot(vehicle.airframe()), on="native") as flight:
-        flight.advance(0.1)
-        world.body.position = Vector3(0.0, 0.0, 100.0)
-        flight.advance(2.0)
-        assert flight.now.truth.position[2] > 50.0

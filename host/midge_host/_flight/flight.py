@@ -14,7 +14,7 @@ from midge.autopilot.autopilot import Autopilot
 from midge.navigation.explorer import Explorer
 from midge.signals import Sticks
 from midge_host._flight import world_harness
-from midge_host._flight.computer import FlightComputer
+from midge_host._flight.computer import FlightComputer, autopilot_modules
 from midge_host._flight.readings_wire import READINGS_SIZE
 from midge_host._flight.records import READINGS, TELEMETRY, TRUTH, Record, sample_type
 from midge_host._runtimes import backends
@@ -61,7 +61,7 @@ class Flight:
         self._to_world = bytearray(world_harness.PULSES_OFFSET + 4 * rotors)
         self._from_world = bytearray(READINGS.itemsize + TRUTH.itemsize)
         self._harness.report(self._from_world)
-        self._session = Session(_world_backend(), self._harness.step, self._to_world, self._from_world)
+        self._session = Session(_world_backend(on), self._harness.step, self._to_world, self._from_world)
         self._computer = self._make_computer(autopilot, on)
         self._samples.append(self._sample())
 
@@ -75,8 +75,10 @@ class Flight:
         self.close()
 
     def close(self) -> None:
-        self._session.close()
-        self._computer.close()
+        try:
+            self._session.close()
+        finally:
+            self._computer.close()
 
     @property
     def time(self) -> float:
@@ -115,7 +117,7 @@ class Flight:
         struct.pack_into(world_harness.STICKS_FORMAT, self._to_world, 0, 1, *axes)
 
     def run(self, seconds: float, until: Callable[[Record], object] | None = None) -> bool:
-        """Like `advance`, but then fetches the world and the autopilot, so that your own references are up to date."""
+        """Like `advance`, but then fetches the world and the autopilot, so that kept buffers are up to date."""
         was_met = self.advance(seconds, until)
         self._session.pause()
         self._computer._session.pause()
@@ -124,7 +126,7 @@ class Flight:
     def advance(self, seconds: float, until: Callable[[Record], object] | None = None) -> bool:
         """Fly that long, or until the condition holds of `now`, which is tested at 50 Hz. Returns whether it did.
 
-        The world and the autopilot stay on their runtimes, so reach them only through `world` and `autopilot`.
+        The world and the autopilot stay on their runtimes until they are next used.
         """
         if not 0.0 <= seconds < math.inf:
             raise MidgeError(f"a flight's time must be finite and not negative, not {seconds!r}")
@@ -140,7 +142,7 @@ class Flight:
         return False
 
     def _refresh(self) -> None:
-        """Take in what has been assigned through a kept reference."""
+        """Take in what has been assigned without a fetch: to a buffer, a @value or a class."""
         self._session.refresh()
         self._computer._session.refresh()
 
@@ -167,5 +169,7 @@ def _world_modules() -> HostModules:
     return HostModules(simulator_program(Path(world_harness.__file__)).sources)
 
 
-def _world_backend() -> Backend:
-    return backends.native(simulator_program(Path(world_harness.__file__)), _world_modules(), FLOAT_SIZE)
+def _world_backend(on: On) -> Backend:
+    """An interpreted autopilot sees what is replaced in its modules, though the world has some of them compiled in."""
+    exempt = autopilot_modules().sources.modules if on == "cpython" else ()
+    return backends.native(simulator_program(Path(world_harness.__file__)), _world_modules(), FLOAT_SIZE, exempt)

@@ -1,7 +1,7 @@
 """Starts each runtime on a checked program."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -34,10 +34,10 @@ def _built_files(program: CheckedProgram, chip_name: str) -> dict[str, bytes]:
     return build(program, CHIPS[chip_name]).files
 
 
-def native(program: CheckedProgram, modules: HostModules, float_size: int = 4) -> Backend:
+def native(program: CheckedProgram, modules: HostModules, float_size: int = 4, exempt: Container[str] = ()) -> Backend:
     layout = Layout(struct.calcsize("P"), float_size)
     linkage = Linkage(program, modules, layout)
-    return Guarded(Direct(linkage, HostLibrary(_library(program, layout))), linkage)
+    return Guarded(Direct(linkage, HostLibrary(_library(program, layout))), linkage, exempt)
 
 
 def emulated_core(program: CheckedProgram, modules: HostModules) -> Backend:

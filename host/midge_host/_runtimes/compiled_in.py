@@ -1,7 +1,7 @@
 """Finds the assignments on CPython that compiled code would never see. On a board, the image refuses them."""
 
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, ModuleType
@@ -17,39 +17,46 @@ from midge_tools._compiler.sources import Module
 _KNOWN_MODULES = ("builtins", "math", "struct")
 
 
-def refusal(owner: str, name: str) -> AttributeError:
+def refusal(owner: Module | Class, name: str) -> AttributeError:
+    is_simulator = _home(owner).startswith("midge_host.")  # which is compiled whatever the runtime
     return AttributeError(
-        f"{owner}.{name} is compiled in, so ticks would not see what was assigned to it; "
-        "change the source, keep what varies in a field, or run on cpython"
+        f"{owner.name}.{name} is compiled in, so ticks would not see what was assigned to it; "
+        + (
+            "set a field instead"
+            if is_simulator
+            else "change the source, keep what varies in a field, or run on cpython"
+        )
     )
 
 
 class CompiledIn:
-    def __init__(self, code: ir.Program, modules: HostModules) -> None:
-        self._code = code
+    def __init__(self, code: ir.Program, modules: HostModules, exempt: Container[str]) -> None:
+        self._owners = {owner: names for owner, names in code.compiled_in.items() if _home(owner) not in exempt}
         self._modules = modules
         self._values = {cls.full_name for cls in code.compiled_in if isinstance(cls, Class) and cls.kind == "value"}
         self._checked: Snapshot | None = None
         self._unloaded: set[str] = set()
 
-    def check(self) -> None:
-        """Raises AttributeError."""
-        if not self._checked or self._checked.has_changed() or any(map(self._modules.if_loaded, self._unloaded)):
-            self._checked, self._unloaded = None, set()
-            self._checked = Snapshot(self._check_each())
+    def check(self) -> bool:
+        """Raises AttributeError. Says whether anything else, such as a field's default, may have been assigned."""
+        if self._checked and not self._checked.has_changed() and not any(map(self._modules.if_loaded, self._unloaded)):
+            return False
+        self._checked, self._unloaded = None, set()
+        self._checked = Snapshot(self._check_each())
+        return True
 
     def _check_each(self) -> list[Mapping[str, object]]:
         """Gives the namespaces that it looked in."""
         spaces: list[Mapping[str, object]] = []
-        for owner, names in self._code.compiled_in.items():
-            home = owner.name if isinstance(owner, Module) else owner.module.name
+        for owner, names in self._owners.items():
+            home = _home(owner)
             if (module := self._modules.if_loaded(home)) is None:
                 self._unloaded.add(home)
             host = getattr(module, owner.name, None) if isinstance(owner, Class) else module
             if host is not None:
                 spaces.append(vars(host))
                 if name := next(self._changed(owner, host, names, spaces), None):
-                    raise refusal(owner.name, name)
+                    raise refusal(owner, name)
         return spaces
 
     def _changed(
@@ -99,6 +106,10 @@ class CompiledIn:
             is_alike = _full_name(type(found)) == _full_name(type(wanted)) and fields.keys() == others.keys()
             return is_alike and all(self._is_same(fields[name], others[name], spaces) for name in fields)
         return wanted is not ir.ABSENT or found is ir.ABSENT or isinstance(found, ModuleType)
+
+
+def _home(owner: Module | Class) -> str:
+    return owner.name if isinstance(owner, Module) else owner.module.name
 
 
 def _origin(function: object) -> tuple[Path, str, int] | None:

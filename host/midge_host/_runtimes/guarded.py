@@ -1,8 +1,7 @@
 """Wraps a compiled runtime, so that whatever is assigned on CPython either reaches the ticks or raises."""
 
 from array import array
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Container, Iterable
 from inspect import getattr_static
 from types import MethodType
 from typing import Any
@@ -13,14 +12,18 @@ from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.snapshot import Snapshot
 from midge_host._runtimes.wire import attribute
 from midge_tools._compiler.definitions import Class
+from midge_tools._errors import MidgeError
 
 
 class Guarded:
-    def __init__(self, backend: Backend, linkage: Linkage) -> None:
+    def __init__(self, backend: Backend, linkage: Linkage, exempt: Container[str] = ()) -> None:
+        """exempt: the modules whose constants, functions and classes may be replaced, for other code's sake."""
         self._backend = backend
         self._linkage = linkage
-        self._compiled_in = CompiledIn(linkage.code, linkage.modules)
-        self._classes = {cls.full_name: cls for cls in linkage.code.compiled_in if isinstance(cls, Class)}
+        self._compiled_in = CompiledIn(linkage.code, linkage.modules, exempt)
+        self._classes = {
+            cls.full_name: cls for cls in [*linkage.code.compiled_in, *linkage.code.records] if isinstance(cls, Class)
+        }
 
     def run(self, job: Job) -> Outcome:
         self._check(job)
@@ -28,19 +31,23 @@ class Guarded:
 
     def hold(self, job: Job) -> Stay:
         _, inbox, outbox = job.mailboxes()
-        objects = [item for item in self._check(job) if item is not inbox and item is not outbox]
-        return Held(self._backend.hold(job), objects, self._compiled_in)
+        found = self._check(job)
+        instances, values = (
+            [item for item, cls in found if cls and cls.kind == kind] for kind in ("instance", "value")
+        )
+        buffers = [item for item, cls in found if not cls and item is not inbox and item is not outbox]
+        return Held(self._backend.hold(job), instances, values, buffers, self._compiled_in)
 
     def close(self) -> None:
         self._backend.close()
 
-    def _check(self, job: Job) -> list[Any]:
-        """Raises AttributeError. Gives the instances, @values and buffers that the job leads to."""
+    def _check(self, job: Job) -> list[tuple[object, Class | None]]:
+        """Raises AttributeError. Gives the instances, @values and buffers that the job leads to, with their classes."""
         linkage = self._linkage
         entry = linkage.code.entries[linkage.entry_index(job)]
         shared = [getattr(*linkage.global_place(slot), None) for slot in linkage.shared_by(entry)]
         self._compiled_in.check()
-        found: dict[int, object] = {}
+        found: dict[int, tuple[object, Class | None]] = {}
         pending = [*job.arguments.values(), *shared]
         for item in pending:  # which grows
             if isinstance(item, tuple):
@@ -48,16 +55,16 @@ class Guarded:
             elif id(item) not in found and not isinstance(item, int | float):
                 cls = self._classes.get(f"{type(item).__module__}.{type(item).__name__}")
                 if cls or isinstance(item, array | bytearray):
-                    found[id(item)] = item
+                    found[id(item)] = item, cls
                     pending += self._fields(cls, item) if cls else ()
         return list(found.values())
 
     def _fields(self, cls: Class, item: object) -> Iterable[object]:
         code, own = self._linkage.code, getattr(item, "__dict__", {})
-        for name in code.compiled_in[cls] if own else ():
+        for name in code.compiled_in.get(cls, ()) if own else ():
             key = attribute(type(item), name)
             if key in own and not name.endswith("__") and not _is_inherited(item, key):
-                raise refusal(cls.name, name)
+                raise refusal(cls, name)
         if cls.kind == "value":
             return own.values()
         return (getattr(item, attribute(type(item), slot.name), None) for slot in code.records.get(cls, []))
@@ -71,23 +78,52 @@ def _is_inherited(item: object, name: str) -> bool:
 
 
 class Held:
-    """A stay. A reference that was kept meanwhile leads to old objects, but no change made through it is lost."""
+    """A stay. Its `instances` are out of date here until it ends, so its session must let nothing use them.
 
-    def __init__(self, stay: Stay, objects: list[Any], compiled_in: CompiledIn) -> None:
+    A buffer cannot be made to tell of a use, and ticks never change a @value, so those two are compared with copies.
+    """
+
+    def __init__(
+        self, stay: Stay, instances: list[object], values: list[object], buffers: list[Any], compiled_in: CompiledIn
+    ) -> None:
+        self.instances = instances
+        self.is_stepping = False
         self._stay = stay
         self._compiled_in = compiled_in
-        buffers = (item for item in objects if isinstance(item, array | bytearray))
-        self._as_sent = Snapshot((vars(item) for item in objects if hasattr(item, "__dict__")), buffers)
+        self._values = Snapshot(getattr(value, "__dict__", {}) for value in values)
+        self._buffers = buffers
+        self._as_sent = list(map(bytes, buffers))
 
     def is_outdated(self) -> bool:
-        self._compiled_in.check()
-        return self._as_sent.has_changed()
+        """Whether the runtime lacks something that has been assigned here. Raises if that is compiled in."""
+        is_class_changed = self._compiled_in.check()
+        return is_class_changed or self._values.has_changed() or list(map(bytes, self._buffers)) != self._as_sent
 
-    def stepping(self) -> AbstractContextManager[Callable[[], None]]:
-        return self._stay.stepping()
+    def stepping(self) -> "Held":
+        return self
+
+    def __enter__(self) -> Callable[[], None]:
+        self._span = self._stay.stepping()
+        step = self._span.__enter__()
+        self.is_stepping = True
+        return step
+
+    def __exit__(self, *exception: Any) -> None:
+        self.is_stepping = False
+        self._span.__exit__(*exception)
 
     def end(self) -> None:
-        changes = self._as_sent.changes()
+        """A write to a buffer stands only if ticks left that buffer alone, since else it rests on old contents."""
+        pairs = zip(self._buffers, self._as_sent, strict=True)
+        written = [(buffer, sent, buffer[:]) for buffer, sent in pairs if bytes(buffer) != sent]
+        for buffer, sent, _ in written:
+            buffer[:] = array(buffer.typecode, sent) if isinstance(buffer, array) else sent
         self._stay.end()
-        for holder, key, value in changes:
-            holder[key] = value
+        standing = [(buffer, items) for buffer, sent, items in written if bytes(buffer) == sent]
+        for buffer, items in standing:
+            buffer[:] = items
+        if len(standing) < len(written):
+            raise MidgeError(
+                "a buffer was written through a reference that was kept while ticks changed it, so the write was "
+                "dropped; reach it through flight.autopilot or flight.world each time"
+            )
