@@ -56,6 +56,16 @@ def test_the_interpreter_cannot_pass_a_float_an_int_that_it_would_round(runtime)
         runtime.run(mixing.into_parameter, 0.0, inputs={"n": [1, 123456789]})
 
 
+def test_an_int_among_floats_in_an_input_is_not_rounded(runtime):
+    mixing = runtime.module("mixing")
+    for n in (123456789, np.int64(123456789), 2**53 + 1):
+        with pytest.raises(OverflowError, match="input n"):
+            runtime.run(mixing.into_parameter, 0.0, inputs={"n": [n, 0.5]})
+    given = [125_000_000, 0.5, 123456789.0]
+    traces = runtime.run(mixing.into_parameter, 0.0, inputs={"n": given}, outputs=["return"])
+    assert traces["return"].tolist() == [125_000_000, 0.5, 123456792]
+
+
 def test_an_int_that_only_meets_arithmetic_is_rounded(runtime):
     tick, out = runtime.module("mixing").rounding, floats(3)
     runtime.call(tick, 123456789, 123456789, out)

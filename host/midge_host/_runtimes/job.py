@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 RESULT = "return"  # the path of what the tick returns
 
-Rows = NDArray[Any]  # one row a tick, one column a number
+Rows = NDArray[Any]  # one row a tick, one column a number. An input that mixes large ints with floats holds objects
 
 
 @dataclass(frozen=True)
@@ -86,12 +86,24 @@ def make_job(
     counts = {len(values) for values in rows.values()} or {1}
     if len(counts) > 1 or 0 in counts:
         raise ValueError("the inputs must have the same number of rows, and at least one")
-    rows = {path: values.reshape(len(values), -1) for path, values in rows.items()}
+    rows = {path: _with_large_ints(values, inputs[path]).reshape(len(values), -1) for path, values in rows.items()}
     job = Job(function, dict(bound.arguments), rows, list(outputs), counts.pop(), repeat)
     for path, values in rows.items():
         if (width := len(numbers_in(job.at(path)))) != values.shape[1]:
             raise ValueError(f"{path} holds {width} numbers, but each row of its input has {values.shape[1]}")
     return job
+
+
+def _with_large_ints(rows: Rows, given: ArrayLike) -> Rows:
+    """NumPy makes floats of the ints that a list has among floats. Keep those that a 32-bit float may round."""
+    if rows.dtype.kind != "f" or isinstance(given, np.ndarray) or not (is_large := abs(rows) > 2.0**24).any():
+        return rows
+    exact = np.asarray(given, object)
+    ints = [at for at in zip(*is_large.nonzero(), strict=True) if isinstance(exact[at], int | np.integer)]
+    rows = rows.astype(object) if ints else rows
+    for at in ints:
+        rows[at] = int(exact[at])
+    return rows
 
 
 def numbers_in(value: object) -> list[float]:

@@ -45,13 +45,16 @@ class Port:
     def encode(self, rows: Rows) -> list[Rows]:
         """Each column as its compiled type, refusing what that would change, but for a float's rounding."""
         columns = []
-        for values, column in zip(rows.T, self.columns, strict=True):
+        for given, column in zip(rows.T, self.columns, strict=True):
+            values = given.astype(float) if given.dtype == object else given
             with np.errstate(all="ignore"):
                 columns.append(values.astype(column.code))
             if column.code not in "fd" and not np.array_equal(columns[-1], values):
                 raise ValueError(f"the input {self.path} has a number that does not fit {self.type}")
-            if values.dtype.kind in "iu" and not self.may_round and columns[-1].tolist() != values.tolist():
-                raise OverflowError(f"the input {self.path}: {INEXACT}")
+            if given.dtype.kind in "iuO" and not self.may_round:
+                pairs = zip(given.tolist(), columns[-1].tolist(), strict=True)
+                if any(isinstance(number, int) and number != converted for number, converted in pairs):
+                    raise OverflowError(f"the input {self.path}: {INEXACT}")
         return columns
 
     def decode(self, columns: list[Rows], count: int) -> Rows:
@@ -166,6 +169,8 @@ def with_uncompiled(job: Job, outputs: dict[str, Rows]) -> dict[str, Rows]:
     """Add the outputs that no tick touches, and so never change."""
 
     def unchanging(path: str) -> Any:
-        return job.inputs[path] if path in job.inputs else np.tile(numbers_in(job.at(path)), (job.count, 1))
+        if path not in job.inputs:
+            return np.tile(numbers_in(job.at(path)), (job.count, 1))
+        return job.inputs[path].astype(float) if job.inputs[path].dtype == object else job.inputs[path]
 
     return {path: outputs[path] if path in outputs else unchanging(path) for path in job.outputs}
