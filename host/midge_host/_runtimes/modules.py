@@ -3,16 +3,33 @@
 import importlib
 import sys
 import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
+from weakref import WeakKeyDictionary
 
-from midge_tools._compiler.sources import Module, Sources
+from midge_tools._compiler.sources import Module, Sources, imported_names
 from midge_tools._errors import MidgeError
 
 _ONLY_ON_A_BOARD = {
     "micropython": "; objects are made on CPython, so import const from midge.subset",
     "machine": "; objects are made on CPython, so keep the ticks in a module that does not import it",
 }
+
+
+@dataclass(frozen=True)
+class _Edition:
+    """What a loaded module was made from, going by the first program that met it."""
+
+    spec: object  # which a reload replaces
+    texts: dict[str, str]  # its own, and those of the modules that it imports
+    is_users: bool  # who imported it, and so may hold it
+
+
+_editions: WeakKeyDictionary[ModuleType, _Edition] = WeakKeyDictionary()
 
 
 class HostModules:
@@ -34,14 +51,46 @@ class HostModules:
         is_ours = name in self._loaded or (name in sys.modules and not _is_taken(self.sources.modules[name]))
         return self.get(name) if is_ours else None
 
-    def _import(self, name: str) -> ModuleType:
+    def renew(self) -> None:
+        """Let go of what an earlier program loaded from files that have since been edited.
+
+        An earlier runtime that is still open keeps its own copies. The user's imports are reloaded in place.
+        """
+        own = self._own
+        loaded = {name: one for name, one in list(sys.modules.items()) if name in own and not _is_taken(own[name])}
+        for name, module in loaded.items():
+            self._note(name, module, is_users=True)
+        edited = {name for name, module in loaded.items() if _editions[module].texts != self._texts(name)}
+        stale = {name: module for name, module in loaded.items() if edited.intersection(self._texts(name))}
+        for name in edited:
+            with suppress(OSError):  # Python's cache misses an edit of the same length within a second
+                Path(cache_from_source(str(loaded[name].__file__))).unlink()
+        for name in (name for name, module in stale.items() if not _editions[module].is_users):
+            package, _, last = name.rpartition(".")
+            if getattr(sys.modules.get(package), last, None) is sys.modules.pop(name):
+                delattr(sys.modules[package], last)
+        for name in (name for name in stale if name in sys.modules):  # each is after those that it imports
+            self._import(name, stale[name])
+
+    def _note(self, name: str, module: ModuleType, is_users: bool) -> None:
+        if module not in _editions or _editions[module].spec is not module.__spec__:
+            _editions[module] = _Edition(module.__spec__, self._texts(name), is_users)
+
+    def _texts(self, name: str) -> dict[str, str]:
+        found = [name]
+        for module in map(self._own.__getitem__, found):  # which grows
+            found += _imports(module).intersection(self._own).difference(found)
+        return {one: self._own[one].text for one in found}
+
+    def _import(self, name: str, outdated: ModuleType | None = None) -> ModuleType:
         others = {key: sys.modules.pop(key) for key, module in self._own.items() if _is_taken(module)}
         search_path = list(sys.path)
         sys.path[:0] = map(str, self.sources.roots)
         sys.modules.update(self._loaded)
+        before = set(sys.modules)
         importlib.invalidate_caches()
         try:
-            return importlib.import_module(name)
+            return importlib.reload(outdated) if outdated else importlib.import_module(name)
         except Exception as error:
             path = self.sources.modules[name].path
             advice = _ONLY_ON_A_BOARD.get(getattr(error, "name", "") if isinstance(error, ImportError) else "", "")
@@ -50,6 +99,9 @@ class HostModules:
             ) from error
         finally:
             self._loaded |= {key: sys.modules[key] for key in self._own if key in sys.modules}
+            for key, module in self._loaded.items():
+                if key in self._own:
+                    self._note(key, module, is_users=key in before)
             sys.modules.update(others)
             sys.path[:] = search_path
 
@@ -63,6 +115,11 @@ def place_of(error: BaseException, sources: Sources) -> str | None:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+@lru_cache(512)
+def _imports(module: Module) -> frozenset[str]:
+    return frozenset(imported_names(module, module.nodes))
 
 
 def _is_taken(module: Module) -> bool:

@@ -60,6 +60,7 @@ class Runtime:
     def __init__(self, name: str | PathLike[str], *files: str | PathLike[str] | ModuleType) -> None:
         paths = [Path(file.__file__ or "") if isinstance(file, ModuleType) else Path(file) for file in files]
         self._modules = HostModules(Sources(paths or flight_stack_files()))
+        self._modules.renew()
         self._backend = start(str(name), self._modules)
 
     def __enter__(self) -> Self:
