@@ -22,6 +22,7 @@ _CLEARANCE = 0.4  # m, by a ranger
 _LOWEST_CROSSING = 1.5  # m above home, with no ranger
 _DRIFT = 1.0  # m by which the altitude may then be wrong
 _FLOW_RATE = 4.0  # m/s for each m of clearance: a faster floor would outrun a flow camera
+_FLARE = 1.0  # m/s of descent, beyond the landing speed, for each m of clearance
 _CRAWL = 1.0  # m/s, which is always allowed
 
 
@@ -78,7 +79,9 @@ class Course:
             heading = atan2(way.y, way.x)
         if not isnan(heading):
             yaw_rate += within(_TURN_GAIN * wrap_angle(heading - trajectory.setpoint.heading), _TURNING)
-        trajectory.fly(level_within(velocity, max(_FLOW_RATE * clearance, _CRAWL)), yaw_rate, state)
+        climb = max(velocity.z, -self._tuning.landing_speed - max(clearance - _CLEARANCE, 0.0) * _FLARE)
+        velocity = level_within(Vector3(velocity.x, velocity.y, climb), max(_FLOW_RATE * clearance, _CRAWL))
+        trajectory.fly(velocity, yaw_rate, state)
 
     def _above_ground(self, home: Vector3, is_far: bool, state: State) -> tuple[float, float]:
         """The lowest altitude to fly at, and the m that are surely clear below the craft."""
