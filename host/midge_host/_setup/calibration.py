@@ -19,6 +19,7 @@ SIDES = {
     "upside down": (0, 0, -1),
 }
 _TRIES = 3
+_STILL_TIME = 4.0  # s, over which an accelerometer's 400 µg/√Hz of noise averages to 0.002 m/s²
 _NEARLY = np.cos(np.radians(30.0))
 _COMPASS_TIME = 120  # s at most
 _COMPASS_STRIDE = 4  # s
@@ -39,7 +40,7 @@ def at_rest(bench: Bench, side: str, seconds: float) -> Recording:
 
 def gyroscope(bench: Bench) -> dict[str, float]:
     bench.require("imu")
-    return _named("CAL_GYRO_OFF_", at_rest(bench, "level", 4.0).gyroscope.mean(axis=0))
+    return _named("CAL_GYRO_OFF_", at_rest(bench, "level", _STILL_TIME).gyroscope.mean(axis=0))
 
 
 def accelerometer(bench: Bench) -> dict[str, float]:
@@ -75,7 +76,7 @@ def compass(bench: Bench) -> dict[str, float]:
 
 def _force_on(bench: Bench, side: str) -> Numbers:
     for _ in range(_TRIES):
-        force: Numbers = at_rest(bench, side, 1.5).accelerometer.mean(axis=0)
+        force: Numbers = at_rest(bench, side, _STILL_TIME).accelerometer.mean(axis=0)
         if force @ SIDES[side] > _NEARLY * np.linalg.norm(force):
             return force
         click.echo(f"The accelerometer does not find it {side}.")

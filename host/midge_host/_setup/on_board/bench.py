@@ -34,7 +34,8 @@ def fit(role: str) -> None:
 
 
 def poll() -> None:
-    sleep_ms(3)
+    """Slow parts count their polls. An IMU alone is read at 1 kHz, so that a mean of its readings misses none."""
+    sleep_ms(1 if list(parts) == ["imu"] else 3)
     for role, part in parts.items():
         try:
             part.poll(readings)
