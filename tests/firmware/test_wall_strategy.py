@@ -8,6 +8,7 @@ import pytest
 
 from compiled import build_for_unix, micropython, needs_unix_port, write
 from midge.navigation._breadcrumbs import Breadcrumbs
+from midge.navigation._lookout import Lookout
 from midge.numerics.spatial import Vector2
 from midge_host._flight.debrief import fly_and_debrief
 from midge_host._flight.flight import Flight
@@ -85,6 +86,17 @@ def test_goes_home_after_one_lap_with_the_wall_on_its_left():
     assert outcome == "explored"
     assert passes(track, (0.8, 0.8), (3.2, 0.8), (3.2, 2.2), (0.8, 2.2))
     assert -2.1 < laps(track, (2.0, 1.5)) < -0.9  # with the ways to the wall and home
+
+
+@pytest.mark.parametrize("side", [1.0, -1.0])
+def test_a_door_keeps_its_width_through_a_sidestep(side):
+    """Its jambs are 0.5 m ahead, and 0.15 m to one side and 0.85 m to the other of where the sweep was made."""
+    lookout = Lookout()
+    lookout.sweeping = False
+    lookout.note_laser(math.hypot(0.5, 0.15), side * math.atan2(0.15, 0.5))
+    lookout.move(0.0, 0.0, -side * 0.25)
+    lookout.note_laser(math.hypot(0.5, 0.6), -side * math.atan2(0.6, 0.5))
+    assert lookout.space_left + lookout.space_right == pytest.approx(1.0)
 
 
 def test_passes_a_door_of_1_m_in_a_glass_partition():

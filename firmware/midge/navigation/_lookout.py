@@ -139,6 +139,6 @@ class Lookout:
             self.free_run = min(self.free_run, along)
         if along > -self.half_width:
             if left > 0.0:
-                self.space_left = min(self.space_left, left)
+                self.space_left = min(self.space_left, left + self.aside)
             else:
-                self.space_right = min(self.space_right, -left)
+                self.space_right = min(self.space_right, -left - self.aside)
