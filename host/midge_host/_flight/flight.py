@@ -131,6 +131,9 @@ class Flight:
         if not 0.0 <= seconds < math.inf:
             raise MidgeError(f"a flight's time must be finite and not negative, not {seconds!r}")
         self._refresh()
+        return self._fly(seconds, until)
+
+    def _fly(self, seconds: float, until: Callable[[Record], object] | None = None) -> bool:
         end = self._steps + round(seconds * RATE)
         periods = [period for period in (self._record_steps, _WATCH_STEPS if until else 0) if period]
         while self._steps < end:

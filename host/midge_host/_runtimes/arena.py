@@ -84,6 +84,8 @@ class Arena:
                 buffer[:] = array(buffer.typecode, array(code, after)) if isinstance(buffer, array) else after
 
     def encode(self, type_: t.Type, value: Any, name: str) -> bytes:
+        if type_ is t.FLOAT and type(value) is float:  # most of what is moved, so it skips the search
+            return array(self._linkage.element_code(type_), [value]).tobytes()
         option = next((member for member in t.members(type_) if self._fits(member, value)), None)
         if option is None:
             raise TypeError(f"{name}: expected {type_}, got {type(value).__name__}")

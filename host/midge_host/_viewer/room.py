@@ -38,7 +38,8 @@ class RoomExhibit(Exhibit):
         super().__init__(speed=1.0, is_running=False)
         assert sortie.room
         self._sortie, self._on = replace(sortie, seconds=_UNLIMITED), on
-        self._sheet = Sheet(sortie.room, name, sortie.vehicle.radius)
+        self._radius = sortie.vehicle.radius
+        self._sheet = Sheet(sortie.room, name, self._radius)
         self._refusals: dict[str, Check] = {}  # each that has been given, so that a page can tell when it has ended
         self._begin()
         self.commands |= {
@@ -65,9 +66,9 @@ class RoomExhibit(Exhibit):
         self._flight = Flight(sortie.world(), sortie.autopilot(), self._on, record_rate=0.0)
         self._built = self._sheet.edition  # the one that stands in the simulator
         self._standing = self._sheet.blocks != 0  # its solid blocks
-        self._orders = Orders(self._flight, sortie.vehicle.radius)
+        self._orders = Orders(self._flight, self._radius)
         self._trails, self._health = Trails(), instruments.FilterHealth()
-        self._survey = Survey(self._flight.autopilot, self._sheet.start, sortie.vehicle.radius)
+        self._survey = Survey(self._flight.autopilot, self._sheet.start, self._radius)
         self._surveys, self._scorings = Ration(period=0.1, share=0.2), Ration(period=0.5, share=0.05)
         self._surveyed_at = 0.0  # s of the flight
         self._scored = 0, 0  # the editions of the sheet and the map
@@ -75,7 +76,7 @@ class RoomExhibit(Exhibit):
     def _advance(self) -> None:
         if self._built != self._sheet.edition:  # here and not for each stroke, since fetching the world is slow
             self._rebuild()
-        self._flight.advance(self.PERIOD)
+        self._flight._fly(self.PERIOD)  # all changes here follow a fetch, so `advance`'s slow look is not needed
         now = self._flight.now
         self._orders.follow_up(now)
         self._trails.follow(*self._places(now))
@@ -89,7 +90,7 @@ class RoomExhibit(Exhibit):
         true, believed = self._places(now)
         frame: Answer = {
             "time": now.t,
-            "radius": self._sortie.vehicle.radius,
+            "radius": self._radius,
             "true": [*true, Quaternion(*now.truth.attitude.tolist()).euler()[2]],
             "believed": [*believed, now.map_pose[2]],
             "height": now.truth.position[2],
@@ -198,5 +199,5 @@ class RoomExhibit(Exhibit):
         name = message.text("name")
         room = decode_room(io.BytesIO(message.data("data")), name)
         replace(self._sortie, room=room).world()  # refuses a start too near a wall, while the old room still stands
-        self._sheet, self.is_running = Sheet(room, name, self._sortie.vehicle.radius), False
+        self._sheet, self.is_running = Sheet(room, name, self._radius), False
         self.start_again()
