@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageDraw
 
 from midge.navigation.explorer import _MOST_STALLS, Explorer
 from midge.navigation.grid import FREE, WALL, WINDOW
@@ -93,9 +92,15 @@ def _grown(plan: FloorPlan, cells: Cells, distance: float) -> Cells:
 
 
 def _reached(plan: FloorPlan, is_open: Cells, start: Place) -> Cells:
-    """The open cells that are joined to that place's."""
-    image = Image.fromarray(is_open.astype(np.uint8)).copy()  # the array's own image cannot be written
+    """The open cells that are joined to that place's. Whole runs are taken at once, since each frame may ask."""
+    reached: Cells = np.zeros_like(is_open)
     if cell := plan.cell_at(*start):
-        image.putpixel(cell, 1)
-        ImageDraw.floodfill(image, cell, 2)
-    return np.asarray(np.asarray(image) == 2)
+        reached[cell[::-1]] = True
+    is_open, lines = is_open | reached, np.indices(is_open.shape)
+    runs = [np.cumsum(~is_open, axis) * max(is_open.shape) + lines[1 - axis] for axis in (0, 1)]  # each has a number
+    count = 0
+    while count < reached.sum():
+        count = int(reached.sum())
+        for run in runs:
+            reached = is_open & np.isin(run, run[reached])
+    return reached
