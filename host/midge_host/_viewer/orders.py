@@ -54,6 +54,7 @@ class Orders:
     def note_walls(self, standing: NDArray[np.float64], built: set[Place], rubbed_out: set[Place]) -> None:
         """By the centres of their blocks. The craft's map loses a wall only once its own sensors see that."""
         self._walls, self._openings = standing, (self._openings - built) | rubbed_out
+        self._next_try = min(self._next_try, self._flight.time + _RETRY)
         if self.goal and self._lookout and self._opening in built:
             self.go_to(*self.goal)
 
@@ -71,7 +72,8 @@ class Orders:
         if self._waiting or not (now.task == tasks.NO_WAY or (has_looked and now.task in (tasks.GOING, tasks.ARRIVED))):
             self._stopped_at = now.t
         elif self.goal and now.t >= self._next_try:
-            self._next_try = now.t + _RETRY
+            is_settled = now.t - self._stopped_at > _REST and not self._openings  # and a fetch is slow
+            self._next_try = now.t + (_REST if is_settled else _RETRY)
             self._try_again(self.goal, now.t - self._stopped_at)
         if not (self._waiting and now.known & signals.POSITION):
             return
