@@ -8,6 +8,7 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from midge.navigation.explorer import FINISHED, Explorer
 from midge.navigation.grid import FREE, WALL, WINDOW, Grid
@@ -18,7 +19,7 @@ from midge_host._simulator.room import DEMO_ROOM, parse_room, read_room
 from midge_host._simulator.vehicle import Vehicle
 from midge_host._viewer import trails
 from midge_host._viewer.messages import Message, to_json
-from midge_host._viewer.no_way import why_no_way
+from midge_host._viewer.no_way import _reached, why_no_way
 from midge_host._viewer.studio import Studio
 from viewing import Tab, kind_at
 
@@ -377,3 +378,14 @@ def test_a_lopsided_vehicle_is_let_go_in_trim():
     with closing(Studio(Sortie(vehicle, ROOM), "", "native")) as studio:
         course = tab_on(studio, "airframe").frame()["airframe"]
     assert np.abs([course["tilts"], course["climbs"]]).max() < 0.01
+
+
+def test_the_cells_reached_are_those_that_scipy_joins_to_the_start():
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        is_open = random.random(random.integers(1, 40, 2)) > random.uniform(0.1, 0.6)
+        row, column = random.integers(is_open.shape).tolist()
+        found = _reached(FloorPlan(is_open.astype(np.uint8), 1.0), is_open, (column + 0.5, row + 0.5))
+        is_open[row, column] = True  # the craft may be in a cell that is shut
+        labels, _ = ndimage.label(is_open)
+        assert np.array_equal(found, labels == labels[row, column])
