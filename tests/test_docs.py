@@ -59,7 +59,7 @@ COMMANDS = [
 def test_a_command_has_the_flags_that_it_is_given(page, words):
     """Most name a file or a board of the reader's, so they are parsed and not run."""
     name, *arguments = words
-    assert main.commands[name].make_context(name, arguments).args == []
+    assert main.get_command(None, name).make_context(name, arguments).args == []
 
 
 def test_the_readmes_commands_run(tmp_path, monkeypatch):

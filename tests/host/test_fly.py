@@ -161,7 +161,7 @@ def test_an_interrupted_campaign_leaves_no_summary_of_flights_that_it_replaced(t
         raise KeyboardInterrupt
 
     fly("--out", tmp_path, "--seeds", "1..2", "--seconds", 0.1)
-    monkeypatch.setattr(sys.modules["midge_host._cli.fly"], "progress_bar", lambda title: nullcontext(interrupt))
+    monkeypatch.setattr("midge_host._cli.fly.progress_bar", lambda title: nullcontext(interrupt))
     assert fly("--out", tmp_path, "--seeds", "1..2", "--seconds", 0.2).exit_code == 1
     assert [summary(tmp_path / f"seed-{seed}")["seconds"] for seed in (1, 2)] == [0.2, 0.1]
     assert not (tmp_path / "summary.json").exists()

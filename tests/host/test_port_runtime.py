@@ -1,7 +1,6 @@
 """A serial port as a runtime. Most of these boards are the Unix port on a pseudo-terminal, which needs no firmware."""
 
 import math
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -168,7 +167,7 @@ def test_a_wrong_name_gives_one_message(log, monkeypatch, on, words):
 @needs_unix_port
 @pytest.mark.long
 def test_bench_says_on_which_port_it_measured(board, monkeypatch):
-    monkeypatch.setattr(sys.modules["midge_host._cli.bench"], "other_workloads", list)
+    monkeypatch.setattr("midge_host._cli.bench.other_workloads", list)
     result = midge("bench", "--board", "unix", "--port", board.port)
     rows = [line.split() for line in result.stdout.splitlines()[1:-2]]
     names = ["attitude", "autopilot", "mixer", "navigator", "rotor_lag", "cholesky_solve_6x6", "se3_exp_compose_log"]

@@ -1,24 +1,48 @@
-"""The `midge` command."""
+"""The `midge` command. A subcommand's module is imported only when it runs, so that the others start quickly."""
 
+import ast
 import gc
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
 
-from midge_host._cli.bench import bench
-from midge_host._cli.flash import flash
-from midge_host._cli.fly import fly
-from midge_host._cli.logs import logs
-from midge_host._cli.plan import plan
-from midge_host._cli.report import report
-from midge_host._cli.running import crosscheck, emulate, replay
-from midge_host._cli.setup import calibrate, param, preflight
-from midge_host._cli.toolchain import build, check
-from midge_host._cli.view import view
 from midge_tools._errors import MidgeError
+
+# Each command is the function of its name in this module of the package.
+_MODULES = {
+    "bench": "bench",
+    "build": "toolchain",
+    "calibrate": "setup",
+    "check": "toolchain",
+    "crosscheck": "running",
+    "emulate": "running",
+    "flash": "flash",
+    "fly": "fly",
+    "logs": "logs",
+    "param": "setup",
+    "plan": "plan",
+    "preflight": "setup",
+    "replay": "running",
+    "report": "report",
+    "view": "view",
+}
 
 
 class _Commands(click.Group):
+    """`commands` holds placeholders, which are enough to list the commands and to suggest one for a misspelling."""
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return command
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        listing = click.Group(commands=[click.Command(name, help=_docstring(name)) for name in self.commands])
+        listing.format_commands(context, formatter)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -27,12 +51,16 @@ class _Commands(click.Group):
             context.exit(1)
 
 
+def _docstring(command: str) -> str | None:
+    """Read from the source, without importing it."""
+    tree = ast.parse(Path(__file__).with_name(f"{_MODULES[command]}.py").read_bytes())
+    (function,) = (node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == command)
+    return ast.get_docstring(function)
+
+
 @click.group(
     cls=_Commands,
-    commands=[
-        *(check, build, replay, crosscheck, bench, emulate, flash),
-        *(fly, plan, view, report, preflight, calibrate, param, logs),
-    ],
+    commands=[click.Command(name) for name in _MODULES],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
 @click.version_option(package_name="midge", prog_name="midge")
