@@ -14,9 +14,14 @@ if TYPE_CHECKING:
     _Marked = TypeVar("_Marked")
     Floats: TypeAlias = array[float]
     Ints: TypeAlias = array[int]
+    UInts: TypeAlias = array[int]
+    Longs: TypeAlias = array[int]
+    ULongs: TypeAlias = array[int]
     Shorts: TypeAlias = array[int]
+    UShorts: TypeAlias = array[int]
+    SignedBytes: TypeAlias = array[int]
 else:
-    Floats = Ints = Shorts = array
+    Floats = Ints = UInts = Longs = ULongs = Shorts = UShorts = SignedBytes = array
 
     class Protocol:
         """Marks a class that only lists the methods and fields that a parameter must have."""

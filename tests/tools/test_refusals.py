@@ -134,7 +134,7 @@ BODIES = [
 
 MODULES = [
     "@tick\ndef f(x) -> None:  # ! has no type\n    pass",
-    "@tick\ndef f(x: list[float]) -> None:  # ! use Floats\n    pass",
+    "@tick\ndef f(x: list) -> None:  # ! say what this list holds\n    pass",
     "@tick\ndef f(x: str) -> None:  # ! no type str\n    pass",
     "@tick\ndef f(x: tuple) -> None:  # ! say what it holds\n    pass",
     "@tick\ndef f(x: 'int |') -> None:  # ! not a type\n    pass",
@@ -160,7 +160,7 @@ MODULES = [
     "@helper  # ! no decorator but @value\nclass A:\n    pass\n@tick\ndef f(a: A) -> None:\n    pass",
     "class A:\n    def __getattr__(self, n):  # ! use a property\n        pass\n@tick\ndef f(a: A) -> None:\n    pass",
     "class A:\n    if time:  # ! move this out\n        pass\n@tick\ndef f(a: A) -> None:\n    pass",
-    "class A:\n    v: list[int]  # ! no type list\n    @tick\n    def f(self) -> None:\n        self.v",
+    "class A:\n    v: list  # ! say what this list holds\n    @tick\n    def f(self) -> None:\n        self.v",
     """
     class A:
         def __init__(self) -> None:

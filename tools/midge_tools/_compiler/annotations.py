@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Container
 from contextlib import suppress
+from dataclasses import replace
 
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
@@ -18,15 +19,18 @@ _NAMED: dict[str, t.Type] = {
     "builtins.bytes": t.BYTES,
     "builtins.bytearray": t.BYTEARRAY,
     "midge.subset.U32": t.U32,
-    "midge.subset.Floats": t.FLOATS,
-    "midge.subset.Ints": t.INTS,
-    "midge.subset.Shorts": t.SHORTS,
+    **{f"midge.subset.{buffer}": buffer for buffer in t.BUFFERS.values() if buffer != t.BYTEARRAY},
 }
-_OPEN = ("object", "Any", "Self", "Callable", "Sequence", "MutableSequence", "Iterable", "type")
+_OPEN = (
+    "object", "Any", "Self", "Callable", "Sequence", "MutableSequence", "Iterable", "type",
+    "array", "memoryview", "list",
+)  # fmt: skip
+_UNFINISHED = {
+    "array": "say which array this is: Floats (f), Ints (i), UInts (I), Longs (l), ULongs (L), Shorts (h), UShorts (H) "
+    "or SignedBytes (b) from midge.subset, or bytearray (B)",
+    "list": "say what this list holds, as in list[float]",
+}
 _ADVICE = {
-    "list": "use Floats, Ints, Shorts, a bytearray or a tuple",
-    "array": "use Floats, Ints or Shorts from midge.subset",
-    "memoryview": "pass the buffer and an offset",
     "str": "use an int constant, or bytes",
     "dict": "use an object with fields, or a tuple indexed by int constants",
     "set": "use the bits of an int",
@@ -112,6 +116,12 @@ class Annotations:
                 return t.Table(self._resolve(module, item))
             case "tuple" | "Tuple", _:
                 return t.Tuple(tuple(self._resolve(module, item) for item in arguments))
+            case "list" | "List", [item]:
+                return t.List(self._resolve(module, item))
+            case "array", [ast.Name(id="float")]:
+                return t.FLOATS
+            case "View", [item] if isinstance(buffer := self._resolve(module, item), t.Buffer):
+                return buffer.view
             case "Optional", [item]:
                 return t.join([self._resolve(module, item), t.NONE])
             case "Union", _:
@@ -125,7 +135,10 @@ class Annotations:
         kept = [option for option in options if not ast.unparse(option).startswith("list[")]
         if not kept or all(ast.unparse(option) == "None" for option in kept):
             kept = options
-        return t.as_declared(t.join(self._resolve(module, option) for option in kept))
+        types = [self._resolve(module, option) for option in kept]
+        if any(isinstance(one, t.Buffer) for one in types):  # which takes a memoryview too
+            types = [one for one in types if one != t.Open("memoryview")]
+        return t.as_declared(t.join(types))
 
     def _close(self, type_: t.Type, holder: Class | None) -> t.Type:
         """Replace each Protocol by the union of the program's classes that have its members."""
@@ -140,6 +153,10 @@ class Annotations:
                 if not fitting:
                     raise Refusal(f"no class in this program has all the members of {protocol.name}; build one with it")
                 return t.join(map(self.of_class, fitting))
+            case t.Open("memoryview"):
+                return t.BYTEARRAY.view
+            case t.Open(name) if name in _UNFINISHED:
+                raise Refusal(_UNFINISHED[name])
             case t.Open():
                 raise Refusal(
                     f"{type_} can be a helper's parameter, but not a field or a parameter of a tick; "
@@ -148,9 +165,9 @@ class Annotations:
             case t.Union(members):
                 return t.join(self._close(member, holder) for member in members)
             case t.Tuple(items):
-                return t.Tuple(tuple(self._close(item, holder) for item in items))
+                return replace(type_, items=tuple(self._close(item, holder) for item in items))
             case t.Table(item):
-                return t.Table(self._close(item, holder))
+                return replace(type_, item=self._close(item, holder))
             case _ if type_ == t.LONG:
                 raise Refusal("a field or a tick's parameter is an int or a U32, not either; choose one")
         return type_

@@ -3,7 +3,7 @@
 import math
 from array import array
 
-from midge_tools._compiler import ir
+from midge_tools._compiler import containers, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
 from midge_tools._compiler.definitions import Class, External
@@ -11,7 +11,6 @@ from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.evaluate import Evaluator
 
 _LONGEST_FIXED_TUPLE = 16  # a longer constant is passed by reference
-_ARRAYS = {"f": t.FLOATS, "d": t.FLOATS, "i": t.INTS, "h": t.SHORTS}
 
 
 class NotConstant(Refusal):
@@ -103,10 +102,12 @@ class Constants:
 
     def type_of(self, value: object) -> t.Type:
         """The type of a module-level object that tick code refers to."""
-        if isinstance(value, array) and value.typecode in _ARRAYS:
-            return _ARRAYS[value.typecode]
+        if isinstance(value, array):
+            return containers.of_typecode(value.typecode.replace("d", "f"))
         if isinstance(value, bytearray):
             return t.BYTEARRAY
+        if isinstance(value, memoryview):
+            return (t.BYTES if value.readonly else containers.of_typecode(value.format.replace("d", "f"))).view
         if type(value) is tuple:
             return t.Tuple(tuple(map(self.type_of, value)))
         if isinstance(cls := self._evaluator.definition_of(type(value)), Class):

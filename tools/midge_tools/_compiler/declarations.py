@@ -12,7 +12,10 @@ from midge_tools._compiler.layout import Layout, has_header
 _SCALARS: dict[t.Type, str] = {
     t.BOOL: "bool", t.INT: "int32_t", t.U32: "uint32_t", t.WRAPPED: "uint32_t", t.LONG: "int64_t", t.FLOAT: "mg_real",
 }  # fmt: skip
-_ELEMENTS = {"f": "mg_real", "i": "int32_t", "h": "int16_t", "B": "uint8_t"}
+_ELEMENTS = {
+    "f": "mg_real", "b": "int8_t", "B": "uint8_t", "h": "int16_t", "H": "uint16_t",
+    "i": "int32_t", "I": "uint32_t", "l": "intptr_t", "L": "uintptr_t",
+}  # fmt: skip
 _LARGEST_LONG = 2**63 - 1
 
 

@@ -1,7 +1,7 @@
 """The types of tick code, and how two of them combine."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.sources import Module
@@ -34,19 +34,50 @@ RANGES: dict["Type", tuple[int, int]] = {
 
 @dataclass(frozen=True)
 class Buffer:
+    """An array, a bytearray, bytes or a memoryview."""
+
     name: str
     code: str  # of one element, as `struct` writes it
     item: Scalar
+    is_writable: bool = True
+    is_view: bool = False  # known to be a memoryview, so that a slice of it is no copy
+
+    @property
+    def bounds(self) -> tuple[int, int] | None:
+        """Of an element; None for floats."""
+        return _ELEMENT_BOUNDS.get(self.code)
+
+    @property
+    def view(self) -> "Buffer":
+        return replace(self, is_view=True)
+
+    @property
+    def plain(self) -> "Buffer":
+        return replace(self, is_view=False)
 
     def __str__(self) -> str:
-        return self.name
+        if not self.is_view:
+            return self.name
+        return "memoryview" if self.name == "bytearray" else f"View[{self.name}]"
 
+
+_ELEMENT_BOUNDS = {
+    "b": (-0x80, 0x7F), "B": (0, 0xFF), "h": (-0x8000, 0x7FFF), "H": (0, 0xFFFF),
+    "i": RANGES[INT], "I": RANGES[U32], "l": RANGES[INT], "L": RANGES[U32],
+}  # fmt: skip
 
 FLOATS = Buffer("Floats", "f", FLOAT)
 INTS = Buffer("Ints", "i", INT)
+UINTS = Buffer("UInts", "I", U32)
+LONGS = Buffer("Longs", "l", INT)  # an element takes a word, but tick code keeps to a board's 32 bits
+ULONGS = Buffer("ULongs", "L", U32)
 SHORTS = Buffer("Shorts", "h", INT)
+USHORTS = Buffer("UShorts", "H", INT)
+SIGNED_BYTES = Buffer("SignedBytes", "b", INT)
 BYTEARRAY = Buffer("bytearray", "B", INT)
-BYTES = Buffer("bytes", "B", INT)
+BYTES = Buffer("bytes", "B", INT, is_writable=False)
+
+BUFFERS = {one.code: one for one in (FLOATS, INTS, UINTS, LONGS, ULONGS, SHORTS, USHORTS, SIGNED_BYTES, BYTEARRAY)}
 
 
 @dataclass(frozen=True)
@@ -58,6 +89,14 @@ class Tuple:
 
 
 @dataclass(frozen=True)
+class Display(Tuple):
+    """A list that tick code writes out, as in `[x, y]`, or a short constant one. It is passed by value."""
+
+    def __str__(self) -> str:
+        return f"[{', '.join(map(str, self.items))}]"
+
+
+@dataclass(frozen=True)
 class Table:
     """A tuple whose length is not part of its type. It is passed by reference, and never made by tick code."""
 
@@ -65,6 +104,20 @@ class Table:
 
     def __str__(self) -> str:
         return f"tuple[{self.item}, ...]"
+
+
+@dataclass(frozen=True)
+class ConstantList(Table):
+    def __str__(self) -> str:
+        return f"constant list[{self.item}]"
+
+
+@dataclass(frozen=True)
+class List(Table):
+    """A list that set-up code made. Tick code may assign its items, but not change its length."""
+
+    def __str__(self) -> str:
+        return f"list[{self.item}]"
 
 
 @dataclass(frozen=True)
@@ -144,6 +197,10 @@ def is_mixed(type_: Type) -> bool:
     return isinstance(type_, Union) and all(map(is_number, type_.members))
 
 
+def is_list(type_: Type) -> bool:
+    return isinstance(type_, List | ConstantList | Display)
+
+
 def members(type_: Type) -> tuple[Type, ...]:
     return type_.members if isinstance(type_, Union) else (type_,)
 
@@ -168,11 +225,13 @@ def converts(source: Type, target: Type) -> bool:
         return all(converts(member, target) for member in source.members)
     if isinstance(target, Union):
         return any(converts(source, member) for member in target.members)
-    if isinstance(source, Tuple) and isinstance(target, Tuple):
+    if isinstance(source, Buffer) and isinstance(target, Buffer):
+        return _merge(source, target) == target
+    if isinstance(source, Tuple) and isinstance(target, Tuple) and is_list(source) == is_list(target):
         return len(source.items) == len(target.items) and all(map(converts, source.items, target.items))
     if is_integer(source) and target in (INT, U32, LONG, FLOAT):
         return True
-    return source == target or (source, target) == (BYTEARRAY, BYTES)
+    return source == target
 
 
 def image_of(source: Type, target: Type) -> Type:
@@ -204,9 +263,9 @@ def as_declared(type_: Type) -> Type:
         case Union(options):
             return join(FLOAT if FLOAT in options and is_integer(one) else as_declared(one) for one in options)
         case Tuple(items):
-            return Tuple(tuple(map(as_declared, items)))
+            return replace(type_, items=tuple(map(as_declared, items)))
         case Table(item):
-            return Table(as_declared(item))
+            return replace(type_, item=as_declared(item))
     return type_
 
 
@@ -216,12 +275,14 @@ def _merge(a: Type, b: Type) -> Type | None:
         return a
     if is_integer(a) and is_integer(b):
         return b if a == BOOL else a if b == BOOL else LONG
-    if {a, b} == {BYTES, BYTEARRAY}:
-        return BYTES
+    if isinstance(a, Buffer) and isinstance(b, Buffer) and a.code == b.code:
+        return replace(b if a.is_writable else a, is_view=a.is_view and b.is_view)
+    if isinstance(a, List) or isinstance(b, List) or is_list(a) != is_list(b):
+        return None
     if isinstance(a, Tuple) and isinstance(b, Tuple) and len(a.items) == len(b.items):
-        return Tuple(tuple(map(join, zip(a.items, b.items, strict=True))))
+        return replace(a, items=tuple(map(join, zip(a.items, b.items, strict=True))))
     if isinstance(a, Tuple | Table) and isinstance(b, Tuple | Table):
-        return Table(join([*_items(a), *_items(b)]))
+        return (ConstantList if is_list(a) else Table)(join([*_items(a), *_items(b)]))
     return None
 
 

@@ -8,7 +8,6 @@ from midge_tools._compiler.lower.builder import Builder, bounds, items
 from midge_tools._compiler.lower.operators import require_present
 
 _SIZES = (0, t.RANGES[t.INT][1])
-_ELEMENT_BOUNDS = {"B": (0, 0xFF), "h": (-0x8000, 0x7FFF)}
 
 
 def length(b: Builder, sequence: ir.Expression) -> ir.Expression:
@@ -44,8 +43,8 @@ def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Exp
     type_ = sequence.type
     if isinstance(type_, t.Union):
         return b.dispatch(require_present(sequence), lambda one: put(b, one, index, value))
-    if isinstance(type_, t.Tuple | t.Table) or type_ == t.BYTES:
-        raise Refusal(f"a {type_} cannot be changed; use a buffer (Floats, Ints, Shorts or bytearray)")
+    if isinstance(type_, t.Tuple | t.Table) or (isinstance(type_, t.Buffer) and not type_.is_writable):
+        raise Refusal(f"a {type_} cannot be changed; use a bytearray, an array or a list that __init__ makes")
     if not isinstance(type_, t.Buffer):
         calls.special(b, sequence, "__setitem__", index, value)
         return ir.NOTHING
@@ -53,9 +52,10 @@ def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Exp
     if type_ == t.BYTEARRAY:  # CPython checks a byte before its index, and any other element after it
         value = as_byte(b, value)
     position = _checked(b, sequence, index)
+    if type_.bounds and t.is_integer(value.type):
+        misfit = ir.Raise("ValueError" if type_.is_view else "OverflowError", "int does not fit in the buffer")
+        value = b.within(value, type_.bounds, misfit, type_.item)
     value = b.coerce(value, type_.item, f"an element of {type_}")
-    if type_ == t.SHORTS:
-        value = b.within(value, _ELEMENT_BOUNDS["h"], ir.Raise("OverflowError", "int does not fit in 16 bits"), t.INT)
     b.emit(ir.Assign(ir.Element(type_.item, sequence, position), value))
     return ir.NOTHING
 
@@ -63,7 +63,7 @@ def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Exp
 def as_byte(b: Builder, value: ir.Expression) -> ir.Expression:
     if not t.is_integer(value.type):
         value = b.coerce(value, t.INT, "a byte")
-    return b.within(value, _ELEMENT_BOUNDS["B"], ir.Raise("ValueError", "byte must be in range(0, 256)"), t.INT)
+    return b.within(value, (0, 0xFF), ir.Raise("ValueError", "byte must be in range(0, 256)"), t.INT)
 
 
 def indexable(b: Builder, sequence: ir.Expression) -> ir.Expression:
@@ -81,7 +81,7 @@ def element(b: Builder, sequence: ir.Expression, position: ir.Expression) -> ir.
     if isinstance(sequence.type, t.Tuple):
         return b.temporary(ir.Item(sequence.type.items[0], sequence, position))
     assert isinstance(sequence.type, t.Buffer | t.Table)
-    limits = _ELEMENT_BOUNDS.get(sequence.type.code) if isinstance(sequence.type, t.Buffer) else None
+    limits = sequence.type.bounds if isinstance(sequence.type, t.Buffer) else None
     return b.temporary(ir.Element(sequence.type.item, sequence, position), limits)
 
 

@@ -1,0 +1,81 @@
+"""The types of the buffers and lists that set-up code makes, found without running it."""
+
+import ast
+from collections.abc import Callable
+
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import External
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.names import Names
+from midge_tools._compiler.sources import Module
+
+_MAKERS = {
+    "midge.subset.floats": t.FLOATS,
+    "midge.subset.ints": t.INTS,
+    "midge.subset.shorts": t.SHORTS,
+    "builtins.bytearray": t.BYTEARRAY,
+    "builtins.bytes": t.BYTES,
+}
+
+TypeOf = Callable[[ast.expr], t.Type | None]
+
+
+def of_typecode(code: str) -> t.Buffer:
+    if code not in t.BUFFERS:
+        raise Refusal(f"tick code has no array of typecode {code!r}; use one of {' '.join(t.BUFFERS)}")
+    return t.BUFFERS[code]
+
+
+def made_by(names: Names, module: Module, node: ast.expr, type_of: TypeOf) -> t.Type | None:
+    """None if the expression makes no buffer or list, or if its type cannot be told.
+
+    `type_of` types the parts: a string as `Static`, and a comprehension's element with its variables bound.
+    """
+    match node:
+        case ast.Call(callee, arguments) if isinstance(made := names.try_resolve(module, callee), External):
+            return _call(made.name, arguments, type_of)
+        case ast.Subscript(whole, ast.Slice()):
+            return found if isinstance(found := type_of(whole), t.Buffer | t.List) else None
+        case ast.List(items):
+            return _list_of([type_of(item) for item in items])
+        case ast.ListComp(item):
+            return _list_of([type_of(item)])
+        case ast.BinOp(left, ast.Mult() | ast.Add(), right):
+            sides = [side for side in map(type_of, (left, right)) if isinstance(side, t.Buffer | t.List)]
+            lists = [side.item for side in sides if isinstance(side, t.List)]
+            return _list_of([*lists]) if lists else next(iter(sides), None)
+    return None
+
+
+def _call(name: str, arguments: list[ast.expr], type_of: TypeOf) -> t.Type | None:
+    match name, arguments:
+        case "array.array" | "uarray.array", [code, *_]:
+            return _named_by(code, type_of)
+        case "midge.subset.view", [_, code]:
+            return (found := _named_by(code, type_of)) and found.view
+        case "builtins.memoryview", [whole]:
+            return buffer.view if isinstance(buffer := type_of(whole), t.Buffer) else None
+        case "builtins.list", [ast.Call(ast.Name("range"))]:
+            return t.List(t.INT)
+        case "builtins.list", [ast.GeneratorExp(item)]:
+            return _list_of([type_of(item)])
+        case "builtins.list", [whole]:
+            source = type_of(whole)
+            if isinstance(source, t.Buffer | t.Table):
+                return _list_of([source.item])
+            return _list_of([*source.items]) if isinstance(source, t.Tuple) else None
+    return _MAKERS.get(name)
+
+
+def _named_by(code: ast.expr, type_of: TypeOf) -> t.Buffer | None:
+    match t.Static(code.value) if isinstance(code, ast.Constant) and isinstance(code.value, str) else type_of(code):
+        case t.Static(str(text)):
+            return of_typecode(text)
+    return None
+
+
+def _list_of(items: list[t.Type | None]) -> t.List | None:
+    if not items or None in items:
+        return None
+    item = t.as_declared(t.join(filter(None, items)))
+    return t.List(t.U32 if item == t.LONG else item)
