@@ -55,7 +55,7 @@ class Inventory:
         self.class_numbers = {cls: classes_of(code).index(cls) for cls in classes_of(code) if cls}
         self.shared = list(layout.record(code.records.get(None, [])).offsets)
         random = Random(0)
-        constants = [x for x in _constants(code.functions, t.FLOAT) if 1e-6 < abs(x) < 1e6]
+        constants = [x for x in constants_in(code.functions, t.FLOAT) if 1e-6 < abs(x) < 1e6]
         self.floats = [0.0, 1.0, *random.sample(constants, min(len(constants), _MOST_CONSTANTS))]
         for _ in range(_RANDOM_FLOATS // 3):
             self.floats += [
@@ -89,7 +89,7 @@ class Inventor:
         functions = ir.reached(self._entry.function)
         nodes = [node for function in functions for node in ir.walk(function.body)]
         self._touched = {node.slot for node in nodes if isinstance(node, ir.Field)}
-        self._integers = [int(x) for x in _constants(functions, t.INT, t.U32)] or [0]
+        self._integers = [int(x) for x in constants_in(functions, t.INT, t.U32)] or [0]
         self._lengths = [x + more for x in self._integers for more in (0, 1) if 0 < x < _LONGEST_BUFFER] or [1]
 
     def fresh(self) -> Case:
@@ -213,7 +213,7 @@ class Inventor:
         return min(max(number, low), high)
 
 
-def _constants(functions: Iterable[ir.Function], *types: t.Type) -> list[float]:
+def constants_in(functions: Iterable[ir.Function], *types: t.Type) -> list[float]:
     nodes = (node for function in functions for node in ir.walk(function.body))
     found = {node.value for node in nodes if isinstance(node, ir.Constant) and node.type in types}
     return sorted(value for value in found if value is not None and math.isfinite(value))

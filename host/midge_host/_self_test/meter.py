@@ -1,10 +1,14 @@
 """A copy of the host's library that counts its work, notes the branches that it takes, and gives up when told."""
 
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from midge_host._runtimes.machines import HostLibrary
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.emit import library_source
@@ -15,8 +19,7 @@ Work = Callable[[ir.Statement | ir.Expression], int]
 
 _FUNCTION_WORK = 40  # of a division or a `math` function, where a node of the IR is 1
 
-# Chips may differ in a subnormal and in the bits of a NaN that they compute, and so in all that follows from one.
-_METER = """
+_COUNTING = """
 #include "library.h"
 
 MG_EXPORT struct { int32_t work_left; bool is_void; bool is_reached[%d]; } mg_meter;
@@ -31,13 +34,17 @@ static __attribute__((noinline, unused)) mg_nothing mg_enter(int32_t branch, int
     if ((mg_meter.work_left -= work) < 0) mg_abandon();
     return 0;
 }
-
+"""
+# Chips may differ in a subnormal and in the bits of a NaN that they compute, and so in all that follows from one.
+_PORTABLE = """
 static __attribute__((noinline, unused)) mg_real mg_portable(mg_real x) {
     if (x != 0 && !(x > 0x1p-126f || x < -0x1p-126f)) mg_abandon();
     return x;
 }
 """
-HEADER = "=i?"  # `mg_meter`, as far as its array
+_METER = _COUNTING + _PORTABLE
+ANY_FLOAT_METER = _COUNTING + "MG_INLINE mg_real mg_portable(mg_real x) { return x; }\n"
+_HEADER = "=i?"  # `mg_meter`, as far as its array
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,16 @@ class Meter:
     library: Path
     branches: int  # stretches of code with one way in
     refusals: frozenset[int]  # those that only raise
+
+    def start(self, machine: HostLibrary, most_work: int) -> None:
+        machine.write(machine.address_of("mg_meter"), struct.pack(_HEADER, most_work, False) + bytes(self.branches))
+
+    def reading(self, machine: HostLibrary, most_work: int) -> tuple[frozenset[int], int] | None:
+        """The branches taken and the work done since `start`. None if it gave up."""
+        state = machine.read(machine.address_of("mg_meter"), struct.calcsize(_HEADER) + self.branches)
+        work_left, is_void = struct.unpack_from(_HEADER, state)
+        reached = np.flatnonzero(np.frombuffer(state, bool, offset=struct.calcsize(_HEADER)))
+        return None if is_void else (frozenset(reached.tolist()), most_work - work_left)
 
 
 def _rough_work(node: ir.Statement | ir.Expression) -> int:

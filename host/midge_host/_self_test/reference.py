@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from midge_host._runtimes.arena import Arena
 from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.machines import HostLibrary
 from midge_host._runtimes.modules import HostModules
 from midge_host._self_test.cases import Case, Inventory
-from midge_host._self_test.meter import HEADER, metered
+from midge_host._self_test.meter import metered
 from midge_host._self_test.rig import Rig
 from midge_tools._compiler import ir
 from midge_tools._compiler.definitions import Class
@@ -58,14 +56,11 @@ class Reference:
 
     def attempt(self, case: Case, most_work: int) -> Trial | None:
         """None if the tick needs more work than that, or meets a float on which chips may differ."""
-        machine, address = self._metered, self._metered.address_of("mg_meter")
-        machine.write(address, struct.pack(HEADER, most_work, False) + bytes(self.meter.branches))
-        with machine.working():
-            error = self._call(machine, case)[2]
-        state = machine.read(address, struct.calcsize(HEADER) + self.meter.branches)
-        work_left, is_void = struct.unpack_from(HEADER, state)
-        reached = np.flatnonzero(np.frombuffer(state, bool, offset=struct.calcsize(HEADER)))
-        return None if is_void else Trial(case, frozenset(reached.tolist()), most_work - work_left, error is None)
+        self.meter.start(self._metered, most_work)
+        with self._metered.working():
+            error = self._call(self._metered, case)[2]
+        reading = self.meter.reading(self._metered, most_work)
+        return reading and Trial(case, *reading, error is None)
 
     def outcome(self, trial: Trial) -> list[Any]:
         """What `Rig.run` must print for the case. That it has been tried shows that it ends."""
