@@ -39,12 +39,14 @@ def convert(constant: ir.Expression, target: t.Type) -> ir.Expression | None:
     match constant, target:
         case ir.Wrap(member=member), _:
             return convert(member, target)
+        case ir.Constant(t.NONE | t.Foreign()), t.Foreign():
+            return ir.Constant(target)
         case _, t.Union(members):
             options = (convert(constant, member) for member in members)
             return next((ir.Wrap(target, option) for option in options if option), None)
         case ir.Constant(value=int(value)), _ if target == t.FLOAT:
             return real(value) if array("f", [real(value).value or 0])[0] == value else None
-        case ir.Constant(value=int(value)), _ if target in (t.INT, t.U32, t.LONG):
+        case ir.Constant(value=int(value)), _ if target in (t.INT, t.U32, t.LONG, t.TICKS):
             low, high = t.RANGES[target]
             return ir.Constant(target, int(value)) if low <= value <= high else None
         case ((ir.Make(t.Tuple(), items) | ir.ConstantTable(t.Table(), items)), (t.Tuple() | t.Table())):

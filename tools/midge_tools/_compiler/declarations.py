@@ -11,6 +11,7 @@ from midge_tools._compiler.layout import Layout, has_header
 
 _SCALARS: dict[t.Type, str] = {
     t.BOOL: "bool", t.INT: "int32_t", t.U32: "uint32_t", t.WRAPPED: "uint32_t", t.LONG: "int64_t", t.FLOAT: "mg_real",
+    t.TICKS: "int64_t",
 }  # fmt: skip
 _ELEMENTS = {
     "f": "mg_real", "b": "int8_t", "B": "uint8_t", "h": "int16_t", "H": "uint16_t",
@@ -48,6 +49,8 @@ class Declarations:
     def type(self, type_: t.Type) -> str:
         if isinstance(type_, t.Buffer | t.Table):
             return "const mg_sequence *"
+        if isinstance(type_, t.Foreign):
+            return "void *"
         if isinstance(type_, t.Instance):
             return f"{self.record(type_.cls)} *"
         if not isinstance(type_, t.Struct | t.Union):

@@ -1,7 +1,7 @@
 """The types of tick code, and how two of them combine."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.sources import Module
@@ -21,6 +21,7 @@ INT = Scalar("int")
 U32 = Scalar("U32")
 LONG = Scalar("int or U32")  # held in 64 bits, but only inside a function; never in a field or a signature
 WRAPPED = Scalar("int under a mask")  # only its low 32 bits are right, and only a mask may consume it
+TICKS = Scalar("64-bit int")  # an int that may hold a tick count, which has 62 bits on the Unix port
 FLOAT = Scalar("float")
 REFUSED = Scalar("refused")  # of a local whose assignment was refused
 
@@ -28,6 +29,7 @@ RANGES: dict["Type", tuple[int, int]] = {
     BOOL: (0, 1),
     INT: (-(2**31), 2**31 - 1),
     U32: (0, 2**32 - 1),
+    TICKS: (-(2**62), 2**62 - 1),
     LONG: (-(2**31), 2**32 - 1),  # of a variable; an intermediate result carries its own bounds
 }
 
@@ -139,6 +141,20 @@ class Instance:
 
 
 @dataclass(frozen=True)
+class Foreign:
+    """One of the interpreter's own objects, such as a Pin or a callback; or None, which is held as null."""
+
+    name: str = field(default="object", compare=False)
+    result: "Type | None" = None  # of calling it, where a Callable's annotation says
+
+    def __str__(self) -> str:
+        return self.name
+
+
+FOREIGN = Foreign()
+
+
+@dataclass(frozen=True)
 class Union:
     members: tuple["Type", ...]
 
@@ -178,7 +194,7 @@ class Open:
         return self.name
 
 
-Type = Scalar | Buffer | Tuple | Table | Value | Instance | Union | Static | Method | Open
+Type = Scalar | Buffer | Tuple | Table | Value | Instance | Foreign | Union | Static | Method | Open
 Struct = Tuple | Value | Method
 
 NOT_IMPLEMENTED = Static(External("builtins.NotImplemented"))
@@ -229,7 +245,9 @@ def converts(source: Type, target: Type) -> bool:
         return _merge(source, target) == target
     if isinstance(source, Tuple) and isinstance(target, Tuple) and is_list(source) == is_list(target):
         return len(source.items) == len(target.items) and all(map(converts, source.items, target.items))
-    if is_integer(source) and target in (INT, U32, LONG, FLOAT):
+    if isinstance(target, Foreign):
+        return source == NONE or isinstance(source, Foreign)
+    if is_integer(source) and target in (INT, U32, LONG, TICKS, FLOAT):
         return True
     return source == target
 
@@ -274,7 +292,9 @@ def _merge(a: Type, b: Type) -> Type | None:
     if a == b:
         return a
     if is_integer(a) and is_integer(b):
-        return b if a == BOOL else a if b == BOOL else LONG
+        return b if a == BOOL else a if b == BOOL else TICKS if TICKS in (a, b) else LONG
+    if all(isinstance(one, Foreign) or one == NONE for one in (a, b)):
+        return b if a == NONE else a if b == NONE else FOREIGN
     if isinstance(a, Buffer) and isinstance(b, Buffer) and a.code == b.code:
         return replace(b if a.is_writable else a, is_view=a.is_view and b.is_view)
     if isinstance(a, List) or isinstance(b, List) or is_list(a) != is_list(b):
@@ -291,6 +311,6 @@ def _items(type_: Tuple | Table) -> tuple[Type, ...]:
 
 
 def _sort_key(type_: Type) -> tuple[bool, bool, str, str]:
-    """Ints come first, since a value becomes the first member that takes it."""
+    """Ints come first, and the interpreter's objects last, since a value becomes the first member that takes it."""
     home = type_.cls.module.name if isinstance(type_, Value | Instance) else ""
-    return type_ == NONE, not is_integer(type_), str(type_), home
+    return type_ == NONE or isinstance(type_, Foreign), not is_integer(type_), str(type_), home
