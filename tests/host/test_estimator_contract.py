@@ -89,7 +89,6 @@ def test_a_users_own_record_is_written_as_w_x_y_z(run, tmp_path, text, on):
         (source(set_up="self.attitude = (1.0, 0.0, 0.0)"), "has 3 numbers"),
         (source(more=", dt: float"), "cannot be called with just a sample"),
         (source(members="    attitude = property(lambda self: (1, 0, 0, 0))", set_up="pass"), "is a property"),
-        ("from micropython import const\n" + source(), "from midge.subset"),
     ],
     ids=range(7),
 )

@@ -3,7 +3,8 @@
 import importlib
 import sys
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import cache_from_source
@@ -11,13 +12,9 @@ from pathlib import Path
 from types import ModuleType
 from weakref import WeakKeyDictionary
 
+from midge_host._runtimes.board_imports import BoardFinder
 from midge_tools._compiler.sources import Module, Sources, imported_names
 from midge_tools._errors import MidgeError
-
-_ONLY_ON_A_BOARD = {
-    "micropython": "; objects are made on CPython, so import const from midge.subset",
-    "machine": "; objects are made on CPython, so keep the ticks in a module that does not import it",
-}
 
 
 @dataclass(frozen=True)
@@ -82,28 +79,36 @@ class HostModules:
             found += _imports(module).intersection(self._own).difference(found)
         return {one: self._own[one].text for one in found}
 
-    def _import(self, name: str, outdated: ModuleType | None = None) -> ModuleType:
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        """Meanwhile an import finds the program's modules, and they find stand-ins for a board's."""
         others = {key: sys.modules.pop(key) for key, module in self._own.items() if _is_taken(module)}
-        search_path = list(sys.path)
+        search_path, finder = list(sys.path), BoardFinder(self.sources, self.get)
         sys.path[:0] = map(str, self.sources.roots)
+        sys.meta_path.insert(0, finder)
         sys.modules.update(self._loaded)
         before = set(sys.modules)
         importlib.invalidate_caches()
         try:
-            return importlib.reload(outdated) if outdated else importlib.import_module(name)
-        except Exception as error:
-            path = self.sources.modules[name].path
-            advice = _ONLY_ON_A_BOARD.get(getattr(error, "name", "") if isinstance(error, ImportError) else "", "")
-            raise MidgeError(
-                f"{place_of(error, self.sources) or path}: importing it raised {describe(error)}{advice}"
-            ) from error
+            yield
         finally:
             self._loaded |= {key: sys.modules[key] for key in self._own if key in sys.modules}
             for key, module in self._loaded.items():
                 if key in self._own:
                     self._note(key, module, is_users=key in before)
             sys.modules.update(others)
+            sys.meta_path.remove(finder)
             sys.path[:] = search_path
+
+    def _import(self, name: str, outdated: ModuleType | None = None) -> ModuleType:
+        try:
+            with self.importing():
+                return importlib.reload(outdated) if outdated else importlib.import_module(name)
+        except MidgeError:
+            raise
+        except Exception as error:
+            place = place_of(error, self.sources) or self.sources.modules[name].path
+            raise MidgeError(f"{place}: importing it raised {describe(error)}") from error
 
 
 def place_of(error: BaseException, sources: Sources) -> str | None:

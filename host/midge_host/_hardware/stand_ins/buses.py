@@ -165,7 +165,9 @@ class SPI:
         self.baudrate, self.polarity, self.phase = 0.0, polarity, phase
         self.init(baudrate)
 
-    def init(self, baudrate: int | None = None, *, polarity: int | None = None, phase: int | None = None) -> None:
+    def init(
+        self, baudrate: int | None = None, *, polarity: int | None = None, phase: int | None = None, **pins: object
+    ) -> None:
         if baudrate:
             self.baudrate = _PERIPHERAL_CLOCK / (2 * math.ceil(_PERIPHERAL_CLOCK / 2 / baudrate))
         self.polarity = self.polarity if polarity is None else polarity
@@ -181,6 +183,9 @@ class SPI:
     def write(self, data: Bytes) -> None:
         self.write_readinto(data, bytearray(data))
 
+    def deinit(self) -> None:
+        pass
+
     def readinto(self, buffer: Room, write: int = 0) -> None:
         self.write_readinto(bytes([write]) * memoryview(buffer).nbytes, buffer)
 
@@ -188,3 +193,8 @@ class SPI:
         buffer = bytearray(size)
         self.readinto(buffer, write)
         return bytes(buffer)
+
+
+class SoftSPI(SPI):
+    def __init__(self, wiring: Wiring, baudrate: int = 500_000, **settings: int) -> None:
+        super().__init__(wiring, 0, baudrate, **settings)

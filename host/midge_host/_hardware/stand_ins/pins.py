@@ -24,7 +24,14 @@ class Pin:
     IRQ_FALLING, IRQ_RISING = 4, 8
 
     def __init__(
-        self, wiring: Wiring, id: "Pin | int", mode: int | None = None, pull: int | None = None, *, value: object = None
+        self,
+        wiring: Wiring,
+        id: "Pin | int",
+        mode: int | None = None,
+        pull: int | None = None,
+        *,
+        value: object = None,
+        **settings: int,
     ) -> None:
         self.id = gpio_of(id)
         self._wiring = wiring
@@ -32,7 +39,7 @@ class Pin:
         self._latch = self._gpio.function == "output" and self._gpio.level
         self.init(mode, pull, value=value)
 
-    def init(self, mode: int | None = None, pull: int | None = None, *, value: object = None) -> None:
+    def init(self, mode: int | None = None, pull: int | None = None, *, value: object = None, **settings: int) -> None:
         if value is not None or mode == self.OPEN_DRAIN:
             self._latch = value is None or bool(value)
         if mode in (self.OUT, self.OPEN_DRAIN):
@@ -60,12 +67,39 @@ class Pin:
 
     high, low = on, off
 
+    def toggle(self) -> None:
+        self.value(not self._gpio.level)
+
+    def apply(self, level: object) -> None:
+        """Drive an input from outside the chip. An edge calls the handler that `irq` was given."""
+        if self._gpio.level != bool(level):
+            self._gpio.level = bool(level)
+            if self._gpio.on_edge:
+                self._gpio.on_edge(self._gpio.level)
+
     def irq(self, handler: "Callable[[Pin], object] | None" = None, trigger: int = 12, hard: bool = False) -> None:
         def on_edge(level: bool) -> None:
             if handler and trigger & (self.IRQ_RISING if level else self.IRQ_FALLING):
                 handler(self)
 
         self._gpio.on_edge = on_edge
+
+
+class Signal:
+    def __init__(self, wiring: Wiring, pin: Pin | int, *settings: int, invert: bool = False) -> None:
+        self._pin = pin if isinstance(pin, Pin) else Pin(wiring, pin, *settings)
+        self._invert = bool(invert)
+
+    def value(self, level: object = None) -> int | None:
+        return int(self._pin() != self._invert) if level is None else self._pin(bool(level) != self._invert)
+
+    __call__ = value
+
+    def on(self) -> None:
+        self.value(1)
+
+    def off(self) -> None:
+        self.value(0)
 
 
 class ADC:
@@ -78,6 +112,15 @@ class ADC:
         self._wiring.advance(_CONVERSION_NS)
         raw = conversion(self._wiring.volts(self._pin))
         return raw << 4 | raw >> 8
+
+    def read(self) -> int:
+        """The ESP32's 12 bits."""
+        return self.read_u16() >> 4
+
+    def atten(self, setting: object) -> None:
+        pass
+
+    width = atten
 
 
 class PWM:

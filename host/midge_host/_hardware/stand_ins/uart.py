@@ -13,7 +13,10 @@ class UART:
 
     INV_TX, INV_RX = 1, 2
 
-    def __init__(self, wiring: Wiring, id: int = 0, baudrate: int = 115_200, **settings: Pin | int | None) -> None:
+    def __init__(
+        self, wiring: Wiring, id: int = 0, baudrate: int = 115_200, *frame: int | None, **settings: Pin | int | None
+    ) -> None:
+        settings |= zip(("bits", "parity", "stop"), frame, strict=False)
         self.settings = {"parity": None, "stop": 1, "timeout": 0, "rxbuf": 256, "txbuf": 256, "invert": 0} | settings
         self.baudrate = baudrate
         self._wiring = wiring
@@ -62,6 +65,9 @@ class UART:
         self._wiring.send(self._rx, self.baudrate, data)
         self._wiring.advance_to(round(self._sent_by_ns - (self._setting("txbuf") + FIFO_SIZE) * byte_ns))
         return len(data)
+
+    def deinit(self) -> None:
+        pass
 
     def txdone(self) -> bool:
         return self._wiring.time_ns >= round(self._sent_by_ns)
