@@ -17,7 +17,7 @@ from midge_tools._device.connection import BoardError, Connection
 from midge_tools._device.install import install
 from midge_tools._emulator.board import EmulatedPico
 from midge_tools._errors import MidgeError
-from midge_tools._toolchain import compile_bytecode
+from midge_tools._mpy_cross import compile_bytecode
 
 CHECKOUT = Path(__file__).parents[2]
 EXAMPLE = CHECKOUT / "examples" / "tone_detector.py"

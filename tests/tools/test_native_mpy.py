@@ -9,7 +9,8 @@ from mpremote.transport_serial import SerialTransport
 from midge_tools._chips import CHIPS
 from midge_tools._emulator.board import EmulatedPico
 from midge_tools._mpy import native_mpy
-from midge_tools._toolchain import compile_bytecode, link_image
+from midge_tools._mpy_cross import compile_bytecode
+from midge_tools._toolchain import link_image
 from midge_tools._unix_port import find_micropython, loads_native_code
 
 # Slots of mp_fun_table, from MicroPython's py/nativeglue.h.

@@ -14,7 +14,8 @@ from midge_tools import _toolchain
 from midge_tools._cache import cached_file
 from midge_tools._chips import CHIPS
 from midge_tools._errors import MidgeError
-from midge_tools._toolchain import BytecodeError, compile_bytecode, link_image, link_library
+from midge_tools._mpy_cross import BytecodeError, compile_bytecode
+from midge_tools._toolchain import link_image, link_library
 
 every_chip = pytest.mark.parametrize(
     "chip",

@@ -10,8 +10,9 @@ from midge_tools._compiler.rewrite import IMAGE_MODULE, built_subset, rewrite
 from midge_tools._compiler.sources import Module, firmware_files, read_module
 from midge_tools._image import Image
 from midge_tools._mpy import native_mpy
+from midge_tools._mpy_cross import compile_bytecode
 from midge_tools._program import CheckedProgram
-from midge_tools._toolchain import compile_bytecode, link_image
+from midge_tools._toolchain import link_image
 
 PARTS_FILES = ("midge/_parts.mpy", "midge/_parts_archive.mpy")  # the loader, and what it loads
 

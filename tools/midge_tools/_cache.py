@@ -1,5 +1,6 @@
 """Build products kept on disk under the hash of all that they were made from."""
 
+import functools
 import hashlib
 import os
 import tempfile
@@ -27,6 +28,18 @@ def content_hash(inputs: Iterable[str | bytes]) -> str:
     return digest.hexdigest()[:32]
 
 
+@functools.cache
+def package_digest(folder: Path) -> str:
+    """Of the code and settings under one of midge's own folders, as they were when this was first asked."""
+    inputs: list[str | bytes] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        for name in sorted(name for name in names if name.endswith((".py", ".c", ".h", ".S", ".toml"))):
+            path = Path(parent, name)
+            inputs += [str(path).removeprefix(str(folder)), path.read_bytes()]
+    return content_hash(inputs)
+
+
 @contextmanager
 def scratch_directory() -> Iterator[Path]:
     """An empty folder on the cache's file system, so that what is made there can be renamed into place."""
@@ -40,6 +53,13 @@ def scratch_directory() -> Iterator[Path]:
         yield Path(name)
 
 
+def cache_entry(name: str, inputs: Iterable[str | bytes], keeps_name: bool = False) -> Path:
+    """Where the file made from `inputs` is, or would be."""
+    product = Path(name)
+    hashed = cache_directory() / product.stem / content_hash(inputs)
+    return hashed / name if keeps_name else hashed.with_suffix(product.suffix)
+
+
 def cached_file(
     name: str, inputs: Iterable[str | bytes], make: Callable[[Path], None], keeps_name: bool = False
 ) -> Path:
@@ -48,9 +68,7 @@ def cached_file(
     The file appears by one rename, so an interrupted build leaves no entry, and processes that race each
     put the same whole file there.
     """
-    product = Path(name)
-    hashed = cache_directory() / product.stem / content_hash(inputs)
-    entry = hashed / name if keeps_name else hashed.with_suffix(product.suffix)
+    entry = cache_entry(name, inputs, keeps_name)
     if os.path.exists(entry):  # noqa: PTH110 (Path.exists raises on a folder that cannot be read)
         return entry
     with scratch_directory() as scratch:

@@ -1,21 +1,16 @@
-"""Runs the C compiler, the linker and mpy-cross. Every result is cached, and depends only on its inputs."""
+"""Runs the C compiler and the linker. Every result is cached, and depends only on its inputs."""
 
 import functools
-import importlib.metadata
 import platform
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import mpy_cross
-
 from midge_tools._back_ends import BACK_ENDS, zig
-from midge_tools._back_ends.common import PROGRAM, run
+from midge_tools._back_ends.common import PROGRAM
 from midge_tools._cache import cached_file
 from midge_tools._call_graph import read_call_graph
 from midge_tools._chips import Chip
-from midge_tools._errors import MidgeError
 from midge_tools._image import Image, make_image
 
 OPTIMIZATION = "-Os"  # of images: soft-float calls take most of the time, so -O2 buys little with its extra size
@@ -39,15 +34,6 @@ _IMAGE_FLAGS = (
 )
 
 _Compiler = Callable[[Path, Path], None]  # from a source file to an object file
-
-
-class BytecodeError(MidgeError):
-    """Python source that MicroPython cannot compile."""
-
-    def __init__(self, name: str, line: int, reason: str) -> None:
-        super().__init__(f"{name}:{line}: {reason}")
-        self.line = line
-        self.reason = reason
 
 
 def link_image(chip: Chip, source: str) -> Image:
@@ -93,20 +79,6 @@ def link_library(source: str) -> Path:
     return cached_file("library" + suffix, [*inputs, support.read_bytes(), source], make)
 
 
-def compile_bytecode(source: str, name: str) -> bytes:
-    """Python as a bytecode .mpy for any board. `name` is the file name that tracebacks show."""
-
-    def make(output: Path) -> None:
-        output.with_name("source.py").write_bytes(source.encode())
-        result = run([mpy_cross.mpy_cross, "-s", name, "-o", output.name, "source.py"], output.parent)
-        if result.returncode:
-            line = re.search(r'^  File ".*", line (\d+)', result.stdout, re.MULTILINE)
-            reason = result.stdout.strip().rpartition("\n")[2] or f"mpy-cross ended with status {result.returncode}"
-            raise BytecodeError(name, int(line[1]) if line else 1, reason)
-
-    return cached_file("bytecode.mpy", [_recipe(), _version("mpy-cross"), name, source], make).read_bytes()
-
-
 def _support_object(compiler: _Compiler, path: Path, inputs: Sequence[str | bytes]) -> Path:
     text = path.read_bytes()
     return cached_file("support.o", [*inputs, path.name, text], functools.partial(_compile, compiler, path.name, text))
@@ -137,8 +109,3 @@ def _recipe() -> bytes:
     here = Path(__file__)
     files = [here, here.with_name("_image.py"), here.with_name("_call_graph.py")]
     return b"".join(path.read_bytes() for path in [*files, *sorted(here.with_name("_back_ends").glob("*.py"))])
-
-
-@functools.cache
-def _version(distribution: str) -> str:
-    return importlib.metadata.version(distribution)

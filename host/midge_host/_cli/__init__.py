@@ -13,9 +13,9 @@ from midge_tools._errors import MidgeError
 # Each command is the function of its name in this module of the package.
 _MODULES = {
     "bench": "bench",
-    "build": "toolchain",
+    "build": "build",
     "calibrate": "setup",
-    "check": "toolchain",
+    "check": "check",
     "crosscheck": "running",
     "emulate": "running",
     "flash": "flash",

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from midge_host._cli import options
-from midge_host._cli.toolchain import build_for
+from midge_host._cli.building import build_for
 from midge_host._self_test import self_test
 from midge_host._self_test.vehicle import fly_core
 from midge_host._terminal import progress_bar
@@ -22,7 +22,7 @@ from midge_tools._device.identity import identify, require_match
 from midge_tools._device.install import Installation, install
 from midge_tools._device.ports import find_port
 from midge_tools._errors import MidgeError
-from midge_tools._toolchain import compile_bytecode
+from midge_tools._mpy_cross import compile_bytecode
 
 _MAIN = "/main.py"
 _START_UP_REMEDIES = {"main": "give it as --main main.py", "boot": "copy it with `mpremote cp boot.py :`"}
@@ -66,7 +66,9 @@ def flash(
         start_up["main.py"] = AUTOSTART.encode()
     if not installer:
         port = port or find_port()
-    program, build = build_for(chosen, files, bytecode)
+    program, build, warnings = build_for(chosen, files, bytecode)
+    for warning in warnings:
+        click.echo(warning, err=True)
     _check_names(program.sources)
     if main and (unbuilt := _unbuilt_imports(main, program.sources)):
         click.echo(

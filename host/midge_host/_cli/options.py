@@ -1,15 +1,17 @@
 """Options that several commands share."""
 
 import math
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
 from midge.parameters._angles import to_radians
-from midge_host._runtimes.runtime import RUNTIMES, require_runtime
 from midge_tools._boards import board_names
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, readable=False)  # whoever opens it gives the message
 
@@ -23,7 +25,12 @@ def degrees(given: str | float) -> float:
         return round(math.degrees(to_radians(text)), 12)
 
 
-on = partial(click.option, "--on", type=require_runtime, metavar=f"[{'|'.join(RUNTIMES)}|PORT]")
+def on(**settings: Any) -> Callable[[_Command], _Command]:
+    from midge_host._runtimes.runtime import RUNTIMES, require_runtime  # slow, and `midge build` has no use for it
+
+    return click.option("--on", type=require_runtime, metavar=f"[{'|'.join(RUNTIMES)}|PORT]", **settings)
+
+
 board = click.option(
     "--board", required=True, metavar="B", help=f"{', '.join(board_names())}, or the path of a board's TOML file."
 )

@@ -23,7 +23,7 @@ from midge_tools._compiler.binding import classes_of
 from midge_tools._compiler.definitions import Class
 from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._errors import MidgeError
-from midge_tools._toolchain import compile_bytecode
+from midge_tools._mpy_cross import compile_bytecode
 
 _BATCH_BYTES = 8_000  # of rows at a time, in and out together: a board has little room
 _BATCH_CHARACTERS = 3_000  # of JSON at a time, which takes several times that once it is parsed

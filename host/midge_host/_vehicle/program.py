@@ -16,8 +16,8 @@ from midge_tools._chips import Chip
 from midge_tools._compiler.ir import Prebuilt
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.sources import Sources
+from midge_tools._mpy_cross import compile_bytecode
 from midge_tools._program import CheckedProgram, check
-from midge_tools._toolchain import compile_bytecode
 
 # The interpreter needs the rest: to drive the parts, and to load and save files.
 _HIDDEN = tuple(

@@ -17,7 +17,7 @@ from midge_host._vehicle.program import build_vehicle, check_vehicle, make_core
 from midge_tools._chips import CHIPS
 from midge_tools._compiler.layout import Layout
 from midge_tools._errors import MidgeError
-from midge_tools._toolchain import compile_bytecode
+from midge_tools._mpy_cross import compile_bytecode
 from midge_tools._tree import write_tree
 
 MINE = """

@@ -12,7 +12,7 @@ import pytest
 from midge_tools._device.connection import Connection
 from midge_tools._device.install import install
 from midge_tools._errors import MidgeError
-from midge_tools._toolchain import compile_bytecode
+from midge_tools._mpy_cross import compile_bytecode
 from midge_tools._tree import write_tree
 from tools.device.unix_board import FAT, LITTLEFS, UnixBoard
 

@@ -11,7 +11,7 @@ from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Diagnostic, Place, Refusal
 from midge_tools._compiler.names import Names, bound_names
 from midge_tools._compiler.sources import Module, is_guarded_import, is_type_checking_block
-from midge_tools._toolchain import BytecodeError, compile_bytecode
+from midge_tools._mpy_cross import BytecodeError, check_bytecode
 
 # Of stock firmware, on any of the ports. Most also answer to their name with a `u` in front.
 _MODULES = """
@@ -47,7 +47,7 @@ def portability_faults(names: Names) -> list[Diagnostic]:
 
 def _faults(names: Names, module: Module) -> Iterator[Diagnostic]:
     try:
-        compile_bytecode(module.text, module.relative_path)
+        check_bytecode(module.text, module.relative_path)
     except BytecodeError as error:
         yield Diagnostic(Place(str(module.path), error.line, 1), f"MicroPython cannot compile this ({error.reason})")
     yield from _unquoted_forward_references(module)

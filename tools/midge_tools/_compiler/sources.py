@@ -12,6 +12,7 @@ from pathlib import Path
 import midge
 from midge_tools._compiler.diagnostics import Diagnostic, Place, SubsetError
 from midge_tools._errors import MidgeError
+from midge_tools._observations import Observer
 
 FIRMWARE = Path(midge.__file__).resolve().parent
 LARGEST_SOURCE = 1_000_000  # bytes; several times what a board could load
@@ -64,6 +65,7 @@ class Sources:
     def __init__(self, files: Iterable[Path]) -> None:
         self.modules: dict[str, Module] = {}
         self.roots: list[Path] = []  # absolute
+        self.disk = Observer()
         self._directory = Path.cwd()
         self._absent: set[str] = set()
         self.firmware = FIRMWARE  # unless a file of another copy is given
@@ -86,10 +88,10 @@ class Sources:
         roots = [self.firmware.parent] if parts[0] == "midge" else self.roots
         for base in (root.joinpath(*parts) for root in roots):
             for path in (base / "__init__.py", base.with_suffix(".py")):
-                if path.is_file():
-                    return self.modules.setdefault(name, read_module(name, path, self._shown(path, name)))
+                if self.disk.is_file(path):
+                    return self._read(name, path, self._shown(path, name))
         for base in (root.joinpath(*parts) for root in roots):
-            if any(base.glob("*.py")):  # a package without __init__.py
+            if self.disk.has_sources(base):  # a package without __init__.py
                 return self.modules.setdefault(name, empty_package(name, base))
         self._absent.add(name)
         return None
@@ -106,7 +108,7 @@ class Sources:
             raise MidgeError(f"{file}: not a Python source file (.py)")
         root = file.absolute().parent
         parts = [] if file.stem == "__init__" else [file.stem]
-        while (root / "__init__.py").is_file():
+        while self.disk.is_file(root / "__init__.py"):
             parts.insert(0, root.resolve().name)
             root = root.resolve().parent
         for part in parts:
@@ -121,7 +123,12 @@ class Sources:
             raise MidgeError(f"{file} and {self.modules[name].path} would both be the module {name}; rename one")
         if root not in self.roots:
             self.roots.append(root)
-        return self.modules.setdefault(name, read_module(name, file))
+        return self._read(name, file)
+
+    def _read(self, name: str, file: Path, shown_as: Path | None = None) -> Module:
+        module = read_module(name, file, shown_as)
+        self.disk.note_text(file, module.text)
+        return self.modules.setdefault(name, module)
 
 
 def firmware_files(folder: Path = FIRMWARE) -> list[Path]:

@@ -1,0 +1,22 @@
+"""`midge check`."""
+
+from pathlib import Path
+
+import click
+
+from midge_tools._compiler.front_end import analyse
+from midge_tools._compiler.sources import Sources
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False), metavar="FILE...")
+def check(files: tuple[Path, ...]) -> None:
+    """Report everything outside the subset.
+
+    Each fault is one line, file:line:column: message. The modules that the files import are checked too.
+    """
+    _, code = analyse(Sources(files))
+    count = len(code.entries)
+    click.echo(
+        f"In the subset: {count} tick{'s' * (count != 1)}." if count else "No faults, but nothing is marked @tick."
+    )
