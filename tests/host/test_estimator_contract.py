@@ -90,7 +90,7 @@ def test_a_users_own_record_is_written_as_w_x_y_z(run, tmp_path, text, on):
         (source(more=", dt: float"), "cannot be called with just a sample"),
         (source(members="    attitude = property(lambda self: (1, 0, 0, 0))", set_up="pass"), "is a property"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_a_class_that_breaks_the_contract_is_told_how(run, text, cause):
     result = run(text, "replay log.csv --out out.csv --on cpython")
