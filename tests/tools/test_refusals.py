@@ -155,8 +155,8 @@ MODULES = [
     "class A:\n    @tick\n    def __init__(self) -> None:  # ! set-up code\n        pass",
     "class A:\n    @classmethod\n    @tick\n    def f(cls) -> None:  # ! static method\n        pass",
     "class A:\n    @tick\n    def f() -> None:  # ! needs `self`\n        pass",
-    "class A(Box):  # ! no inheritance\n    @tick\n    def f(self) -> None:\n        pass",
-    "class A(Box):  # ! inherits from Box\n    pass\n@tick\ndef f(box: Box) -> None:\n    pass",
+    "class B:\n    pass\nclass A(Box, B):  # ! has one base\n    @tick\n    def f(self) -> None:\n        pass",
+    "class A(list):  # ! a subclass of list\n    @tick\n    def f(self) -> None:\n        pass",
     "@helper  # ! no decorator but @value\nclass A:\n    pass\n@tick\ndef f(a: A) -> None:\n    pass",
     "class A:\n    def __getattr__(self, n):  # ! use a property\n        pass\n@tick\ndef f(a: A) -> None:\n    pass",
     "class A:\n    if time:  # ! move this out\n        pass\n@tick\ndef f(a: A) -> None:\n    pass",
@@ -259,7 +259,6 @@ MODULES = [
         )
     ),
     "class A:\n    class B:\n        K = 1\n@tick\ndef f() -> int:\n    return A.B.K  # ! nested class",
-    "class P(Protocol):\n    pass\nclass A(P):  # ! remove this base\n    pass\n@tick\ndef f(a: A) -> None:\n    pass",
     "UP = Pair(0, 1)\nUP.a = 2\n@tick\ndef f() -> float:\n    return UP.a  # ! changes UP",
     *(
         f"class A:\n    p: Pair\n    {setter}.p.a = 1.0  # ! only its __init__ can set 'a'\n"

@@ -153,7 +153,9 @@ class Arena:
 
     def _fits(self, type_: t.Type, value: object) -> bool:
         match type_:
-            case t.Value(cls) | t.Instance(cls):
+            case t.Instance(cls):
+                return self._linkage.class_of(value) is cls
+            case t.Value(cls):
                 return type(value) is self._linkage.host_class(cls)
             case t.Tuple(items):
                 return type(value) is tuple and len(value) == len(items)

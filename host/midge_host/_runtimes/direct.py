@@ -13,6 +13,7 @@ from midge_host._runtimes.machines import HostLibrary
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.emit import parse_error
+from midge_tools._compiler.layout import TAG_SIZE
 
 
 class Machine(Memory, Protocol):
@@ -66,7 +67,7 @@ class Direct:
         offsets = linkage.shape(entry.frame).offsets
 
         def locate(port: Port) -> int:
-            return self._locate(arena, port, frame + offsets[port.item])
+            return self._locate(arena, port, frame + offsets[port.item], entry.frame.items[port.item])
 
         feeds = [_pack(port, job) for port in inputs]
         traces: list[list[bytes]] = [[] for _ in outputs]
@@ -93,8 +94,14 @@ class Direct:
         measures = {name: np.array(values) for name, values in machine.measures().items()}
         return Outcome(result, with_uncompiled(job, found), measures)
 
-    def _locate(self, arena: Arena, port: Port, address: int) -> int:
+    def _locate(self, arena: Arena, port: Port, address: int, type_: t.Type) -> int:
         for slot in port.slots:
+            if isinstance(type_, t.Union):
+                held = type_.members[int.from_bytes(self._machine.read(address, TAG_SIZE), "little")]
+                if getattr(held, "cls", None) is not slot.owner:
+                    raise TypeError(f"{port.path} leads through an object that changed its class between ticks")
+                address += self._linkage.shape(type_).offsets[1]
+            type_ = slot.type
             record, shape = arena.pointer(address), self._linkage.records[slot.owner]
             bit = list(shape.offsets).index(slot)
             if not self._machine.read(record + shape.bits_offset + bit // 8, 1)[0] >> bit % 8 & 1:
@@ -140,23 +147,25 @@ class _InLibrary:
 
 def _moves_objects(entry: ir.Entry) -> bool:
     """Whether a path may lead somewhere else after a tick, as when two buffers are swapped."""
-    return any(isinstance(slot.type, t.Buffer | t.Instance) for slot in entry.function.stores)
+    held = (member for slot in entry.function.stores for member in t.members(slot.type))
+    return any(isinstance(member, t.Buffer | t.Instance) for member in held)
 
 
 def _row_type(port: Port) -> "np.dtype[np.void]":
-    names = [str(index) for index in range(len(port.columns))]
-    formats, offsets = [column.code for column in port.columns], [column.offset for column in port.columns]
+    names = [str(index) for index in range(len(port.parts))]
+    formats, offsets = [part.code for part in port.parts], [part.offset for part in port.parts]
     return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": port.size})
 
 
 def _pack(port: Port, job: Job) -> list[bytes]:
-    rows = np.zeros(job.count, _row_type(port))
-    for index, values in enumerate(port.encode(job.inputs[port.path])):
-        rows[str(index)] = values
+    rows = np.zeros((job.count, port.size), np.uint8)
+    for part, values in zip(port.parts, port.encode(job.inputs[port.path]), strict=True):
+        encoded = np.ascontiguousarray(values).view(np.uint8).reshape(job.count, -1)
+        rows[:, part.offset : part.offset + encoded.shape[1]] |= encoded  # a union's members overlap
     data = rows.tobytes()
     return [data[row * port.size : (row + 1) * port.size] for row in range(job.count)]
 
 
 def _unpack(port: Port, trace: list[bytes]) -> "np.ndarray":
     rows = np.ndarray(len(trace), _row_type(port), b"".join(trace))
-    return port.decode([rows[str(index)] for index in range(len(port.columns))], len(trace))
+    return port.decode([rows[str(index)] for index in range(len(port.parts))], len(trace))

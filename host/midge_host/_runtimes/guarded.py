@@ -53,11 +53,24 @@ class Guarded:
             if isinstance(item, tuple):
                 pending += item
             elif id(item) not in found and not isinstance(item, int | float):
-                cls = self._classes.get(f"{type(item).__module__}.{type(item).__name__}")
+                cls = self._class_of(item)
                 if cls or isinstance(item, array | bytearray):
                     found[id(item)] = item, cls
                     pending += self._fields(cls, item) if cls else ()
         return list(found.values())
+
+    def _class_of(self, item: object) -> Class | None:
+        """A subclass from outside the program runs its base's ticks, which would never see what it overrides."""
+        cls = self._linkage.class_of(item)
+        if cls is None:
+            return self._classes.get(f"{type(item).__module__}.{type(item).__name__}")
+        code, compiled = self._linkage.code, self._linkage.host_class(cls)
+        for added in (base for base in type(item).__mro__ if base not in compiled.__mro__):
+            for name in [*code.sealed.get(cls, ()), *(slot.name for slot in code.records[cls])]:
+                if name in vars(added):
+                    reason = f"overrides '{name}', which is compiled in; give the runtime its file too"
+                    raise TypeError(f"{added.__name__} {reason}")
+        return cls
 
     def _fields(self, cls: Class, item: object) -> Iterable[object]:
         code, own = self._linkage.code, getattr(item, "__dict__", {})

@@ -28,6 +28,17 @@ class Column:
     code: str  # as `struct` and NumPy write it
     offset: int  # bytes, in the compiled layout
     access: str  # the Python that reaches it from the whole, such as `.x` or `[2]`
+    # Of a union, whose tag this is: a column for each member, or None for one that is no number.
+    options: tuple["Column | None", ...] = ()
+
+    @property
+    def parts(self) -> list["Column"]:
+        return [self, *filter(None, self.options)]
+
+    def tag_of(self, is_float: bool) -> int:
+        """Of the member that takes such a number; failing that, of the first that is a number."""
+        tags = [(tag, (option.code in "fd") == is_float) for tag, option in enumerate(self.options) if option]
+        return next((tag for tag, is_alike in tags if is_alike), tags[0][0])
 
 
 @dataclass(frozen=True)
@@ -42,25 +53,52 @@ class Port:
     size: int  # bytes, in the compiled layout
     may_round: bool = False  # an int that is given for a float
 
-    def encode(self, rows: Rows) -> list[Rows]:
-        """Each column as its compiled type, refusing what that would change, but for a float's rounding."""
-        columns = []
-        for given, column in zip(rows.T, self.columns, strict=True):
-            values = given.astype(float) if given.dtype == object else given
-            with np.errstate(all="ignore"):
-                columns.append(values.astype(column.code))
-            if column.code not in "fd" and not np.array_equal(columns[-1], values):
-                raise ValueError(f"the input {self.path} has a number that does not fit {self.type}")
-            if given.dtype.kind in "iuO" and not self.may_round:
-                pairs = zip(given.tolist(), columns[-1].tolist(), strict=True)
-                if any(isinstance(number, int) and number != converted for number, converted in pairs):
-                    raise OverflowError(f"the input {self.path}: {INEXACT}")
-        return columns
+    @property
+    def parts(self) -> list[Column]:
+        """What crosses for each row: a union takes its tag and each of its members."""
+        return [part for column in self.columns for part in column.parts]
 
-    def decode(self, columns: list[Rows], count: int) -> Rows:
-        codes = {column.code for column in self.columns}
-        kind = np.float64 if codes & {"f", "d"} else np.bool_ if codes == {"?"} else np.int64
+    def encode(self, rows: Rows) -> list[Rows]:
+        """Each of its parts. The members that a union does not hold are zero."""
+        parts = []
+        for given, column in zip(rows.T, self.columns, strict=True):
+            if not column.options:
+                parts.append(self._converted(given, column))
+                continue
+            tags = np.array([column.tag_of(isinstance(number, float)) for number in given.tolist()], column.code)
+            options = ((tag, option) for tag, option in enumerate(column.options) if option)
+            parts += [tags, *(self._converted(np.where(tags == tag, given, 0), option) for tag, option in options)]
+        return parts
+
+    def decode(self, parts: list[Rows], count: int) -> Rows:
+        columns, remaining = [], iter(parts)
+        for column in self.columns:
+            columns.append(self._chosen(column, remaining) if column.options else next(remaining))
+        kinds = {column.dtype.kind for column in columns}
+        is_truth = {column.code for column in self.columns} == {"?"}
+        kind = np.float64 if "f" in kinds else np.bool_ if is_truth else np.int64
         return np.array(columns, kind).reshape(len(columns), count).T
+
+    def _converted(self, given: Rows, column: Column) -> Rows:
+        """As its compiled type, refusing what that would change, but for a float's rounding."""
+        values = given.astype(float) if given.dtype == object else given
+        with np.errstate(all="ignore"):
+            converted = values.astype(column.code)
+        if column.code not in "fd" and not np.array_equal(converted, values):
+            raise ValueError(f"the input {self.path} has a number that does not fit {self.type}")
+        if given.dtype.kind in "iuO" and not self.may_round:
+            pairs = zip(given.tolist(), converted.tolist(), strict=True)
+            if any(isinstance(number, int) and number != result for number, result in pairs):
+                raise OverflowError(f"the input {self.path}: {INEXACT}")
+        return converted
+
+    def _chosen(self, column: Column, parts: Iterator[Rows]) -> Rows:
+        tags = next(parts).tolist()
+        members = [next(parts).tolist() if option else None for option in column.options]
+        numbers = [member[row] for row, tag in enumerate(tags) if (member := members[tag])]
+        if len(numbers) < len(tags):
+            raise TypeError(f"the output {self.path} must be a number, not None")
+        return np.array(numbers)
 
 
 class Linkage:
@@ -70,6 +108,7 @@ class Linkage:
         self.modules = modules
         self.records = {owner: layout.record(slots) for owner, slots in self.code.records.items()}
         self.shape = cache(layout.shape)
+        self._classes = {cls.full_name: cls for cls in self.code.records if cls}
         self._shared: dict[ir.Entry, set[ir.Slot]] = {}
         self._entries = {
             (entry.function.source.module.file, entry.function.source.name, entry.function.source.first_line): i
@@ -79,6 +118,13 @@ class Linkage:
     def host_class(self, cls: Class) -> type:
         found: type = getattr(self.modules.get(cls.module.name), cls.name)
         return found
+
+    def class_of(self, item: object) -> Class | None:
+        """The object's compiled class, or the nearest that it inherits from."""
+        for base in type(item).__mro__:
+            if (cls := self._classes.get(f"{base.__module__}.{base.__name__}")) and self.host_class(cls) is base:
+                return cls
+        return None
 
     def global_place(self, slot: ir.Slot) -> tuple[object, str]:
         """The module and the name of a module-level object."""
@@ -115,6 +161,8 @@ class Linkage:
         item = [*entry.names, RESULT].index(parameter)
         type_, slots = entry.frame.items[item], []
         for depth, name in enumerate(fields, 1):
+            if isinstance(type_, t.Union) and parameter != RESULT:
+                type_ = self._member_for(type_, job.at(".".join([parameter, *fields[: depth - 1]])))
             if not isinstance(type_, t.Instance):
                 raise TypeError(f"the path {path!r} must lead through instances, not through {type_}")
             if name in type_.cls.methods:
@@ -135,6 +183,10 @@ class Linkage:
         columns = tuple(Column(code, index * size, f"[{index}]") for index in range(length))
         return Port(path, item, tuple(slots), type_, columns, size * length)
 
+    def _member_for(self, type_: t.Type, held: object) -> t.Type:
+        cls = self.class_of(held)
+        return t.Instance(cls) if cls and t.Instance(cls) in t.members(type_) else type_
+
     def _compiled_paths(self, job: Job, entry: ir.Entry) -> dict[int, str]:
         """A path through compiled fields to each instance and buffer, by its id."""
         found: dict[int, str] = {}
@@ -142,6 +194,7 @@ class Linkage:
             (name, type_, job.arguments[name]) for name, type_ in zip(entry.names, entry.frame.items, strict=False)
         ]
         for path, type_, held in waiting:
+            type_ = self._member_for(type_, held)
             if isinstance(type_, t.Instance | t.Buffer) and held is not None and id(held) not in found:
                 found[id(held)] = path
                 for slot in self.code.records[type_.cls] if isinstance(type_, t.Instance) else ():
@@ -157,6 +210,10 @@ class Linkage:
     def _columns(self, type_: t.Type, offset: int, access: str) -> Iterator[Column]:
         if t.is_number(type_):
             yield Column(self.element_code(type_), offset, access)
+        elif isinstance(type_, t.Union) and all(t.is_number(one) or one == t.NONE for one in type_.members):
+            start = offset + self.shape(type_).offsets[1]
+            options = (None if one == t.NONE else next(self._columns(one, start, access)) for one in type_.members)
+            yield Column("H", offset, access, tuple(options))
         elif isinstance(type_, t.Tuple | t.Value):
             for index, (item, start) in enumerate(zip(type_.items, self.shape(type_).offsets, strict=False)):
                 step = f".{type_.names[index]}" if isinstance(type_, t.Value) else f"[{index}]"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
-from midge_host._runtimes.linkage import Port
+from midge_host._runtimes.linkage import Column, Port
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class
@@ -14,7 +14,7 @@ _COLLECT_AFTER = 40_000  # bytes, or a third of what is free if that is less
 
 def row_format(ports: list[Port]) -> str:
     """One row, as `struct` packs it. MicroPython's has no code for a bool."""
-    return "".join(column.code.replace("?", "B") for port in ports for column in port.columns)
+    return "".join(part.code.replace("?", "B") for port in ports for part in port.parts)
 
 
 def loop_source(
@@ -46,7 +46,9 @@ def loop_source(
         _measured_call(passed, repeat, lock, count_bytes) if repeat else _guarded([f"result = tick({passed})"], lock)
     )
     body += [f"o{index} = {_place(port, names)}" for index, port in enumerate(outputs)]
-    values = [f"o{index}{column.access}" for index, port in enumerate(outputs) for column in port.columns]
+    values = [
+        part for i, port in enumerate(outputs) for one in port.columns for part in _parts(f"o{i}{one.access}", one)
+    ]
     if formats := row_format(outputs) + "iii" * bool(repeat):
         values += ["allocated", "spent", "empty"] * bool(repeat)
         body.append(
@@ -93,7 +95,21 @@ def _place(port: Port, names: list[str]) -> str:
     return ".".join([[*names, "result"][port.item], *(slot.name for slot in port.slots)])
 
 
+def _parts(number: str, column: Column) -> list[str]:
+    """As `Column.parts` has them."""
+    if not column.options:
+        return [number]
+    tag = f"({column.tag_of(True)} if isinstance({number}, float) else {column.tag_of(False)})"
+    if None in column.options:
+        tag = f"({column.options.index(None)} if {number} is None else {tag})"
+    return [tag, *(f"({number} if {tag} == {own} else 0)" for own, option in enumerate(column.options) if option)]
+
+
 def _rebuilt(type_: t.Type, numbers: Iterator[str], classes: list[Class]) -> str:
+    if isinstance(type_, t.Union):
+        tag = next(numbers)
+        members = ["None" if one == t.NONE else _rebuilt(one, numbers, classes) for one in type_.members]
+        return f"({', '.join(members)})[{tag}]"
     if not isinstance(type_, t.Tuple | t.Value):
         return f"{next(numbers)} != 0" if type_ == t.BOOL else next(numbers)
     items = "(" + "".join(f"{_rebuilt(item, numbers, classes)}, " for item in type_.items) + ")"

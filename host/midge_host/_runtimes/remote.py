@@ -110,9 +110,9 @@ class Remote:
 
     def _classes_met(self, entry: ir.Entry, codec: Codec) -> set[Class]:
         """Those of the job's instances, and the @values that they may hold. A board has no room to import the rest."""
-        linkage, kinds = self._linkage, set(map(type, codec.objects))
+        linkage, kinds = self._linkage, set(map(self._linkage.class_of, codec.objects))
         records = linkage.code.records
-        owners = [cls for cls in records if cls is None or linkage.host_class(cls) in kinds]
+        owners = [cls for cls in records if cls is None or cls in kinds]
         types = [entry.frame, *(slot.type for cls in owners for slot in records[cls])]
         values = {part.cls for type_ in types for part in t.parts(type_) if isinstance(part, t.Value)}
         return values | {cls for cls in owners if cls}
@@ -134,7 +134,7 @@ class Remote:
 
         table = np.ndarray(job.count, [(str(i), code) for i, code in enumerate(formats)], data)
         found = (table[str(i)] for i in range(len(formats)))
-        traces = {port.path: port.decode([next(found) for _ in port.columns], job.count) for port in outputs}
+        traces = {port.path: port.decode([next(found) for _ in port.parts], job.count) for port in outputs}
         measures = {name: values / job.repeat for name, values in zip(MEASURES, found, strict=False)}
         if not self._is_native:
             measures.pop("allocated_bytes", None)

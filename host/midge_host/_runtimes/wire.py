@@ -33,7 +33,7 @@ class Codec:
             return ["bytes", _hex(value)]
         if type(value) is tuple:
             return ["tuple", [self.encode(item) for item in value]]
-        number = self._class_numbers.get(type(value), -1)
+        number = self._class_number(type(value))
         if number >= 0 and self._classes[number][1]:
             return ["value", [self._field(value, name) for name in self._classes[number][2]], number]
         if number < 0 and not isinstance(value, (array, bytearray)):
@@ -64,7 +64,8 @@ class Codec:
     def outline(self, number: int) -> "Any":
         """What the other side needs to make an object like this: its class's number, or its type code and length."""
         item = self.objects[number]
-        return self._class_numbers[type(item)] if type(item) in self._class_numbers else [_code(item), len(item)]
+        known = self._class_number(type(item))
+        return known if known >= 0 else [_code(item), len(item)]
 
     def create(self, outline: "Any") -> None:
         """A buffer's items are left to `write`."""
@@ -98,6 +99,14 @@ class Codec:
         while self._waiting:
             self._waiting = _assign(self._waiting)
 
+    def _class_number(self, cls: "Any") -> int:
+        """An object of a subclass from outside the program crosses as one of its compiled base."""
+        for base in getattr(cls, "__mro__", (cls,)):
+            number = self._class_numbers.get(base, -1)
+            if number >= 0 and (base is cls or not self._classes[number][1]):
+                return number
+        return -1
+
     def _field(self, item: "Any", name: str) -> "Any":
         return self.encode(getattr(item, attribute(type(item), name)))
 
@@ -114,8 +123,14 @@ def _new(cls: "Any") -> "Any":
 
 def attribute(cls: "Any", name: str) -> str:
     """CPython puts the class's name before a field that starts with two underscores. MicroPython does not."""
-    is_renamed = sys.implementation.name == "cpython" and name.startswith("__") and not name.endswith("__")
-    return "_" + cls.__name__.lstrip("_") + name if is_renamed and cls.__name__.strip("_") else name
+    if sys.implementation.name != "cpython" or not name.startswith("__") or name.endswith("__"):
+        return name
+    names = [(base, "_" + base.__name__.lstrip("_") + name) for base in cls.__mro__ if base.__name__.strip("_")]
+    for base, renamed in names:  # the class that wrote the name may be a base
+        codes = [getattr(getattr(member, "fget", member), "__code__", None) for member in vars(base).values()]
+        if renamed in vars(base) or any(renamed in code.co_names for code in codes if code):
+            return renamed
+    return names[0][1] if cls.__name__.strip("_") else name
 
 
 def _assign(fields: "list[tuple[Any, str, Any]]") -> "list[tuple[Any, str, Any]]":

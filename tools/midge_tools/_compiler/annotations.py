@@ -75,6 +75,12 @@ class Annotations:
             return t.Open(cls.name, cls)
         return self._value(cls) if cls.kind == "value" else t.Instance(cls)
 
+    def of_family(self, cls: Class) -> t.Type:
+        """What naming the class means: it, or any subclass."""
+        if cls.kind != "instance":
+            return self.of_class(cls)
+        return t.join([self.of_class(cls), *(t.Instance(one) for one in cls.family if not one.refusal)])
+
     def _resolve(self, module: Module, node: ast.expr) -> t.Type:
         match node:
             case ast.Constant(value=None):
@@ -93,7 +99,7 @@ class Annotations:
     def _named(self, definition: Definition | None, node: ast.expr) -> t.Type:
         match definition:
             case Class():
-                return self.of_class(definition)
+                return self.of_family(definition)
             case External(name) if name in _NAMED:
                 return _NAMED[name]
             case External() if _last_name(definition) in _OPEN:
@@ -197,7 +203,7 @@ class Annotations:
             self._resolving.append(cls)
             try:
                 fields = _value_fields(cls)
-                items = tuple(self.stored(cls.module, annotation, cls) for annotation in fields.values())
+                items = tuple(self.stored(*annotation, cls) for annotation in fields.values())
             finally:
                 self._resolving.pop()
             self._values[cls] = t.Value(cls, tuple(fields), items)
@@ -241,12 +247,12 @@ def _options(node: ast.expr) -> list[ast.expr]:
     return [node]
 
 
-def _value_fields(cls: Class) -> dict[str, ast.expr]:
+def _value_fields(cls: Class) -> dict[str, tuple[Module, ast.expr]]:
     """The annotated fields, then those that `__init__` copies straight from an annotated parameter."""
     constructor = cls.methods.get("__init__")
     if constructor is None:
         raise Refusal(f"the @value class {cls.name} needs an __init__ that sets its fields", cls.module.place(cls.node))
-    fields = {name: annotation for name, annotation in cls.annotations.items() if cls.is_field(name)}
+    fields = {name: (cls.annotator(name).module, node) for name, node in cls.annotations.items() if cls.is_field(name)}
     parameters = {parameter.arg: parameter.annotation for parameter in constructor.parameters}
     pairs: list[tuple[ast.expr, ast.expr]] = []
     for statement in constructor.node.body:
@@ -259,7 +265,7 @@ def _value_fields(cls: Class) -> dict[str, ast.expr]:
         match pair:
             case ast.Attribute(attr=name), ast.Name(id=source) if name in cls.stored:
                 if annotation := parameters.get(source):
-                    fields.setdefault(name, annotation)
+                    fields.setdefault(name, (constructor.module, annotation))
     return fields
 
 

@@ -48,7 +48,7 @@ def field_aliases(program: ir.Program, cls: Class | None) -> dict[str, str]:
 
     MicroPython interns each name for good, at about 22 bytes. The image knows the real ones only by their hashes.
     """
-    slots = program.records[cls]
+    slots = program.records[cls] if cls and len(cls.relatives) == 1 else []  # relatives share their bytecode
     private = [slot for slot in slots if slot.name.startswith("_") and not slot.default]
     names = sorted(slot.name for slot in private if slot.owner and slot.owner.module.is_firmware)
     return {name: f"_{number}" for number, name in enumerate(names)}
@@ -141,6 +141,7 @@ class _Tables:
             "FRAME_BYTES": self._largest(frames),
             "FIELD_BYTES": self._largest(fields),
             "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.is_prebuilt else 0,
+            "SUBCLASSES": int(bool(classes) and not program.is_prebuilt),
             "WATCHES": int(bool(program.watched)),
             "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames),
         }

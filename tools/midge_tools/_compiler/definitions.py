@@ -72,6 +72,8 @@ class Function:
 
 @dataclass(eq=False)
 class Class:
+    """Its members include those that it inherits."""
+
     module: Module
     node: ast.ClassDef
     kind: Literal["instance", "value", "protocol"] = "instance"
@@ -81,6 +83,11 @@ class Class:
     assignments: dict[str, ast.Assign | ast.AnnAssign] = field(default_factory=dict)  # in the class body
     stored: set[str] = field(default_factory=set)  # names that its methods assign through `self`
     lacked: set[str] = field(default_factory=set)  # special methods that tick code would have called, had it had them
+    reached: set[str] = field(default_factory=set)  # methods and constants that tick code looked up through it
+    own: set[str] = field(default_factory=set)  # the methods and assignments of its own body
+    base: "Class | None" = None
+    builtin_base: External | None = None  # at the top of its lineage, such as `framebuf.FrameBuffer`
+    subclasses: list["Class"] = field(default_factory=list)
     refusal: Refusal | None = None
 
     @property
@@ -88,12 +95,35 @@ class Class:
         return self.node.name
 
     @property
+    def lineage(self) -> list["Class"]:
+        """It, its base, and so on."""
+        return [self, *(self.base.lineage if self.base else ())]
+
+    @property
+    def family(self) -> list["Class"]:
+        """It, and all that inherit from it."""
+        return [self, *(one for subclass in self.subclasses for one in subclass.family)]
+
+    @property
+    def relatives(self) -> list["Class"]:
+        return self.lineage[-1].family
+
+    def definer(self, name: str) -> "Class":
+        """The class whose body gives it that method or assignment."""
+        return next((one for one in self.lineage if name in one.own), self)
+
+    def annotator(self, name: str) -> "Class":
+        """The class in which that annotation is written."""
+        return [one for one in self.lineage if one.annotations.get(name) is self.annotations[name]][-1]
+
+    @property
     def full_name(self) -> str:
         return f"{self.module.name}.{self.name}"
 
     @property
     def functions(self) -> list[Function]:
-        return [*self.methods.values(), *self.setters.values()]
+        """Those of its own body."""
+        return [one for one in (*self.methods.values(), *self.setters.values()) if one.owner is self]
 
     def why_frozen(self, field_name: str) -> str:
         return f"{self.name} is a @value, so only its __init__ can set '{field_name}'; make a new {self.name}"
@@ -102,7 +132,7 @@ class Class:
         """Whether each object has its own. `LIMIT: int = 3`, which no method assigns, belongs to the class."""
         if name not in self.annotations or name in self.methods:
             return False
-        if name not in self.assignments or name in self.stored:
+        if name not in self.assignments or any(name in one.stored for one in self.relatives):
             return True
         is_final = any(word in ast.unparse(self.annotations[name]) for word in ("Final", "ClassVar"))
         return not (is_final or name.isupper() or self.kind == "value")

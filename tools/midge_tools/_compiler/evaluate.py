@@ -8,6 +8,7 @@ import __future__
 import ast
 import builtins
 import contextlib
+import copy
 import io
 import pkgutil
 from array import array
@@ -82,7 +83,7 @@ class Evaluator:
         return {
             cls: {
                 name: getattr(self._results[cls.node][cls.name], name, None)
-                for name in cls.assignments
+                for name in cls.own.intersection(cls.assignments)
                 if name in read and not (cls.is_field(name) or name in cls.stored or name.startswith("__"))
             }
             for cls in dict.fromkeys(use[0] for use in self._settled)
@@ -115,13 +116,26 @@ class Evaluator:
             try:
                 with _reporting(module, statement):
                     flags = __future__.annotations.compiler_flag
-                    code = compile(ast.Module([statement], []), str(module.file), "exec", flags)
+                    code = compile(ast.Module([self._for_host(module, statement)], []), str(module.file), "exec", flags)
                     exec(code, self._namespace(module), result)
             finally:
                 self._running.pop()
                 self._homes.pop()
             self._results[statement], self._code[statement] = result, module
         return self._results[statement]
+
+    def _for_host(self, module: Module, statement: ast.stmt) -> ast.stmt:
+        """A class's constants do not depend on a base that only the board has."""
+        if not isinstance(statement, ast.ClassDef):
+            return statement
+        bare = copy.copy(statement)
+        bare.bases = [
+            base
+            for base in statement.bases
+            if not isinstance(found := self._names.try_resolve(module, base), External)
+            or found.name.partition(".")[0] in _PURE_MODULES
+        ]
+        return bare
 
     def _namespace(self, module: Module) -> dict[str, Any]:
         def find(name: str) -> object:

@@ -8,6 +8,7 @@ import ast
 from functools import lru_cache
 
 from midge_tools._compiler.definitions import Class, Function
+from midge_tools._compiler.inheritance import super_class
 
 
 @lru_cache(maxsize=256)  # it is asked for each field
@@ -24,24 +25,40 @@ def _follow(cls: Class, chain: list[Function], found: set[str]) -> bool:
         return False
     receiver = chain[-1].positional[0].arg
     for statement in chain[-1].node.body:
-        if method := _own_call(cls, receiver, statement):
+        if method := _own_call(cls, chain[-1], statement):
             if method in chain or not _follow(cls, [*chain, method], found):
                 return False
-        elif _may_expose(cls, receiver, statement):
+        elif _may_expose(cls, receiver, statement) and not _starts_builtin_base(chain[-1], statement):
             return False
         found |= _assigned(receiver, [statement])
     return True
 
 
-def _own_call(cls: Class, receiver: str, statement: ast.stmt) -> Function | None:
-    """The method in a statement such as `self.reset(0.0)`, if it runs as bytecode."""
+def _own_call(cls: Class, caller: Function, statement: ast.stmt) -> Function | None:
+    """The method in a statement such as `self.reset(0.0)` or `super().__init__()`, if it runs as bytecode."""
+    receiver = caller.positional[0].arg
     match statement:
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), name), arguments, keywords)) if owner == receiver:
-            method = cls.methods.get(name)
+        case ast.Expr(ast.Call(ast.Attribute(owner, name), arguments, keywords)):
+            home = cls if _is(owner, receiver) else None
+            if after := super_class(caller.owner, owner):
+                home = after.base
+            elif not home and arguments and _is(arguments[0], receiver):  # Base.__init__(self)
+                home, arguments = next((one for one in cls.lineage if _is(owner, one.name)), None), arguments[1:]
+            method = home.methods.get(name) if home else None
             is_plain = method and method.kind == "method" and not (method.is_tick or method.refusal)
             if is_plain and not any(_may_expose(cls, receiver, node) for node in [*arguments, *keywords]):
                 return method
     return None
+
+
+def _starts_builtin_base(caller: Function, statement: ast.stmt) -> bool:
+    """As `super().__init__(self.buffer, width, height, mode)` does for a FrameBuffer, which runs no tick."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(owner, "__init__"), arguments, keywords)):
+            cls, receiver = super_class(caller.owner, owner), caller.positional[0].arg
+            if cls and not (cls.base and "__init__" in cls.base.methods):
+                return not any(_may_expose(cls, receiver, node) for node in [*arguments, *keywords])
+    return False
 
 
 def _assigned(receiver: str, body: list[ast.stmt]) -> set[str]:
@@ -64,7 +81,8 @@ def _may_expose(cls: Class, receiver: str, statement: ast.AST) -> bool:
     nodes = list(ast.walk(statement))
     harmless = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr not in cls.methods}
     return any(
-        isinstance(node, ast.Return | ast.Yield) or (_is(node, receiver) and node not in harmless) for node in nodes
+        isinstance(node, ast.Return | ast.Yield) or _is(node, "super") or (_is(node, receiver) and node not in harmless)
+        for node in nodes
     )
 
 

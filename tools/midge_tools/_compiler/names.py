@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function, FunctionKind
 from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.inheritance import inherit
 from midge_tools._compiler.sources import Module, Sources, is_guarded_import, is_type_checking_block
 
 TICK = External("midge.subset.tick")
 VALUE = External("midge.subset.value")
-_PROTOCOLS = (External("midge.subset.Protocol"), External("typing.Protocol"))
 _METHOD_KINDS: dict[Definition | None, FunctionKind] = {
     External("builtins.staticmethod"): "staticmethod",
     External("builtins.classmethod"): "classmethod",
@@ -51,8 +51,13 @@ class Names:
             if use.owner and not isinstance(use.node.ctx, ast.Load):
                 self.reassigned.setdefault((use.owner, use.node.attr), use.module.line_of(use.node))
 
+    def assigned_at(self, owner: Definition, name: str) -> str | None:
+        """Where the program assigns `owner.name`, or that name on a class which the owner inherits from."""
+        owners = owner.lineage if isinstance(owner, Class) else [owner]
+        return next(filter(None, (self.reassigned.get((one, name)) for one in owners)), None)
+
     def require_unchanged(self, owner: Definition, name: str) -> None:
-        if place := self.reassigned.get((owner, name)):
+        if place := self.assigned_at(owner, name):
             raise Refusal(f"'{name}' is not a constant, since {place} assigns it; keep it in a field of an object")
 
     @contextmanager
@@ -223,18 +228,11 @@ class Names:
             else:
                 reason = f"a class that tick code uses takes no decorator but @value; remove @{ast.unparse(decorator)}"
                 cls.refusal = Refusal(reason, module.place(decorator))
-        for base in [*node.bases, *(keyword.value for keyword in node.keywords)]:
-            meaning = self.try_resolve(module, base.value if isinstance(base, ast.Subscript) else base)
-            if meaning in _PROTOCOLS:
-                cls.kind = "protocol"
-            elif isinstance(meaning, Class) and meaning.kind == "protocol":
-                reason = "the subset has no inheritance; remove this base, since having a Protocol's members is enough"
-                cls.refusal = Refusal(reason, module.place(base))
-            elif meaning != External("builtins.object"):
-                reason = "the subset has no inheritance; hold the other object in a field, or use a union or a Protocol"
-                cls.refusal = Refusal(reason, module.place(base))
         for statement in node.body:
             self._add_member(cls, statement)
+        cls.own = {*cls.methods, *cls.setters, *cls.assignments}
+        bases = [base.value if isinstance(base, ast.Subscript) else base for base in node.bases]
+        inherit(cls, [(base, self.try_resolve(module, base)) for base in bases])
         return cls
 
     def _add_member(self, cls: Class, statement: ast.stmt) -> None:

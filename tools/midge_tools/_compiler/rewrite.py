@@ -52,7 +52,7 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
         else:
             texts[cls.module].follow(cls.node, f"{_IMAGE}.bind({handle}, {cls.name})")
     for slot in (slot for slots in program.records.values() for slot in slots):
-        if slot.owner and slot.default and not program.hides(slot.owner):
+        if slot.owner and slot.default and slot.name in slot.owner.own and not program.hides(slot.owner):
             _move_default(names, texts, slot.owner, slot.name)
     for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):
         module_name, name = slot.name.split(":")
@@ -189,14 +189,15 @@ def _shorten_fields(names: Names, program: ir.Program, texts: dict[Module, Text]
 
 def _move_default(names: Names, texts: dict[Module, Text], cls: Class, name: str) -> None:
     """The image holds a field's default. In the class it would hide the field, but set-up code may read it there."""
-    reads = [use for use in names.attribute_uses if use.owner is cls and use.node.attr == name]
+    uses = (use for use in names.attribute_uses if use.node.attr == name and isinstance(use.owner, Class))
+    reads = [use for use in uses if use.owner in cls.relatives]
     mentions = [node for node in ast.walk(cls.node) if isinstance(node, ast.Name) and node.id == name]
     if not reads and len(mentions) == 1:
         texts[cls.module].replace(cls.assignments[name], "pass")
         return
     attribute = f"{cls.name}.{name}"
     texts[cls.module].follow(cls.node, f"{attribute}{_DEFAULT} = {attribute}; del {attribute}")
-    for use in reads:
+    for use in (use for use in reads if isinstance(use.owner, Class) and use.owner.definer(name) is cls):
         texts[use.module].extend(use.node, _DEFAULT)
 
 

@@ -77,9 +77,8 @@ static mp_obj builtin(unsigned name) {
 static mp_obj represent(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     require_arguments(n_args, n_kw, 1);
     unsigned first = 0, count = 0;
-    for (int i = 0; i < RECORD_COUNT; i++) {
-        if (mg_roots->classes[i] == type_of(args[0])) first = record_classes[i].first, count = record_classes[i].field_count;
-    }
+    int number = class_number_of(type_of(args[0]));
+    if (number >= 0) first = record_classes[number].first, count = record_classes[number].field_count;
     for (const struct type *type = types; type < types + sizeof types / sizeof *types; type++) {
         if (type->kind == KIND_VALUE && fits(type, args[0])) first = type->first, count = type->count;
     }

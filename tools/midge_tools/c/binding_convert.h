@@ -13,6 +13,7 @@ struct conversion {
 };
 
 static mg_record *record_of(mp_obj object);
+static int class_number_of(const struct mp_type *type);
 static mp_obj class_object(unsigned class_number);
 static mp_obj owner_of(mg_record *record, unsigned class_number);
 
@@ -63,7 +64,7 @@ static bool fits(const struct type *type, mp_obj object) {
         case KIND_TUPLE: return found == roots->tuple_type && ((struct mp_tuple *)object)->length == type->count;
         case KIND_TABLE: return found == roots->tuple_type;
         case KIND_VALUE:
-        case KIND_RECORD: return found == roots->classes[type->detail];
+        case KIND_RECORD: return found == roots->classes[type->detail] || (SUBCLASSES && class_number_of(found) == type->detail);
     }
     return false;
 }

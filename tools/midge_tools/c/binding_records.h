@@ -29,6 +29,42 @@ static mg_record *new_record(unsigned class_number, mp_obj owner) {
     return record;
 }
 
+static struct mp_map *members_of(const struct mp_type *cls) {
+    return (struct mp_map *)cls->slots[cls->locals_dict - 1];
+}
+
+// Null past the last.
+static const struct mp_type *base_of(const struct mp_type *cls, size_t index) {
+    if (!(cls->flags & MP_TYPE_IS_CLASS) || !cls->parent) return NULL;
+    const struct mp_tuple *bases = cls->slots[cls->parent - 1];
+    if (bases->type == mg_roots->tuple_type) return index < bases->length ? bases->items[index] : NULL;
+    return index ? NULL : (const struct mp_type *)bases;
+}
+
+// Of the class, or of the nearest compiled class that it inherits from; or -1.
+static int class_number_of(const struct mp_type *type) {
+    for (int number = 0; number < RECORD_COUNT; number++) {
+        if (mg_roots->classes[number] == type) return number;
+    }
+    int number = -1;
+    for (size_t i = 0; SUBCLASSES && number < 0 && base_of(type, i); i++) number = class_number_of(base_of(type, i));
+    return number;
+}
+
+static int find_member(const mg_record *record, mp_obj name);
+
+// A subclass from outside the build runs its base's ticks, which would never see what it overrides.
+static void require_no_override(const struct mp_type *cls, const mg_record *record) {
+    if (cls == mg_roots->classes[record->class_number] || !(cls->flags & MP_TYPE_IS_CLASS)) return;
+    const struct mp_map *own = members_of(cls);
+    for (const struct mp_entry *entry = own->entries; entry < own->entries + own->capacity; entry++) {
+        if (MP_IS_NAME(entry->key) && find_member(record, entry->key) >= 0) {
+            fail(Q_TypeError, "%q overrides '%q', which is compiled in; build it with its base", cls->name, MP_NAME_VALUE(entry->key), 0);
+        }
+    }
+    for (size_t i = 0; base_of(cls, i); i++) require_no_override(base_of(cls, i), record);
+}
+
 static mg_record *record_of(mp_obj object) {
     const struct mp_type *type = type_of(object);
     mp_obj key = MP_NAME(QSTR(Q__midge_record));
@@ -40,14 +76,12 @@ static mg_record *record_of(mp_obj object) {
             if (type_of(record) == &record_type && record->owner == object) return record;
         }
     }
-    for (int class_number = 0; class_number < RECORD_COUNT; class_number++) {
-        if (mg_roots->classes[class_number] == type) {
-            mp_obj arguments[] = {object, key, new_record(class_number, object)};
-            mp_call(mg_roots->set_attribute, 3, arguments);
-            return arguments[2];
-        }
-    }
-    fail(Q_TypeError, "%q is not a compiled class, and a compiled class cannot be inherited", type->name, 0, 0);
+    int class_number = class_number_of(type);
+    if (class_number < 0) fail(Q_TypeError, "%q is not a compiled class", type->name, 0, 0);
+    mp_obj arguments[] = {object, key, new_record(class_number, object)};
+    if (SUBCLASSES) require_no_override(type, arguments[2]);
+    mp_call(mg_roots->set_attribute, 3, arguments);
+    return arguments[2];
 }
 
 static uint32_t name_hash(mp_obj name) {

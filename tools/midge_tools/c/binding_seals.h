@@ -23,10 +23,6 @@ static mp_obj find_entry(const struct mp_map *map, mp_obj key) {
     return NULL;
 }
 
-static struct mp_map *members_of(const struct mp_type *cls) {
-    return (struct mp_map *)cls->slots[cls->locals_dict - 1];
-}
-
 static bool is_listed(const struct mp_map *owner, mp_obj name) {
     const mg_sequence *list = find_entry(owner, MP_NAME(QSTR(Q__midge_sealed)));
     if (!list) return true;

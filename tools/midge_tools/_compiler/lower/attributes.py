@@ -6,6 +6,7 @@ from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.inheritance import super_class
 from midge_tools._compiler.lower import calls, expressions
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.lower.operators import require_present
@@ -16,6 +17,9 @@ def lower(b: Builder, node: ast.Attribute) -> ir.Expression:
     if local := _field_under_construction(b, node):
         b.paths[node] = (local,)
         return b.load(local)
+    source = b.function.source
+    if source.has_receiver and (after := super_class(source.owner, node.value)):
+        return b.dispatch(b.load(source.positional[0].arg), lambda one: _inherited(b, one, after, node.attr))
     return read(b, node, expressions.lower(b, node.value))
 
 
@@ -73,6 +77,7 @@ def put(b: Builder, owner: ir.Expression, name: str, value: ir.Expression) -> ir
         case t.Value(cls):
             raise Refusal(cls.why_frozen(name))
         case t.Instance(cls) if name in cls.setters:
+            cls.reached.add(name)
             calls.call_function(b, cls.setters[name], [owner, value])
         case t.Instance(cls) if cls.is_field(name):
             slot = b.scope.field(cls, name)
@@ -100,14 +105,21 @@ def read_slot(b: Builder, owner: ir.Expression | None, slot: ir.Slot) -> ir.Expr
 def bind(method: Function, receiver: ir.Expression) -> ir.Expression:
     if method.kind == "staticmethod":
         return ir.Constant(t.Static(method))
-    if method.kind == "classmethod" and method.owner:
-        receiver = ir.Constant(t.Static(method.owner))
+    if method.kind == "classmethod" and isinstance(receiver.type, t.Instance | t.Value):
+        receiver = ir.Constant(t.Static(receiver.type.cls))
     return ir.Make(t.Method(method, (receiver.type,)), (receiver,))
+
+
+def reach(b: Builder, cls: Class, name: str) -> None:
+    """Note that which method the class gives for the name is compiled in."""
+    b.scope.names.require_unchanged(cls, name)
+    cls.reached.add(name)
 
 
 def _shared_member(b: Builder, owner: ir.Expression, cls: Class, name: str) -> ir.Expression:
     """What an instance takes from its class."""
-    method = cls.methods.get(name)
+    if method := cls.methods.get(name):
+        reach(b, cls, name)
     if method and method.kind == "property":
         return calls.call_function(b, method, [owner])
     if name in cls.stored:
@@ -115,11 +127,25 @@ def _shared_member(b: Builder, owner: ir.Expression, cls: Class, name: str) -> i
             Refusal(f"{cls.name} assigns over its method '{name}'; test a field") if method else _unannotated(cls, name)
         )
     b.scope.sealed[cls].add(name)
+    if not (method or name in cls.assignments) and cls.builtin_base:
+        raise Refusal(f"tick code cannot use '{name}' of {cls.builtin_base.name}")
     return bind(method, owner) if method else _of_class(b, cls, name)
 
 
+def _inherited(b: Builder, receiver: ir.Expression, after: Class, name: str) -> ir.Expression:
+    """`super().name`."""
+    base = after.base
+    if not base or name not in {*base.methods, *base.assignments}:
+        raise Refusal(f"no base of {after.name} in this program has '{name}'")
+    if name not in base.methods:
+        return _of_class(b, base, name)
+    reach(b, base, name)
+    method = base.methods[name]
+    return calls.call_function(b, method, [receiver]) if method.kind == "property" else bind(method, receiver)
+
+
 def _of_class(b: Builder, cls: Class, name: str) -> ir.Expression:
-    if place := b.scope.names.reassigned.get((cls, name)):
+    if place := b.scope.names.assigned_at(cls, name):
         raise Refusal(
             f"{cls.name}.{name} is not a constant, since {place} assigns it; "
             "keep it in a field of an object, or in a module-level name that is assigned once"
@@ -127,7 +153,10 @@ def _of_class(b: Builder, cls: Class, name: str) -> ir.Expression:
     if method := cls.methods.get(name):
         if method.kind == "property":
             raise Refusal(f"{cls.name}.{name} is a property; read it from an instance")
-        return bind(method, ir.NOTHING) if method.kind == "classmethod" else ir.Constant(t.Static(method))
+        cls.reached.add(name)
+        return (
+            bind(method, ir.Constant(t.Static(cls))) if method.kind == "classmethod" else ir.Constant(t.Static(method))
+        )
     if name in cls.assignments:
         return b.scope.class_constant(cls, name)
     if any(isinstance(inner, ast.ClassDef) and inner.name == name for inner in cls.node.body):

@@ -58,6 +58,7 @@ def special(b: Builder, receiver: ir.Expression, name: str, *arguments: ir.Expre
         raise Refusal(f"in tick code {type_} does not support this operation ({name})")
     if name not in type_.cls.methods:
         raise Refusal(f"{type_} does not support this operation; define {type_}.{name}")
+    attributes.reach(b, type_.cls, name)
     return _call(b, attributes.bind(type_.cls.methods[name], receiver), arguments, {})
 
 
@@ -95,6 +96,7 @@ def _call(b: Builder, callee: ir.Expression, arguments: Sequence[ir.Expression],
         case t.Static(External(name)):
             return library.call(b, name, arguments, keywords)
         case t.Value(cls) | t.Instance(cls) if "__call__" in cls.methods:
+            attributes.reach(b, cls, "__call__")
             return _call(b, attributes.bind(cls.methods["__call__"], callee), arguments, keywords)
     raise Refusal(f"a {callee.type} cannot be called")
 
@@ -120,6 +122,11 @@ def _bind(
     return bound
 
 
+def _is_relative(found: t.Type, declared: t.Type) -> bool:
+    """Whether it is one class of those that naming a base stands for, so that the callee need not test which."""
+    return isinstance(found, t.Instance) and len(found.cls.relatives) > 1 and found in t.members(declared)
+
+
 def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.Expression) -> ir.Expression:
     declared = functions.parameter_type(b.scope, function, parameter)
     what = f"the argument '{parameter.arg}' of {function.name}"
@@ -127,7 +134,7 @@ def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.
         for member in t.members(value.type):
             if isinstance(member, t.Value | t.Instance) and (missing := missing_members(member.cls, declared.protocol)):
                 raise Refusal(f"{what} must be a {declared}, but {member} has no '{missing[0]}'")
-    if t.is_open(declared):
+    if t.is_open(declared) or _is_relative(value.type, declared):
         return b.storable(value)
     if declared == t.FLOAT != value.type and mixed.may_round(b.scope.names, function, parameter.arg):
         return b.rounded(value, what)

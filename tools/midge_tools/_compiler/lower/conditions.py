@@ -195,9 +195,13 @@ def _isinstance(b: Builder, subject: ast.expr, classes: ast.expr) -> Condition:
     targets = [getattr(option, "target", None) for option in options]
     if not all(isinstance(target, Class) and target.kind != "protocol" for target in targets):
         raise Refusal("in tick code isinstance takes the program's own classes, or (int, float) for any number")
-    return _narrowing(
-        b, value, subject, lambda member: takes_numbers if t.is_number(member) else getattr(member, "cls", 0) in targets
-    )
+
+    def passes(member: t.Type) -> bool:
+        if isinstance(member, t.Instance | t.Value):
+            return any(cls in targets for cls in member.cls.lineage)
+        return takes_numbers and t.is_number(member)
+
+    return _narrowing(b, value, subject, passes)
 
 
 def _is(b: Builder, left: ir.Expression, right: ir.Expression) -> ir.Expression:

@@ -19,10 +19,11 @@ def constructs(function: Function) -> bool:
 
 
 def parameter_type(scope: Scope, function: Function, parameter: ast.arg, is_entry: bool = False) -> t.Type:
+    """Open where the caller decides. So an inherited method is compiled for each class of `self`."""
     if function.owner and function.has_receiver and parameter is function.positional[0]:
-        return (
-            t.Static(function.owner) if function.kind == "classmethod" else scope.annotations.of_class(function.owner)
-        )
+        return scope.annotations.of_family(function.owner) if is_entry else t.Open("Self")
+    if parameter.annotation is None and not (is_entry or function.is_tick):
+        return t.Open("Any")
     if parameter.annotation is None:
         reason = f"the parameter '{parameter.arg}' has no type; annotate it, as `{parameter.arg}: float`"
         raise Refusal(reason, function.module.place(parameter))
@@ -46,6 +47,22 @@ def specialise(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.
     if function := scope.functions[signature]:
         return function
     raise AlreadyRefused
+
+
+def for_each_class(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Function:
+    """The entry of a tick that subclasses inherit. It calls the copy for the class of `self`."""
+    variables = [ir.Variable(type_, one.arg) for one, type_ in zip(source.parameters, types, strict=True)]
+    copies = {member: specialise(scope, source, (member, *types[1:])) for member in t.members(types[0])}
+    function = ir.Function(source, variables, t.join(copy.result for copy in copies.values()))
+    function.stores = {slot for copy in copies.values() for slot in copy.stores}
+    b = Builder(scope, function)
+
+    def call(receiver: ir.Expression) -> ir.Expression:
+        copy = copies[receiver.type]
+        return b.temporary(ir.Call(copy.result, copy, (receiver, *variables[1:])))
+
+    b.emit(ir.Return(b.coerce(b.dispatch(variables[0], call), function.result)))
+    return function
 
 
 def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Function | None:

@@ -31,8 +31,11 @@ def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
                 pass
     if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
         raise SubsetError(faults)
-    program = _gather(scope, entries, prebuilt)
-    if faults := [*_subclasses(names, program), *_lost_in_copies(names, program), *_unseen_stores(names)]:
+    try:
+        program = _gather(scope, entries, prebuilt)
+    except Refusal as refusal:
+        raise SubsetError([refusal.diagnostic(entries[0].function.source.place)]) from None
+    if faults := [*_lost_in_copies(names, program), *_unseen_stores(names)]:
         raise SubsetError(faults)
     return program
 
@@ -56,7 +59,8 @@ def _entry(scope: Scope, source: Function) -> ir.Entry:
         except Refusal as refusal:
             scope.diagnostics.append(refusal.diagnostic(source.place))
             types[parameter.arg] = t.REFUSED
-    function = functions.specialise(scope, source, tuple(types.values()))
+    is_inherited = source.has_receiver and isinstance(types[source.positional[0].arg], t.Union)
+    function = (functions.for_each_class if is_inherited else functions.specialise)(scope, source, (*types.values(),))
     if t.REFUSED in types.values():
         raise AlreadyRefused
     if any(isinstance(part, t.Static | t.Method) or part == t.LONG for part in t.parts(function.result)):
@@ -78,16 +82,6 @@ def _misplaced_marks(names: Names, ticks: list[Function]) -> Iterator[Diagnostic
                         module.place(decorator),
                         "write a plain @tick, on a function at the top of a module or on a method of a class there",
                     )
-
-
-def _subclasses(names: Names, program: ir.Program) -> Iterator[Diagnostic]:
-    """Compiled code calls the base's methods directly, so it would never see an override."""
-    for module in names.sources.modules.values():
-        for node in (node for node in module.nodes if isinstance(node, ast.ClassDef)):
-            for base in node.bases:
-                if isinstance(cls := names.try_resolve(module, base), Class) and cls in program.records:
-                    reason = f"{node.name} inherits from {cls.name}, which is compiled; hold one in a field instead"
-                    yield Diagnostic(module.place(base), reason)
 
 
 def _lost_in_copies(names: Names, program: ir.Program) -> Iterator[Diagnostic]:
@@ -124,7 +118,8 @@ def _unseen_stores(names: Names) -> Iterator[Diagnostic]:
 
 def _has_variables(scope: Scope, cls: Class, compiled_in: Container[str]) -> bool:
     """Those that no tick reads, and so may be assigned. The library's may be only by the program itself."""
-    spare = (name for name in cls.assignments if not (name in compiled_in or cls.is_field(name) or name.endswith("__")))
+    own = cls.own.intersection(cls.assignments)
+    spare = (name for name in own if not (name in compiled_in or cls.is_field(name) or name.endswith("__")))
     return any(owner is cls for owner, _ in scope.names.reassigned) or (any(spare) and not cls.module.is_firmware)
 
 
@@ -157,6 +152,10 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
             for name in filter(cls.is_field, cls.annotations):
                 with suppress(Refusal):  # a list, say, which only set-up code can have used
                     slots[scope.field(cls, name)] = None
+    for slot in [slot for slot in slots if slot.default]:  # it leaves its class, so each relative needs the field
+        for cls in slot.owner.relatives if slot.owner else ():
+            if slot.name in cls.assignments and cls.is_field(slot.name) and not cls.refusal:
+                slots[scope.field(cls, slot.name)] = None
     types = [(entry.frame, True) for entry in entries] + [(slot.type, not slot.is_hidden) for slot in slots]
     for type_, crosses in types:
         for part in t.parts(type_):
@@ -166,7 +165,9 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
                 program.values.append(part)
     for slot in slots:
         program.records.setdefault(slot.owner, []).append(slot)
-    program.sealed = {cls: sorted(scope.sealed[cls]) for cls in program.open_records if cls}
+    for cls in filter(None, program.open_records):
+        overridable = set() if program.is_prebuilt else cls.reached | cls.lacked  # by a subclass outside the program
+        program.sealed[cls] = sorted(scope.sealed[cls] | overridable)
     return program
 
 

@@ -40,19 +40,22 @@ class Scope:
 
     def field(self, cls: Class, name: str) -> ir.Slot:
         if (cls, name) not in self._slots:
-            if place := self.names.reassigned.get((cls, name)):
+            if place := self.names.assigned_at(cls, name):
                 raise Refusal(f"{place} assigns the field '{name}' on the class {cls.name}; set it on each object")
-            type_ = self.annotations.stored(cls.module, cls.annotations[name], cls)
+            type_ = self.annotations.stored(cls.annotator(name).module, cls.annotations[name], cls)
             slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
             if cls.module.name in self._prebuilt.hidden:
                 slot.is_hidden = True
                 slot.is_always_set |= name in self._prebuilt.made.get(cls.full_name, [name])
             if name in cls.assignments:
-                slot.default = self._default(cls.module, cls.assignments[name].value, cls, type_)
+                home = cls.definer(name)
+                slot.default = self._default(home.module, cls.assignments[name].value, home, type_)
             self._slots[cls, name] = slot
         return self._slots[cls, name]
 
     def class_constant(self, cls: Class, name: str) -> ir.Expression:
+        cls.reached.add(name)
+        cls = cls.definer(name)
         value = self._class_constants[cls][name] = getattr(self._evaluator.value(cls), name)
         return self._as_declared(self.constants.expression(value), cls.module, cls.assignments[name])
 
@@ -74,14 +77,17 @@ class Scope:
         compiled = {function for function, _ in self.functions}
         indirect = self._evaluator.class_constants()
         owners = [function.owner for function, _ in self.functions] + [owner for owner, _ in self._slots]
-        owners += [cls for cls in self.names.definitions() if isinstance(cls, Class) and cls.lacked]
+        owners += [cls for cls in self.names.definitions() if isinstance(cls, Class) and (cls.lacked or cls.reached)]
+        owners = [one for cls in owners if cls for one in cls.lineage]
         for cls in dict.fromkeys(
             filter(None, [*owners, *indirect, *self._class_constants, *self.annotations.value_classes])
         ):
             methods = [*cls.setters.items(), *cls.methods.items()]
-            found[cls] = {name: one for name, one in methods if one in compiled}
+            found[cls] = {name: one for name, one in methods if one in compiled and one.owner is cls}
             found[cls] |= indirect.get(cls, {}) | self._class_constants.get(cls, {})
-            found[cls] |= dict.fromkeys(sorted(cls.lacked), ir.ABSENT)
+            passed_on = {name for one in cls.family for name in one.reached if one.definer(name) in cls.lineage[1:]}
+            lacked = {name for one in cls.family for name in one.lacked}
+            found[cls] |= dict.fromkeys(sorted(passed_on | lacked), ir.ABSENT)
         return dict(found)
 
     def module_level(self, definition: Assigned) -> ir.Expression | ir.Slot:
