@@ -58,8 +58,8 @@ def write(folder, **modules):
     return paths[0]
 
 
-def build_for_unix(file, out):
-    write_tree(build(check(Sources([file])), backends.UNIX).files, out)
+def build_for_unix(file, out, library=False):
+    write_tree(build(check(Sources([file])), backends.UNIX, library).files, out)
     return out
 
 

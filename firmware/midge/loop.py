@@ -274,6 +274,7 @@ def _save_map(core: Core) -> None:
 
 def _forget(module: str) -> None:
     """Free its memory. It is imported again if it is needed."""
+    module = module.replace("midge", __name__.split(".")[0], 1)  # a build has its own name for the package
     package, _, name = module.rpartition(".")
     if sys.modules.pop(module, None) and package:
         delattr(sys.modules[package], name)

@@ -48,8 +48,8 @@ def contents(folder):
 
 
 @needs_unix_port
-def test_the_root_holds_the_program_and_the_whole_library(tmp_path):
-    root = build_for_unix(write(tmp_path, counter=COUNTER), tmp_path / "out")
+def test_the_root_can_hold_the_whole_library(tmp_path):
+    root = build_for_unix(write(tmp_path, counter=COUNTER), tmp_path / "out", library=True)
     script = """
         from counter import Counter
         from midge.control.rotor_lag import RotorLag

@@ -147,12 +147,12 @@ print(len(_loaded))
 try:
     Pump(9.0)
 except ValueError as error:
-    print(len(_loaded), "_midge_part" in sys.modules or "/_midge" in sys.path)
+    print(len(_loaded), "_midge._part" in sys.modules or "_part" in sys.modules["_midge"].__dict__)
     sys.print_exception(error, sys.stdout)
 """
     printed = " ".join(run(script))
     assert printed.startswith("1 0 0 False")
-    assert 'File "midge.pump", line 22, in __init__ ValueError: bad rate; 7 is the limit, not 9.0' in printed
+    assert 'File "_midge.pump", line 22, in __init__ ValueError: bad rate; 7 is the limit, not 9.0' in printed
 
 
 def test_a_command_runs_with_the_heap_locked_the_first_time(run):
@@ -168,7 +168,7 @@ def test_private_fields_answer_to_their_own_names_and_compiled_methods_stay_seal
     script = """
 p = Pump(4.0)
 p.gear._spokes = 1
-print(p._rate, p.step(), hasattr(p, "_other"), hasattr(p.gear, "turn"), hasattr(sys.modules["midge.pump"], "_UNSEEN"))
+print(p._rate, p.step(), hasattr(p, "_other"), hasattr(p.gear, "turn"), hasattr(sys.modules["_midge.pump"], "_UNSEEN"))
 try:
     p.gear.turn = None
 except AttributeError as error:
@@ -182,7 +182,7 @@ def test_a_freed_module_keeps_its_classes_and_their_methods(run):
 import os
 first = Pump(1.0)
 os.chdir("/")
-print("midge._valve" in sys.modules, first.step(), first.leak(), first.valve.open(10), hasattr(first.valve, "close"))
+print("_midge._valve" in sys.modules, first.step(), first.leak(), first.valve.open(10), hasattr(first.valve, "close"))
 os.chdir(here)
 second = Pump(1.0)
 from midge._valve import Valve

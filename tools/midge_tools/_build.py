@@ -1,90 +1,117 @@
-"""Makes a program's import root for a board: one native image, and bytecode for the rest."""
+"""Makes a program's import root for a board: one native image, the user's modules, and the library that they need."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from midge_tools._chips import Chip
+from midge_tools._compiler.binding import classes_of
 from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.rewrite import IMAGE_MODULE, built_subset, rewrite
+from midge_tools._compiler.rewrite import built_subset, rewrite
 from midge_tools._compiler.sources import Module, firmware_files, read_module
 from midge_tools._image import Image
 from midge_tools._mpy import native_mpy
 from midge_tools._mpy_cross import compile_bytecode
+from midge_tools._packaging.archive import Member, library_files
+from midge_tools._packaging.home import Home
 from midge_tools._program import CheckedProgram
 from midge_tools._toolchain import link_image
 
-PARTS_FILES = ("midge/_parts.mpy", "midge/_parts_archive.mpy")  # the loader, and what it loads
+_UNLABELLED = Home()
 
 
 @dataclass(frozen=True)
 class Build:
     files: dict[str, bytes]  # by path within the import root
-    native_modules: list[str]
-    image: Image | None
+    home: Home
+    bytecode_bytes: dict[str, int]  # of each module, by name
+    native_modules: list[str] = field(default_factory=list)
+    image: Image | None = None
 
     @property
     def code_bytes(self) -> int:
         return self.image.size if self.image else 0
 
 
-def build(program: CheckedProgram, chip: Chip) -> Build:
-    modules = _with_library(program)
-    rewritten = rewrite(program.names, program.code, Layout(chip.word_size), modules.values())
-    has_image = bool(program.code.entries)
-    texts = rewritten.modules | {"midge.subset": built_subset(modules["midge.subset"], has_image)}
-    files = _bytecode(modules.values(), texts)
-    if rewritten.parts:
-        parts = [compile_bytecode(text, _traceback_name(module)) for module, text in rewritten.parts]
-        files[PARTS_FILES[1]] = _archive(parts)
-    if not has_image:
-        return Build(files, [], None)
+def build(program: CheckedProgram, chip: Chip, library: bool = False, home: Home = _UNLABELLED) -> Build:
+    """With `library`, it also has the modules of `midge` that the program does not import."""
+    code = program.code
+    modules = _installed(program, library)
+    rewritten = rewrite(program.names, code, Layout(chip.word_size), modules.values())
+    texts = rewritten.modules | {"midge.subset": built_subset(modules["midge.subset"], bool(code.entries))}
+    parts = [
+        Member(f"_part{number}", _compiled(module, text, chip, home))
+        for number, (module, text) in enumerate(rewritten.parts)
+    ]
+    ticking = {entry.function.source.module for entry in code.entries}
+    compiled_against = set(program.sources.modules) - code.hidden if code.entries else set()
+    result = _packed(modules.values(), texts, chip, home, parts, compiled_against, ticking)
+    if not code.entries:
+        return result
     native = program.native_module(chip)
     image = link_image(chip, native.source)
-    files[f"{IMAGE_MODULE}.mpy"] = native_mpy(image, chip, IMAGE_MODULE, native.qstrs, native.roots_bytes)
-    native_modules = sorted({function.source.module.name for function in program.code.functions})
-    return Build(files, native_modules, image)
+    qstrs = [home.module(name) if name.startswith("midge.") else name for name in native.qstrs]
+    files = result.files | {f"{home.image}.mpy": native_mpy(image, chip, home.image, qstrs, native.roots_bytes)}
+    native_modules = sorted({function.source.module.name for function in code.functions})
+    return replace(result, files=files, native_modules=native_modules, image=image)
 
 
-def bytecode_build(program: CheckedProgram) -> Build:
-    """The import root with nothing compiled, for any chip. Its ticks are slow, and allocate."""
-    return Build(_bytecode(_with_library(program).values(), {}), [], None)
+def bytecode_build(program: CheckedProgram, chip: Chip, library: bool = False, home: Home = _UNLABELLED) -> Build:
+    """The import root with no tick compiled. They are slow, and allocate."""
+    return _packed(_installed(program, library).values(), {}, chip, home, [], set(), set())
 
 
-def bytecode_only(program: CheckedProgram) -> dict[str, bytes]:
-    """The same modules unbuilt, which is what compiled code is measured against."""
-    return _bytecode(program.sources.modules.values(), {})
+def bytecode_only(program: CheckedProgram, chip: Chip) -> dict[str, bytes]:
+    """The same modules unbuilt, each in a file, which is what compiled code is measured against."""
+    return {
+        _path(module): compile_bytecode(module.text, module.relative_path, chip.mpy_arch)
+        for module in program.sources.modules.values()
+    }
 
 
-def _with_library(program: CheckedProgram) -> dict[str, Module]:
+def _installed(program: CheckedProgram, library: bool) -> dict[str, Module]:
+    """The program's modules, which include those imported in functions, and what the image and the rewriting import."""
+    code, firmware = program.code, program.sources.firmware
     modules = dict(program.sources.modules)
-    for path in firmware_files(program.sources.firmware):
-        name = ".".join(path.relative_to(program.sources.firmware.parent).with_suffix("").parts).removesuffix(
-            ".__init__"
-        )
+    is_needed = {
+        "subset": True,
+        "_parts": any(name.startswith("midge.") and name != "midge.subset" for name in modules),
+        "_repr": bool(classes_of(code)),
+        "_settled": bool(code.borrowed or code.borrowed_parts),
+    }
+    needed = [firmware / f"{name}.py" for name in is_needed if is_needed[name]]
+    for path in firmware_files(firmware) if library else needed:
+        name = ".".join(path.relative_to(firmware.parent).with_suffix("").parts).removesuffix(".__init__")
         if name not in modules:
             modules[name] = read_module(name, path)
     return modules
 
 
-def _bytecode(modules: Iterable[Module], texts: dict[str, str]) -> dict[str, bytes]:
+def _packed(
+    modules: Iterable[Module],
+    texts: Mapping[str, str],
+    chip: Chip,
+    home: Home,
+    parts: list[Member],
+    compiled_against: set[str],
+    ticking: set[Module],
+) -> Build:
     """`texts` has the modules that were rewritten."""
-    return {
-        bytecode_path(module): compile_bytecode(texts.get(module.name, module.text), _traceback_name(module))
-        for module in modules
-    }
+    bytecode = {module: _compiled(module, texts.get(module.name, module.text), chip, home) for module in modules}
+    members = [
+        Member(module.name.removeprefix("midge."), content, module.is_package, module.name not in compiled_against)
+        for module, content in bytecode.items()
+        if module.name.startswith("midge.")
+    ]
+    files = {_path(module): content for module, content in bytecode.items() if not module.is_firmware}
+    files |= library_files(home, [*members, *parts], (module.name for module in ticking if not module.is_firmware))
+    return Build(files, home, {module.name: len(content) for module, content in bytecode.items()})
 
 
-def _archive(parts: list[bytes]) -> bytes:
-    """One file, since each takes a block of a board's flash and interns its path. midge/_parts.py reads it."""
-    offsets = accumulate(map(len, parts[:-1]), initial=4 * len(parts))
-    return b"".join([*(offset.to_bytes(4, "little") for offset in offsets), *parts])
+def _compiled(module: Module, text: str, chip: Chip, home: Home) -> bytes:
+    # MicroPython interns the name in tracebacks for good, and has the module's own name already.
+    name = home.module(module.name) if module.is_firmware else module.relative_path
+    return compile_bytecode(home.relocated(text), name, chip.mpy_arch)
 
 
-def _traceback_name(module: Module) -> str:
-    """MicroPython interns it for good, and has the module's own name already."""
-    return module.name if module.is_firmware else module.relative_path
-
-
-def bytecode_path(module: Module) -> str:
+def _path(module: Module) -> str:
     return module.relative_path.removesuffix(".py") + ".mpy"

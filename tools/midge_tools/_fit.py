@@ -1,7 +1,7 @@
 """Refuses a build that cannot fit on its board."""
 
 from midge_tools._boards import Board
-from midge_tools._build import Build, bytecode_path
+from midge_tools._build import Build
 from midge_tools._compiler.emit import entry_symbol
 from midge_tools._compiler.sources import Module, imported_names
 from midge_tools._errors import MidgeError
@@ -33,7 +33,7 @@ def check_fit(program: CheckedProgram, build: Build, board: Board) -> None:
     # MicroPython reads the whole image into the heap, even where it then moves the code elsewhere.
     require("heap_bytes", image.size if image else 0, "the native image", "heap")
     staying = 0 if not image else len(image.data) if board.chip.keeps_data_apart else image.size
-    bytecode = sum(len(build.files[bytecode_path(module)]) for module in _surely_loaded(program))
+    bytecode = sum(build.bytecode_bytes[module.name] for module in _surely_loaded(program))
     require("heap_bytes", staying + bytecode, "the program", "heap")
 
 

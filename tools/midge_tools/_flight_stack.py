@@ -8,5 +8,5 @@ _ROOTS = ("autopilot/autopilot", "control/rotor_lag", "navigation/wall_follower"
 
 
 def flight_stack_files() -> list[Path]:
-    """The program is these and all that they import. The rest of the library is installed as bytecode."""
+    """The program is these and all that they import."""
     return [FIRMWARE / f"{name}.py" for name in _ROOTS]

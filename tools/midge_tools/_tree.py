@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -12,14 +13,20 @@ from midge_tools._errors import MidgeError
 MANIFEST = "midge-build.json"  # lists a build's files, so that the next one removes only those
 _MANIFEST_VERSION = 1
 _PACKAGE = "package.json"
+_LIBRARY_COPY = re.compile(r"_(\w+_)?midge\.mpy")
 
 
 class DamagedManifestError(MidgeError):
     """The file is no manifest of any version."""
 
 
-def manifest(names: Iterable[str]) -> bytes:
-    return _json({"version": _MANIFEST_VERSION, "files": sorted(names)})
+def manifest(names: Iterable[str], is_flashed: bool = False) -> bytes:
+    return _json({"version": _MANIFEST_VERSION, "files": sorted(names), **({"flashed": True} if is_flashed else {})})
+
+
+def own_manifest_name(names: Iterable[str]) -> str | None:
+    """A name for the manifest of these files that no other build's has. None for a build of a midge that had none."""
+    return next((name.removesuffix(".mpy") + ".json" for name in names if _LIBRARY_COPY.fullmatch(name)), None)
 
 
 def listed_files(content: bytes, place: object) -> set[str]:
@@ -74,16 +81,17 @@ def _check_way_is_clear(names: Iterable[str], directory: Path) -> None:
         raise MidgeError(f"{package}: no build wrote this file, and this one would overwrite it; build elsewhere")
 
 
-def _package(names: Iterable[str]) -> bytes:
+def _package(names: Collection[str]) -> bytes:
     """The manifest is installed too, so that `midge flash` can tell what mip put on a board."""
-    return _json({"version": version("midge"), "urls": [[name, name] for name in [MANIFEST, *sorted(names)]]})
+    urls = [[own_manifest_name(names) or MANIFEST, MANIFEST], *([name, name] for name in sorted(names))]
+    return _json({"version": version("midge"), "urls": urls})
 
 
 def _is_ours(package: bytes) -> bool:
     try:
         fields = json.loads(package)
-        return set(fields) == {"version", "urls"} and [MANIFEST, MANIFEST] in fields["urls"]
-    except (ValueError, TypeError):
+        return set(fields) == {"version", "urls"} and any(url[1:] == [MANIFEST] for url in fields["urls"])
+    except (ValueError, TypeError, KeyError):
         return False
 
 

@@ -14,19 +14,20 @@ from midge_tools._tree import write_tree
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE...]")
 @options.board
 @click.option("--out", required=True, type=options.PATH, metavar="DIR", help="The import root to write.")
+@options.library
 @options.bytecode
-def build(files: tuple[Path, ...], board: str, out: Path, bytecode: bool) -> None:
+def build(files: tuple[Path, ...], board: str, out: Path, library: bool, bytecode: bool) -> None:
     """Build the files, or the flight stack, for a board.
 
     If the board file names its parts, the build is that vehicle's program, with any files besides. DIR becomes a
-    complete import root, with the midge package. Files there that no build wrote are left alone.
+    complete import root, with what the program imports of midge. Files there that no build wrote are left alone.
     """
     chosen = load_board(board)
-    cache = BuildCache(chosen, files, bytecode)
+    cache = BuildCache(chosen, files, library, bytecode)
     if not (result := cache.fetch()):
         from midge_host._cli.building import build_for  # an unchanged build takes less time than this import
 
-        program, built, warnings = build_for(chosen, files, bytecode)
+        program, built, warnings = build_for(chosen, files, library, bytecode)
         result = Outcome(built.files, built.native_modules, built.code_bytes, warnings)
         cache.store(result, program.sources.disk.observations)
     for warning in result.warnings:

@@ -9,20 +9,25 @@ from midge_tools._build import Build, build, bytecode_build
 from midge_tools._compiler.sources import Sources
 from midge_tools._fit import check_fit
 from midge_tools._flight_stack import flight_stack_files
+from midge_tools._packaging.home import Home
 from midge_tools._program import CheckedProgram, check
 
 _ALL_BYTECODE = "Warning: this build is all bytecode. Its ticks allocate, and are slow: do not fly it."
 
 
-def build_for(board: Board, files: Sequence[Path], bytecode: bool) -> tuple[CheckedProgram, Build, list[str]]:
+def build_for(
+    board: Board, files: Sequence[Path], library: bool, bytecode: bool
+) -> tuple[CheckedProgram, Build, list[str]]:
     """Check and build the files, or the flight stack, with any warnings. Refused if it cannot fit on the board."""
     with progress_bar("Building"):
         if board.parts:
             from midge_host._vehicle.program import build_vehicle, check_vehicle  # these need NumPy
 
-            program, make = check_vehicle(board, files), build_vehicle
+            program = check_vehicle(board, files)
+            result = (bytecode_build if bytecode else build_vehicle)(program, board.chip, library)
         else:
-            program, make = check(Sources(files or flight_stack_files())), build
-        result = bytecode_build(program) if bytecode else make(program, board.chip)
+            program = check(Sources(files or flight_stack_files()))
+            home = Home.of_modules([module.name for module in program.sources.given])
+            result = (bytecode_build if bytecode else build)(program, board.chip, library, home)
     check_fit(program, result, board)
     return program, result, [_ALL_BYTECODE] * bytecode

@@ -13,6 +13,8 @@ from midge_host._self_test.vehicle import fly_core
 from midge_host._terminal import progress_bar
 from midge_host._vehicle.source import AUTOSTART, MODULE
 from midge_tools._boards import Board, load_board
+from midge_tools._build import Build
+from midge_tools._chips import Chip
 from midge_tools._compiler.sources import Sources, read_module
 from midge_tools._device.board_files import BoardFiles, digest
 from midge_tools._device.boot_drive import Uf2Firmware
@@ -40,6 +42,7 @@ _BUILT_IN = {
 @click.option("--firmware", type=options.PATH, metavar="FILE", help="First install this MicroPython: a .uf2 or a .bin.")
 @click.option("--main", type=options.PATH, metavar="FILE", help="Replace the board's main.py, which runs at boot.")
 @click.option("--autostart", is_flag=True, help="Write a main.py that starts the vehicle's flight loop at power-up.")
+@options.library
 @options.bytecode
 def flash(
     files: tuple[Path, ...],
@@ -48,6 +51,7 @@ def flash(
     firmware: Path | None,
     main: Path | None,
     autostart: bool,
+    library: bool,
     bytecode: bool,
 ) -> None:
     """Build the files, or the flight stack, and install them on a board.
@@ -60,20 +64,20 @@ def flash(
     if not chip.firmware:
         raise MidgeError(f"{chosen.name} is not a board that can be flashed; use `midge build --out DIR`")
     installer = firmware and (Uf2Firmware if chip.firmware.uf2_families else EspFirmware)(firmware, chip)
-    start_up = {"main.py": _read_main(main)} if main else {}
+    start_up = {"main.py": _read_main(main, chip)} if main else {}
     if autostart:
         _check_autostart(chosen, main, bytecode)
         start_up["main.py"] = AUTOSTART.encode()
     if not installer:
         port = port or find_port()
-    program, build, warnings = build_for(chosen, files, bytecode)
+    program, build, warnings = build_for(chosen, files, library, bytecode)
     for warning in warnings:
         click.echo(warning, err=True)
     _check_names(program.sources)
-    if main and (unbuilt := _unbuilt_imports(main, program.sources)):
+    if main and (unbuilt := _unbuilt_imports(main, build)):
         click.echo(
             f"Warning: {main} imports {', '.join(unbuilt)}, which this build lacks. "
-            "Name each among the files, unless the board has its own copy.",
+            "Name each among the files, or for midge's add --library, unless the board has its own copy.",
             err=True,
         )
 
@@ -97,7 +101,7 @@ def flash(
         connection.soft_reset()
         if build.native_modules:
             with progress_bar("Self-test"), _no_autostart_on_failure(connection):
-                summary = self_test(connection, program, chip).summary()
+                summary = self_test(connection, program, chip, build.home.image).summary()
                 if chosen.parts:
                     connection.soft_reset()
                     summary += "\n" + fly_core(connection, program, chip)
@@ -156,19 +160,19 @@ def _check_names(sources: Sources) -> None:
             raise MidgeError(f"{module.path}: MicroPython has its own module {name}, which midge needs; rename yours")
 
 
-def _unbuilt_imports(main: Path, built: Sources) -> list[str]:
-    """The user's modules beside it that it imports, and that the build leaves out."""
+def _unbuilt_imports(main: Path, built: Build) -> list[str]:
+    """The modules of midge's, or beside it, that it imports, and that the build leaves out."""
     with suppress(MidgeError):  # unlike a module, it may have any file name
         needed = Sources([main])
         modules = (module for module in needed.modules.values() if module not in needed.given and module.text)
-        return [module.name for module in modules if not module.is_firmware and module.name not in built.modules]
+        return [module.name for module in modules if module.name not in ("midge", *built.bytecode_bytes)]
     return []
 
 
-def _read_main(path: Path) -> bytes:
+def _read_main(path: Path, chip: Chip) -> bytes:
     """Refused if MicroPython cannot compile it, which would otherwise show only at the next boot."""
     text = read_module("main", path).text
-    compile_bytecode(text, str(path))
+    compile_bytecode(text, str(path), chip.mpy_arch)
     return text.encode()
 
 

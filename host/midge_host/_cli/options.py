@@ -37,6 +37,7 @@ board = click.option(
 port = click.option(
     "--port", metavar="P", help="The board's serial port.  [default: that of the only board plugged in]"
 )
+library = click.option("--library", is_flag=True, help="Add the modules of midge that the program does not import.")
 bytecode = click.option("--bytecode", is_flag=True, help="Compile nothing natively. Ticks are then slow, and allocate.")
 estimator = click.option("--estimator", metavar="FILE:Class", help="Your own attitude filter, in the place of ours.")
 frame = click.option(

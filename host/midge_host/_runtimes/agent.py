@@ -92,6 +92,8 @@ def _class(home: "str | int", name: str) -> "Any":
 
 def _find(module: str, *names: "Any") -> "Any":
     """A module, or something in it. A number is that of a tick in the image."""
+    if module.startswith("midge.") and "_midge_image" in sys.modules:
+        module = "_" + module  # the build's own name for it
     __import__(module)
     found = sys.modules[module]
     for name in names:

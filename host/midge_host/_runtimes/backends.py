@@ -14,10 +14,9 @@ from midge_host._runtimes.machines import EmulatedCore, HostLibrary
 from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.ports import EMULATOR, PortConsole
 from midge_host._runtimes.remote import Remote, agent_files
-from midge_tools._build import PARTS_FILES, build, bytecode_only
+from midge_tools._build import build, bytecode_only
 from midge_tools._chips import CHIPS, Chip
 from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram, check
 from midge_tools._unix_port import loads_native_code
@@ -61,7 +60,7 @@ def console(program: CheckedProgram, chip: Chip, is_native: bool = True) -> Cons
     """MicroPython for that chip on this computer, with the whole build installed."""
     if chip == UNIX and is_native and not loads_native_code():
         raise MidgeError("MicroPython's Unix port loads native code only on x86-64; use --on native")
-    files = (_built_files(program, chip.name) if is_native else bytecode_only(program)) | agent_files()
+    files = _files(program, chip, is_native)
     if chip == UNIX:
         return UnixConsole(files)
     with _closed_on_failure(PortConsole(EMULATOR, chip)) as board:
@@ -71,17 +70,17 @@ def console(program: CheckedProgram, chip: Chip, is_native: bool = True) -> Cons
 
 
 def install_on(board: PortConsole, program: CheckedProgram, is_native: bool) -> str:
-    """Install the program and the agent, but not the rest of the library, and give the root's name.
+    """Install the program and the agent, and give the root's name.
 
     Each kind has its own root, so that both stay on the board from one run to the next.
     """
-    root, files = "native" if is_native else "bytecode", bytecode_only(program)
-    if is_native:
-        built = _built_files(program, board.chip.name)
-        needed = {*files, *PARTS_FILES, f"{IMAGE_MODULE}.mpy", *["midge/_settled.mpy"] * bool(program.code.borrowed)}
-        files = {name: built[name] for name in built if name in needed}
-    board.install(root, files | agent_files())
+    root = "native" if is_native else "bytecode"
+    board.install(root, _files(program, board.chip, is_native))
     return root
+
+
+def _files(program: CheckedProgram, chip: Chip, is_native: bool) -> dict[str, bytes]:
+    return (_built_files(program, chip.name) if is_native else bytecode_only(program, chip)) | agent_files()
 
 
 @contextmanager

@@ -59,8 +59,8 @@ class SelfTest:
         return "\n".join(lines)
 
 
-def self_test(console: Console, program: CheckedProgram, chip: Chip) -> SelfTest:
-    """Raises MidgeError, naming the tick and the field, on any difference.
+def self_test(console: Console, program: CheckedProgram, chip: Chip, image: str = IMAGE_MODULE) -> SelfTest:
+    """Raises MidgeError, naming the tick and the field, on any difference. `image` is its module's name.
 
     Nothing is written to the board's files. Modules of the program that the board has already imported stop working,
     until a soft reset.
@@ -74,7 +74,7 @@ def self_test(console: Console, program: CheckedProgram, chip: Chip) -> SelfTest
     is_left = [program.code.is_prebuilt and entry.function.source.module.name in _PREBUILT for entry in entries]
     chosen = [tick for tick in range(len(entries)) if not is_left[tick]]
     questions = choose(inventory, reference, chosen)
-    answers = _ask(console, inventory, [question.trial.case.as_json() for question in questions])
+    answers = _ask(console, image, inventory, [question.trial.case.as_json() for question in questions])
     for question, answer in zip(questions, answers, strict=True):
         case = question.trial.case
         function = entries[case.tick].function
@@ -94,19 +94,19 @@ def self_test(console: Console, program: CheckedProgram, chip: Chip) -> SelfTest
     )
 
 
-def _ask(console: Console, inventory: Inventory, cases: list[str]) -> list[list[Any]]:
+def _ask(console: Console, image: str, inventory: Inventory, cases: list[str]) -> list[list[Any]]:
     """The board's outcome of each case."""
     definitions = [json.dumps(one, separators=(",", ":")) for one in inventory.definitions(for_image=True)]
     printed = ""
     try:
-        console.execute(f"import {IMAGE_MODULE}, gc")  # first, while the heap is in one piece
+        console.execute(f"import {image}, gc")  # first, while the heap is in one piece
         console.execute(f"gc.threshold({_COLLECT_EVERY})")
         console.execute(f"_midge_rig = {{}}\nexec({_rig_source()!r}, _midge_rig)")
         console.execute(f"_midge_rig = _midge_rig['Rig']({inventory.floats_as_text()!r})")
         for text in _batches(definitions):
-            console.execute(f"_midge_rig.bind({IMAGE_MODULE}, {text!r})")
+            console.execute(f"_midge_rig.bind({image}, {text!r})")
         for text in _batches(cases):
-            printed += console.execute(f"_midge_rig.run({IMAGE_MODULE}, {text!r})")
+            printed += console.execute(f"_midge_rig.run({image}, {text!r})")
         console.execute("del _midge_rig\ngc.threshold(-1)")
     except MidgeError as error:
         remedy = _NO_MEMORY if "raised MemoryError" in str(error) else ""

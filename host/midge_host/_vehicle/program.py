@@ -36,10 +36,11 @@ def check_vehicle(board: Board, files: Sequence[Path] = ()) -> CheckedProgram:
     return check(sources, Prebuilt(hidden, classes_in(make_core(sources)), unasked))
 
 
-def build_vehicle(program: CheckedProgram, chip: Chip) -> Build:
+def build_vehicle(program: CheckedProgram, chip: Chip, library: bool = False) -> Build:
     linkage = Linkage(program, HostModules(program.sources), Layout(chip.word_size))
-    restoring = compile_bytecode(restoring_source(linkage, make_core(program.sources)), CORE_MODULE)
-    built = build(program, chip)
+    built = build(program, chip, library)
+    source = built.home.relocated(restoring_source(linkage, make_core(program.sources)))
+    restoring = compile_bytecode(source, CORE_MODULE)
     return replace(built, files=built.files | {f"{CORE_MODULE}.mpy": restoring})
 
 

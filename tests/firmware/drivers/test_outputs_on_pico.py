@@ -18,7 +18,6 @@ from midge_tools._emulator._peripherals import UsbSerial
 from midge_tools._program import check
 
 PINS = (2, 3, 9, 20)
-NEEDED = ("_midge_image", "midge/__init__", "midge/_parts", "midge/_repr", "midge/subset", "midge/drivers/")
 SET_UP = f"""
 import micropython, time
 from machine import Pin
@@ -76,7 +75,7 @@ def pico(pico_firmware, tmp_path_factory):
     program = write(tmp_path_factory.mktemp("outputs"), program="from midge.drivers import dshot, pwm")
     files = build(check(Sources([program])), backends.PICO).files
     pico = Pico(pico_firmware)
-    pico.install({name: data for name, data in files.items() if name.startswith(NEEDED)})
+    pico.install(files)
     assert pico.run(SET_UP) == ""
     return pico
 

@@ -29,7 +29,7 @@ except (ValueError, ArithmeticError, TypeError, IndexError) as error:
 
 
 def _library():
-    return bytecode_build(check(Sources([FIRMWARE / "subset.py"]))).files
+    return bytecode_build(check(Sources([FIRMWARE / "subset.py"])), backends.UNIX, library=True).files
 
 
 def _on_cpython(function, *arguments):

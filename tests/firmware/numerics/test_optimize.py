@@ -14,6 +14,7 @@ from firmware.numerics import nist
 from firmware.numerics.cases import every_case, read_case
 from midge.numerics import autodiff, errors, ode, optimize
 from midge_tools._build import bytecode_build
+from midge_tools._chips import CHIPS
 from midge_tools._compiler.sources import FIRMWARE, Sources
 from midge_tools._program import check
 from midge_tools._tree import write_tree
@@ -297,7 +298,7 @@ def test_nine_parameters_are_calibrated_from_200_samples_on_a_small_heap(tmp_pat
     # The emulated Pico takes minutes over this. The Unix port's objects are twice the size of a board's.
     truth = [0.03, -0.02, 0.01, 1.02, 0.97, 1.01, 0.01, -0.02, 0.015]
     script = inspect.getsource(calibrate) + f"print(calibrate(200, {truth}, 220_000), __import__('gc').threshold())"
-    write_tree(bytecode_build(check(Sources([FIRMWARE / "subset.py"]))).files, tmp_path)
+    write_tree(bytecode_build(check(Sources([FIRMWARE / "subset.py"])), CHIPS["x64"], library=True).files, tmp_path)
     command = [find_micropython(), "-X", "heapsize=400k", "-c", script]
     printed = subprocess.check_output(command, env={"MICROPYPATH": str(tmp_path)}, text=True, timeout=120)
     result, threshold = printed.rsplit(maxsplit=1)

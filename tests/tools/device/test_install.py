@@ -193,7 +193,7 @@ def test_a_copy_from_mip_gets_a_note_if_it_is_hidden_and_a_refusal_if_it_could_r
     mip_install("craft/wing.mpy")
     assert flash(board, OLD).note.endswith(f"rm -r :/lib/craft :/lib/{MANIFEST}")
     mip_install("craft/wing.mpy", "other.mpy")
-    with pytest.raises(MidgeError, match=r"/lib/other\.mpy would run with this build's native code"):
+    with pytest.raises(MidgeError, match=r"/lib/other\.mpy would fail"):
         flash(board, NEW)
     assert what_runs(board) == "old"
 

@@ -57,6 +57,10 @@ class BoardFiles:
         status = self._evaluate(f"os.statvfs({root!r})")
         return status[1], status[4]
 
+    def sizes(self, paths: Iterable[str]) -> list[int]:
+        batches = _batches(sorted(paths))
+        return [size for some in batches for size in self._evaluate(f"[os.stat(path)[6] for path in {some!r}]")]
+
     def read(self, path: str) -> bytes:
         self._connection.execute(f"with open({path!r}, 'rb') as file: data = file.read()")
         return self._connection.get("data")

@@ -11,16 +11,20 @@ from dataclasses import dataclass
 from posixpath import join
 
 from midge_tools._device.board_files import FOLDER, BoardFiles, digest, on_board_source
+from midge_tools._device.builds import check_mip_builds, installed_builds
 from midge_tools._device.connection import BoardError, Connection
-from midge_tools._device.survey import Survey, check_mip_copy, folders_of, survey
+from midge_tools._device.survey import Survey, folders_of, survey
 from midge_tools._errors import MidgeError
-from midge_tools._tree import MANIFEST, manifest
+from midge_tools._packaging.home import IMAGE
+from midge_tools._tree import MANIFEST, manifest, own_manifest_name
 
 _STAGING = ".midge"
 _SWITCH = "switch.py"  # from the moment that it has this name, the new program is the board's
 _FOLDER_BLOCKS = 2  # littlefs keeps each folder in a pair
 _SPARE_BLOCKS = 4  # for folders that outgrow their pair
 _BLOCK_OVERHEAD = 8  # bytes of pointers in a littlefs block, on average
+_INLINE_BYTES = 1024  # littlefs may keep a file up to this size in its folder's blocks
+_NO_ROOM_FOR_BOTH = "There was no room for the old program beside the new one, so it was removed first."
 _NO_SPACE = re.compile(r"OSError: (\[Errno )?28\b")
 _MAKE_ROOM = "Delete files with `mpremote rm` (`mpremote tree -s` lists them), then flash again"
 
@@ -66,9 +70,13 @@ class _Installer:
         board = self._board
         if board.look([self._switch]):
             board.run_whole(self._switch, self._switch)
-        files = program | {MANIFEST: manifest(name for name in program if name.endswith(".mpy"))}
-        note = check_mip_copy(board, files) if self._root == "/" else None
-        found = survey(board, files, self._root, self._guard)
+        files = program | {MANIFEST: manifest((name for name in program if name.endswith(".mpy")), is_flashed=True)}
+        note = check_mip_builds(board, files) if self._root == "/" else None
+        builds = installed_builds(board, self._root)
+        for build in builds:
+            if build.manifest == MANIFEST and not build.is_replaced_by(program):  # its folder was copied here
+                files[str(own_manifest_name(build.files))] = build.content
+        found = survey(board, files, self._root, self._guard, builds)
 
         if found.changed:
             script = join(self._staging, "plan")
@@ -76,13 +84,14 @@ class _Installer:
             staged[script] = self._script(files, found)
             missing = self._reuse(staged)
             guards = [self._guard] * len(_guards([*files, *found.stale]))
-            self._make_room([*missing.values(), *guards], found.new_folders)
+            if self._make_room([*missing.values(), *guards], found):
+                note = "\n".join(filter(None, [note, _NO_ROOM_FOR_BOTH]))
             self._send(missing, progress)
             board.run_whole(script, self._switch)
         else:
             self._reuse({})
         board.remove_folder_if_empty(self._staging)
-        return Installation([name for name in found.changed if name != MANIFEST], found.stale, note)
+        return Installation([name for name in found.changed if name in program], found.stale, note)
 
     def _reuse(self, staged: dict[str, bytes]) -> dict[str, bytes]:
         """Keep those of the files that an interrupted flash staged, delete its others, and give the ones to send."""
@@ -91,8 +100,11 @@ class _Installer:
         self._board.remove(left - kept)
         return {path: content for path, content in staged.items() if path not in kept}
 
-    def _make_room(self, contents: list[bytes], new_folders: int) -> None:
-        """Make the staging folder, if there is space for that, these files and the program's new folders."""
+    def _make_room(self, contents: list[bytes], found: Survey) -> bool:
+        """Make the staging folder, if there is space for that, these files and the program's new folders.
+
+        True if the old program had to go first.
+        """
         board = self._board
         folders = sorted(folders_of([self._switch]))
         seen = board.look(folders)
@@ -105,8 +117,9 @@ class _Installer:
                 "run `esptool erase-flash`, then flash with --firmware FILE"
             )
         blocks = sum(len(content) // (block_bytes - _BLOCK_OVERHEAD) + 1 for content in contents)
-        blocks += (new_folders + len(folders) - len(seen)) * _FOLDER_BLOCKS + _SPARE_BLOCKS
-        if blocks > free_blocks:
+        blocks += (found.new_folders + len(folders) - len(seen)) * _FOLDER_BLOCKS + _SPARE_BLOCKS
+        is_short = blocks > free_blocks
+        if is_short and not self._give_up_old_program(found, blocks - free_blocks, block_bytes):
             raise MidgeError(
                 f"{board.port}: the board's file system is too full: the changed files need {blocks * block_bytes:,} "
                 f"bytes of space beside the old ones, and {free_blocks * block_bytes:,} are free. "
@@ -115,6 +128,19 @@ class _Installer:
         for folder in folders:
             if folder not in seen:
                 board.make_folder(folder)
+        return is_short
+
+    def _give_up_old_program(self, found: Survey, blocks: int, block_bytes: int) -> bool:
+        """Only if the modules that the new one lacks are enough to free that many blocks."""
+        stale = [join(self._root, name) for name in found.stale if name.endswith(".mpy")]
+        if sum(-(-size // block_bytes) for size in self._board.sizes(stale) if size > _INLINE_BYTES) < blocks:
+            return False
+        # The image goes first, so that what is left of the program cannot start.
+        images = (join(self._root, name) for name in [*found.changed, *found.stale] if name.endswith(f"{IMAGE}.mpy"))
+        first = self._board.look(images)
+        self._board.remove(first)
+        self._board.remove(set(stale) - set(first))
+        return True
 
     def _send(self, files: dict[str, bytes], progress: Callable[[float], None]) -> None:
         done, total = 0, sum(map(len, files.values()))

@@ -1,17 +1,16 @@
 """What a board already holds of a program, and which of the user's files stand in the program's way."""
 
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from posixpath import join
 
-from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._device.board_files import FOLDER, BoardFiles, digest
+from midge_tools._device.builds import Installed, removal_command
 from midge_tools._errors import MidgeError
-from midge_tools._tree import MANIFEST, DamagedManifestError, listed_files
+from midge_tools._packaging.home import is_library_file
+from midge_tools._tree import MANIFEST, own_manifest_name
 
-_MIP_ROOT = "/lib"
 _SHOWN_OBSTACLES = 5
 
 
@@ -24,9 +23,16 @@ class Survey:
     new_folders: int
 
 
-def survey(board: BoardFiles, files: dict[str, bytes], root: str, guard: bytes) -> Survey:
-    """Compare the files with the board's, by hash. The manifest there says only which of those are midge's."""
-    earlier = _listed(board, root)
+def survey(board: BoardFiles, files: dict[str, bytes], root: str, guard: bytes, builds: list[Installed]) -> Survey:
+    """Compare the files with the board's, by hash. The manifests there say only whose those are."""
+    earlier = {name for build in builds if build.is_replaced_by(files) for name in (*build.files, build.manifest)}
+    others = {name for build in builds if not build.is_replaced_by(files) for name in build.files}
+    own = own_manifest_name(files)
+    if own and any(build.manifest == MANIFEST and not build.is_replaced_by(files) for build in builds):
+        library = join(root, own.removesuffix(".json") + ".mpy")
+        if board.look([library]):  # this program is there, but a copy of another's folder has overwritten its manifest
+            earlier |= set(files)
+    earlier -= others
     stems = [name.removesuffix(".mpy") for name in files if name.endswith(".mpy")]
     folders = folders_of(files)
     names = {*files, *earlier, *folders, *stems, *(f"{stem}.py" for stem in [*stems, *folders])}
@@ -39,8 +45,9 @@ def survey(board: BoardFiles, files: dict[str, bytes], root: str, guard: bytes) 
     for name in changed:
         if found.get(name) == FOLDER:
             obstacles[name] = "is a folder, where the build has a file"
-        elif name in found and name.endswith(".mpy") and name not in earlier and not _is_library(name):
-            obstacles[name] = "was not put there by midge, and the build would overwrite it"
+        elif name in found and name.endswith(".mpy") and name not in earlier and not is_library_file(name):
+            origin = "belongs to another build" if name in others else "was not put there by midge"
+            obstacles[name] = f"{origin}, and the build would overwrite it"
     for folder in folders:
         if found.get(folder, FOLDER) != FOLDER:
             obstacles[folder] = "is a file, where the build has a folder"
@@ -58,41 +65,8 @@ def survey(board: BoardFiles, files: dict[str, bytes], root: str, guard: bytes) 
     return Survey(changed, stale, len(folders - set(found)))
 
 
-def check_mip_copy(board: BoardFiles, names: Iterable[str]) -> str | None:
-    """A note on a build that mip put in /lib. It is refused if any of it could run with the new image."""
-    if not (there := {_top_level(name) for name in _listed(board, _MIP_ROOT)}):
-        return None
-    paths = sorted(board.look(join(_MIP_ROOT, name) for name in {*there, MANIFEST}))
-    removal = _removal(board.port, paths)
-    ours = {_top_level(name).removesuffix(".mpy") for name in names}
-    if exposed := [path for path in paths if path.rpartition("/")[2].removesuffix(".mpy") not in ours]:
-        raise MidgeError(
-            f"{board.port}: {_MIP_ROOT} holds another build, from mip, and its {exposed[0]} would run with this "
-            f"build's native code. Nothing was changed. Remove that build, then flash again:\n  {removal}"
-        )
-    return f"{_MIP_ROOT} holds another build, from mip, which this one hides. To free its space:\n  {removal}"
-
-
 def folders_of(names: Iterable[str]) -> set[str]:
     return {str(parent) for name in names for parent in PurePosixPath(name).parents} - {".", "/"}
-
-
-def _listed(board: BoardFiles, root: str) -> set[str]:
-    path = join(root, MANIFEST)
-    if board.look([path]).get(path, FOLDER) == FOLDER:
-        return set()
-    try:
-        return listed_files(board.read(path), f"{board.port}: {path}")
-    except DamagedManifestError:
-        return set()  # so no file is deleted, and none of unknown origin is overwritten
-
-
-def _top_level(name: str) -> str:
-    return name.partition("/")[0]
-
-
-def _is_library(name: str) -> bool:
-    return _top_level(name) in ("midge", f"{IMAGE_MODULE}.mpy")
 
 
 def _in_the_way(port: str, obstacles: dict[str, str]) -> MidgeError:
@@ -101,8 +75,4 @@ def _in_the_way(port: str, obstacles: dict[str, str]) -> MidgeError:
         lines[_SHOWN_OBSTACLES:] = [f"{port}: and {len(lines) - _SHOWN_OBSTACLES} more"]
     them = "it" if len(obstacles) == 1 else "them"
     lines.append(f"Nothing was changed. Rename {them}, or keep a copy and remove {them}, then flash again:")
-    return MidgeError("\n".join([*lines, f"  {_removal(port, obstacles)}"]))
-
-
-def _removal(port: str, paths: Iterable[str]) -> str:
-    return shlex.join(["mpremote", "connect", port, "rm", "-r", *(f":{path}" for path in paths)])
+    return MidgeError("\n".join([*lines, f"  {removal_command(port, obstacles)}"]))

@@ -23,7 +23,7 @@ def switch(
                 _move(staging + "/guard", path)
         # Every old module that differs is gone before the first new one arrives.
         for path in stale + [move[1] for move in moves]:
-            if path.endswith(".mpy") and _exists(path):
+            if (path.endswith(".mpy") or path in stale) and _exists(path):
                 print(_SIGN_OF_LIFE, path)
                 os.remove(path)
         for name, path in moves:
