@@ -25,10 +25,10 @@ def degrees(given: str | float) -> float:
         return round(math.degrees(to_radians(text)), 12)
 
 
-def on(**settings: Any) -> Callable[[_Command], _Command]:
+def on(*aliases: str, **settings: Any) -> Callable[[_Command], _Command]:
     from midge_host._runtimes.runtime import RUNTIMES, require_runtime  # slow, and `midge build` has no use for it
 
-    return click.option("--on", type=require_runtime, metavar=f"[{'|'.join(RUNTIMES)}|PORT]", **settings)
+    return click.option("--on", *aliases, type=require_runtime, metavar=f"[{'|'.join(RUNTIMES)}|PORT]", **settings)
 
 
 board = click.option(
@@ -39,6 +39,9 @@ port = click.option(
 )
 library = click.option("--library", is_flag=True, help="Add the modules of midge that the program does not import.")
 bytecode = click.option("--bytecode", is_flag=True, help="Compile nothing natively. Ticks are then slow, and allocate.")
+inputs = click.option(
+    "--inputs", type=PATH, metavar="SCRIPT", help="A Python script whose calls of your ticks replace made-up ones."
+)
 estimator = click.option("--estimator", metavar="FILE:Class", help="Your own attitude filter, in the place of ours.")
 frame = click.option(
     "--frame",
