@@ -8,8 +8,8 @@ from array import array
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
+    from typing import Any, TypeAlias, TypeVar
     from typing import Protocol as Protocol
-    from typing import TypeAlias, TypeVar
 
     _Marked = TypeVar("_Marked")
     Floats: TypeAlias = array[float]
@@ -61,6 +61,38 @@ def ints(contents: "int | Iterable[int]") -> Ints:
 def shorts(contents: "int | Iterable[int]") -> Shorts:
     """A buffer of that many zeros, or of those numbers, as signed 16-bit integers."""
     return _integers("h", 0x7FFF, contents)
+
+
+def view(buffer: "Any", typecode: str) -> "memoryview[Any]":
+    """The bytes of a buffer as items of another typecode, with no copy. MicroPython's memoryview has no `cast`."""
+    import struct
+
+    if len(typecode) != 1 or typecode not in "bBhHiIf":
+        raise ValueError("the typecode must be one of b B h H i I f")
+    whole: Any = memoryview(buffer)
+    size = struct.calcsize(typecode)
+    if hasattr(whole, "cast"):
+        ctypes = __import__("ctypes")  # only CPython comes here
+        whole = whole.cast("B")
+        length = len(whole)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(whole)) if length and not whole.readonly else 0
+    else:
+        import uctypes
+
+        # The object's four words are its type, its typecode under its start, its length, and its buffer's address.
+        words = uctypes.bytearray_at(id(whole), struct.calcsize("4P"))
+        _, code, count, items = struct.unpack("4P", words)
+        old_size = struct.calcsize(chr(code & 0x7F)) if code & 0x7F > 1 else 1
+        start, length = (code >> 8) * old_size, count * old_size
+        address = start | items if length else 0
+    if length % size:
+        raise ValueError("the buffer's length is not a multiple of the item's size")
+    if address % size:
+        raise ValueError("the buffer's start is not a multiple of the item's size")
+    if hasattr(whole, "cast"):
+        return whole.cast(typecode)  # type: ignore[no-any-return]
+    struct.pack_into("2P", words, len(words) // 4, start // size << 8 | code & 0x80 | ord(typecode), length // size)
+    return whole  # type: ignore[no-any-return]
 
 
 def _integers(code: str, largest: int, contents: "int | Iterable[int]") -> Ints:

@@ -46,15 +46,14 @@ def helper(a: float, b: float = 1.0) -> float:
 # Each is the body of a tick with these parameters.
 PARAMETERS = "x: float, n: int, buffer: Floats, raw: bytearray, box: Box, pair: Pair"
 BODIES = [
-    "y = [x]  # ! list allocates",
     "y = {1: x}  # ! dict allocates",
     "y = {n}  # ! set allocates",
-    "y = [v for v in buffer]  # ! comprehension allocates",
-    "y = sum(v for v in buffer)  # ! generator",
+    "y = [v for v in buffer]  # ! length is not fixed",
+    "y = (v for v in buffer)  # ! generator",
     "yield x  # ! generator",
     "y = f'{x}'  # ! f-string",
     "y = lambda: x  # ! lambda",
-    "y = buffer[1:]  # ! slice",
+    "y = buffer[::2]  # ! no step",
     "y = 1j  # ! complex",
     "if (y := x) > 0: pass  # ! :=",
     "a, *b = 1, 2, 3  # ! starred",
@@ -105,7 +104,7 @@ BODIES = [
     "y = x * pair  # ! define Pair.__rmul__",
     "y = buffer + buffer  # ! one element at a time",
     "y = pair == pair  # ! define Pair.__eq__",
-    "y = buffer == buffer  # ! one by one",
+    "y = buffer < buffer  # ! one by one",
     "y = pair is pair  # ! no identity",
     "y = isinstance(x, int)  # ! (int, float)",
     "y = -pair  # ! define Pair.__neg__",
@@ -213,7 +212,7 @@ MODULES = [
     "K = 1\nK = 2\n@tick\ndef f() -> int:\n    return K  # ! not a constant",
     "K = 1\ndef g():\n    global K\n    K = 2\n@tick\ndef f() -> int:\n    return K  # ! not a constant",
     "def g():\n    Box.LIMIT = 4\n@tick\ndef f(box: Box) -> int:\n    return box.LIMIT  # ! not a constant",
-    "K = [1, 2]\n@tick\ndef f() -> int:\n    return K[0]  # ! make it a tuple",
+    "K = {1: 2}\n@tick\ndef f() -> int:\n    return K[1]  # ! make it a tuple",
     "K = time.ticks_ms()  # ! only the board can know\n@tick\ndef f() -> int:\n    return K",
     "K = 1 // 0  # ! ZeroDivisionError\n@tick\ndef f() -> int:\n    return K",
     "K = J  # ! in terms of itself\nJ = K\n@tick\ndef f() -> int:\n    return K",
@@ -366,7 +365,7 @@ def test_every_fault_is_reported_once_with_its_column_across_modules(tmp_path):
 
         @tick
         def f(x: float) -> float:
-            y = [x]
+            y = {x}
             if y[0] > print(x):
                 z = {x}
             return helper(x) + helper(y)

@@ -39,7 +39,7 @@ WRONG = {
     "tour.loops(array('d', [1]), 1.0)": "TypeError",
     "tour.loops(ints(2), 1.0)": "TypeError",
     "tour.loops(bytearray(8), 1.0)": "TypeError",
-    "tour.loops(memoryview(floats(2)), 1.0)": "TypeError",
+    "tour.loops(memoryview(ints(2)), 1.0)": "TypeError",
     "tour.loops(floats(2), None)": "TypeError",
     "tour.loops(floats(2), '1.0')": "TypeError",
     "tour.loops(floats(2))": "TypeError",

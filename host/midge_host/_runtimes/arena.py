@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Container, Iterable
 from typing import Any, Protocol
 
+from midge_host._runtimes import views
 from midge_host._runtimes.job import make_record
 from midge_host._runtimes.linkage import INEXACT, Linkage
 from midge_host._runtimes.wire import attribute
@@ -38,7 +39,9 @@ class Arena:
         self._used_globals: Container[ir.Slot] = ()
         self._unfilled: list[tuple[int, Class | None]] = []
         self._records: list[tuple[int, Class | None, bytes]] = []  # each with the bytes that were written
-        self._buffers: list[tuple[int, t.Buffer, bytes]] = []
+        # By the id of the object that owns some items: itself, where they are, their code here, and their first bytes.
+        self._storage: dict[int, tuple[Any, int, str, bytes]] = {}
+        self._lists: dict[int, tuple[t.List, bytes]] = {}  # by address
 
     def place(self, data: bytes) -> int:
         address = self._memory.allocate(len(data))
@@ -76,12 +79,16 @@ class Arena:
                 span = slice(offset, offset + self._linkage.shape(slot.type).size)
                 if is_set and (not was_set or before[span] != after[span]):
                     setattr(*self._place_of(address, slot), self.decode(slot.type, after[span]))
-        for address, type_, before in self._buffers:
-            code = self._linkage.element_code(type_)
+        for owner, address, code, before in self._storage.values():
+            if (after := self._memory.read(address, len(before))) != before:
+                with views.flat(owner) as items:
+                    items[:] = array(items.format, array(code, after))
+        for address, (type_, before) in self._lists.items():
+            size = self._linkage.shape(type_.item).size
             after = self._memory.read(self.sequence(address)[1], len(before))
-            if after != before:
-                buffer = self._objects[address]
-                buffer[:] = array(buffer.typecode, array(code, after)) if isinstance(buffer, array) else after
+            for at in range(0, len(before), size) if after != before else ():
+                if after[at : at + size] != before[at : at + size]:
+                    self._objects[address][at // size] = self.decode(type_.item, after[at : at + size])
 
     def encode(self, type_: t.Type, value: Any, name: str) -> bytes:
         if type_ is t.FLOAT and type(value) is float:  # most of what is moved, so it skips the search
@@ -98,8 +105,11 @@ class Arena:
             case t.Value(_, names, items):
                 parts = (getattr(value, attribute(type(value), field)) for field in names)
                 return self._assemble(type_, (self.encode(*pair, name) for pair in zip(items, parts, strict=True)))
+            case t.List():
+                return self._word(self._list(type_, value, name))
             case t.Table(item):
-                return self._word(self._header(len(value), b"".join(self.encode(item, one, name) for one in value)))
+                start = self.place(b"".join(self.encode(item, one, name) for one in value))
+                return self._word(self._header(len(value), start))
             case t.Instance(cls):
                 return self._word(self._addresses.get(id(value)) or self._record(cls, value))
             case t.Buffer():
@@ -124,14 +134,18 @@ class Arena:
             case t.Union(members):
                 return self.decode(members[int.from_bytes(data[:TAG_SIZE], "little")], data[offsets[1] :])
             case t.Tuple(items):
-                return tuple(self.decode(item, data[offset:]) for item, offset in zip(items, offsets, strict=True))
+                found = (self.decode(item, data[offset:]) for item, offset in zip(items, offsets, strict=False))
+                return list(found) if t.is_list(type_) else tuple(found)
             case t.Value(cls, names, items):
                 values = (self.decode(item, data[offset:]) for item, offset in zip(items, offsets, strict=True))
                 kind = self._linkage.host_class(cls)
                 return make_record(kind, {attribute(kind, name): one for name, one in zip(names, values, strict=True)})
+            case t.List():
+                return self._objects[address]
             case t.Table(item):
                 (length, start), size = self.sequence(address), self._linkage.shape(item).size
-                return tuple(self.decode(item, self._memory.read(start + i * size, size)) for i in range(length))
+                found = (self.decode(item, self._memory.read(start + i * size, size)) for i in range(length))
+                return list(found) if t.is_list(type_) else tuple(found)
             case t.Buffer() if address not in self._objects:  # a constant
                 return self._memory.read(*reversed(self.sequence(address)))
             case t.Buffer() | t.Instance():
@@ -158,13 +172,14 @@ class Arena:
             case t.Value(cls):
                 return type(value) is self._linkage.host_class(cls)
             case t.Tuple(items):
-                return type(value) is tuple and len(value) == len(items)
+                return type(value) is tuple and len(value) == len(items) and not t.is_list(type_)
             case t.Table():
-                return type(value) is tuple
-            case t.Buffer(code="B"):
-                return isinstance(value, bytearray) or (isinstance(value, bytes) and type_ == t.BYTES)
+                return type(value) is (list if t.is_list(type_) else tuple)
             case t.Buffer(code=code):
-                return isinstance(value, array) and value.typecode.replace("d", "f") == code
+                is_view = isinstance(value, memoryview)
+                is_read_only = isinstance(value, bytes) or getattr(value, "readonly", False)
+                is_unsuited = (type_.is_view and not is_view) or (type_.is_writable and is_read_only)
+                return views.typecode(value) == code and not is_unsuited
         if type_ == t.NONE:
             return value is None
         if type_ == t.BOOL:
@@ -182,9 +197,23 @@ class Arena:
         return address
 
     def _buffer(self, type_: t.Buffer, value: Any) -> int:
-        data = array(self._linkage.element_code(type_), value).tobytes()
-        address = self._remember(self._header(len(value), data), value)
-        self._buffers.append((address, type_, data))
+        owner, start = views.locate(value) if isinstance(value, memoryview) else (value, 0)
+        if id(owner) not in self._storage:
+            with views.flat(owner) as items:
+                code = self._linkage.stored_code(items.format)
+                data = items.tobytes() if code == items.format else array(code, items).tobytes()
+            self._storage[id(owner)] = owner, self.place(data), code, data
+        start = self._storage[id(owner)][1] + start * struct.calcsize(self._linkage.element_code(type_))
+        kind = ord(value.typecode) if isinstance(value, array) else 0
+        return self._remember(self._header(len(value), start, kind), value)
+
+    def _list(self, type_: t.List, value: list[Any], name: str) -> int:
+        if id(value) not in self._addresses:
+            data = b"".join(self.encode(type_.item, item, name) for item in value)
+            self._lists[self._remember(self._header(len(value), self.place(data)), value)] = type_, data
+        address = self._addresses[id(value)]
+        if self._lists[address][0] != type_:
+            raise TypeError(f"{name}: ticks already use this as a list of {self._lists[address][0].item}")
         return address
 
     def _remember(self, address: int, value: object) -> int:
@@ -192,8 +221,9 @@ class Arena:
         self._objects[address] = value
         return address
 
-    def _header(self, length: int, items: bytes) -> int:
-        return self.place(b"".join(map(self._word, (0, 0, length, self.place(items)))))
+    def _header(self, length: int, items: int, typecode: int = 0) -> int:
+        """Only an array's has a type, which need only not be null."""
+        return self.place(b"".join(map(self._word, (typecode, typecode, length, items))))
 
     def _word(self, number: int) -> bytes:
         return number.to_bytes(self._word_size, "little")

@@ -10,6 +10,7 @@ from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.snapshot import Snapshot
 from midge_host._runtimes.wire import attribute
 from midge_tools._compiler import ir
+from midge_tools._compiler.constants import CompiledList
 from midge_tools._compiler.definitions import Assigned, Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.sources import Module
@@ -36,12 +37,14 @@ class CompiledIn:
         self._values = {cls.full_name for cls in code.compiled_in if isinstance(cls, Class) and cls.kind == "value"}
         self._checked: Snapshot | None = None
         self._unloaded: set[str] = set()
+        self._lists: list[tuple[object, str]] = []  # the constant ones, each as it was when it was checked
 
     def check(self) -> bool:
         """Raises AttributeError. Says whether anything else, such as a field's default, may have been assigned."""
-        if self._checked and not self._checked.has_changed() and not any(map(self._modules.if_loaded, self._unloaded)):
+        is_due = any(map(self._modules.if_loaded, self._unloaded)) or any(repr(one) != was for one, was in self._lists)
+        if self._checked and not self._checked.has_changed() and not is_due:
             return False
-        self._checked, self._unloaded = None, set()
+        self._checked, self._unloaded, self._lists = None, set(), []
         self._checked = Snapshot(self._check_each())
         return True
 
@@ -94,6 +97,9 @@ class CompiledIn:
                 return name.partition(".")[0] not in _KNOWN_MODULES or found is pkgutil.resolve_name(name)
             case Assigned(module, name):  # a shared object, which ticks take from the module that made it
                 return found is getattr(self._modules.if_loaded(module.name), name, found)
+            case CompiledList():
+                self._lists.append((found, repr(found)))
+                return self._is_same(_as_tuples(wanted.value), _as_tuples(found), spaces)
             case tuple():
                 if not isinstance(found, tuple) or len(found) != len(wanted):
                     return False
@@ -106,6 +112,10 @@ class CompiledIn:
             is_alike = _full_name(type(found)) == _full_name(type(wanted)) and fields.keys() == others.keys()
             return is_alike and all(self._is_same(fields[name], others[name], spaces) for name in fields)
         return wanted is not ir.ABSENT or found is ir.ABSENT or isinstance(found, ModuleType)
+
+
+def _as_tuples(value: object) -> object:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
 
 
 def _home(owner: Module | Class) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from midge_host._runtimes.arena import Arena, Memory
 from midge_host._runtimes.job import Job, Outcome, Stay, tick_error
-from midge_host._runtimes.linkage import Linkage, Port, with_uncompiled
+from midge_host._runtimes.linkage import Linkage, Port, is_filled_in_place, with_uncompiled
 from midge_host._runtimes.machines import HostLibrary
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
@@ -107,7 +107,7 @@ class Direct:
             if not self._machine.read(record + shape.bits_offset + bit // 8, 1)[0] >> bit % 8 & 1:
                 raise AttributeError(f"{port.path} is not set")
             address = record + shape.offsets[slot]
-        if isinstance(port.type, t.Buffer):
+        if is_filled_in_place(port.type):
             length, address = arena.sequence(arena.pointer(address))
             if length != len(port.columns):
                 raise ValueError(f"{port.path} changed its length between ticks")
@@ -148,7 +148,7 @@ class _InLibrary:
 def _moves_objects(entry: ir.Entry) -> bool:
     """Whether a path may lead somewhere else after a tick, as when two buffers are swapped."""
     held = (member for slot in entry.function.stores for member in t.members(slot.type))
-    return any(isinstance(member, t.Buffer | t.Instance) for member in held)
+    return any(isinstance(member, t.Buffer | t.List | t.Instance) for member in held)
 
 
 def _row_type(port: Port) -> "np.dtype[np.void]":

@@ -52,11 +52,13 @@ class Guarded:
         for item in pending:  # which grows
             if isinstance(item, tuple):
                 pending += item
+            elif isinstance(item, memoryview):
+                pending.append(item.obj)
             elif id(item) not in found and not isinstance(item, int | float):
                 cls = self._class_of(item)
-                if cls or isinstance(item, array | bytearray):
+                if cls or isinstance(item, array | bytearray | list):
                     found[id(item)] = item, cls
-                    pending += self._fields(cls, item) if cls else ()
+                    pending += self._fields(cls, item) if cls else item if isinstance(item, list) else ()
         return list(found.values())
 
     def _class_of(self, item: object) -> Class | None:
@@ -90,6 +92,10 @@ def _is_inherited(item: object, name: str) -> bool:
     return own is found or (isinstance(own, MethodType) and own == found)
 
 
+def _contents(buffer: Any) -> Any:
+    return buffer[:] if isinstance(buffer, list) else bytes(buffer)
+
+
 class Held:
     """A stay. Its `instances` are out of date here until it ends, so its session must let nothing use them.
 
@@ -105,12 +111,12 @@ class Held:
         self._compiled_in = compiled_in
         self._values = Snapshot(getattr(value, "__dict__", {}) for value in values)
         self._buffers = buffers
-        self._as_sent = list(map(bytes, buffers))
+        self._as_sent = list(map(_contents, buffers))
 
     def is_outdated(self) -> bool:
         """Whether the runtime lacks something that has been assigned here. Raises if that is compiled in."""
         is_class_changed = self._compiled_in.check()
-        return is_class_changed or self._values.has_changed() or list(map(bytes, self._buffers)) != self._as_sent
+        return is_class_changed or self._values.has_changed() or list(map(_contents, self._buffers)) != self._as_sent
 
     def stepping(self) -> "Held":
         return self
@@ -128,11 +134,11 @@ class Held:
     def end(self) -> None:
         """A write to a buffer stands only if ticks left that buffer alone, since else it rests on old contents."""
         pairs = zip(self._buffers, self._as_sent, strict=True)
-        written = [(buffer, sent, buffer[:]) for buffer, sent in pairs if bytes(buffer) != sent]
+        written = [(buffer, sent, buffer[:]) for buffer, sent in pairs if _contents(buffer) != sent]
         for buffer, sent, _ in written:
             buffer[:] = array(buffer.typecode, sent) if isinstance(buffer, array) else sent
         self._stay.end()
-        standing = [(buffer, items) for buffer, sent, items in written if bytes(buffer) == sent]
+        standing = [(buffer, items) for buffer, sent, items in written if _contents(buffer) == sent]
         for buffer, items in standing:
             buffer[:] = items
         if len(standing) < len(written):

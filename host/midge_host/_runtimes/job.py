@@ -110,7 +110,7 @@ def numbers_in(value: object) -> list[float]:
     """A number, or the numbers of a buffer, tuple or record, in order."""
     if isinstance(value, int | float):
         return [value]
-    if isinstance(value, array | bytearray):
+    if isinstance(value, array | bytearray | memoryview):
         return list(value)
     return [number for part in _parts(value).values() for number in numbers_in(part)]
 
@@ -120,9 +120,9 @@ def refilled(value: object, numbers: Iterator[Any]) -> object:
     if isinstance(value, int | float):
         number = next(numbers)  # a row that mixes ints and floats holds them all as floats
         return int(number) if type(value) is int and float(number).is_integer() else number
-    if isinstance(value, array | bytearray):
+    if isinstance(value, array | bytearray | memoryview | list):
         for index in range(len(value)):
-            value[index] = next(numbers)
+            value[index] = refilled(value[index], numbers) if isinstance(value, list) else next(numbers)
         return value
     parts = {name: refilled(part, numbers) for name, part in _parts(value).items()}
     return tuple(parts.values()) if isinstance(value, tuple) else make_record(type(value), parts)
@@ -150,7 +150,7 @@ def with_row(error: BaseException, row: int, job: Job) -> BaseException:
 
 
 def _parts(value: object) -> dict[str, object]:
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return {str(index): item for index, item in enumerate(value)}
     if not hasattr(value, "__dict__") and not hasattr(value, "__slots__"):
         raise TypeError(f"an input or output must be a number, a buffer, a tuple or a @value, not {value!r}")

@@ -18,7 +18,7 @@ from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram
 
 INEXACT = "a float would round this int; write float(x)"  # as in c/tick.h
-_CODES: dict[t.Type, str] = {t.BOOL: "?", t.INT: "i", t.U32: "I"}
+_CODES: dict[t.Type, str] = {t.BOOL: "?", t.INT: "i", t.U32: "I", t.FLOAT: "f"}
 
 
 @dataclass(frozen=True)
@@ -175,10 +175,10 @@ class Linkage:
                 return port and replace(port, path=path)
             type_ = slot.type
             slots.append(slot)
-        if not isinstance(type_, t.Buffer) or type_ == t.BYTES or path == RESULT:
+        if not is_filled_in_place(type_) or path == RESULT:
             columns = tuple(self._columns(type_, 0, ""))
             return Port(path, item, tuple(slots), type_, columns, self.shape(type_).size, path in entry.rounded)
-        code = self.element_code(type_)
+        code = self.element_code(type_.item if isinstance(type_, t.List) else type_)
         size, length = np.dtype(code).itemsize, len(numbers_in(job.at(path)))
         columns = tuple(Column(code, index * size, f"[{index}]") for index in range(length))
         return Port(path, item, tuple(slots), type_, columns, size * length)
@@ -195,7 +195,7 @@ class Linkage:
         ]
         for path, type_, held in waiting:
             type_ = self._member_for(type_, held)
-            if isinstance(type_, t.Instance | t.Buffer) and held is not None and id(held) not in found:
+            if isinstance(type_, t.Instance | t.Buffer | t.List) and held is not None and id(held) not in found:
                 found[id(held)] = path
                 for slot in self.code.records[type_.cls] if isinstance(type_, t.Instance) else ():
                     waiting.append((f"{path}.{slot.name}", slot.type, getattr(held, slot.name, None)))
@@ -203,9 +203,13 @@ class Linkage:
 
     def element_code(self, type_: t.Type) -> str:
         """Of a number, or of a buffer's elements."""
-        if type_ in (t.FLOAT, t.FLOATS):
+        return self.stored_code(type_.code if isinstance(type_, t.Buffer) else _CODES[type_])
+
+    def stored_code(self, typecode: str) -> str:
+        """What holds the items of a buffer that has that typecode on CPython."""
+        if typecode in ("f", "d"):
             return "f" if self.layout.float_size == 4 else "d"
-        return type_.code if isinstance(type_, t.Buffer) else _CODES[type_]
+        return ({"l": "i", "L": "I"} if self.layout.word_size == 4 else {"l": "q", "L": "Q"}).get(typecode, typecode)
 
     def _columns(self, type_: t.Type, offset: int, access: str) -> Iterator[Column]:
         if t.is_number(type_):
@@ -220,6 +224,11 @@ class Linkage:
                 yield from self._columns(item, offset + start, access + step)
         else:
             raise TypeError(f"an input or output is a number, a buffer, or a tuple or @value of numbers; not {type_}")
+
+
+def is_filled_in_place(type_: t.Type) -> bool:
+    """Whether, as an input or output, it is its items, as many as it has."""
+    return t.is_number(type_.item) if isinstance(type_, t.List) else isinstance(type_, t.Buffer) and type_.is_writable
 
 
 def with_uncompiled(job: Job, outputs: dict[str, Rows]) -> dict[str, Rows]:

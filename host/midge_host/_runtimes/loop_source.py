@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
-from midge_host._runtimes.linkage import Column, Port
+from midge_host._runtimes.linkage import Column, Port, is_filled_in_place
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class
@@ -38,7 +38,7 @@ def loop_source(
         body.append(f"v = struct.unpack_from('<{formats}', rows, row * struct.calcsize('<{formats}'))")
     numbers = (f"v[{index}]" for index in count())
     for port in inputs:
-        if isinstance(port.type, t.Buffer):
+        if is_filled_in_place(port.type):
             body += [f"x = {_place(port, names)}", *(f"x{column.access} = {next(numbers)}" for column in port.columns)]
         else:
             body.append(f"{_place(port, names)} = {_rebuilt(port.type, numbers, classes)}")

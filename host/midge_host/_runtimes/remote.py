@@ -54,9 +54,11 @@ class Remote:
 
     def run(self, job: Job) -> Outcome:
         result = self._linkage.code.entries[self._linkage.entry_index(job)].function.result
-        if self._is_native and all(member in (t.NONE, t.BOOL) for member in t.members(result)):
+        is_plain = all(member in (t.NONE, t.BOOL) for member in t.members(result))
+        may_convert = any(isinstance(one, list | memoryview) for one in job.arguments.values())  # on the heap
+        if self._is_native and is_plain and not may_convert:
             return self._run(job, lock=True)
-        if self._is_native and t.is_integer(result):
+        if self._is_native and (is_plain or t.is_integer(result)):
             with suppress(MemoryError):  # from 2**30 on, a 32-bit board allocates the int that is returned
                 return self._run(job, lock=True)
         return self._run(job, lock=False)
@@ -163,6 +165,8 @@ class _Copy:
             outline = codec.outline(number)
             if isinstance(outline, int):
                 parts: list[list[Any]] = [[number, fields[outline]]]
+            elif outline[0] == "list":
+                parts = [[number, 0, outline[1]]]
             else:
                 parts = [[number, at, min(at + _PART_ITEMS, outline[1])] for at in range(0, outline[1], _PART_ITEMS)]
             self._parts += [(part, codec.read(part)) for part in parts]

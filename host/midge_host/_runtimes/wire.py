@@ -1,9 +1,10 @@
 """Copies objects between CPython and MicroPython as JSON, with floats as their 32 bits. It runs on both.
 
 A board has little room, so objects cross in parts: `[number, names]` is some fields of an instance, and
-`[number, start, stop]` some items of a buffer.
+`[number, start, stop]` some items of a buffer or a list. A memoryview has none: it is made anew, on its buffer.
 """
 
+import struct
 import sys
 from array import array
 from binascii import hexlify, unhexlify
@@ -12,9 +13,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_IS_HOST = sys.implementation.name == "cpython"
+_WIRE_CODES = {"d": "f", "l": "i", "L": "I"}  # the typecodes whose size differs between the two sides
+
 
 class Codec:
-    """Instances and buffers are numbered, so that sharing and cycles survive; all else is copied by value."""
+    """Instances, buffers and lists are numbered, so that sharing and cycles survive; all else is copied by value."""
 
     def __init__(self, classes: "list[tuple[Any, bool, list[str]]]") -> None:
         """For each class: itself, whether it is a @value, and if so its fields."""
@@ -36,7 +40,11 @@ class Codec:
         number = self._class_number(type(value))
         if number >= 0 and self._classes[number][1]:
             return ["value", [self._field(value, name) for name in self._classes[number][2]], number]
-        if number < 0 and not isinstance(value, (array, bytearray)):
+        if isinstance(value, list) and id(value) not in self._numbers and not _IS_HOST:  # a tick wrote it out
+            return ["list", [self.encode(item) for item in value]]
+        if isinstance(value, memoryview) and id(value) not in self._numbers:
+            self._view_outline(value)  # so that its buffer comes first
+        if number < 0 and not isinstance(value, (array, bytearray, memoryview, list)):
             raise TypeError("no tick of this program takes a " + type(value).__name__)
         if id(value) not in self._numbers:
             self._adopt(value)
@@ -52,7 +60,9 @@ class Codec:
         if encoded[0] == "object":
             return self.objects[encoded[1]]
         items = tuple(self.decode(item) for item in encoded[1])
-        return items if encoded[0] == "tuple" else self.make_value(encoded[2], items)
+        if encoded[0] == "value":
+            return self.make_value(encoded[2], items)
+        return items if encoded[0] == "tuple" else list(items)
 
     def make_value(self, class_number: int, items: "tuple[Any, ...]") -> "Any":
         cls, _, names = self._classes[class_number]
@@ -64,13 +74,19 @@ class Codec:
     def outline(self, number: int) -> "Any":
         """What the other side needs to make an object like this: its class's number, or its type code and length."""
         item = self.objects[number]
+        if isinstance(item, memoryview):
+            return self._view_outline(item)
         known = self._class_number(type(item))
-        return known if known >= 0 else [_code(item), len(item)]
+        return known if known >= 0 else [_code(item).replace("d", "f"), len(item)]
 
     def create(self, outline: "Any") -> None:
         """A buffer's items are left to `write`."""
         if isinstance(outline, int):
             self._adopt(_new(self._classes[outline][0]))
+        elif outline[0] == "view":
+            self._adopt(_view(self.decode(outline[2]), *outline[3:]))
+        elif outline[0] == "list":
+            self._adopt([])
         else:
             self._adopt(array(outline[0], range(outline[1])) if outline[0] else bytearray(outline[1]))
 
@@ -79,14 +95,24 @@ class Codec:
         if len(part) == 2:
             return {name: self._field(item, name) for name in part[1] if hasattr(item, attribute(type(item), name))}
         items = item[part[1] : part[2]]
-        return _hex(array("f", items) if _code(item) == "f" else items)
+        if isinstance(item, list):
+            return [self.encode(one) for one in items]
+        return _hex(array(_WIRE_CODES[_code(item)], list(items)) if _code(item) in _WIRE_CODES else items)
 
     def write(self, part: "list[Any]", content: "Any") -> None:
         """A field that cannot be set yet waits for `finish`."""
         item = self.objects[part[0]]
         if isinstance(content, str):
-            items = _buffer(_code(item), content)
-            item[part[1] : part[2]] = array("d", items) if repr(item[:0]) == "array('d')" else items
+            code = _code(item)
+            items = _buffer(_WIRE_CODES.get(code, code), content)
+            item[part[1] : part[2]] = array(code, list(items)) if code in _WIRE_CODES else items
+            return
+        if isinstance(content, list):
+            for index in range(len(content)):  # one that has not changed keeps its type and its precision
+                if index == len(item):
+                    item.append(self.decode(content[index]))
+                elif content[index] != self.encode(item[index]):
+                    item[index] = self.decode(content[index])
             return
         for name in content:
             field = item, attribute(type(item), name), self.decode(content[name])
@@ -110,6 +136,16 @@ class Codec:
     def _field(self, item: "Any", name: str) -> "Any":
         return self.encode(getattr(item, attribute(type(item), name)))
 
+    def _view_outline(self, view: "Any") -> "list[Any]":
+        """Like a buffer of no items; then its own buffer, typecode, start and length, and whether it is read-only."""
+        from midge_host._runtimes import views  # only the host sends one
+
+        owner, start = views.locate(view) if views.typecode(view) else (None, 0)
+        if not isinstance(owner, (array, bytearray, bytes)):
+            raise TypeError("only a plain memoryview of an array, a bytearray or bytes can be sent to MicroPython")
+        code = views.typecode(view) if views.typecode(view) != views.typecode(owner) else None
+        return ["view", 0, self.encode(owner), code, start, len(view), view.readonly]
+
     def _adopt(self, item: "Any") -> None:
         self._numbers[id(item)] = len(self.objects)
         self.objects.append(item)
@@ -123,7 +159,7 @@ def _new(cls: "Any") -> "Any":
 
 def attribute(cls: "Any", name: str) -> str:
     """CPython puts the class's name before a field that starts with two underscores. MicroPython does not."""
-    if sys.implementation.name != "cpython" or not name.startswith("__") or name.endswith("__"):
+    if not _IS_HOST or not name.startswith("__") or name.endswith("__"):
         return name
     names = [(base, "_" + base.__name__.lstrip("_") + name) for base in cls.__mro__ if base.__name__.strip("_")]
     for base, renamed in names:  # the class that wrote the name may be a base
@@ -160,7 +196,24 @@ def _set_placeholder(item: "Any", name: str, _: "Any") -> bool:
 
 def _code(buffer: "Any") -> str:
     """MicroPython's arrays have no `typecode`. A bytearray's is empty."""
-    return "" if isinstance(buffer, bytearray) else repr(buffer[:0])[len("array('")].replace("d", "f")
+    if isinstance(buffer, list):
+        return "list"
+    return "" if isinstance(buffer, bytearray) else repr(buffer[:0])[len("array('")]
+
+
+def _view(owner: "Any", code: "str | None", start: int, length: int, is_read_only: bool) -> "Any":
+    if code:
+        from midge.subset import view
+
+        size = struct.calcsize(code)
+        made = view(view(owner, "B")[start * size : (start + length) * size], code)
+    else:
+        made = memoryview(owner)[start : start + length]
+    if is_read_only:  # MicroPython has no `toreadonly`; the flag is the top bit of the object's typecode
+        import uctypes
+
+        uctypes.bytearray_at(id(made) + struct.calcsize("P"), 1)[0] &= 0x7F
+    return made
 
 
 def _buffer(code: str, text: str) -> "Any":

@@ -126,8 +126,6 @@ class Annotations:
                 return t.List(self._resolve(module, item))
             case "array", [ast.Name(id="float")]:
                 return t.FLOATS
-            case "View", [item] if isinstance(buffer := self._resolve(module, item), t.Buffer):
-                return buffer.view
             case "Optional", [item]:
                 return t.join([self._resolve(module, item), t.NONE])
             case "Union", _:

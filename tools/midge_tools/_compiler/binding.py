@@ -2,10 +2,11 @@
 
 import zlib
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
+from midge_tools._compiler.constants import constant_lists
 from midge_tools._compiler.declarations import Declarations, string
 from midge_tools._compiler.definitions import Class
 from midge_tools._compiler.emit import emit_functions, entry_symbol
@@ -19,10 +20,7 @@ _OWN_NAMES = (
     "__new__", "__getattr__", "__setattr__", "__delattr__", "__repr__", "hasattr", "midge._repr", "describe",
     "midge._parts", "find", "find_method", "Record", "_midge_sealed",
 )  # fmt: skip
-_KINDS: dict[t.Type, str] = {
-    t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT",
-    t.BYTEARRAY: "BYTEARRAY", t.BYTES: "BYTES",
-}  # fmt: skip
+_KINDS: dict[t.Type, str] = {t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT"}
 _FIXED_ROOTS = 16  # words; `struct roots` in c/schema.h
 _SCRATCH_BYTES = 256  # of stack, for tuples of any length that a tick is given and does not keep
 _NUMBER_BITS = 14  # of a handle; 16 more are its key, so that it stays a small int
@@ -130,6 +128,9 @@ class _Tables:
         home_rows = [str(self._qstr(name) if name else 0) for name in homes]
         frames = [entry.frame for entry in program.entries]
         fields = [slot.type for owner in program.open_records for slot in program.records[owner]]
+        takes_views, has_lists = self._takes_views, any(map(t.is_list, self._types))
+        has_lists |= bool(constant_lists(program))
+        shadows = max((sum(isinstance(part, t.Buffer) for part in t.parts(frame)) for frame in frames), default=0)
         constants = {
             **{f"Q_{name.replace('.', '_')}": self.qstrs[name] for name in _OWN_NAMES},
             "FIRST_ALIAS": len(_OWN_NAMES) + 1,
@@ -143,7 +144,12 @@ class _Tables:
             "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.is_prebuilt else 0,
             "SUBCLASSES": int(bool(classes) and not program.is_prebuilt),
             "WATCHES": int(bool(program.watched)),
-            "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames),
+            "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames)
+            + takes_views * shadows * 4 * self._c.layout.word_size,
+            "Q_memoryview": self._qstr("memoryview") if takes_views else 0,
+            "LISTS": int(has_lists),
+            "Q_append": self._qstr("append") if has_lists else 0,
+            "LIST_ITEM_BYTES": self._largest([one.item for one in self._types if isinstance(one, t.List)]),
         }
         return [
             "enum {" + ", ".join(f"{name} = {number}" for name, number in constants.items()) + "};",
@@ -175,7 +181,18 @@ class _Tables:
             "LABEL": self._label_bytes,
             "DEFAULT": len(self._defaults),
         }
-        return [f"#define {name}_BITS {max(number.bit_length(), 1)}" for name, number in largest.items()]
+        widths = [f"#define {name}_BITS {max(number.bit_length(), 1)}" for name, number in largest.items()]
+        return [*widths, f"#define MG_VIEWS {int(self._takes_views)}"]
+
+    @cached_property
+    def _takes_views(self) -> bool:
+        """The flight stack passes no memoryview to its own ticks, and its image has no room to spare."""
+        program = self._program
+        types = [entry.frame for entry in program.entries]
+        types += [slot.type for owner in program.open_records for slot in program.records[owner]]
+        if all(entry.function.source.module.is_firmware for entry in program.entries):
+            return False
+        return any(isinstance(part, t.Buffer) for type_ in types for part in t.parts(type_))
 
     def _largest(self, types: list[t.Tuple] | list[t.Type]) -> int:
         return round_up(max((self._c.layout.shape(type_).size for type_ in types), default=1), 8)
@@ -202,7 +219,11 @@ class _Tables:
             self._member(name, type_, offset, entry.defaults.get(name), name not in entry.rounded)
             for name, type_, offset in zip([*entry.names, ""], entry.frame.items, offsets, strict=True)
         ]
-        keeps_tables = any(_holds_table(slot.type) for slot in entry.function.stores)
+        kept = [slot.type for slot in entry.function.stores]
+        kept += [part.item for part in self._all_types if isinstance(part, t.List)]  # whose items it may assign
+        keeps_tables = any(map(_holds_table, kept))
+        if self._takes_views:
+            keeps_tables |= any(isinstance(part, t.Buffer) for type_ in kept for part in t.parts(type_))
         numbers = [
             self._qstr(source.node.name),
             self._add(rows),
@@ -211,6 +232,12 @@ class _Tables:
             keeps_tables,
         ]
         return f"{{{{&function_type, call_tick}}, {entry_symbol(index)}, {', '.join(str(int(n)) for n in numbers)}}}"
+
+    @cached_property
+    def _all_types(self) -> list[t.Type]:
+        program = self._program
+        fields = [slot.type for slots in program.records.values() for slot in slots]
+        return [part for type_ in [*fields, *(entry.frame for entry in program.entries)] for part in t.parts(type_)]
 
     def _member(
         self, name: str, type_: t.Type, offset: int, default: ir.Expression | None = None, is_strict: bool = False
@@ -233,7 +260,8 @@ class _Tables:
             shape = self._c.layout.shape(type_)
             kind, detail, rows = self._describe(type_, shape.offsets)
             self._types[type_] = len(self._type_rows)
-            numbers = [shape.size, detail, self._add(rows), len(rows), self._label(str(type_))]
+            count = len(rows) or int(isinstance(type_, t.ConstantList) or getattr(type_, "is_view", False))
+            numbers = [shape.size, detail, self._add(rows), count, self._label(str(type_))]
             self._type_rows.append(f"{{KIND_{kind}, {', '.join(map(str, numbers))}}}")
         return self._types[type_]
 
@@ -253,13 +281,15 @@ class _Tables:
             case t.Value(cls, names, items):
                 return "VALUE", self._classes.index(cls), list(map(self._member, names, items, offsets))
             case t.Tuple(items):
-                return "TUPLE", 0, list(map(self._member, [""] * len(items), items, offsets))
+                return "TUPLE", int(t.is_list(type_)), list(map(self._member, [""] * len(items), items, offsets))
             case t.Union(members):
                 return "UNION", 0, [self._member("", member, offsets[1]) for member in members]
+            case t.List(item):
+                return "LIST", self._type(item), []
             case t.Table(item):
                 return "TABLE", self._type(item), []
-            case t.Buffer(code=code) if type_ not in _KINDS:
-                return "ARRAY", ord(code), []
+            case t.Buffer(code=code, is_writable=is_writable):
+                return "BYTES" if not is_writable else "BYTEARRAY" if code == "B" else "ARRAY", ord(code), []
         return _KINDS[type_], 0, []
 
 
@@ -269,7 +299,8 @@ def name_hash(name: str) -> int:
 
 
 def _holds_table(type_: t.Type) -> bool:
-    return any(isinstance(part, t.Table) for part in t.parts(type_))
+    """One that is a copy."""
+    return any(isinstance(part, t.Table) and not isinstance(part, t.List) for part in t.parts(type_))
 
 
 def _array(declaration: str, rows: list[str]) -> str:

@@ -9,12 +9,31 @@ from midge_tools._compiler.annotations import Annotations
 from midge_tools._compiler.definitions import Class, External
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.evaluate import Evaluator
+from midge_tools._compiler.sources import Module
 
 _LONGEST_FIXED_TUPLE = 16  # a longer constant is passed by reference
 
 
 class NotConstant(Refusal):
     """The object is of the subset but can change, so tick code must refer to it and cannot copy it."""
+
+
+class CompiledList:
+    """In `ir.Program.compiled_in`, the value of a constant that is or holds a list, which nothing may change."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+def constant_lists(program: ir.Program) -> list[tuple[Module | Class, str]]:
+    owners = program.compiled_in.items()
+    return [(owner, name) for owner, own in owners for name in own if isinstance(own[name], CompiledList)]
+
+
+def list_depth(value: object) -> int:
+    """How deep the innermost list lies, counting the tuples around it; 0 if there is none."""
+    inner = max(map(list_depth, value), default=0) if isinstance(value, list | tuple) else 0
+    return inner + 1 if inner or isinstance(value, list) else 0
 
 
 def integer(value: int) -> ir.Constant:
@@ -50,6 +69,8 @@ def convert(constant: ir.Expression, target: t.Type) -> ir.Expression | None:
             low, high = t.RANGES[target]
             return ir.Constant(target, int(value)) if low <= value <= high else None
         case ((ir.Make(t.Tuple(), items) | ir.ConstantTable(t.Table(), items)), (t.Tuple() | t.Table())):
+            if isinstance(target, t.List) or t.is_list(target) != t.is_list(constant.type):
+                return None
             wanted = target.items if isinstance(target, t.Tuple) else (target.item,) * len(items)
             converted = tuple(filter(None, map(convert, items, wanted)))
             if len(converted) == len(items) == len(wanted):
@@ -59,11 +80,15 @@ def convert(constant: ir.Expression, target: t.Type) -> ir.Expression | None:
     return None
 
 
-def as_table(items: tuple[ir.Expression, ...]) -> ir.Expression:
+def as_tuple(items: tuple[ir.Expression, ...], is_list: bool = False) -> ir.Make:
+    return ir.Make((t.Display if is_list else t.Tuple)(tuple(item.type for item in items)), items)
+
+
+def as_table(items: tuple[ir.Expression, ...], is_list: bool = False) -> ir.Expression:
     """Constants as a table, with the narrowest type that holds them all."""
-    fixed = ir.Make(t.Tuple(tuple(item.type for item in items)), items)
-    item = t.join(fixed.type.items) if items else t.INT
-    table = (item == t.LONG and convert(fixed, t.Table(t.U32))) or convert(fixed, t.Table(item))
+    fixed, kind = as_tuple(items, is_list), t.ConstantList if is_list else t.Table
+    item = t.join(item.type for item in items) if items else t.INT
+    table = (item == t.LONG and convert(fixed, kind(t.U32))) or convert(fixed, kind(item))
     if not table:
         raise Refusal("this table holds an int past 32 bits; split each into two words")
     return table
@@ -88,11 +113,9 @@ class Constants:
                 return ir.Constant(t.Static(value))
             case bytes():
                 return ir.ConstantTable(t.BYTES, tuple(map(integer, value)))
-            case tuple() if type(value) is tuple:
+            case tuple() | list() if type(value) in (tuple, list):
                 items = tuple(map(self.expression, value))
-                if len(items) > _LONGEST_FIXED_TUPLE:
-                    return as_table(items)
-                return ir.Make(t.Tuple(tuple(item.type for item in items)), items)
+                return (as_table if len(items) > _LONGEST_FIXED_TUPLE else as_tuple)(items, type(value) is list)
         if definition := self._evaluator.definition_of(value):
             return ir.Constant(t.Static(definition))
         if getattr(value, "__module__", None) in ("math", "builtins") and hasattr(value, "__name__"):
@@ -110,6 +133,10 @@ class Constants:
             return t.BYTEARRAY
         if isinstance(value, memoryview):
             return (t.BYTES if value.readonly else containers.of_typecode(value.format.replace("d", "f"))).view
+        if type(value) is list:
+            if not (found := containers.list_of([*map(self.type_of, value)])):
+                raise Refusal("this list is empty when it is made; annotate it, as in `list[int]`")
+            return found
         if type(value) is tuple:
             return t.Tuple(tuple(map(self.type_of, value)))
         if isinstance(cls := self._evaluator.definition_of(type(value)), Class):

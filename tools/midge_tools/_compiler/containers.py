@@ -17,6 +17,8 @@ _MAKERS = {
     "builtins.bytes": t.BYTES,
 }
 
+VIEW_CODES = tuple("bBhHiIf")  # as `midge.subset.view` has them
+
 TypeOf = Callable[[ast.expr], t.Type | None]
 
 
@@ -37,14 +39,21 @@ def made_by(names: Names, module: Module, node: ast.expr, type_of: TypeOf) -> t.
         case ast.Subscript(whole, ast.Slice()):
             return found if isinstance(found := type_of(whole), t.Buffer | t.List) else None
         case ast.List(items):
-            return _list_of([type_of(item) for item in items])
+            return list_of([type_of(item) for item in items])
         case ast.ListComp(item):
-            return _list_of([type_of(item)])
+            return list_of([type_of(item)])
         case ast.BinOp(left, ast.Mult() | ast.Add(), right):
             sides = [side for side in map(type_of, (left, right)) if isinstance(side, t.Buffer | t.List)]
             lists = [side.item for side in sides if isinstance(side, t.List)]
-            return _list_of([*lists]) if lists else next(iter(sides), None)
+            return list_of([*lists]) if lists else next(iter(sides), None)
     return None
+
+
+def as_constant(type_: t.Type) -> t.Type:
+    """With each list as one that is only read, and so may be a copy."""
+    if isinstance(type_, t.Union):
+        return t.join(map(as_constant, type_.members))
+    return t.ConstantList(as_constant(type_.item)) if isinstance(type_, t.List) else type_
 
 
 def _call(name: str, arguments: list[ast.expr], type_of: TypeOf) -> t.Type | None:
@@ -58,12 +67,12 @@ def _call(name: str, arguments: list[ast.expr], type_of: TypeOf) -> t.Type | Non
         case "builtins.list", [ast.Call(ast.Name("range"))]:
             return t.List(t.INT)
         case "builtins.list", [ast.GeneratorExp(item)]:
-            return _list_of([type_of(item)])
+            return list_of([type_of(item)])
         case "builtins.list", [whole]:
             source = type_of(whole)
             if isinstance(source, t.Buffer | t.Table):
-                return _list_of([source.item])
-            return _list_of([*source.items]) if isinstance(source, t.Tuple) else None
+                return list_of([source.item])
+            return list_of([*source.items]) if isinstance(source, t.Tuple) else None
     return _MAKERS.get(name)
 
 
@@ -74,7 +83,7 @@ def _named_by(code: ast.expr, type_of: TypeOf) -> t.Buffer | None:
     return None
 
 
-def _list_of(items: list[t.Type | None]) -> t.List | None:
+def list_of(items: list[t.Type | None]) -> t.List | None:
     if not items or None in items:
         return None
     item = t.as_declared(t.join(filter(None, items)))

@@ -71,6 +71,17 @@ class Evaluator:
         with _reporting(module, node):
             return eval(compile(ast.Expression(node), str(module.file), "eval"), self._namespace(module), scope)
 
+    def filled(self, definition: Assigned) -> object:
+        """A guess at what a list holds once its module's own loops have filled it. It only gives the list its type."""
+        module, name = definition.module, definition.name
+        value = Evaluator(self._names).value(definition)
+        scope = {**Evaluator(self._names)._namespace(module), name: value}
+        for statement in module.tree.body:
+            if isinstance(statement, ast.For | ast.Expr | ast.Assign) and _fills(statement, name):
+                with contextlib.suppress(Refusal), _reporting(module, statement):
+                    exec(compile(ast.Module([statement], []), str(module.file), "exec"), scope)
+        return value
+
     def known(self, definition: Definition | None) -> object:
         """The value of an assignment that has been run; otherwise the definition itself."""
         if isinstance(definition, Assigned) and definition.statement in self._results:
@@ -170,6 +181,14 @@ def _run_in_class(cls: ast.ClassDef) -> list[ast.AST]:
     plain = [line for line in cls.body if not isinstance(line, ast.FunctionDef)]
     named = {node.id for line in plain for node in ast.walk(line) if isinstance(node, ast.Name)}
     return [*plain, *(line for line in cls.body if isinstance(line, ast.FunctionDef) and line.name in named)]
+
+
+def _fills(statement: ast.stmt, name: str) -> bool:
+    return any(
+        isinstance(node, ast.Attribute) or isinstance(node.ctx, ast.Store)
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Attribute | ast.Subscript) and ast.unparse(node.value).partition("[")[0] == name
+    )
 
 
 def _external(name: str) -> object:

@@ -13,7 +13,7 @@ from midge_tools._compiler.bytecode.uses import Item
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.names import TICK, Names
-from midge_tools._compiler.seals import class_seal, guard_borrowed, module_seal, sealed_classes
+from midge_tools._compiler.seals import class_seal, guard_borrowed, module_seal, seal_lists, sealed_classes
 from midge_tools._compiler.sources import Module, imported_names, is_type_checking_block
 
 IMAGE_MODULE = "_midge_image"
@@ -61,6 +61,7 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
         texts[found.module].extend(found.statement, f"; {_IMAGE}.share({handle}, {name})")
     for cls in sealed_classes(program, names.definitions(), {item.node for item in placement.resident}):
         texts[cls.module].follow(cls.node, class_seal(program, cls, _IMAGE))
+    seal_lists(names, program, texts, {item.node for item in placement.resident}, _IMAGE)
     guard_borrowed(program, texts)
     parts = [(part.module, _part_text(part, texts[part.module])) for part in placement.parts]
     ends = {

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from midge_tools._compiler import ir
 from midge_tools._compiler.binding import name_hash
 from midge_tools._compiler.bytecode.text import Text
-from midge_tools._compiler.definitions import Class
+from midge_tools._compiler.constants import constant_lists
+from midge_tools._compiler.definitions import Assigned, Class
+from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
 
 _LIST = "_midge_sealed"  # the hashes of an owner's sealed names. The library saves the room, and seals them all
@@ -29,6 +31,19 @@ def class_seal(program: ir.Program, cls: Class, image: str) -> str:
     is_listed = is_watched or (is_value and (any(map(cls.is_field, cls.assignments)) or not cls.module.is_firmware))
     listed = f"{cls.name}.{_LIST} = {_hashes(names)!r}; " * is_listed
     return f"{listed}{image}.seal({cls.name}, {_IS_VALUE * is_value | _IS_WATCHED * is_watched})"
+
+
+def seal_lists(names: Names, program: ir.Program, texts: dict[Module, Text], kept: set[ast.stmt], image: str) -> None:
+    """Close each constant list as soon as it is made."""
+    for owner, name in constant_lists(program):
+        if isinstance(owner, Class):
+            statement, module = owner.assignments[name], owner.module
+        elif isinstance(found := names.lookup(owner, name), Assigned) and (found.module, found.name) == (owner, name):
+            statement, module = found.statement, owner
+        else:
+            continue  # it only imports it
+        if statement in kept:
+            texts[module].extend(statement, f"; {image}.seal({name}, 0)")
 
 
 def guard_borrowed(program: ir.Program, texts: dict[Module, Text]) -> None:

@@ -58,9 +58,8 @@ class Buffer:
         return replace(self, is_view=False)
 
     def __str__(self) -> str:
-        if not self.is_view:
-            return self.name
-        return "memoryview" if self.name == "bytearray" else f"View[{self.name}]"
+        name = self.name if self.is_writable or self.code == "B" else f"read-only {self.name}"
+        return name if not self.is_view else "memoryview" if name == "bytearray" else f"memoryview of {name}"
 
 
 _ELEMENT_BOUNDS = {
@@ -120,6 +119,17 @@ class List(Table):
 
     def __str__(self) -> str:
         return f"list[{self.item}]"
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A slice or a memoryview that tick code makes, as its buffer or table, its start and its length."""
+
+    items: tuple["Type", "Type", "Type"]
+    is_copy: bool  # in Python, so that it would not see a later store; otherwise it is a memoryview
+
+    def __str__(self) -> str:
+        return f"a {'slice' if self.is_copy else 'view'} of {self.items[0]}"
 
 
 @dataclass(frozen=True)
@@ -194,8 +204,9 @@ class Open:
         return self.name
 
 
-Type = Scalar | Buffer | Tuple | Table | Value | Instance | Foreign | Union | Static | Method | Open
-Struct = Tuple | Value | Method
+Type = Scalar | Buffer | Tuple | Table | Slice | Value | Instance | Foreign | Union | Static | Method | Open
+Struct = Tuple | Slice | Value | Method
+Sequence = Buffer | Table | Slice  # whose length is not part of its type
 
 NOT_IMPLEMENTED = Static(External("builtins.NotImplemented"))
 
@@ -217,6 +228,17 @@ def is_list(type_: Type) -> bool:
     return isinstance(type_, List | ConstantList | Display)
 
 
+def whole(type_: Type) -> Type:
+    """What a slice is of; any other type itself."""
+    return type_.items[0] if isinstance(type_, Slice) else type_
+
+
+def item_of(sequence: Type) -> Type:
+    found = whole(sequence)
+    assert isinstance(found, Buffer | Table)
+    return found.item
+
+
 def members(type_: Type) -> tuple[Type, ...]:
     return type_.members if isinstance(type_, Union) else (type_,)
 
@@ -232,7 +254,8 @@ def parts(type_: Type) -> Iterable[Type]:
 
 
 def is_open(type_: Type) -> bool:
-    return any(isinstance(part, Open) for part in parts(type_))
+    """`list[float]` is, since a list may be shared, constant or written out."""
+    return any(isinstance(part, Open | List) for part in parts(type_))
 
 
 def converts(source: Type, target: Type) -> bool:
@@ -310,7 +333,8 @@ def _items(type_: Tuple | Table) -> tuple[Type, ...]:
     return type_.items if isinstance(type_, Tuple) else (type_.item,)
 
 
-def _sort_key(type_: Type) -> tuple[bool, bool, str, str]:
+def _sort_key(type_: Type) -> tuple[bool, bool, bool, str, str]:
     """Ints come first, and the interpreter's objects last, since a value becomes the first member that takes it."""
     home = type_.cls.module.name if isinstance(type_, Value | Instance) else ""
-    return type_ == NONE or isinstance(type_, Foreign), not is_integer(type_), str(type_), home
+    is_last = type_ == NONE or isinstance(type_, Foreign)
+    return is_last, not is_integer(type_), isinstance(type_, Display | ConstantList), str(type_), home

@@ -1,7 +1,7 @@
 // The native module that MicroPython imports. A rewritten module takes its ticks from `tick(number)`, hands over
 // its classes with `bind(number, cls)`, and its module-level buffers and instances with `share(number, object)`.
 // `stub(key)` stands for a function that is loaded when it is called, and `base()` is the library's base class.
-// `seal(owner, flags)` closes a module or a class to the assignments that compiled code would never see.
+// `seal(owner, flags)` closes a module, a class or a constant list to the assignments that compiled code would never see.
 
 #pragma once
 
@@ -18,6 +18,8 @@ void mg_chip_init(void);
 #include "binding_records.h"
 #include "binding_prebuilt.h"
 #include "binding_seals.h"
+#include "binding_views.h"
+#include "binding_lists.h"
 
 void mg_raise(const char *error) {
     throw(Q_IndexError + error[0] - 'A', error + 1);
@@ -182,6 +184,8 @@ mp_obj mg_import(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     roots->bytes_type = builtin(Q_bytes);
     roots->bytearray_type = builtin(Q_bytearray);
     roots->array_type = mp_load_attr(import(Q_array), QSTR(Q_array));
+    if (MG_VIEWS) memoryview_type = builtin(Q_memoryview);
+    if (LISTS) define_list_types();
     roots->int_limits[0] = mp_from_word((intptr_t)INT32_MIN, MP_NATIVE_INT);
     roots->int_limits[1] = mp_from_word(INT32_MAX, MP_NATIVE_INT);
     roots->u32_limits[0] = MP_SMALL_INT(0);

@@ -15,6 +15,13 @@ struct conversion {
 static mg_record *record_of(mp_obj object);
 static int class_number_of(const struct mp_type *type);
 static mp_obj class_object(unsigned class_number);
+static bool fits_as_view(const struct type *type, const mg_sequence *object);
+static mp_obj as_sequence(mp_obj object, struct conversion *conversion);
+static bool is_list(mp_obj object);
+static mp_obj list_item(const mg_sequence *list, size_t index);
+static mg_sequence *share_list(mg_sequence *list, unsigned item_type, mp_qstr name);
+static mp_obj adopt_list(mg_sequence *list, unsigned item_type);
+static void fix_lists(mp_obj object);
 static mp_obj owner_of(mg_record *record, unsigned class_number);
 
 static __attribute__((noreturn)) void throw(unsigned exception, const char *message) {
@@ -52,6 +59,12 @@ static const struct mp_type *type_of(mp_obj object) {
 static bool fits(const struct type *type, mp_obj object) {
     const struct roots *roots = mg_roots;
     const struct mp_type *found = type_of(object);
+    if (MG_VIEWS && type->kind >= KIND_ARRAY && type->kind <= KIND_BYTES) {
+        if (fits_as_view(type, object)) return true;
+        if (type->count || (type->kind == KIND_BYTES && type->detail != 'B')) return false;
+    }
+    if (LISTS && (type->kind == KIND_LIST || (type->kind == KIND_TABLE && type->count))) return is_list(object);
+    if (LISTS && type->kind == KIND_TUPLE && type->detail) return false;
     switch (type->kind) {
         case KIND_NONE: return object == mp_none;
         case KIND_BOOL: return object == mp_true || object == mp_false || object == MP_SMALL_INT(0) || object == MP_SMALL_INT(1);
@@ -155,13 +168,21 @@ static void from_python(unsigned type_number, mp_obj object, char *out, struct c
             break;
         case KIND_TABLE: {
             size_t item_size = types[type->detail].size;
-            mg_sequence *table = *(mg_sequence **)out = new_table(tuple->length, item_size, conversion);
-            for (size_t i = 0; i < tuple->length; i++) {
-                from_python(type->detail, tuple->items[i], (char *)table->items + i * item_size, conversion);
+            size_t length = LISTS && type->count ? ((mg_sequence *)object)->length : tuple->length;
+            mg_sequence *table = *(mg_sequence **)out = new_table(length, item_size, conversion);
+            for (size_t i = 0; i < length; i++) {
+                mp_obj item = LISTS ? list_item(object, i) : tuple->items[i];
+                from_python(type->detail, item, (char *)table->items + i * item_size, conversion);
             }
             break;
         }
-        default: *(mp_obj *)out = object;  // a buffer
+        default:  // a buffer or a list
+            if (LISTS && type->kind == KIND_LIST) {
+                object = share_list(object, type->detail, conversion->name);
+            } else if (MG_VIEWS) {
+                object = as_sequence(object, conversion);
+            }
+            *(mp_obj *)out = object;
     }
 }
 
@@ -184,7 +205,7 @@ static mp_obj to_python(unsigned type_number, const char *in, bool is_field) {
         case KIND_TUPLE: {
             struct mp_tuple *tuple = mp_new_tuple(type->count, NULL);
             for (unsigned i = 0; i < type->count; i++) tuple->items[i] = to_python(parts[i].type, in + parts[i].offset, is_field);
-            return tuple;
+            return LISTS && type->detail ? (mp_obj)mp_new_list(tuple->length, tuple->items) : tuple;
         }
         case KIND_VALUE: {
             mp_obj cls = class_object(type->detail);
@@ -199,10 +220,12 @@ static mp_obj to_python(unsigned type_number, const char *in, bool is_field) {
         }
     }
     mg_sequence *sequence = *(mg_sequence *const *)in;
+    if (LISTS && type->kind == KIND_LIST) return PREBUILT_KEY ? adopt_list(sequence, type->detail) : sequence;
+    if (MG_VIEWS && type->kind != KIND_TABLE && !sequence->type && sequence->code) return (mp_obj)sequence->code;
     if (type->kind != KIND_TABLE) return sequence->type ? sequence : mp_new_bytes(sequence->items, sequence->length);
     struct mp_tuple *tuple = mp_new_tuple(sequence->length, NULL);
     for (size_t i = 0; i < sequence->length; i++) {
         tuple->items[i] = to_python(type->detail, (char *)sequence->items + i * types[type->detail].size, is_field);
     }
-    return tuple;
+    return LISTS && type->count ? (mp_obj)mp_new_list(tuple->length, tuple->items) : tuple;
 }

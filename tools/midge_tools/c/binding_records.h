@@ -132,6 +132,8 @@ static mp_obj new_instance(mp_obj self, size_t n_args, size_t n_kw, const mp_obj
     return record_of(mp_call(mg_roots->new_object, 1, args))->owner;
 }
 
+static mp_obj read_list_field(unsigned type_number, char *field, mp_qstr name);
+
 static mp_obj get_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     require_arguments(n_args, n_kw, 2);
     const mg_record *record = record_of(args[0]);
@@ -145,6 +147,9 @@ static mp_obj get_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_ob
         fail(Q_AttributeError, "'%q' object has no attribute '%q'", type_of(args[0])->name, MP_NAME_VALUE(args[1]), 0);
     }
     const struct member *field = &members[cls->first + bit];
+    if (LISTS && types[field->type].kind == KIND_UNION) {
+        return read_list_field(field->type, (char *)record + field->offset, MP_NAME_VALUE(args[1]));
+    }
     return to_python(field->type, (const char *)record + field->offset, true);
 }
 

@@ -124,6 +124,8 @@ static mp_obj seal(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) 
         };
         module->type = &sealed_module_type;
         fix_constants(module->globals, false);
+    } else if (LISTS) {
+        fix_lists(args[0]);
     }
     return mp_none;
 }

@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "tick.h"
+#include "tick_slices.h"
 
 #ifdef _WIN32
 #define MG_EXPORT __declspec(dllexport)

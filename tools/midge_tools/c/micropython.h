@@ -71,8 +71,10 @@ extern const uint16_t *mg_qstr_table;
 #define mp_load_attr MP_SLOT(9, mp_obj, mp_obj, mp_qstr)
 #define mp_store_global MP_SLOT(13, void, mp_qstr, mp_obj)
 #define mp_store_attr MP_SLOT(14, void, mp_obj, mp_qstr, mp_obj)
+#define mp_subscript MP_SLOT(15, mp_obj, mp_obj, mp_obj, mp_obj)  // to load, store the sentinel; to delete, null
 #define mp_binary_op MP_SLOT(18, mp_obj, int, mp_obj, mp_obj)
 #define mp_new_tuple MP_SLOT(19, struct mp_tuple *, size_t, const mp_obj *)
+#define mp_new_list MP_SLOT(20, void *, size_t, const mp_obj *)
 #define mp_call MP_SLOT(27, mp_obj, mp_obj, size_t, const mp_obj *)
 #define mp_import MP_SLOT(35, mp_obj, mp_qstr, mp_obj, mp_obj)
 #define mp_realloc MP_SLOT(52, void *, void *, size_t, bool)  // null when the heap is full or locked
@@ -84,6 +86,7 @@ extern const uint16_t *mg_qstr_table;
 #define mp_load_element MP_SLOT(70, mp_obj, char, const void *, size_t)
 #define mp_store_element MP_SLOT(71, void, char, void *, size_t, mp_obj)
 #define mp_type_type ((const struct mp_type *)mg_fun_table[73])
+#define mp_type_list ((const struct mp_type *)mg_fun_table[75])
 
 #define MP_IS_SMALL_INT(object) ((uintptr_t)(object) & 1)
 #define MP_SMALL_INT_VALUE(object) ((intptr_t)(object) >> 1)

@@ -4,14 +4,17 @@
 
 #include "micropython.h"
 #include "tick.h"
+#include "tick_slices.h"
 
 #define MG_EXPORT __attribute__((noinline))
 
 enum {
     KIND_NONE, KIND_BOOL, KIND_INT, KIND_U32, KIND_FLOAT, KIND_ARRAY, KIND_BYTEARRAY, KIND_BYTES,
-    KIND_TUPLE, KIND_TABLE, KIND_VALUE, KIND_RECORD, KIND_UNION, KIND_HIDDEN,
+    KIND_TUPLE, KIND_TABLE, KIND_VALUE, KIND_RECORD, KIND_UNION, KIND_HIDDEN, KIND_LIST,
 };
 
+// A tuple whose `detail` is 1 is a list that tick code wrote out. With a `count` of 1, a table is a list too, and a
+// buffer must be a memoryview.
 // The program defines each width to suit its own tables, so that a member usually takes one word.
 struct type {
     uint32_t kind : 4, size : SIZE_BITS;
@@ -45,7 +48,7 @@ struct tick {
     struct function function;
     void (*enter)(void *frame);
     uint16_t name, first, count, positional_count;  // its parameters; one more member is the result
-    bool keeps_tables;                              // so they cannot be left on the stack
+    bool keeps_tables;                              // or memoryviews, so they cannot be left on the stack
 };
 
 // All that the garbage collector must not free.

@@ -127,6 +127,16 @@ def _is_relative(found: t.Type, declared: t.Type) -> bool:
     return isinstance(found, t.Instance) and len(found.cls.relatives) > 1 and found in t.members(declared)
 
 
+def _stands_in(found: t.Type, declared: t.Type) -> bool:
+    """Whether it is a slice, a view or a list of the kind that is declared, for which the callee is compiled anew."""
+    whole = t.whole(found)
+    if isinstance(whole, t.Buffer):
+        is_special = whole != found or whole.is_view
+        return is_special and any(getattr(one, "code", "") == whole.code for one in t.members(declared))
+    is_special = whole != found or any(map(t.is_list, t.members(found)))
+    return is_special and any(isinstance(one, t.Tuple | t.Table | t.Buffer) for one in t.members(declared))
+
+
 def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.Expression) -> ir.Expression:
     declared = functions.parameter_type(b.scope, function, parameter)
     what = f"the argument '{parameter.arg}' of {function.name}"
@@ -134,7 +144,7 @@ def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.
         for member in t.members(value.type):
             if isinstance(member, t.Value | t.Instance) and (missing := missing_members(member.cls, declared.protocol)):
                 raise Refusal(f"{what} must be a {declared}, but {member} has no '{missing[0]}'")
-    if t.is_open(declared) or _is_relative(value.type, declared):
+    if t.is_open(declared) or _is_relative(value.type, declared) or _stands_in(value.type, declared):
         return b.storable(value)
     if declared == t.FLOAT != value.type and mixed.may_round(b.scope.names, function, parameter.arg):
         return b.rounded(value, what)

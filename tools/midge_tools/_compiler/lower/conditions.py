@@ -7,7 +7,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import calls, expressions, integers, loops, mixed, sequences
+from midge_tools._compiler.lower import calls, expressions, integers, loops, mixed, sequences, slices
 from midge_tools._compiler.lower.builder import Builder, Condition, items
 from midge_tools._compiler.lower.flow import join_flows
 from midge_tools._compiler.lower.operators import require_present
@@ -113,6 +113,8 @@ def compare(b: Builder, operator: ast.cmpop, left: ir.Expression, right: ir.Expr
         return ir.Constant(t.BOOL, left.type == right.type)
     if is_equality and left.type != right.type and any(calls.has_method(one.type, method) for one in (left, right)):
         return ir.FALSE  # it returned NotImplemented
+    if is_equality and (result := slices.equal(b, left, right)):
+        return result
     if is_equality and isinstance(left.type, t.Tuple) and isinstance(right.type, t.Tuple):
         if len(left.type.items) != len(right.type.items):
             return ir.FALSE
@@ -123,6 +125,11 @@ def compare(b: Builder, operator: ast.cmpop, left: ir.Expression, right: ir.Expr
         return _is(b, left, right)
     advice = f"define {left.type}.{method}" if isinstance(left.type, t.Value) else "compare their elements one by one"
     raise Refusal(f"tick code has no {symbol} between {left.type} and {right.type}; {advice}")
+
+
+def of_items(b: Builder, values: Sequence[ir.Expression], is_any: bool) -> Condition:
+    """`any` or `all`."""
+    return (_any if is_any else _all)(b, [_deferred(truth, b, value) for value in values])
 
 
 def _deferred(function: Callable[..., Condition], *arguments: object) -> Callable[[], Condition]:
@@ -211,7 +218,9 @@ def _is(b: Builder, left: ir.Expression, right: ir.Expression) -> ir.Expression:
         return integers.compare("==", left, right)
     if isinstance(left.type, t.Instance) or isinstance(right.type, t.Instance):
         return ir.Operator(t.BOOL, "==", (left, right)) if left.type == right.type else ir.FALSE
-    if isinstance(left.type, t.Buffer) and isinstance(right.type, t.Buffer) and t.BYTES not in (left.type, right.type):
+    if all(isinstance(one.type, t.Buffer) and one.type.is_writable for one in (left, right)):
+        return b.primitive(t.BOOL, "is_same_buffer", left, right)
+    if isinstance(left.type, t.List) and isinstance(right.type, t.List):
         return ir.Operator(t.BOOL, "==", (left, right))
     raise Refusal(f"{left.type} has no identity in tick code; `is` takes None, instances and buffers, so write ==")
 
@@ -225,7 +234,7 @@ def _contains(b: Builder, container: ir.Expression, sought: ir.Expression) -> Co
         return truth(b, calls.special(b, container, "__contains__", sought))
     if isinstance(container.type, t.Tuple):
         return _any(b, [_deferred(_equal, b, item, sought) for item in items(container)])
-    if container.type in (t.BYTES, t.BYTEARRAY):
+    if t.whole(container.type) in (t.BYTES, t.BYTEARRAY) and getattr(container.type, "is_copy", True):
         sought = sequences.as_byte(b, sought)
     is_found = loops.reduce(
         b,

@@ -7,26 +7,34 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Definition, External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import attributes, calls, conditions, integers, operators, sequences
+from midge_tools._compiler.lower import (
+    attributes,
+    calls,
+    conditions,
+    generators,
+    integers,
+    operators,
+    packing,
+    sequences,
+    slices,
+)
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.lower.integers import Width
 
-_LIST = "a list allocates; use a tuple, or a buffer made in __init__"
-_COMPREHENSION = "a comprehension allocates; write a for loop over a buffer made in __init__"
-_GENERATOR = "a generator allocates; write a for loop, or keep the position in a field"
+_COMPREHENSION = "a set or a dict allocates; write a for loop over a buffer made in __init__"
+_GENERATOR = "a generator that is kept allocates; give it straight to for, sum, min, max, any, all or tuple"
+_YIELD = "a generator allocates; write a for loop, or keep the position in a field"
 _REFUSED: dict[type[ast.expr], str] = {
-    ast.List: _LIST,
     ast.Dict: "a dict allocates; use an object with fields, or a tuple indexed by int constants",
     ast.Set: "a set allocates; use a tuple, or the bits of an int",
-    ast.ListComp: _COMPREHENSION,
     ast.SetComp: _COMPREHENSION,
     ast.DictComp: _COMPREHENSION,
     ast.GeneratorExp: _GENERATOR,
-    ast.Yield: _GENERATOR,
-    ast.YieldFrom: _GENERATOR,
+    ast.Yield: _YIELD,
+    ast.YieldFrom: _YIELD,
     ast.JoinedStr: "an f-string allocates; report an int status, and format it outside the tick",
     ast.Lambda: "a lambda allocates; define a function at the top of the module, and pass that",
-    ast.Slice: "a slice allocates; loop over range(start, stop), or pass the buffer and an offset",
+    ast.Slice: "a slice object allocates; slice one buffer, list or tuple at a time, or pass its bounds",
     ast.NamedExpr: "tick code has no := operator; assign in a statement of its own",
     ast.Starred: "a starred target makes a list; name every item",
 }
@@ -42,10 +50,16 @@ def lower(b: Builder, node: ast.expr, width: Width = Width.EXACT) -> ir.Expressi
                 return _name(b, node)
             case ast.Attribute():
                 return attributes.lower(b, node)
+            case ast.Subscript(value=sequence, slice=ast.Slice() as index):
+                return slices.lower(b, sequence, index)
             case ast.Subscript(value=sequence, slice=index):
                 return sequences.get(b, lower(b, sequence), lower(b, index))
             case ast.Tuple(elements):
                 return make_tuple(b, lower_all(b, elements))
+            case ast.List(elements):
+                return make_tuple(b, lower_all(b, elements), is_list=True)
+            case ast.ListComp():
+                return make_tuple(b, generators.fixed(b, node), is_list=True)
             case ast.BinOp():
                 return operators.binary_node(b, node, width)
             case _ if conditions.is_test(b, node):
@@ -57,7 +71,7 @@ def lower(b: Builder, node: ast.expr, width: Width = Width.EXACT) -> ir.Expressi
             case ast.IfExp(test, then, otherwise):
                 return _conditional(b, test, then, otherwise, width)
             case ast.Call():
-                return calls.lower(b, node)
+                return generators.consume(b, node) or packing.from_bytes(b, node) or calls.lower(b, node)
         raise Refusal(_REFUSED.get(type(node), "this expression is outside the subset"))
 
 
@@ -72,6 +86,8 @@ def lower_all(b: Builder, nodes: list[ast.expr]) -> list[ir.Expression]:
     for node in nodes:
         if not isinstance(node, ast.Starred):
             values.append(lower(b, node))
+        elif isinstance(node.value, ast.GeneratorExp):
+            values += generators.fixed(b, node.value)
         elif isinstance((spread := lower(b, node.value)).type, t.Tuple):
             values += items(spread)
         else:
@@ -79,9 +95,8 @@ def lower_all(b: Builder, nodes: list[ast.expr]) -> list[ir.Expression]:
     return values
 
 
-def make_tuple(b: Builder, values: list[ir.Expression]) -> ir.Expression:
-    stored = tuple(map(b.storable, values))
-    return ir.Make(t.Tuple(tuple(value.type for value in stored)), stored)
+def make_tuple(b: Builder, values: list[ir.Expression], is_list: bool = False) -> ir.Expression:
+    return constants.as_tuple(tuple(map(b.storable, values)), is_list)
 
 
 def meaning(b: Builder, node: ast.expr) -> Definition | None:

@@ -2,11 +2,12 @@
 
 import ast
 
-from midge_tools._compiler import ir
+from midge_tools._compiler import containers, handling, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Function
 from midge_tools._compiler.diagnostics import AlreadyRefused, Refusal
-from midge_tools._compiler.lower import statements
+from midge_tools._compiler.handling import Handling
+from midge_tools._compiler.lower import copies, statements
 from midge_tools._compiler.lower.builder import Builder
 from midge_tools._compiler.lower.scope import Scope
 
@@ -27,8 +28,22 @@ def parameter_type(scope: Scope, function: Function, parameter: ast.arg, is_entr
     if parameter.annotation is None:
         reason = f"the parameter '{parameter.arg}' has no type; annotate it, as `{parameter.arg}: float`"
         raise Refusal(reason, function.module.place(parameter))
-    resolve = scope.annotations.stored if is_entry else scope.annotations.resolve
-    return resolve(function.module, parameter.annotation)
+    if not is_entry:
+        return scope.annotations.resolve(function.module, parameter.annotation)
+    return _loosened(scope, function, parameter.arg, scope.annotations.stored(function.module, parameter.annotation))
+
+
+def _loosened(scope: Scope, tick: Function, name: str, declared: t.Type) -> t.Type:
+    """A tick's `memoryview` takes any bytes that serve it, and a list that it only reads is copied, not packed."""
+    depth = sum(isinstance(part, t.List) for part in t.parts(declared))
+    if not (depth or t.BYTEARRAY.view in t.members(declared)):
+        return declared
+    found = handling.of_local(scope.names, tick, name, max(depth, 1))
+    if depth:
+        return declared if found else containers.as_constant(declared)
+    buffer = t.BYTEARRAY if found & (Handling.WRITES | Handling.KEEPS) else t.BYTES
+    buffer = buffer.view if Handling.SLICES in found else buffer
+    return t.join(buffer if one == t.BYTEARRAY.view else one for one in t.members(declared))
 
 
 def specialise(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Function:
@@ -52,13 +67,13 @@ def specialise(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.
 def for_each_class(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Function:
     """The entry of a tick that subclasses inherit. It calls the copy for the class of `self`."""
     variables = [ir.Variable(type_, one.arg) for one, type_ in zip(source.parameters, types, strict=True)]
-    copies = {member: specialise(scope, source, (member, *types[1:])) for member in t.members(types[0])}
-    function = ir.Function(source, variables, t.join(copy.result for copy in copies.values()))
-    function.stores = {slot for copy in copies.values() for slot in copy.stores}
+    versions = {member: specialise(scope, source, (member, *types[1:])) for member in t.members(types[0])}
+    function = ir.Function(source, variables, t.join(copy.result for copy in versions.values()))
+    function.stores = {slot for copy in versions.values() for slot in copy.stores}
     b = Builder(scope, function)
 
     def call(receiver: ir.Expression) -> ir.Expression:
-        copy = copies[receiver.type]
+        copy = versions[receiver.type]
         return b.temporary(ir.Call(copy.result, copy, (receiver, *variables[1:])))
 
     b.emit(ir.Return(b.coerce(b.dispatch(variables[0], call), function.result)))
@@ -79,6 +94,7 @@ def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Func
         returned = t.as_declared(returned)
     function.result = returned if returned == t.NOT_IMPLEMENTED else b.result or returned
     b.attempt(source.node, lambda: _finish_returns(b))
+    b.attempt(source.node, lambda: copies.guard(b))
     scope.diagnostics += b.diagnostics
     assert scope.diagnostics or not b.is_refused, "a refused statement would be left out in silence"
     return None if b.is_refused and b.result is None else function

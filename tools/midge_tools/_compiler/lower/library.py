@@ -8,7 +8,17 @@ from functools import partial, reduce
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import calls, conditions, expressions, integers, loops, operators, packing, sequences
+from midge_tools._compiler.lower import (
+    calls,
+    conditions,
+    expressions,
+    integers,
+    loops,
+    operators,
+    packing,
+    sequences,
+    slices,
+)
 from midge_tools._compiler.lower.builder import Builder, items
 
 Lowering = Callable[..., ir.Expression]  # of the builder, then the arguments
@@ -20,7 +30,7 @@ _UNARY_MATH = (
 )  # fmt: skip
 _BINARY_MATH = ("atan2", "pow", "fmod", "copysign")
 _MANY = 255
-_MAKERS = ("floats", "ints", "shorts", "bytearray", "bytes", "array", "list", "dict", "set", "tuple", "memoryview")
+_MAKERS = ("floats", "ints", "shorts", "bytearray", "bytes", "array", "list", "dict", "set", "tuple")
 
 
 def require_known(name: str) -> None:
@@ -80,6 +90,8 @@ def _functions() -> dict[str, tuple[Lowering, int, int]]:
         "math.log": (_log, 1, 2),
         "math.radians": (partial(_scale, math.pi / 180), 1, 1),
         "math.degrees": (partial(_scale, 180 / math.pi), 1, 1),
+        "builtins.memoryview": (slices.memoryview_of, 1, 1),
+        "midge.subset.view": (slices.view, 2, 2),
         "struct.calcsize": (packing.calcsize, 1, 1),
         "struct.pack_into": (packing.pack_into, 3, _MANY),
         "struct.unpack_from": (packing.unpack_from, 2, 3),
@@ -143,7 +155,9 @@ def _divmod(b: Builder, x: ir.Expression, y: ir.Expression) -> ir.Expression:
 
 def _sum(b: Builder, sequence: ir.Expression, start: ir.Expression | None = None) -> ir.Expression:
     add = partial(operators.binary, b, ast.Add())
-    zero = constants.real(0.0) if sequence.type == t.FLOATS else constants.integer(0)
+    holds_floats = isinstance(sequence.type, t.Sequence) and t.item_of(sequence.type) == t.FLOAT
+    is_mutable = isinstance(t.whole(sequence.type), t.Buffer | t.List)
+    zero = constants.real(0.0) if holds_floats and is_mutable else constants.integer(0)
     return loops.reduce(b, loops.over(b, sequence), start or zero, add)
 
 

@@ -1,16 +1,19 @@
-"""`struct.pack_into` and `unpack_from` with constant formats, as loads and stores of single bytes."""
+"""`struct` with constant formats, and `int.from_bytes`, as loads and stores of single bytes."""
 
+import ast
 import re
 import struct
 from dataclasses import dataclass
 
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import expressions, integers, sequences
+from midge_tools._compiler.lower import expressions, integers, sequences, slices
 from midge_tools._compiler.lower.builder import Builder
 
 _MOST_ITEMS = 255
+_PLAIN = (ast.Name, ast.Constant, ast.BinOp, ast.operator, ast.Load)  # which give the same value twice
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,9 @@ def pack_into(
     items, size = _parse(format_)
     if len(values) != len(items):
         raise Refusal(f"this format packs {len(items)} values, not {len(values)}")
-    buffer = b.coerce(buffer, t.BYTEARRAY, "the buffer")
-    start = _span(b, buffer, offset, size)
+    buffer = _as_bytes(b, buffer, t.BYTEARRAY)
+    sequences.require_writable(buffer.type)
+    buffer, start = _span(b, buffer, offset, size)
     words = [_to_word(b, item, value) for item, value in zip(items, values, strict=True)]
     if size > sum(item.size for item in items):
         b.primitive(t.NONE, "clear_bytes", buffer, start, constants.integer(size))  # the pad bytes
@@ -54,8 +58,7 @@ def unpack_from(
     b: Builder, format_: ir.Expression, buffer: ir.Expression, offset: ir.Expression | None = None
 ) -> ir.Expression:
     items, size = _parse(format_)
-    buffer = b.coerce(buffer, t.BYTES, "the buffer")
-    start = _span(b, buffer, offset or constants.integer(0), size)
+    buffer, start = _span(b, _as_bytes(b, buffer, t.BYTES), offset or constants.integer(0), size)
     words = [b.primitive(t.U32, "load_bytes", buffer, *item.position(start)) for item in items]
     return expressions.make_tuple(b, [_from_word(b, item, word) for item, word in zip(items, words, strict=True)])
 
@@ -66,11 +69,81 @@ def unpack(b: Builder, format_: ir.Expression, buffer: ir.Expression) -> ir.Expr
     return unpack_from(b, format_, buffer)
 
 
-def _span(b: Builder, buffer: ir.Expression, offset: ir.Expression, size: int) -> ir.Expression:
+def from_bytes(b: Builder, node: ast.Call) -> ir.Expression | None:
+    """`int.from_bytes`; None for any other call."""
+    match node.func:
+        case ast.Attribute(owner, "from_bytes") if expressions.meaning(b, owner) == External("builtins.int"):
+            given = dict(zip(("bytes", "byteorder", "signed"), node.args, strict=False))
+        case _:
+            return None
+    if len(node.args) > 2 and [*map(ast.unparse, node.args[2:])] != ["False"]:
+        raise Refusal("MicroPython ignores a third argument here, and CPython refuses it; write signed=True")
+    keywords = {keyword.arg or "": keyword.value for keyword in node.keywords}
+    if "bytes" not in given or not set(keywords) <= {"byteorder", "signed"} - set(given):
+        raise Refusal("int.from_bytes takes the bytes, their order and `signed`")
+    values = {name: expressions.lower(b, argument) for name, argument in (given | keywords).items()}
+    order, signed = values.get("byteorder", ir.Constant(t.Static("big"))).type, values.get("signed", ir.FALSE)
+    if order not in (t.Static("big"), t.Static("little")) or not isinstance(signed, ir.Constant):
+        raise Refusal("in tick code the order is the constant 'big' or 'little', and `signed` is a constant too")
+    is_big_endian, most = ir.Constant(t.BOOL, order == t.Static("big")), _most_items(given["bytes"])
+    return b.dispatch(values["bytes"], lambda data: _number(b, data, most, is_big_endian, bool(signed.value)))
+
+
+def _number(
+    b: Builder, data: ir.Expression, most: int | None, is_big_endian: ir.Constant, is_signed: bool
+) -> ir.Expression:
+    whole, start, length = slices.parts(b, _as_bytes(b, data, t.BYTES))
+    size = min(most, 4) if most else 4
+    item = _Item("i" if is_signed else "I", 0, size, bool(is_big_endian.value))
+
+    def of_any_length() -> ir.Expression:
+        arguments = whole, start, length, is_big_endian, ir.Constant(t.BOOL, is_signed)
+        if not most or most > 4:
+            is_large = ir.Operator(t.BOOL, "!", (b.primitive(t.BOOL, "bytes_fit", *arguments),))
+            b.raise_if(is_large, ir.Raise("OverflowError", "int does not fit in 32 bits"))
+        word = b.primitive(t.U32, "number_of_bytes", *arguments)
+        return b.primitive(t.U32, "low_bytes", word, constants.integer(size))
+
+    def of_usual_length() -> ir.Expression:
+        return b.primitive(t.U32, "load_bytes", whole, *item.position(start))
+
+    is_usual = b.condition(integers.compare("==", length, constants.integer(size)))
+    return _from_word(b, item, b.branch(is_usual, of_usual_length, of_any_length))
+
+
+def _most_items(node: ast.expr) -> int | None:
+    """Of a slice such as `[2:4]` or `[i + 1 : i + 3]`. A bound that counts from the end only makes it shorter."""
+
+    def split(bound: ast.expr | None) -> tuple[str, int] | None:
+        match bound:
+            case None:
+                return "", 0
+            case ast.Constant(int(number)):
+                return "", number
+            case ast.BinOp(rest, ast.Add(), ast.Constant(int(number))):
+                return (inner := split(rest)) and (inner[0], inner[1] + number)
+        is_plain = all(isinstance(part, _PLAIN) for part in ast.walk(bound))
+        return (ast.unparse(bound), 0) if is_plain else None
+
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice) and node.slice.upper:
+        low, high = split(node.slice.lower), split(node.slice.upper)
+        if low and high and low[0] == high[0] and high[1] > low[1]:
+            return high[1] - low[1]
+    return None
+
+
+def _as_bytes(b: Builder, value: ir.Expression, wanted: t.Buffer) -> ir.Expression:
+    is_slice = isinstance(value.type, t.Slice) and getattr(t.whole(value.type), "code", "") == "B"
+    return value if is_slice else b.coerce(value, wanted, "the buffer")
+
+
+def _span(b: Builder, buffer: ir.Expression, offset: ir.Expression, size: int) -> tuple[ir.Expression, ir.Expression]:
+    """The whole buffer, and where so many bytes start in it."""
     if not t.is_integer(offset.type):
         offset = b.coerce(offset, t.INT, "the offset")
     offset = b.within(offset, t.RANGES[t.INT], ir.Raise("ValueError", "buffer too small"), t.INT)
-    return b.primitive(t.INT, "span", offset, constants.integer(size), sequences.length(b, buffer))
+    whole, first, length = slices.parts(b, buffer)
+    return whole, slices.offset(b, first, b.primitive(t.INT, "span", offset, constants.integer(size), length))
 
 
 def _to_word(b: Builder, item: _Item, value: ir.Expression) -> ir.Expression:

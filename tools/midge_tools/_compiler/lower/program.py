@@ -63,6 +63,8 @@ def _entry(scope: Scope, source: Function) -> ir.Entry:
     function = (functions.for_each_class if is_inherited else functions.specialise)(scope, source, (*types.values(),))
     if t.REFUSED in types.values():
         raise AlreadyRefused
+    if any(isinstance(part, t.Slice) for part in t.parts(function.result)):
+        raise Refusal("a tick cannot return a slice or a view that it makes, since that allocates; return its bounds")
     if any(isinstance(part, t.Static | t.Method) or part == t.LONG for part in t.parts(function.result)):
         raise Refusal(f"a tick cannot return {function.result}; return None, a number or a record, and annotate it")
     rounded = {name for name in types if types[name] == t.FLOAT and mixed.may_round(scope.names, source, name)}
@@ -150,8 +152,9 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     for cls in dict.fromkeys(slot.owner for slot in slots) if program.is_prebuilt else ():
         if cls and cls.full_name in prebuilt.made and not program.hides(cls):  # a prebuilt object has only its record
             for name in filter(cls.is_field, cls.annotations):
-                with suppress(Refusal):  # a list, say, which only set-up code can have used
-                    slots[scope.field(cls, name)] = None
+                with suppress(Refusal):  # a dict or a list, say, which only set-up code can have used
+                    if not any(map(t.is_list, t.parts((slot := scope.field(cls, name)).type))):
+                        slots[slot] = None
     for slot in [slot for slot in slots if slot.default]:  # it leaves its class, so each relative needs the field
         for cls in slot.owner.relatives if slot.owner else ():
             if slot.name in cls.assignments and cls.is_field(slot.name) and not cls.refusal:

@@ -4,13 +4,14 @@ import ast
 from collections import defaultdict
 from contextlib import suppress
 
-from midge_tools._compiler import constants, ir
+from midge_tools._compiler import constants, containers, handling, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
 from midge_tools._compiler.definitions import Assigned, Class, External, Function
 from midge_tools._compiler.diagnostics import Diagnostic, Refusal
 from midge_tools._compiler.evaluate import Evaluator
 from midge_tools._compiler.fields import always_set
+from midge_tools._compiler.handling import Handling
 from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
 
@@ -34,6 +35,7 @@ class Scope:
         self.in_progress: list[Signature] = []
         self.sealed: dict[Class, set[str]] = defaultdict(set)
         self._class_constants: dict[Class, dict[str, object]] = defaultdict(dict)
+        self._constant_lists: set[Assigned] = set()
         self._evaluator = Evaluator(names)
         self.constants = constants.Constants(self._evaluator, self.annotations)
         self._slots: dict[tuple[Class | None, str], ir.Slot] = {}
@@ -57,6 +59,8 @@ class Scope:
         cls.reached.add(name)
         cls = cls.definer(name)
         value = self._class_constants[cls][name] = getattr(self._evaluator.value(cls), name)
+        if constants.list_depth(value):
+            self._class_constants[cls][name] = constants.CompiledList(value)
         return self._as_declared(self.constants.expression(value), cls.module, cls.assignments[name])
 
     @property
@@ -74,6 +78,8 @@ class Scope:
             for name, one in noted.items():
                 is_shared = isinstance(one, Assigned) and (None, f"{one.module.name}:{one.name}") in self._slots
                 found[module][name] = ir.ABSENT if one is None else one if is_shared else self._evaluator.known(one)
+                if one in self._constant_lists:
+                    found[module][name] = constants.CompiledList(found[module][name])
         compiled = {function for function, _ in self.functions}
         indirect = self._evaluator.class_constants()
         owners = [function.owner for function, _ in self.functions] + [owner for owner, _ in self._slots]
@@ -93,14 +99,21 @@ class Scope:
     def module_level(self, definition: Assigned) -> ir.Expression | ir.Slot:
         """A constant, or the slot that holds a module-level buffer or instance."""
         module, statement = definition.module, definition.statement
+        name = f"{module.name}:{definition.name}"
+        if slot := self._slots.get((None, name)):
+            return slot
         declared = self._declared(module, statement) or self._made(definition)
         if declared is None or not any(map(_can_change, t.parts(declared))):
             value = self._evaluator.value(definition)
             try:
-                return self._as_declared(self.constants.expression(value), module, statement)
+                if not self._is_changing_list(definition, value):
+                    constant = self._as_declared(self.constants.expression(value), module, statement)
+                    if constants.list_depth(value):
+                        self._constant_lists.add(definition)
+                    return constant
+                declared = declared or self.constants.type_of(self._evaluator.filled(definition))
             except constants.NotConstant:
                 declared = self.constants.type_of(value)
-        name = f"{module.name}:{definition.name}"
         return self._slots.setdefault((None, name), ir.Slot(None, name, declared, is_always_set=False))
 
     def default(
@@ -108,6 +121,18 @@ class Scope:
     ) -> ir.Expression:
         """The default value of a parameter, converted to the type if one is given."""
         return self._default(function.module, function.defaults[name], function.owner, type_, may_round)
+
+    def _is_changing_list(self, definition: Assigned, value: object) -> bool:
+        """Whether the program may change it, so that it is shared. One that ticks could not share is closed instead."""
+        if definition in self._constant_lists or not (depth := constants.list_depth(value)):
+            return False
+        found = handling.of_definition(self.names, definition, depth)
+        if found == Handling.ANY and value:
+            try:
+                self.constants.type_of(value)
+            except Refusal:
+                return False
+        return bool(found & (Handling.WRITES | Handling.KEEPS))
 
     def _default(
         self, module: Module, node: ast.expr | None, owner: Class | None, type_: t.Type | None, may_round: bool = False
@@ -134,6 +159,8 @@ class Scope:
 
     def _as_declared(self, constant: ir.Expression, module: Module, statement: ast.stmt) -> ir.Expression:
         declared = self._declared(module, statement)
+        if isinstance(declared, t.List):
+            declared = containers.as_constant(declared)
         return (declared and not isinstance(declared, t.Union) and constants.convert(constant, declared)) or constant
 
     def _made(self, definition: Assigned) -> t.Type | None:

@@ -1,9 +1,11 @@
-"""Indexing and lengths of buffers and tuples, with Python's negative indices and IndexError."""
+"""Indexing and lengths of buffers, lists and tuples, with Python's negative indices and IndexError."""
+
+from dataclasses import replace
 
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import calls
+from midge_tools._compiler.lower import calls, slices
 from midge_tools._compiler.lower.builder import Builder, bounds, items
 from midge_tools._compiler.lower.operators import require_present
 
@@ -17,6 +19,8 @@ def length(b: Builder, sequence: ir.Expression) -> ir.Expression:
         return constants.integer(len(sequence.items))
     if isinstance(sequence.type, t.Tuple):
         return constants.integer(len(sequence.type.items))
+    if isinstance(sequence.type, t.Slice):
+        return b.temporary(items(sequence)[2], _SIZES)
     if isinstance(sequence.type, t.Buffer | t.Table):
         return b.primitive(t.INT, "length", sequence, bounds=_SIZES)
     size = b.coerce(calls.special(b, sequence, "__len__"), t.INT, "the result of __len__")
@@ -26,9 +30,9 @@ def length(b: Builder, sequence: ir.Expression) -> ir.Expression:
 def get(b: Builder, sequence: ir.Expression, index: ir.Expression) -> ir.Expression:
     if isinstance(sequence.type, t.Union):
         return b.dispatch(require_present(sequence), lambda one: get(b, one, index))
-    if not isinstance(sequence.type, t.Buffer | t.Table | t.Tuple):
+    if not isinstance(sequence.type, t.Sequence | t.Tuple):
         return calls.special(b, sequence, "__getitem__", index)
-    _require_integer(index)
+    require_integer(index)
     if isinstance(index, ir.Constant) and (
         isinstance(sequence.type, t.Tuple) or isinstance(sequence, ir.ConstantTable)
     ):
@@ -43,21 +47,37 @@ def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Exp
     type_ = sequence.type
     if isinstance(type_, t.Union):
         return b.dispatch(require_present(sequence), lambda one: put(b, one, index, value))
-    if isinstance(type_, t.Tuple | t.Table) or (isinstance(type_, t.Buffer) and not type_.is_writable):
-        raise Refusal(f"a {type_} cannot be changed; use a bytearray, an array or a list that __init__ makes")
-    if not isinstance(type_, t.Buffer):
+    if not isinstance(type_, t.Sequence | t.Tuple):
         calls.special(b, sequence, "__setitem__", index, value)
         return ir.NOTHING
-    _require_integer(index)
-    if type_ == t.BYTEARRAY:  # CPython checks a byte before its index, and any other element after it
+    require_writable(type_)
+    require_integer(index)
+    whole, item = t.whole(type_), t.item_of(type_)
+    if type_ == t.BYTEARRAY:  # a bytearray checks the byte before the index, and all else the index first
         value = as_byte(b, value)
     position = _checked(b, sequence, index)
-    if type_.bounds and t.is_integer(value.type):
-        misfit = ir.Raise("ValueError" if type_.is_view else "OverflowError", "int does not fit in the buffer")
-        value = b.within(value, type_.bounds, misfit, type_.item)
-    value = b.coerce(value, type_.item, f"an element of {type_}")
-    b.emit(ir.Assign(ir.Element(type_.item, sequence, position), value))
+    if isinstance(whole, t.Buffer) and whole.bounds and t.is_integer(value.type):
+        is_view = whole.is_view or whole != type_
+        misfit = ir.Raise("ValueError" if is_view else "OverflowError", "int does not fit in the buffer")
+        value = b.within(value, whole.bounds, misfit, item)
+    if isinstance(whole, t.List) and any(isinstance(part, t.Display) for part in t.parts(value.type)):
+        raise Refusal("a new list allocates; fill the row that is there, as in table[i][:] = [x, y]")
+    value = b.coerce(value, item, f"an element of {whole}")
+    b.emit(ir.Assign(ir.Element(item, *_located(b, sequence, position)), value))
     return ir.NOTHING
+
+
+def require_writable(type_: t.Type) -> None:
+    if isinstance(type_, t.Slice) and type_.is_copy:
+        raise Refusal("this slice is a copy, so a store to it is lost; slice a memoryview, as memoryview(buffer)[i:j]")
+    if isinstance(type_, t.Display):
+        raise Refusal(
+            "tick code cannot change a list that is constant, or that a tick writes out; make it in __init__, "
+            "and fill it in place, as in self.items[:] = [x, y]"
+        )
+    whole = t.whole(type_)
+    if not (isinstance(whole, t.List) or (isinstance(whole, t.Buffer) and whole.is_writable)):
+        raise Refusal(f"a {whole} cannot be changed; use a bytearray, an array or a list that __init__ makes")
 
 
 def as_byte(b: Builder, value: ir.Expression) -> ir.Expression:
@@ -71,21 +91,31 @@ def indexable(b: Builder, sequence: ir.Expression) -> ir.Expression:
     if not isinstance(sequence.type, t.Tuple):
         return sequence
     if ir.is_constant(sequence):
-        return constants.as_table(items(sequence))
+        return constants.as_table(items(sequence), t.is_list(sequence.type))
     common = t.join(sequence.type.items)
-    return b.temporary(b.coerce(sequence, t.Tuple((common,) * len(sequence.type.items))))
+    return b.temporary(b.coerce(sequence, replace(sequence.type, items=(common,) * len(sequence.type.items))))
 
 
 def element(b: Builder, sequence: ir.Expression, position: ir.Expression) -> ir.Expression:
     """Read from an `indexable` sequence, at a position known to lie inside it."""
     if isinstance(sequence.type, t.Tuple):
         return b.temporary(ir.Item(sequence.type.items[0], sequence, position))
-    assert isinstance(sequence.type, t.Buffer | t.Table)
-    limits = sequence.type.bounds if isinstance(sequence.type, t.Buffer) else None
-    return b.temporary(ir.Element(sequence.type.item, sequence, position), limits)
+    whole, position = _located(b, sequence, position)
+    if isinstance(whole.type, t.Buffer) and whole.type.code in "lL":
+        fits = b.primitive(t.BOOL, "long_fits", whole, position, ir.Constant(t.BOOL, whole.type.code == "l"))
+        b.raise_if(ir.Operator(t.BOOL, "!", (fits,)), ir.Raise("OverflowError", "int does not fit in 32 bits"))
+    limits = whole.type.bounds if isinstance(whole.type, t.Buffer) else None
+    return b.temporary(ir.Element(t.item_of(whole.type), whole, position), limits)
 
 
-def _require_integer(index: ir.Expression) -> None:
+def _located(b: Builder, sequence: ir.Expression, position: ir.Expression) -> tuple[ir.Expression, ir.Expression]:
+    if not isinstance(sequence.type, t.Slice):
+        return sequence, position
+    whole, start, _ = items(sequence)
+    return whole, slices.offset(b, start, position)
+
+
+def require_integer(index: ir.Expression) -> None:
     if not t.is_integer(require_present(index).type):
         raise Refusal(f"an index must be an int, not {index.type}{'; write int(x)' * (index.type == t.FLOAT)}")
 
