@@ -12,6 +12,7 @@ from midge_tools._errors import MidgeError
 
 # mpy-cross's names for MicroPython's MP_NATIVE_ARCH_* numbers, of the chips that midge builds for.
 ARCHITECTURES = {7: "armv7emsp", 4: "armv6m", 10: "xtensawin", 11: "rv32imc", 2: "x64"}
+_UNKNOWN_DECORATOR = "invalid micropython decorator"
 
 
 class BytecodeError(MidgeError):
@@ -40,6 +41,8 @@ def compile_bytecode(source: str, name: str, architecture: int | None = None) ->
             printed = (result.stdout + result.stderr).strip()
             line = re.search(r'^  File ".*", line (\d+)', printed, re.MULTILINE)
             reason = printed.rpartition("\n")[2] or f"mpy-cross ended with status {result.returncode}"
+            if architecture and _UNKNOWN_DECORATOR in reason:
+                reason += f" for {ARCHITECTURES[architecture]}"
             raise BytecodeError(name, int(line[1]) if line else 1, reason)
 
     return cached_file("bytecode.mpy", [mpy_cross_digest(), *options, source], make).read_bytes()
@@ -55,7 +58,12 @@ def check_bytecode(source: str, name: str) -> None:
         except BytecodeError as error:
             errors.append(error)
     # Another chip's assembler is an unknown decorator, which says less than a fault in the code under it.
-    raise min(errors, key=lambda error: "decorator" in error.reason)
+    raise min(errors, key=lambda error: _UNKNOWN_DECORATOR in error.reason)
+
+
+def has_machine_code(content: bytes) -> bool:
+    """Whether it is a .mpy whose header names an architecture."""
+    return content[:1] == b"M" and content[2] >> 2 != 0
 
 
 @functools.cache

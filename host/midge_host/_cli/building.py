@@ -6,6 +6,7 @@ from pathlib import Path
 from midge_host._terminal import progress_bar
 from midge_tools._boards import Board
 from midge_tools._build import Build, build, bytecode_build
+from midge_tools._compiler.portability import import_warnings
 from midge_tools._compiler.sources import Sources
 from midge_tools._fit import check_fit
 from midge_tools._flight_stack import flight_stack_files
@@ -30,4 +31,4 @@ def build_for(
             home = Home.of_modules([module.name for module in program.sources.given])
             result = (bytecode_build if bytecode else build)(program, board.chip, library, home)
     check_fit(program, result, board)
-    return program, result, [_ALL_BYTECODE] * bytecode
+    return program, result, import_warnings(program.names) + [_ALL_BYTECODE] * bytecode

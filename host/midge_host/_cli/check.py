@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from midge_tools._compiler.front_end import analyse
+from midge_tools._compiler.portability import import_warnings
 from midge_tools._compiler.sources import Sources
 
 
@@ -15,7 +16,9 @@ def check(files: tuple[Path, ...]) -> None:
 
     Each fault is one line, file:line:column: message. The modules that the files import are checked too.
     """
-    _, code = analyse(Sources(files))
+    names, code = analyse(Sources(files))
+    for warning in import_warnings(names):
+        click.echo(warning, err=True)
     count = len(code.entries)
     click.echo(
         f"In the subset: {count} tick{'s' * (count != 1)}." if count else "No faults, but nothing is marked @tick."

@@ -24,7 +24,7 @@ from midge_tools._device.identity import identify, require_match
 from midge_tools._device.install import Installation, install
 from midge_tools._device.ports import find_port
 from midge_tools._errors import MidgeError
-from midge_tools._mpy_cross import compile_bytecode
+from midge_tools._mpy_cross import compile_bytecode, has_machine_code
 
 _MAIN = "/main.py"
 _START_UP_REMEDIES = {"main": "give it as --main main.py", "boot": "copy it with `mpremote cp boot.py :`"}
@@ -88,7 +88,7 @@ def flash(
     assert port
     with Connection(port) as connection:
         identity = identify(connection)
-        require_match(identity, chip, is_native=bool(build.native_modules))
+        require_match(identity, chip, is_native=any(map(has_machine_code, build.files.values())))
         click.echo(f"{port}: {identity}, {identity.free_bytes // 1000:,} kB free.")
         if autostart:
             _require_no_other_main(connection)

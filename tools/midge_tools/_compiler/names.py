@@ -209,6 +209,14 @@ class Names:
                 function.kind = _METHOD_KINDS[meaning]
             elif owner and ast.unparse(decorator) == f"{node.name}.setter":
                 function.kind = "setter"
+            elif emitter(decorator) == "native":
+                pass  # it changes only the speed
+            elif emitter(decorator):
+                reason = (
+                    f"tick code cannot use a @{ast.unparse(decorator)} function, which has rules of its own; "
+                    "remove the decorator and use midge's types, or call it from set-up code"
+                )
+                function.refusal = Refusal(reason, module.place(decorator))
             else:
                 reason = f"tick code cannot use the decorator @{ast.unparse(decorator)}; remove it"
                 function.refusal = Refusal(reason, module.place(decorator))
@@ -260,6 +268,14 @@ class Names:
             case _:
                 reason = "a class that tick code uses may hold only fields, constants and methods; move this out"
                 cls.refusal = Refusal(reason, cls.module.place(statement))
+
+
+def emitter(decorator: ast.expr) -> str | None:
+    """Of `@micropython.viper` and the like, which MicroPython knows by their spelling, with or without an import."""
+    match decorator:
+        case ast.Attribute(ast.Name("micropython"), name):
+            return "native" if name == "bytecode" else name
+    return None
 
 
 def _note_stores(cls: Class, method: Function) -> None:

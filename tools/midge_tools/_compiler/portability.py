@@ -2,7 +2,9 @@
 
 import ast
 import builtins
+import difflib
 import io
+import sys
 import tokenize
 import unicodedata
 from collections.abc import Iterator
@@ -28,6 +30,8 @@ _MEMBERS = {
     "struct": ["calcsize", "pack", "pack_into", "unpack", "unpack_from"],
     "collections": ["OrderedDict", "deque", "namedtuple"],
 }
+# CPython's, or its users'. Any other module that the program lacks may be on the board.
+_ONLY_ON_COMPUTERS = (sys.stdlib_module_names | {"matplotlib", "numpy", "pandas", "scipy"}) - {"logging", "secrets"}
 _ADVICE = {
     "typing": "import const and Protocol from midge.subset, and the rest under `if TYPE_CHECKING:`",
     "collections.abc": "import it under `if TYPE_CHECKING:`, and quote the annotations that use it",
@@ -43,6 +47,24 @@ _ADVICE = {
 
 def portability_faults(names: Names) -> list[Diagnostic]:
     return [fault for module in names.sources.modules.values() for fault in _faults(names, module)]
+
+
+def import_warnings(names: Names) -> list[str]:
+    """Names each module that only the board can have, once, since it may as well be misspelt or forgotten."""
+    places: dict[str, Place] = {}
+    for module in (module for module in names.sources.modules.values() if not module.is_firmware):
+        for node in _nodes_that_run(module.tree):
+            imported = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            for name in [module.absolute_name(node)] if isinstance(node, ast.ImportFrom) else imported:
+                if not _is_known(names, name):
+                    places[name] = min(module.place(node), places.get(name, module.place(node)))
+    warnings = []
+    for name, place in sorted(places.items(), key=lambda item: item[1]):
+        beside = [path.stem for root in names.sources.roots for path in sorted(root.glob("*.py"))]
+        close = difflib.get_close_matches(name, [*_MODULES, *beside], 1, 0.8)
+        reason = f"warning: {name} is neither in stock MicroPython nor in this program, so the board must have it"
+        warnings.append(str(Diagnostic(place, reason + "".join(f"; or did you mean {one}?" for one in close))))
+    return warnings
 
 
 def _faults(names: Names, module: Module) -> Iterator[Diagnostic]:
@@ -100,7 +122,7 @@ def _reasons(names: Names, module: Module, node: ast.AST, bound_inside: set[str]
             yield from (_lacking(alias.name) for alias in aliases if not _exists(names, alias.name))
         case ast.ImportFrom(names=aliases):
             source = module.absolute_name(node)
-            if not _exists(names, source):
+            if not _exists(names, source) or (node.level and not _is_known(names, source)):
                 yield _lacking(source)
             else:
                 yield from (reason for alias in aliases for reason in _member_faults(names, source, alias.name))
@@ -127,6 +149,12 @@ def _member_faults(names: Names, source: str, name: str) -> Iterator[str]:
 
 
 def _exists(names: Names, name: str) -> bool:
+    """Or may do so, frozen in the board's firmware or installed there. A package of the program's hides the board's."""
+    top = name.partition(".")[0]
+    return _is_known(names, name) or not (top in ("", *_ONLY_ON_COMPUTERS) or names.sources.find(top))
+
+
+def _is_known(names: Names, name: str) -> bool:
     return name in _MODULES or name.removeprefix("u") in _MODULES or names.sources.find(name) is not None
 
 
@@ -135,7 +163,10 @@ def _lacking(name: str) -> str:
         return f"MicroPython has no {name}; {_ADVICE[name]}"
     if name.partition(".")[0] in _MEMBERS:
         return f"MicroPython has no {name}; write it yourself, or do without it"
-    return f"MicroPython has no module {name or '..'}, and neither has this program; put its file beside this one"
+    reason = f"MicroPython has no module {name or '..'}, and neither has this program; put its file beside this one"
+    if name.partition(".")[0] in _ONLY_ON_COMPUTERS:
+        return f"{reason}, or if the board has it, import it in a `try` that catches ImportError"
+    return reason
 
 
 def _locals_of(node: ast.AST) -> list[str]:
