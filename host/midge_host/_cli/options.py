@@ -28,7 +28,8 @@ def degrees(given: str | float) -> float:
 def on(*aliases: str, **settings: Any) -> Callable[[_Command], _Command]:
     from midge_host._runtimes.runtime import RUNTIMES, require_runtime  # slow, and `midge build` has no use for it
 
-    return click.option("--on", *aliases, type=require_runtime, metavar=f"[{'|'.join(RUNTIMES)}|PORT]", **settings)
+    settings.setdefault("metavar", f"[{'|'.join(RUNTIMES)}|PORT]")
+    return click.option("--on", *aliases, type=require_runtime, **settings)
 
 
 board = click.option(
