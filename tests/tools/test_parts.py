@@ -201,7 +201,7 @@ def test_a_class_of_the_library_has_a_repr_and_guards_its_fields(run):
     script = """
 p = Pump(4.0)
 print(repr(p.valve), repr(p).count("level=0.5"))
-for wrong in "del p.level", "p.level = None", "p._midge_record = None", "type('Child', (Pump,), {})(1.0)":
+for wrong in "del p.level", "p.level = None", "p._midge_record = None", "type('Child', (Pump,), {'level': 0})(1.0)":
     try:
         exec(wrong)
     except Exception as error:

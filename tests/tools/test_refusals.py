@@ -280,7 +280,7 @@ MODULES = [
     class V:  # ! V.square has no type
         def __init__(self, a: float) -> None:
             self.a = a
-            self.square = a * a
+            self.square = {a: a * a}
     class A:
         v: V
         @tick

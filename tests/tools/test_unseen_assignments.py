@@ -46,13 +46,13 @@ COMPASS = """
 
     class Mount:
         count = 0
-        turn = 0.0
+        TURN = 0.0
 
         def __init__(self) -> None:
             Mount.count += 1
 
     class Compass:
-        declination = 0.0
+        DECLINATION = 0.0
         scale: float = 1.0
         bias: Bias
         mount: Mount
@@ -61,8 +61,8 @@ COMPASS = """
             self.bias, self.mount = Bias(0.0), Mount()
 
         def corrected(self, raw: float) -> float:
-            turn = self.mount.turn if self.mount else 1.0
-            return self.bias.added(raw * self.scale) + self.declination + turn
+            turn = self.mount.TURN if self.mount else 1.0
+            return self.bias.added(raw * self.scale) + self.DECLINATION + turn
 
         @tick
         def heading(self, raw: float) -> float:
@@ -70,10 +70,10 @@ COMPASS = """
 """
 # On CPython each would change the heading.
 UNSEEN = [
-    "compass.Compass.declination = 20.0",
-    "setattr(type(it), 'declination', 20.0)",
-    "del compass.Compass.declination",
-    "it.declination = 20.0",
+    "compass.Compass.DECLINATION = 20.0",
+    "setattr(type(it), 'DECLINATION', 20.0)",
+    "del compass.Compass.DECLINATION",
+    "it.DECLINATION = 20.0",
     "it.corrected = lambda raw: 5.0",
     "compass.Compass.corrected = lambda self, raw: 5.0",
     "compass.Bias.added = lambda self, x: 5.0",
@@ -86,7 +86,7 @@ UNSEEN = [
     "compass.UP.z = 5.0",
     "settings.GAIN = 5.0",
     "settings.Limits.most = 0.5",
-    "compass.Mount.turn = 5.0",
+    "compass.Mount.TURN = 5.0",
 ]
 # The host's runtimes copy these at each call. A built program has its own copy, so it refuses them.
 COPIED = {
@@ -124,9 +124,9 @@ def test_a_built_program_refuses_the_assignment(built, statement):
 
 
 def test_a_built_class_with_variables_of_its_own_stays_open_and_the_tick_raises(built):
-    assert built("turn = compass.Mount.turn; compass.Mount.turn = 5.0") == "tick"
-    assert built("del compass.Mount.turn") == "tick"
-    assert built("compass.Mount.turn = turn") == "2.0"
+    assert built("turn = compass.Mount.TURN; compass.Mount.TURN = 5.0") == "tick"
+    assert built("del compass.Mount.TURN") == "tick"
+    assert built("compass.Mount.TURN = turn") == "2.0"
     assert built("compass.Mount.__len__ = lambda self: 0") == "tick"
     assert built("del compass.Mount.__len__") == "2.0"
     assert built("for i in range(20): setattr(compass.Mount, 'more' + str(i), i)") == "2.0"
@@ -176,7 +176,7 @@ def test_a_runtime_takes_what_it_copies(hosted, statement, heading):
     [
         "it.heading = it.heading",
         "saved = it.corrected; it.corrected = print; it.corrected = saved",
-        "it.declination = it.declination",
+        "it.DECLINATION = it.DECLINATION",
         "compass.Compass.__eq__ = lambda self, other: True",
         "compass.Bias.__len__ = lambda self: 0",
     ],
@@ -304,8 +304,8 @@ def test_a_store_through_globals_is_refused(tmp_path):
 
 
 def test_setattr_of_a_constant_is_refused(tmp_path):
-    source = COMPASS + "\n    def tune():\n        setattr(Compass, 'declination', 2.0)\n"
-    with pytest.raises(SubsetError, match=r"Compass\.declination is not a constant"):
+    source = COMPASS + "\n    def tune():\n        setattr(Compass, 'DECLINATION', 2.0)\n"
+    with pytest.raises(SubsetError, match=r"Compass\.DECLINATION is not a constant"):
         check(Sources([write(tmp_path, compass=source, settings=SETTINGS)]))
 
 

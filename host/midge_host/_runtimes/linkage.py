@@ -1,5 +1,6 @@
 """Matches CPython's classes, functions and paths to those of the compiled program."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -108,7 +109,9 @@ class Linkage:
         self.modules = modules
         self.records = {owner: layout.record(slots) for owner, slots in self.code.records.items()}
         self.shape = cache(layout.shape)
-        self._classes = {cls.full_name: cls for cls in self.code.records if cls}
+        self._namesakes: dict[str, list[Class]] = defaultdict(list)
+        for cls in filter(None, self.code.records):
+            self._namesakes[cls.name].append(cls)
         self._shared: dict[ir.Entry, set[ir.Slot]] = {}
         self._entries = {
             (entry.function.source.module.file, entry.function.source.name, entry.function.source.first_line): i
@@ -122,8 +125,9 @@ class Linkage:
     def class_of(self, item: object) -> Class | None:
         """The object's compiled class, or the nearest that it inherits from."""
         for base in type(item).__mro__:
-            if (cls := self._classes.get(f"{base.__module__}.{base.__name__}")) and self.host_class(cls) is base:
-                return cls
+            for cls in self._namesakes.get(base.__name__, ()):
+                if self.host_class(cls) is base:
+                    return cls
         return None
 
     def global_place(self, slot: ir.Slot) -> tuple[object, str]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import replace
 
@@ -25,6 +25,7 @@ _OPEN = (
     "object", "Any", "Self", "Callable", "Sequence", "MutableSequence", "Iterable", "type",
     "array", "memoryview", "list",
 )  # fmt: skip
+_VAGUE = ("array", "memoryview", "list", "tuple")
 _UNFINISHED = {
     "array": "say which array this is: Floats (f), Ints (i), UInts (I), Longs (l), ULongs (L), Shorts (h), UShorts (H) "
     "or SignedBytes (b) from midge.subset, or bytearray (B)",
@@ -42,7 +43,14 @@ _Annotation = tuple[Module, ast.expr] | None
 
 
 class Annotations:
-    def __init__(self, names: Names, unasked: Container[str] = ()) -> None:
+    def __init__(
+        self,
+        names: Names,
+        unasked: Container[str] = (),
+        infer: Callable[["Annotations", Class, str], t.Type] | None = None,
+    ) -> None:
+        """`infer` gives the type of a field that has no annotation."""
+        self._infer = infer
         self._names = names
         self._unasked = unasked
         self._values: dict[Class, t.Value] = {}
@@ -67,6 +75,21 @@ class Annotations:
         except Refusal as refusal:
             refusal.place = refusal.place or module.place(node)
             raise
+
+    def is_inferred(self, cls: Class, name: str) -> bool:
+        """Whether the field has no annotation, or one such as `array` that does not say what it holds."""
+        if name not in cls.annotations:
+            return True
+        return ast.unparse(cls.annotations[name]).strip("'").rpartition(".")[2] in _VAGUE
+
+    def of_field(self, cls: Class, name: str) -> t.Type:
+        if self._infer and self.is_inferred(cls, name):
+            try:
+                return self._infer(self, cls, name)
+            except Refusal:
+                if name not in cls.annotations:
+                    raise
+        return self.stored(cls.annotator(name).module, cls.annotations[name], cls)
 
     def of_class(self, cls: Class) -> t.Type:
         if cls.refusal:
@@ -200,11 +223,13 @@ class Annotations:
                 raise Refusal(f"the @value class {cls.name} cannot hold itself; make it an ordinary class")
             self._resolving.append(cls)
             try:
-                fields = _value_fields(cls)
-                items = tuple(self.stored(*annotation, cls) for annotation in fields.values())
+                fields = {name: self.stored(*annotation, cls) for name, annotation in _value_fields(cls).items()}
+                for name in _in_order_of_storing(cls) if self._infer else ():
+                    with suppress(Refusal):  # a name, say, which only set-up code may use
+                        fields[name] = fields.get(name) or self.of_field(cls, name)
             finally:
                 self._resolving.pop()
-            self._values[cls] = t.Value(cls, tuple(fields), items)
+            self._values[cls] = t.Value(cls, tuple(fields), tuple(fields.values()))
         return self._values[cls]
 
 
@@ -265,6 +290,12 @@ def _value_fields(cls: Class) -> dict[str, tuple[Module, ast.expr]]:
                 if annotation := parameters.get(source):
                     fields.setdefault(name, (constructor.module, annotation))
     return fields
+
+
+def _in_order_of_storing(cls: Class) -> list[str]:
+    stores = [node for node in ast.walk(cls.node) if isinstance(node, ast.Attribute) and node.attr in cls.stored]
+    stores.sort(key=lambda node: (node.lineno, node.col_offset))
+    return [node.attr for node in stores if isinstance(node.ctx, ast.Store)]
 
 
 def _last_name(definition: Definition | None) -> str:

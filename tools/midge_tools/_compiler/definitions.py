@@ -129,13 +129,30 @@ class Class:
         return f"{self.name} is a @value, so only its __init__ can set '{field_name}'; make a new {self.name}"
 
     def is_field(self, name: str) -> bool:
-        """Whether each object has its own. `LIMIT: int = 3`, which no method assigns, belongs to the class."""
-        if name not in self.annotations or name in self.methods:
+        """Whether each object has its own. `LIMIT = 3`, which no method assigns, belongs to the class."""
+        if name in self.methods:
             return False
-        if name not in self.assignments or any(name in one.stored for one in self.relatives):
+        if name not in self.assignments:
+            return name in self.annotations or name in self.stored
+        if any(name in one.methods for one in self.lineage):
+            return False
+        if any(name in one.stored for one in self.relatives):
             return True
-        is_final = any(word in ast.unparse(self.annotations[name]) for word in ("Final", "ClassVar"))
-        return not (is_final or name.isupper() or self.kind == "value")
+        if name.isupper() or self.kind == "value":
+            return False
+        if name in self.annotations:
+            return not any(word in ast.unparse(self.annotations[name]) for word in ("Final", "ClassVar"))
+        defaults = (one.assignments[name].value for one in self.relatives if name in one.assignments)
+        return not name.startswith("_") and any(map(_is_number, defaults))
+
+
+def _is_number(node: ast.expr | None) -> bool:
+    """Written out, as a default that users override is."""
+    if isinstance(node, ast.UnaryOp):
+        return _is_number(node.operand)
+    if isinstance(node, ast.BinOp):
+        return _is_number(node.left) and _is_number(node.right)
+    return isinstance(node, ast.Constant) and type(node.value) in (int, float)
 
 
 Definition = Module | External | Assigned | Function | Class

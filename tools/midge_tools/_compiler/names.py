@@ -50,6 +50,7 @@ class Names:
         for use in self.attribute_uses:
             if use.owner and not isinstance(use.node.ctx, ast.Load):
                 self.reassigned.setdefault((use.owner, use.node.attr), use.module.line_of(use.node))
+        self._note_overridden_defaults()
 
     def assigned_at(self, owner: Definition, name: str) -> str | None:
         """Where the program assigns `owner.name`, or that name on a class which the owner inherits from."""
@@ -105,6 +106,14 @@ class Names:
             for statement in module.tree.body:
                 if isinstance(statement, _SCOPES):
                     yield self._define(module, statement)
+
+    def _note_overridden_defaults(self) -> None:
+        """`compass.inverted = True` anywhere in the user's code makes a field of a class's `inverted = False`."""
+        stores = (use for use in self.attribute_uses if isinstance(use.node.ctx, ast.Store) and not use.owner)
+        names = {use.node.attr for use in stores if _spelling(use.node.value) != "self" and not use.module.is_firmware}
+        for cls in self._defined.values():
+            if isinstance(cls, Class) and cls.kind == "instance" and not cls.module.is_firmware:
+                cls.stored |= {name for name in names.intersection(cls.assignments) if not name.isupper()}
 
     def _uses(
         self, module: Module, scope: ast.AST, hidden: dict[str, Class | None], inside: Class | None

@@ -7,7 +7,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.inheritance import super_class
-from midge_tools._compiler.lower import calls, expressions
+from midge_tools._compiler.lower import calls, expressions, optional
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.lower.operators import require_present
 from midge_tools._compiler.sources import Module
@@ -31,14 +31,19 @@ def read(b: Builder, node: ast.Attribute, owner: ir.Expression) -> ir.Expression
         # The C compiler drops this wherever it can follow the test. Memory stays safe even if an interrupt intervenes.
         for other in (member for member in t.members(value.type) if member not in t.members(known)):
             b.raise_if(ir.Holds(value, other), ir.Raise("TypeError", "a field changed after it was tested"))
-    return b.narrow(value, known)
+    value = b.narrow(value, known)
+    is_inferred = any(b.scope.is_inferred(member, node.attr) for member in t.members(owner.type))
+    return optional.as_used(b, node, value) if is_inferred else value
 
 
 def assign(b: Builder, node: ast.Attribute, value: ir.Expression) -> None:
     if local := _field_under_construction(b, node):
+        assert b.constructing
+        b.scope.make_room(b.constructing.cls, node.attr, value)
         b.store(local, value)
         return
     if b.constructing and expressions.is_receiver(b, node.value):
+        b.scope.annotations.of_field(b.constructing.cls, node.attr)  # which says why it is none of the record's
         raise _unannotated(b.constructing.cls, node.attr)
     owner = expressions.lower(b, node.value)
     put(b, owner, node.attr, value)
@@ -62,6 +67,9 @@ def get(b: Builder, owner: ir.Expression, name: str) -> ir.Expression:
             return _of_class(b, cls, name)
         case t.Value(names=names) if name in names:
             return items(owner)[names.index(name)]
+        case t.Value(cls) if cls.is_field(name):
+            b.scope.annotations.of_field(cls, name)  # which says why it is none of the record's
+            raise _unannotated(cls, name)
         case t.Instance(cls) if cls.is_field(name):
             return read_slot(b, owner, b.scope.field(cls, name))
         case t.Value(cls) | t.Instance(cls):
@@ -81,6 +89,7 @@ def put(b: Builder, owner: ir.Expression, name: str, value: ir.Expression) -> ir
             calls.call_function(b, cls.setters[name], [owner, value])
         case t.Instance(cls) if cls.is_field(name):
             slot = b.scope.field(cls, name)
+            b.scope.make_room(cls, name, value)
             value = b.coerce(value, slot.type, f"the field {cls.name}.{name}")
             b.emit(ir.Assign(ir.Field(slot.type, owner, slot), value))
             b.function.stores.add(slot)
@@ -123,9 +132,7 @@ def _shared_member(b: Builder, owner: ir.Expression, cls: Class, name: str) -> i
     if method and method.kind == "property":
         return calls.call_function(b, method, [owner])
     if name in cls.stored:
-        raise (
-            Refusal(f"{cls.name} assigns over its method '{name}'; test a field") if method else _unannotated(cls, name)
-        )
+        raise Refusal(f"{cls.name} assigns over its method '{name}'; test a field")
     b.scope.sealed[cls].add(name)
     if not (method or name in cls.assignments) and cls.builtin_base:
         raise Refusal(f"tick code cannot use '{name}' of {cls.builtin_base.name}")

@@ -26,7 +26,8 @@ def parameter_type(scope: Scope, function: Function, parameter: ast.arg, is_entr
     if parameter.annotation is None and not (is_entry or function.is_tick):
         return t.Open("Any")
     if parameter.annotation is None:
-        reason = f"the parameter '{parameter.arg}' has no type; annotate it, as `{parameter.arg}: float`"
+        likely = scope.field_types.suggestion(scope.annotations, function, parameter)
+        reason = f"the parameter '{parameter.arg}' of a tick has no type; annotate it, as `{parameter.arg}: {likely}`"
         raise Refusal(reason, function.module.place(parameter))
     if not is_entry:
         return scope.annotations.resolve(function.module, parameter.annotation)
@@ -90,8 +91,6 @@ def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Func
     if b.reachable:
         b.attempt(source.node, lambda: _fall_off_the_end(b))
     returned = t.join([value.type for _, value in b.returns] or [t.NONE])
-    if source.is_tick:
-        returned = t.as_declared(returned)
     function.result = returned if returned == t.NOT_IMPLEMENTED else b.result or returned
     b.attempt(source.node, lambda: _finish_returns(b))
     b.attempt(source.node, lambda: copies.guard(b))

@@ -2,26 +2,47 @@
 
 import ast
 import sys
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal, SubsetError
+from midge_tools._compiler.inference.field_types import FieldTypes
 from midge_tools._compiler.lower import functions, mixed
 from midge_tools._compiler.lower.scope import Scope
 from midge_tools._compiler.names import TICK, Names
 
 _RECURSION_LIMIT = 20_000  # lowering a call lowers its callee, so its depth is that of the program's calls
+_MOST_TRIALS = 24  # each lowers the whole program
+
+_Lowered = tuple[Scope, list[ir.Entry]]
 
 
 def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
     """Raises SubsetError with all that is outside the subset."""
-    scope = Scope(names, prebuilt)
-    entries = []
     ticks = [function for function in _all_functions(names) if function.is_tick]
+    field_types = FieldTypes(names)
     with _deep_recursion():
+        scope, entries = _with_fewest_faults(lambda: _lower_ticks(names, prebuilt, ticks, field_types), field_types)
+    if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
+        raise SubsetError(faults)
+    try:
+        program = _gather(scope, entries, prebuilt)
+    except Refusal as refusal:
+        raise SubsetError([refusal.diagnostic(entries[0].function.source.place)]) from None
+    fields = {(cls, slot.name) for cls, slots in program.records.items() if cls for slot in slots}
+    if faults := [*_lost_in_copies(names, program), *_unseen_stores(names), *field_types.misfits(fields)]:
+        raise SubsetError(faults)
+    return program
+
+
+def _lower_ticks(names: Names, prebuilt: ir.Prebuilt, ticks: list[Function], field_types: FieldTypes) -> _Lowered:
+    """Again, if a tick stored something that an inferred field had no room for."""
+    while True:
+        field_types.is_outdated = False
+        scope, entries = Scope(names, prebuilt, field_types), []
         for function in (one for one in ticks if one.module.name not in prebuilt.hidden):
             try:
                 entries.append(_entry(scope, function))
@@ -29,15 +50,25 @@ def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
                 scope.diagnostics.append(refusal.diagnostic(function.place))
             except AlreadyRefused:
                 pass
-    if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
-        raise SubsetError(faults)
-    try:
-        program = _gather(scope, entries, prebuilt)
-    except Refusal as refusal:
-        raise SubsetError([refusal.diagnostic(entries[0].function.source.place)]) from None
-    if faults := [*_lost_in_copies(names, program), *_unseen_stores(names)]:
-        raise SubsetError(faults)
-    return program
+        if not field_types.is_outdated:
+            return scope, entries
+
+
+def _with_fewest_faults(lower: Callable[[], _Lowered], field_types: FieldTypes) -> _Lowered:
+    """A field whose type was left wide for want of evidence is narrowed, if only that lets the program compile."""
+    best = lower()
+    suspects = list(field_types.undecided) if best[0].diagnostics else []
+    narrowed = set(suspects)
+    if suspects:
+        field_types.start_again(narrowed)
+        if len((trial := lower())[0].diagnostics) >= len(best[0].diagnostics):
+            return best
+        best = trial
+    for field in suspects[:_MOST_TRIALS] if len(suspects) > 1 and not best[0].diagnostics else ():
+        field_types.start_again(narrowed - {field})
+        if not (trial := lower())[0].diagnostics:
+            best, narrowed = trial, narrowed - {field}
+    return best
 
 
 def _all_functions(names: Names) -> list[Function]:

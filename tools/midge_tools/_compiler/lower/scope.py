@@ -7,29 +7,24 @@ from contextlib import suppress
 from midge_tools._compiler import constants, containers, handling, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
-from midge_tools._compiler.definitions import Assigned, Class, External, Function
+from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.diagnostics import Diagnostic, Refusal
 from midge_tools._compiler.evaluate import Evaluator
 from midge_tools._compiler.fields import always_set
 from midge_tools._compiler.handling import Handling
+from midge_tools._compiler.inference.field_types import FieldTypes
 from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
 
 Signature = tuple[Function, tuple[t.Type, ...]]
 
-_BUFFER_MAKERS = {
-    "midge.subset.floats": t.FLOATS,
-    "midge.subset.ints": t.INTS,
-    "midge.subset.shorts": t.SHORTS,
-    "builtins.bytearray": t.BYTEARRAY,
-}
-
 
 class Scope:
-    def __init__(self, names: Names, prebuilt: ir.Prebuilt) -> None:
+    def __init__(self, names: Names, prebuilt: ir.Prebuilt, field_types: FieldTypes) -> None:
         self.names = names
         self._prebuilt = prebuilt
-        self.annotations = Annotations(names, prebuilt.unasked)
+        self.field_types = field_types
+        self.annotations = Annotations(names, prebuilt.unasked, field_types.of)
         self.diagnostics: list[Diagnostic] = []
         self.functions: dict[Signature, ir.Function | None] = {}  # None for one whose result could not be typed
         self.in_progress: list[Signature] = []
@@ -44,7 +39,7 @@ class Scope:
         if (cls, name) not in self._slots:
             if place := self.names.assigned_at(cls, name):
                 raise Refusal(f"{place} assigns the field '{name}' on the class {cls.name}; set it on each object")
-            type_ = self.annotations.stored(cls.annotator(name).module, cls.annotations[name], cls)
+            type_ = self.annotations.of_field(cls, name)
             slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
             if cls.module.name in self._prebuilt.hidden:
                 slot.is_hidden = True
@@ -54,6 +49,16 @@ class Scope:
                 slot.default = self._default(home.module, cls.assignments[name].value, home, type_)
             self._slots[cls, name] = slot
         return self._slots[cls, name]
+
+    def is_inferred(self, owner: t.Type, name: str) -> bool:
+        return (
+            isinstance(owner, t.Instance | t.Value) and owner.cls.is_field(name) and name not in owner.cls.annotations
+        )
+
+    def make_room(self, cls: Class, name: str, value: ir.Expression) -> None:
+        """If that changes an inferred field's type, the program is lowered again."""
+        if name not in cls.annotations and not cls.module.is_firmware:
+            self.field_types.widen(self.annotations, (cls, name), value)
 
     def class_constant(self, cls: Class, name: str) -> ir.Expression:
         cls.reached.add(name)
@@ -166,11 +171,12 @@ class Scope:
     def _made(self, definition: Assigned) -> t.Type | None:
         """The type of `NAME = Filter(...)`, found without running it, since it may need the board."""
         match definition.statement:
-            case ast.Assign(targets=[ast.Name()], value=ast.Call(func=callee)):
+            case ast.Assign(targets=[ast.Name()], value=ast.Call(func=callee) as call):
                 made = self.names.try_resolve(definition.module, callee)
                 if isinstance(made, Class) and made.kind == "instance":
                     return self.annotations.of_class(made)
-                return _BUFFER_MAKERS.get(made.name) if isinstance(made, External) else None
+                buffer = containers.made_by(self.names, definition.module, call, lambda _: None)
+                return buffer if isinstance(buffer, t.Buffer) and buffer.is_writable else None
         return None
 
 

@@ -1,0 +1,37 @@
+"""An inferred field that starts as None is used without a test, since its author knows when it is set."""
+
+import ast
+from functools import lru_cache
+
+from midge_tools._compiler import ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.lower.builder import Builder
+
+_ORDERINGS = ast.Lt | ast.LtE | ast.Gt | ast.GtE
+
+
+def as_used(b: Builder, node: ast.expr, value: ir.Expression) -> ir.Expression:
+    """Where the expression's use would raise for None, raise that, and give the rest."""
+    exception = _raised_for_none(b.function.source.node).get(node)
+    if not (exception and isinstance(value.type, t.Union) and t.NONE in value.type.members):
+        return value
+    b.raise_if(ir.Holds(value, t.NONE), ir.Raise(exception, f"{ast.unparse(node)} is None"))
+    return b.narrow(value, t.join(member for member in value.type.members if member != t.NONE))
+
+
+@lru_cache(maxsize=256)
+def _raised_for_none(function: ast.AST) -> dict[ast.expr, str]:
+    found: dict[ast.expr, str] = {}
+    for node in ast.walk(function):
+        match node:
+            case ast.Attribute(owner):
+                found[owner] = "AttributeError"
+            case ast.BinOp(x, _, y) | ast.AugAssign(x, _, y) | ast.Subscript(x, y):
+                found[x] = found[y] = "TypeError"
+            case ast.Compare(first, [symbol], [other]) if isinstance(symbol, _ORDERINGS):
+                found[first] = found[other] = "TypeError"
+            case ast.Call(ast.Name("abs" | "float" | "int" | "len" | "max" | "min" | "range" | "sum"), arguments):
+                found |= dict.fromkeys(arguments, "TypeError")
+            case ast.UnaryOp(ast.USub() | ast.Invert(), x) | ast.Call(x) | ast.For(_, x) | ast.Assign([ast.Tuple()], x):
+                found[x] = "TypeError"
+    return found
