@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from compiled import micropython, needs_unix_port, write
+from compiled import TARGETS, micropython, needs_unix_port, open_runtime, write
 from midge_host import Runtime
 from midge_host._hardware.stand_ins import framebuf
 from midge_tools._errors import MidgeError
@@ -90,3 +90,10 @@ def test_a_fault_at_import_is_still_reported_with_its_line(tmp_path):
     runtime = Runtime("cpython", write(tmp_path, faulty="import machine\n1 / 0"))
     with runtime, pytest.raises(MidgeError, match=r"faulty.py:2: importing it raised ZeroDivisionError"):
         runtime.module("faulty")
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_its_ticks_run_on_every_runtime(tmp_path, name):
+    source = BOARD_ONLY.replace("battery.atten(ADC.ATTN_11DB)", "").replace("I2S, ", "")
+    with open_runtime(name, write(tmp_path, on_every_runtime=source)) as runtime:
+        assert runtime.call(runtime.module("on_every_runtime").twice, 21) == 42

@@ -26,8 +26,12 @@ class Run:
         self.result = None
         self.error: list[Any] | None = None
         self.arguments: list[Any] = []
+        if request["lacking"]:
+            __import__("_midge_far_side").stand_in_for(request["lacking"])
         classes = [(place and _class(*place), is_value, names) for place, is_value, names in request["classes"]]
         self._codec = codec = Codec(classes)
+        if request["has_far_objects"]:
+            codec.far = __import__("_midge_far_side").FarSide(codec)
         self._tick = _find(*request["tick"])
         scope = {"gc": gc, "struct": struct, "time": time, "micropython": micropython, "make": codec.make_value}
         exec(request["loop"], scope)
@@ -46,8 +50,11 @@ class Run:
         codec = self._codec
         codec.finish()
         self.arguments = [codec.decode(argument) for argument in arguments]
-        for number, (module, name, value) in enumerate(shared):
-            _find(module).__dict__[name] = codec.decode(value)  # a built module refuses setattr
+        for number, module, name, value in shared:
+            home = _find(module)
+            if value == ["own"]:
+                continue
+            home.__dict__[name] = codec.decode(value)  # a built module refuses setattr
             if "_midge_image" in sys.modules:
                 sys.modules["_midge_image"].share(number, codec.decode(value))
 
@@ -71,7 +78,8 @@ class Run:
             if not self.error:
                 self._loop(self, self._tick, self._idle, rows, outputs, count)
         except Exception as error:
-            self.error = [type(error).__name__, str(error), self.row]
+            numbers = [one for one in error.args if isinstance(one, int)]
+            self.error = [type(error).__name__, str(error), self.row, numbers]
         finally:
             gc.enable()
         return outputs

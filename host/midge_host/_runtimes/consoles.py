@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,19 +12,24 @@ from midge_tools._errors import MidgeError
 from midge_tools._unix_port import find_micropython
 
 _UNIX_HEAP = "4M"  # 16 times a Pico's; counting the bytes in use takes time in proportion
-_DONE = "\x04"
+_DONE, _QUESTION = "\x04", "\x05"
 
 # Each line of input is one string of code. The answer is what it printed, a mark, its traceback, and a mark.
+# Code that prints a question calls `serve` again, which returns the reply.
 _UNIX_SERVER = f"""
 import sys
-for line in sys.stdin:
-    try:
-        exec(eval(line))
+def serve():
+    for line in sys.stdin:
+        if line[0] == {_QUESTION!r}:
+            return line[1:]
+        try:
+            exec(eval(line), globals())
+            print({_DONE!r})
+        except BaseException as error:
+            print({_DONE!r})
+            sys.print_exception(error, sys.stdout)
         print({_DONE!r})
-    except BaseException as error:
-        print({_DONE!r})
-        sys.print_exception(error, sys.stdout)
-    print({_DONE!r})
+serve()
 """
 
 # Answers requests of one size, with no parsing, until one starts with 0.
@@ -52,6 +58,7 @@ class Console(Protocol):
 class UnixConsole:
     def __init__(self, files: dict[str, bytes]) -> None:
         program = find_micropython()
+        self.on_question: Callable[[str], str] | None = None  # which may use the console meanwhile
         self._resources = ExitStack()
         self._lockstep: tuple[str, int] | None = None  # the function that is being served, and its request's size
         self._folder = Path(self._resources.enter_context(TemporaryDirectory(prefix="midge-")))
@@ -88,7 +95,7 @@ class UnixConsole:
         self.execute("with open('data.bin', 'rb') as file: data = file.read()")
 
     def get(self, expression: str) -> bytes:
-        self.execute(f"with open('data.bin', 'wb') as file: file.write({expression})")
+        self.execute(f"reply = {expression}\nwith open('data.bin', 'wb') as file: file.write(reply)")
         return (self._folder / "data.bin").read_bytes()
 
     def close(self) -> None:
@@ -132,6 +139,10 @@ class UnixConsole:
         while not text.endswith(_DONE + "\n"):
             if not (line := self._process.stdout.readline()):
                 raise MidgeError(f"MicroPython ended with status {self._process.wait()}: {text.strip()}")
+            printed, mark, question = line.partition(_QUESTION)
+            if mark and self.on_question:
+                self._send(f"{_QUESTION}{self.on_question(question)}\n".encode())
+                line = printed
             text += line
         return text.removesuffix(_DONE + "\n")
 

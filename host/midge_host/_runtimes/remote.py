@@ -1,18 +1,23 @@
 """Runs ticks in a real MicroPython interpreter, through its console."""
 
+import builtins
 import json
 import re
 import struct
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from midge_host._hardware.stand_ins import placeholder
+from midge_host._runtimes.board_imports import required_imports
 from midge_host._runtimes.consoles import Console, UnixConsole
-from midge_host._runtimes.job import Job, Outcome, Stay, tick_error
+from midge_host._runtimes.far_objects import FarObjects, is_far_sides_own
+from midge_host._runtimes.job import Job, Outcome, Stay, tick_error, with_row
 from midge_host._runtimes.linkage import Linkage, with_uncompiled
 from midge_host._runtimes.loop_source import MEASURES, loop_source, row_format
 from midge_host._runtimes.ports import PortConsole
@@ -21,6 +26,7 @@ from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.binding import classes_of
 from midge_tools._compiler.definitions import Class
+from midge_tools._compiler.outside import reach
 from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._errors import MidgeError
 from midge_tools._mpy_cross import compile_bytecode
@@ -32,7 +38,8 @@ _MOST_IMPORTED = 40  # classes. A board has no room for the modules of more, so 
 
 
 def agent_files() -> dict[str, bytes]:
-    sources = {f"_midge_{name}": Path(__file__).with_name(f"{name}.py") for name in ("agent", "wire")}
+    sources = {f"_midge_{name}": Path(__file__).with_name(f"{name}.py") for name in ("agent", "wire", "far_side")}
+    sources["_midge_placeholder"] = Path(placeholder.__file__)
     return {f"{name}.mpy": compile_bytecode(path.read_text("utf-8"), f"{name}.py") for name, path in sources.items()}
 
 
@@ -51,9 +58,20 @@ class Remote:
         code = linkage.code
         self._fields = {cls: [slot.name for slot in slots] for cls, slots in code.records.items() if cls}
         self._fields |= {value.cls: list(value.names) for value in code.values}
+        self._is_board = not isinstance(console, UnixConsole)
+        held = [*(slot.type for slots in code.records.values() for slot in slots), *(one.frame for one in code.entries)]
+        self._has_far_objects = any(isinstance(part, t.Foreign) for type_ in held for part in t.parts(type_))
+        modules = linkage.modules.sources.modules
+        imported = {name for one in modules.values() if not one.is_firmware for name in required_imports(one)}
+        self._imports = sorted(imported - set(modules) - {"midge"} - sys.stdlib_module_names)
 
     def run(self, job: Job) -> Outcome:
-        result = self._linkage.code.entries[self._linkage.entry_index(job)].function.result
+        entry = self._linkage.code.entries[self._linkage.entry_index(job)]
+        result = entry.function.result
+        if self._has_far_objects and reach(entry) - {
+            "period"
+        }:  # what it calls may allocate, and must not be done twice
+            return self._run(job, lock=False)
         is_plain = all(member in (t.NONE, t.BOOL) for member in t.members(result))
         may_convert = any(isinstance(one, list | memoryview) for one in job.arguments.values())  # on the heap
         if self._is_native and is_plain and not may_convert:
@@ -78,10 +96,12 @@ class Remote:
         source = entry.function.source
         values = {cls: names for cls, names in self._fields.items() if cls.kind == "value"}
         codec = Codec([(linkage.host_class(cls), cls in values, values.get(cls, [])) for cls in self._fields])
+        if self._has_far_objects:
+            codec.far = FarObjects(codec, linkage.modules, self._is_board)
         shared = linkage.records[None].offsets if None in linkage.records else {}
         binding = [
             [codec.encode(job.arguments[name]) for name in entry.names],
-            [[*slot.name.split(":"), codec.encode(getattr(*linkage.global_place(slot)))] for slot in shared],
+            [[number, *slot.name.split(":"), self._shared(slot, codec)] for number, slot in enumerate(shared)],
         ]
         copy = _Copy(console, codec, list(self._fields.values()), job)
         used = self._classes_met(entry, codec)
@@ -92,6 +112,8 @@ class Remote:
             "tick": [home, *([index] if self._is_native else source.name.split("."))],
             "idle": [home, index + len(linkage.code.entries)] if self._has_idle_ticks else None,
             "loop": loop,
+            "has_far_objects": self._has_far_objects,
+            "lacking": [] if self._is_board else self._imports,
             "classes": [[places.get(cls), cls in values, values.get(cls, []) * (cls in used)] for cls in self._fields],
         }
         # The image is loaded first, while the heap is in one piece.
@@ -99,7 +121,19 @@ class Remote:
         console.put(json.dumps(request).encode())
         console.execute("import _midge_agent\nrun = _midge_agent.Run(data)")
         copy.send(binding)
+        if isinstance(console, UnixConsole) and codec.far:
+            console.on_question = partial(codec.far.answer, handed_back=copy.handed_back)
         return copy
+
+    def _shared(self, slot: ir.Slot, codec: Codec) -> object:
+        if not isinstance(slot.type, t.Foreign):
+            return codec.encode(getattr(*self._linkage.global_place(slot)))
+        module, name = slot.name.split(":")
+        if self._is_board or not hasattr(*self._linkage.global_place(slot)):
+            return ["own"]
+        value, names = getattr(*self._linkage.global_place(slot)), self._linkage.names
+        is_own = is_far_sides_own(names.lookup(names.sources.modules[module], name), value)
+        return ["own"] if is_own else codec.encode(value)
 
     def _choose_stand_ins(self, is_large: bool) -> bool:
         """The image keeps the classes that it was last given, so a change of kind takes a restart."""
@@ -160,22 +194,42 @@ class _Copy:
         self._console = console
         self._codec = codec
         self._job = job
-        self._parts: list[tuple[list[Any], Any]] = []  # each with the content that was sent
-        for number, _ in enumerate(codec.objects):  # reading an object adds those that it leads to
-            outline = codec.outline(number)
+        self._fields = fields
+        self._parts = self._read()  # each with the content that the other side is known to have
+        self._outlines = [codec.outline(number) for number in range(len(codec.objects))]
+
+    def send(self, binding: list[Any]) -> None:
+        self._take([*(["create", outline] for outline in self._outlines), *_writes(self._parts), ["bind", *binding]])
+
+    @contextmanager
+    def handed_back(self) -> Iterator[None]:
+        """In the middle of a tick, let Python code here see the objects as they are, and send what it changes."""
+        self.end()
+        before = {str(part): content for part, content in self._read()}
+        yield
+        self._parts, old = self._read(), self._outlines
+        self._outlines = [self._codec.outline(number) for number in range(len(self._codec.objects))]
+        steps = [["resize", n, new[1]] for n, new in enumerate(self._outlines[: len(old)]) if new != old[n]]
+        steps += [["create", outline] for outline in self._outlines[len(old) :]]
+        changed = [(part, content) for part, content in self._parts if before.get(str(part)) != content]
+        if steps or changed:
+            self._take([*steps, *_writes(changed), ["finish"]])
+
+    def _read(self) -> list[tuple[list[Any], Any]]:
+        found = []
+        for number, _ in enumerate(self._codec.objects):  # reading an object adds those that it leads to
+            outline = self._codec.outline(number)
             if isinstance(outline, int):
-                parts: list[list[Any]] = [[number, fields[outline]]]
+                parts: list[list[Any]] = [[number, self._fields[outline]]]
             elif outline[0] == "list":
                 parts = [[number, 0, outline[1]]]
             else:
                 parts = [[number, at, min(at + _PART_ITEMS, outline[1])] for at in range(0, outline[1], _PART_ITEMS)]
-            self._parts += [(part, codec.read(part)) for part in parts]
+            found += [(part, self._codec.read(part)) for part in parts]
+        return found
 
-    def send(self, binding: list[Any]) -> None:
-        """Children go first, since a compiled field refuses an object that still lacks a field."""
-        steps = [["create", self._codec.outline(number)] for number in range(len(self._codec.objects))]
-        steps += [["write", part if len(part) > 2 else part[:1], sent] for part, sent in reversed(self._parts)]
-        for batch in _batches([*steps, ["bind", *binding]]):
+    def _take(self, steps: list[list[Any]]) -> None:
+        for batch in _batches(steps):
             self._console.put(_json(batch))
             self._console.execute("run.take(data)")
 
@@ -185,6 +239,10 @@ class _Copy:
         # After a MemoryError the job may be run again, so it must find nothing changed.
         if with_objects and (not error or (error[0] != "MemoryError" and error[2] >= 0)):
             self.end()
+        if error and self._codec.far and (own := self._codec.far.exception(error[0], error[1], *error[3:])):
+            raise with_row(own, max(error[2] - 1, 0), self._job)
+        if error and error[3:] and error[3] and hasattr(builtins, error[0]):
+            raise with_row(getattr(builtins, error[0])(*error[3]), max(error[2] - 1, 0), self._job)
         if error:
             raise tick_error(error[0], error[1], max(error[2] - 1, 0), self._job)
         return self._codec.decode(result)
@@ -213,6 +271,11 @@ class _Copy:
                 elif now != sent:
                     self._codec.write(part, now)
         self._codec.finish()
+
+
+def _writes(parts: list[tuple[list[Any], Any]]) -> list[list[Any]]:
+    """Children go first, since a compiled field refuses an object that still lacks a field."""
+    return [["write", part if len(part) > 2 else part[:1], content] for part, content in reversed(parts)]
 
 
 def _exchange_as_text(console: Console, function: str, request: bytearray, reply_size: int) -> bytes:

@@ -23,6 +23,7 @@ class Codec:
     def __init__(self, classes: "list[tuple[Any, bool, list[str]]]") -> None:
         """For each class: itself, whether it is a @value, and if so its fields."""
         self.objects: list[Any] = []
+        self.far: Any = None  # encodes and decodes the objects that are not copied, if the program may hold any
         self._classes = classes
         self._class_numbers = {classes[number][0]: number for number in range(len(classes))}
         self._numbers: dict[int, int] = {}
@@ -45,6 +46,8 @@ class Codec:
         if isinstance(value, memoryview) and id(value) not in self._numbers:
             self._view_outline(value)  # so that its buffer comes first
         if number < 0 and not isinstance(value, (array, bytearray, memoryview, list)):
+            if self.far:
+                return self.far.encode(value)
             raise TypeError("no tick of this program takes a " + type(value).__name__)
         if id(value) not in self._numbers:
             self._adopt(value)
@@ -59,10 +62,15 @@ class Codec:
             return unhexlify(encoded[1])
         if encoded[0] == "object":
             return self.objects[encoded[1]]
+        if encoded[0] == "far":
+            return self.far.decode(encoded)
         items = tuple(self.decode(item) for item in encoded[1])
         if encoded[0] == "value":
             return self.make_value(encoded[2], items)
         return items if encoded[0] == "tuple" else list(items)
+
+    def knows(self, value: "Any") -> bool:
+        return id(value) in self._numbers
 
     def make_value(self, class_number: int, items: "tuple[Any, ...]") -> "Any":
         cls, _, names = self._classes[class_number]
@@ -120,6 +128,12 @@ class Codec:
                 setattr(*field)
             except AttributeError:
                 self._waiting.append(field)
+
+    def resize(self, number: int, length: int) -> None:
+        item = self.objects[number]
+        item[length:] = item[:0]
+        while len(item) < length:
+            item.append(0)
 
     def finish(self) -> None:
         while self._waiting:
