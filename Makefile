@@ -1,19 +1,26 @@
 # Each target sets up all that it needs: the virtual environment, the C compiler and MicroPython.
+# docs/systems.md gives the same steps without make. On Windows, only lint and clean need a POSIX shell.
 
-PYTHON ?= python3
 VENV := .venv
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := $(VENV)/Scripts
+else
+PYTHON ?= python3
 BIN := $(VENV)/bin
+endif
+RUN := "$(BIN)/python"
 READY := $(VENV)/ready
 STUBS := $(VENV)/stubs
-PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+PYTEST := $(RUN) -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test test-long trials lint setup clean
 
 demo: setup
-	$(BIN)/python -m midge_host._demo
+	$(RUN) -m midge_host demo
 
 test: setup
-	$(PYTEST) -m 'not long'
+	$(PYTEST) -m "not long"
 
 # The rest: exhaustive sweeps, real-time clients, the viewer in a browser, and builds of whole stacks for each chip.
 test-long: setup
@@ -22,32 +29,36 @@ test-long: setup
 # The campaigns behind docs/figures.md. They need the data sets, and take about an hour.
 trials: export PYTHONPATH := tests
 trials: setup
-	$(BIN)/python -m flight_scores
-	$(BIN)/python -m flight_trials 50
-	$(BIN)/python -m position_trials consistency 50
-	$(BIN)/python -m exploring_trials
-	$(BIN)/python -m exploring_trials --strategy wall
-	$(BIN)/python -m exploring_trials --generated 200
-	$(BIN)/python -m viewer_speed
+	$(RUN) -m flight_scores
+	$(RUN) -m flight_trials 50
+	$(RUN) -m position_trials consistency 50
+	$(RUN) -m exploring_trials
+	$(RUN) -m exploring_trials --strategy wall
+	$(RUN) -m exploring_trials --generated 200
+	$(RUN) -m viewer_speed
 
 lint: $(READY) $(STUBS)
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(RUN) -m ruff check .
+	$(RUN) -m ruff format --check .
+	$(RUN) -m mypy --platform linux
 
 # MicroPython is kept in midge's cache folder, and linked here so that it is on the environment's path.
+# Where it cannot be had, this says why and goes on: the demo falls back, and the tests that need it are skipped.
 setup: $(READY)
-	@program="$$($(BIN)/python -m midge_tools._unix_port)" && \
-		{ [ "$$program" -ef $(BIN)/micropython ] || ln -sf "$$program" $(BIN)/micropython; }
+ifneq ($(OS),Windows_NT)
+	@if program="$$($(RUN) -m midge_tools._unix_port)"; then \
+		[ "$$program" -ef $(BIN)/micropython ] || ln -sf "$$program" $(BIN)/micropython; fi
+endif
 
+# The newest cryptography and MuJoCo have no wheels for Intel Macs.
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	touch $@
+	$(RUN) -m pip install --quiet --prefer-binary --editable ".[dev]"
+	echo ready > "$@"
 
 # Types for MicroPython's own modules. The rest of the package would hide CPython's from mypy.
 $(STUBS): | $(READY)
-	$(BIN)/python -m pip install --quiet --upgrade --target $@.all 'micropython-rp2-stubs==1.29.*'
+	$(RUN) -m pip install --quiet --upgrade --target $@.all "micropython-rp2-stubs==1.29.*"
 	mkdir $@
 	cd $@.all && mv time.pyi utime.pyi && mv machine.pyi micropython.pyi utime.pyi vfs.pyi rp2 _mpy_shed ../stubs
 	rm -r $@.all

@@ -8,24 +8,24 @@ from functools import partial
 
 import pytest
 
+from availability import TOOLS_ARE_REQUIRED
 from midge_host import Runtime
 from midge_host._runtimes import backends
 from midge_tools._build import build
 from midge_tools._compiler.sources import Sources
 from midge_tools._program import check
 from midge_tools._tree import write_tree
-from midge_tools._unix_port import find_micropython, loads_native_code
+from midge_tools._unix_port import find_micropython
 from tools.chips.backend import OnChip
 from tools.chips.guest import PROCESSORS
 
-needs_unix_port = pytest.mark.skipif(not loads_native_code(), reason="the Unix port loads native code only on x86-64")
+needs_unix_port = pytest.mark.unix_port
 needs_firmware = pytest.mark.skipif(
     not os.environ.get("MIDGE_PICO_FIRMWARE"), reason="MIDGE_PICO_FIRMWARE does not name a Pico firmware file"
 )
-# .ci/run installs these, and sets CI so that their absence fails.
 _CHIP_TOOLS = [*(processor.qemu[0] for processor in PROCESSORS.values()), "clang-22", "llc-22", "llvm-mc-22"]
 needs_chip_tools = pytest.mark.skipif(
-    not os.environ.get("CI") and not all(map(shutil.which, _CHIP_TOOLS)),
+    not TOOLS_ARE_REQUIRED and not all(map(shutil.which, _CHIP_TOOLS)),
     reason="Debian's qemu-user, clang-22 and llvm-22 are not all installed",
 )
 

@@ -6,8 +6,11 @@ import shutil
 
 import pytest
 
+from availability import TOOLS_ARE_REQUIRED
 from midge_tools._emulator.board import find_firmware
 from viewing import chromium
+
+pytest_plugins = ["availability"]
 
 gc.set_threshold(50_000)  # as the command does
 
@@ -23,7 +26,7 @@ def pico_firmware():
 @pytest.fixture(scope="module")
 def browser():
     """Chromium, as it is found on the path. `.ci/run` installs Debian's."""
-    if not (shutil.which("chromium") or os.environ.get("CI")):
+    if not (shutil.which("chromium") or TOOLS_ARE_REQUIRED):
         pytest.skip("chromium is not installed")
     with chromium() as launched:
         yield launched

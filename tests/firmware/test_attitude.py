@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
-from vqf import VQF
 
 from midge.estimation.attitude import (
     ACCELERATION_REJECTED,
@@ -223,7 +222,8 @@ def test_a_dash_is_flagged_and_tilts_the_estimate_far_less_than_vqfs():
     flagged = (result.status & ACCELERATION_REJECTED) != 0
     assert flagged[recording.during(15.2, 19)].all()
     assert not flagged[recording.during(0, 15) | recording.during(20)].any()
-    vqf_tilt, _ = recording.errors(VQF(0.01).updateBatch(recording.gyroscope, recording.accelerometer)["quat6D"])
+    vqf = pytest.importorskip("vqf")
+    vqf_tilt, _ = recording.errors(vqf.VQF(0.01).updateBatch(recording.gyroscope, recording.accelerometer)["quat6D"])
     assert result.tilt[recording.during(5)].max() < 0.5 * vqf_tilt.max()
 
 

@@ -1,10 +1,12 @@
 """`midge build` for each board: what it writes, and what it refuses."""
 
 import os
+import sys
 
 import pytest
 from click.testing import CliRunner
 
+from availability import needs_posix
 from compiled import micropython, needs_chip_tools, write
 from midge_host._cli import main
 
@@ -52,12 +54,15 @@ def test_without_llvm_the_message_says_how_to_get_it_and_nothing_is_built(build,
     monkeypatch.setenv("MIDGE_LLVM", str(tmp_path))
     result = build("esp32")
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
-    assert "apt install clang-22 llvm-22" in result.stderr
+    assert "docs/systems.md" in result.stderr
+    assert ("apt install clang-22 llvm-22" in result.stderr) == (sys.platform == "linux")
     assert not (tmp_path / "out").exists()
 
 
+@needs_posix
 @pytest.mark.parametrize(
-    ("description", "cause"), [("version 14.0.6 xtensa", "is not version 22"), ("version 22.1.0", "lacks the Xtensa")]
+    ("description", "cause"),
+    [("LLVM version 14.0.6 xtensa", "is not version 22"), ("LLVM version 22.1.0", "lacks the Xtensa")],
 )
 def test_an_unsuitable_llvm_is_named(build, tmp_path, monkeypatch, description, cause):
     for tool in ("clang", "llc", "llvm-mc"):

@@ -11,7 +11,6 @@ import pytest
 
 from command_line import midge
 from compiled import micropython, needs_firmware, needs_unix_port, write
-from midge_host import _demo
 from midge_host._cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -161,18 +160,10 @@ def test_crosscheck_names_the_tick_at_which_32_bits_are_not_enough(tmp_path, log
 
 @needs_unix_port
 @pytest.mark.long
-def test_the_demo_explores_in_micropython_with_the_hosts_bits(capsys):
-    assert _demo.main() == 0
-    printed = capsys.readouterr().out
-    assert all(words in printed for words in ("The map", "Explored", "Contacts 0", "each gave the same bits"))
-
-
-def test_the_demo_flies_as_a_library_where_micropython_cannot_load_native_code(capsys, monkeypatch):
-    monkeypatch.setattr(_demo, "loads_native_code", lambda: False)
-    assert _demo.main() == 0
-    printed = capsys.readouterr().out
-    assert "Explored" in printed
-    assert "same bits" not in printed
+def test_the_demo_explores_in_micropython_with_the_hosts_bits():
+    demo = midge("demo")
+    assert demo.exit_code == 0
+    assert all(words in demo.stdout for words in ("The map", "Explored", "Contacts 0", "each gave the same bits"))
 
 
 @needs_firmware

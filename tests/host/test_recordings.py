@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from scipy.spatial.transform import Rotation
-from vqf import VQF
 
 from compiled import needs_firmware, needs_unix_port
 from midge_host._cli import main
@@ -35,11 +34,12 @@ def errors(estimate, trial):
 
 @pytest.mark.long
 def test_over_the_trials_it_is_a_tenth_better_than_vqf(tmp_path):
+    vqf = pytest.importorskip("vqf")
     ours, theirs = [], []
     for path in TRIALS:
         trial = np.loadtxt(path, delimiter=",", skiprows=1, converters=lambda cell: float(cell or "nan"))
         readings = (np.ascontiguousarray(trial[:, first : first + 3]) for first in (1, 4, 7))
-        theirs.append(errors(VQF(np.diff(trial[:, 0]).mean()).updateBatch(*readings)["quat9D"], trial))
+        theirs.append(errors(vqf.VQF(np.diff(trial[:, 0]).mean()).updateBatch(*readings)["quat9D"], trial))
         ours.append(errors(replay(path, tmp_path / "out.csv")[:, 1:5], trial))
     assert len(ours) == 14
     assert np.mean(theirs, axis=0) == pytest.approx([2.48, 0.76], abs=0.01)

@@ -5,7 +5,6 @@ import struct
 import subprocess
 import sys
 import time
-import tty
 from contextlib import closing, contextmanager
 
 import pytest
@@ -15,6 +14,7 @@ from serial import Serial, SerialException
 from midge_tools._emulator._board_process import _Terminal
 from midge_tools._emulator.board import EmulatedPico, find_firmware
 from midge_tools._errors import MidgeError
+from midge_tools._pseudo_terminal import open_pseudo_terminal
 
 BREAKPOINT = b"\x00\xbe"
 WAIT_FOR_INTERRUPT = b"\x30\xbf"
@@ -160,9 +160,8 @@ machine.active(0)
 
 
 def test_output_is_dropped_with_no_client_kept_for_a_slow_one_and_bounded_for_a_deaf_one():
-    master, slave = os.openpty()
+    master, slave = open_pseudo_terminal()
     port = os.ttyname(slave)
-    tty.setraw(slave)
     os.close(slave)
     terminal = _Terminal(master)
 

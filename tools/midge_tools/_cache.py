@@ -79,7 +79,9 @@ def cached_file(
             entry.parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).replace(entry)
         except OSError as error:
-            raise _unwritable(error) from error
+            # Windows will not replace a file that is open, as it is if another process made it first.
+            if not os.path.exists(entry):  # noqa: PTH110
+                raise _unwritable(error) from error
     return entry
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import platform
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from midge_tools._back_ends.common import PROGRAM
 from midge_tools._cache import cached_file
 from midge_tools._call_graph import read_call_graph
 from midge_tools._chips import Chip
+from midge_tools._host_system import host_system
 from midge_tools._image import Image, make_image
 
 OPTIMIZATION = "-Os"  # of images: soft-float calls take most of the time, so -O2 buys little with its extra size
@@ -59,10 +59,11 @@ def link_image(chip: Chip, source: str) -> Image:
 
 def link_library(source: str) -> Path:
     """Compile C into a shared library for this computer, with its C library at hand."""
-    command = ["cc", "-target", _host_target(), "-mcpu=baseline", "-O2", "-g0", "-fPIC", *_FLOAT_FLAGS]
+    system = host_system()
+    command = ["cc", "-target", system.target, "-mcpu=baseline", "-O2", "-g0", "-fPIC", *_FLOAT_FLAGS]
     command += ["-I", str(C_DIRECTORY)]
     support = C_DIRECTORY / _COMMON_SOURCE
-    inputs = [*_c_inputs(), sys.platform, platform.machine(), _host_target()]
+    inputs = [*_c_inputs(), repr(system), platform.machine()]
 
     def compiler(file: Path, output: Path) -> None:
         zig.run_zig([*command, "-c", file.name, "-o", output.name], output.parent)
@@ -70,13 +71,10 @@ def link_library(source: str) -> Path:
     def make(output: Path) -> None:
         output.with_name("program.c").write_bytes(source.encode())
         files = ["program.c", str(_support_object(compiler, support, inputs))]
-        options = ["-shared", "-s", "-lm"]
-        if (sys.platform, platform.machine()) == ("linux", "x86_64"):
-            options.append("-rtlib=none")  # nothing here calls compiler-rt, which zig takes seconds to build
+        options = ["-shared", "-s", "-lm", *system.link_options]
         zig.run_zig([*command, *files, *options, "-o", output.name], output.parent)
 
-    suffix = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
-    return cached_file("library" + suffix, [*inputs, support.read_bytes(), source], make)
+    return cached_file("library" + system.suffix, [*inputs, support.read_bytes(), source], make)
 
 
 def _support_object(compiler: _Compiler, path: Path, inputs: Sequence[str | bytes]) -> Path:
@@ -87,13 +85,6 @@ def _support_object(compiler: _Compiler, path: Path, inputs: Sequence[str | byte
 def _compile(compiler: _Compiler, name: str, text: bytes, output: Path) -> None:
     output.with_name(name).write_bytes(text)
     compiler(output.with_name(name), output)
-
-
-def _host_target() -> str:
-    """On Linux, naming the C library makes zig use its own headers, so none need be installed."""
-    if sys.platform != "linux":
-        return "native"
-    return "native-linux-gnu.2.17" if platform.libc_ver()[0] == "glibc" else "native-linux-musl"
 
 
 def _c_inputs() -> list[str | bytes]:

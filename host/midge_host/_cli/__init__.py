@@ -17,6 +17,7 @@ _MODULES = {
     "calibrate": "setup",
     "check": "check",
     "crosscheck": "running",
+    "demo": "demo",
     "emulate": "running",
     "flash": "flash",
     "fly": "fly",

@@ -27,6 +27,7 @@ from midge_host._vehicle.program import build_vehicle, check_vehicle
 from midge_host._vehicle.source import AUTOSTART, load_vehicle, vehicle_files
 from midge_tools._boards import Board
 from midge_tools._chips import CHIPS
+from midge_tools._pseudo_terminal import open_pseudo_terminal
 
 _WATCH_NS = 10_000_000  # between two tests of a condition
 _PORT_NS = 2_000_000  # between two looks at the serial port
@@ -129,10 +130,7 @@ class Stand(ABC):
 
         speed: the most seconds that pass in a real one while a program runs. At the REPL it is 1.
         """
-        import tty
-
-        master, slave = os.openpty()  # the slave is held open, or the master would fail between clients
-        tty.setraw(slave)
+        master, slave = open_pseudo_terminal()  # the slave is held open, or the master would fail between clients
         os.set_blocking(master, False)
         is_unplugged = threading.Event()
         try:

@@ -17,9 +17,8 @@ from midge_host._runtimes.remote import Remote, agent_files
 from midge_tools._build import build, bytecode_only
 from midge_tools._chips import CHIPS, Chip
 from midge_tools._compiler.layout import Layout
-from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram, check
-from midge_tools._unix_port import loads_native_code
+from midge_tools._unix_port import require_native_code
 
 PICO, UNIX = CHIPS["rp2040"], CHIPS["x64"]
 
@@ -58,8 +57,8 @@ def on_port(program: CheckedProgram, modules: HostModules, port: str) -> Backend
 
 def console(program: CheckedProgram, chip: Chip, is_native: bool = True) -> Console:
     """MicroPython for that chip on this computer, with the whole build installed."""
-    if chip == UNIX and is_native and not loads_native_code():
-        raise MidgeError("MicroPython's Unix port loads native code only on x86-64; use --on native")
+    if chip == UNIX and is_native:
+        require_native_code()
     files = _files(program, chip, is_native)
     if chip == UNIX:
         return UnixConsole(files)

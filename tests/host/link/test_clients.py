@@ -10,16 +10,11 @@ import threading
 import time
 from contextlib import closing, contextmanager
 
-import mavsdk
 import numpy as np
 import pytest
-from mavsdk.plugins.action import Action
-from mavsdk.plugins.mission import Mission, MissionItem, MissionPlan
-from mavsdk.plugins.offboard import Offboard, PositionNedYaw, VelocityNedYaw
-from mavsdk.plugins.param import Param
-from mavsdk.plugins.telemetry import Telemetry
 from pymavlink import mavutil
 
+from availability import needs_posix
 from host.link.station import ELEVATION, closest_approach, degrees, item, mav
 from midge_host._link.real_time import RealTime
 from midge_host._link.sortie import LinkedSortie
@@ -129,6 +124,12 @@ def test_pymavlink_lists_and_sets_parameters_and_flies_a_mission(port, loss):
 @pytest.mark.parametrize("loss", [0.0, 0.1])
 @pytest.mark.long
 def test_mavsdk_lists_and_sets_parameters_and_flies_a_mission(port, loss):
+    mavsdk = pytest.importorskip("mavsdk")
+    from mavsdk.plugins.action import Action
+    from mavsdk.plugins.mission import Mission, MissionItem, MissionPlan
+    from mavsdk.plugins.param import Param
+    from mavsdk.plugins.telemetry import Telemetry
+
     configuration = mavsdk.Configuration.create_with_component_type(mavsdk.ComponentType.GROUND_STATION)
     with mavsdk.Mavsdk(configuration) as sdk:
         sdk.add_any_connection(f"udpin://127.0.0.1:{port}")
@@ -152,6 +153,12 @@ def test_mavsdk_lists_and_sets_parameters_and_flies_a_mission(port, loss):
 
 @pytest.mark.long
 def test_mavsdk_takes_off_goes_to_a_place_flies_offboard_and_lands(port):
+    mavsdk = pytest.importorskip("mavsdk")
+    from mavsdk.plugins.action import Action
+    from mavsdk.plugins.offboard import Offboard, PositionNedYaw, VelocityNedYaw
+    from mavsdk.plugins.param import Param
+    from mavsdk.plugins.telemetry import Telemetry
+
     configuration = mavsdk.Configuration.create_with_component_type(mavsdk.ComponentType.GROUND_STATION)
     with mavsdk.Mavsdk(configuration) as sdk:
         sdk.add_any_connection(f"udpin://127.0.0.1:{port}")
@@ -179,6 +186,7 @@ def test_mavsdk_takes_off_goes_to_a_place_flies_offboard_and_lands(port):
             until(lambda: not telemetry.armed())
 
 
+@needs_posix
 @pytest.mark.long
 def test_the_command_waits_to_be_armed_and_writes_its_files_when_stopped(port, tmp_path):
     arguments = ["fly", "--mavlink", f"udpout:127.0.0.1:{port}", "--out", tmp_path]

@@ -7,7 +7,6 @@ import operator
 import os
 import random
 import struct
-import termios
 
 import pytest
 import serial
@@ -227,6 +226,7 @@ def test_a_drive_may_vanish_under_the_last_write_but_under_no_other(tmp_path, dr
 @pytest.mark.parametrize("moment", ["_reset_input_buffer", "write"])
 def test_a_port_that_gives_way_to_the_firmwares_own_is_passed_over(tmp_path, plugged_in, monkeypatch, moment):
     """As on an ESP32-S3, whose USB-Serial-JTAG device lasts until MicroPython starts its own."""
+    termios = pytest.importorskip("termios")
     master, terminal = open_terminal()
     link = tmp_path / "early"  # a closed terminal's own name passes to the next one opened, by any process
     link.symlink_to(terminal)

@@ -7,9 +7,9 @@ import os
 import select
 import subprocess
 import threading
-import tty
 from pathlib import Path
 
+from midge_tools._pseudo_terminal import open_pseudo_terminal
 from midge_tools._unix_port import find_micropython
 
 LITTLEFS, FAT = "VfsLfs2", "VfsFat"
@@ -82,8 +82,7 @@ class UnixBoard:
 
 def open_terminal():
     """A pseudo-terminal's master side, and the path of the other."""
-    master, slave = os.openpty()
-    tty.setraw(slave)
+    master, slave = open_pseudo_terminal()
     path = os.ttyname(slave)
     os.close(slave)
     return master, path
@@ -123,8 +122,7 @@ class Cable:
             os.close(host)
 
     def _boot(self):
-        self._board, slave = os.openpty()
-        tty.setraw(slave)
+        self._board, slave = open_pseudo_terminal()
         self._process = subprocess.Popen(
             [find_micropython(), "-i", _BOOT], stdin=slave, stdout=slave, stderr=slave, env=self._environment
         )

@@ -1,19 +1,14 @@
 """LLVM 22 for the ESP32's Xtensa cores, with the detours that its young back end needs."""
 
-import functools
-import os
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from midge_tools._back_ends.common import run_checked
+from midge_tools._back_ends.llvm import find_llvm
 from midge_tools._back_ends.xtensa_linker import LITERAL_SECTION
 from midge_tools._back_ends.xtensa_linker import link as link
-from midge_tools._errors import MidgeError
 
-_MAJOR_VERSION = 22
-_TOOLS = ("clang", "llc", "llvm-mc")
 # No core that QEMU emulates with floats has the high half of a product, so code that used it could not be tested.
 _PROCESSOR = ("-mtriple=xtensa", "-mcpu=esp32", "-mattr=-mul32high")
 _FLOAT_CONSTANT = re.compile(r"float -?\d[\w.+-]*")
@@ -24,21 +19,15 @@ _DIVISION = re.compile(
     r"^(?P<rest>  \S+ = [su](?:div|rem) (?:exact )?(?P<type>i(?:8|16|32)) \S+, )(?P<divisor>%[\w.]+)", re.MULTILINE
 )
 _NARROW_IMMEDIATES = {"l32i": range(61), "s32i": range(61), "movi": range(-32, 96), "addi": (-1, *range(1, 16))}
-_HOW_TO_INSTALL = (
-    f"Building for the ESP32 or ESP32-S3 needs LLVM {_MAJOR_VERSION}. On Debian or Ubuntu, run "
-    f"`sudo apt install clang-{_MAJOR_VERSION} llvm-{_MAJOR_VERSION}`; if apt lacks them, add the repository at "
-    "https://apt.llvm.org. Elsewhere, set MIDGE_LLVM to the bin folder of an LLVM built with the Xtensa target. "
-    "Without native code, --bytecode builds a slow program that allocates."
-)
 
 
 def version() -> str:
-    return _tools()[1]
+    return find_llvm().versions
 
 
 def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
     """clang refuses -mcpu=esp32, and llc's own object files misalign their literals; so there are three steps."""
-    tools, scratch = _tools()[0], output.parent
+    tools, scratch = find_llvm().paths, output.parent
     text = output.with_suffix(".s")
     if source.suffix == ".c":
         code = output.with_suffix(".ll")
@@ -128,26 +117,3 @@ def _narrowed(assembly: str) -> str:
 
     names = "|".join(["or", "add", *_NARROW_IMMEDIATES])
     return re.sub(rf"^\t({names})\t(a\d+(?:, a\d+)*(?:, -?\d+)?)(?=\s)", narrow, assembly, flags=re.MULTILINE)
-
-
-def _tools() -> tuple[dict[str, str], str]:
-    return _find_tools(os.environ.get("MIDGE_LLVM") or os.environ.get("PATH", ""))
-
-
-@functools.cache
-def _find_tools(folders: str) -> tuple[dict[str, str], str]:
-    """The path of each tool, and their versions."""
-    paths, versions = {}, []
-    for tool in _TOOLS:
-        path = shutil.which(f"{tool}-{_MAJOR_VERSION}", path=folders) or shutil.which(tool, path=folders)
-        if not path:
-            raise MidgeError(f"{tool}-{_MAJOR_VERSION} was not found. {_HOW_TO_INSTALL}")
-        paths[tool] = str(Path(path).absolute())
-        description = run_checked(tool, [paths[tool], "--version"], None)
-        found = re.search(rf"version ({_MAJOR_VERSION}\.\S+)", description)
-        if not found:
-            raise MidgeError(f"{path} is not version {_MAJOR_VERSION}. {_HOW_TO_INSTALL}")
-        if tool != "clang" and "xtensa" not in description:
-            raise MidgeError(f"{path} lacks the Xtensa target. {_HOW_TO_INSTALL}")
-        versions.append(found[1])
-    return paths, " ".join(versions)

@@ -10,6 +10,7 @@ from typing import NoReturn, Self
 from midge_tools._emulator._firmware import find_firmware
 from midge_tools._emulator._memory_map import ram_span
 from midge_tools._errors import MidgeError
+from midge_tools._pseudo_terminal import open_pseudo_terminal
 
 __all__ = ["EmulatedPico", "find_firmware"]
 
@@ -29,14 +30,9 @@ class EmulatedPico:
         self._firmware = find_firmware(firmware)
 
     def __enter__(self) -> Self:
-        if sys.platform == "win32":
-            raise MidgeError("the emulated Pico needs a pseudo-terminal, which Windows lacks; use WSL")
-        import tty
-
         self._report = READY
-        master, slave = os.openpty()
+        master, slave = open_pseudo_terminal()
         try:
-            tty.setraw(slave)
             self.port = os.ttyname(slave)
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}._board_process", self._firmware, str(master)],

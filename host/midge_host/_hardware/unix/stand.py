@@ -6,7 +6,6 @@ import os
 import select
 import subprocess
 import tempfile
-import tty
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,7 +17,8 @@ from midge_host._hardware.wiring import STEP_NS
 from midge_host._simulator.world import World
 from midge_tools._boards import Board
 from midge_tools._errors import MidgeError
-from midge_tools._unix_port import find_micropython
+from midge_tools._pseudo_terminal import open_pseudo_terminal
+from midge_tools._unix_port import find_micropython, require_native_code
 
 _START = "from on_board.boot import boot; boot(); del boot"
 _HEAP = "16M"
@@ -72,16 +72,16 @@ class UnixStand(Stand):
         return self._was_quiet
 
     def _boot(self, runs_main: bool) -> None:
+        require_native_code()
         self._interpreter.close()
         self._peripherals = Peripherals(self.wiring, self.board.chip.watchdog_control, self._start_ns)
         self._signal, self._is_hung, self._was_quiet, self._may_hold_ctrl_c = 0, False, False, False
         self._typed, self._unread, self._booted_at = bytearray(), b"", len(self.console)
         (self._terminal, self._stdin), (self._requests, requests), (answers, self._answers) = (
-            os.openpty(), os.pipe(), os.pipe()
+            open_pseudo_terminal(), os.pipe(), os.pipe()
         )  # fmt: skip
         for descriptor in (self._terminal, self._stdin, self._requests, self._answers):
             self._interpreter.callback(os.close, descriptor)
-        tty.setraw(self._stdin)
         os.set_blocking(self._terminal, False)
         settings = {"REQUESTS": requests, "ANSWERS": answers, "FLASH": self._flash, "RUNS_MAIN": "1" * runs_main}
         settings |= {"MICROPYPATH": Path(__file__).parent, "HOME": self._flash.parent}

@@ -1,0 +1,53 @@
+"""A pytest plugin: a test that needs what this computer lacks is skipped, with the reason. PYTEST_DONT_REWRITE"""
+
+import os
+import platform
+import sys
+
+import pytest
+
+from midge_tools import _unix_port
+from midge_tools._errors import UnavailableError
+
+# .ci/run sets CI. On this platform it can install every tool, so a missing one is a failure.
+TOOLS_ARE_REQUIRED = bool(os.environ.get("CI")) and (sys.platform, platform.machine()) == ("linux", "x86_64")
+
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="Windows lacks POSIX's signals, links and special files")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_attempt_to_download():
+    """Without a network, each test would wait for its own attempt to fail."""
+    install, failures = _unix_port._install, {}
+
+    def install_once(prefix):
+        if prefix in failures:
+            raise UnavailableError(failures[prefix])
+        try:
+            install(prefix)
+        except UnavailableError as error:
+            failures[prefix] = str(error)
+            raise
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_unix_port, "_install", install_once)
+        yield
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("unix_port"):
+        _unix_port.require_native_code()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and not TOOLS_ARE_REQUIRED and (lack := _lack_behind(call.excinfo and call.excinfo.value)):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 1, f"Skipped: {lack}")
+    return report
+
+
+def _lack_behind(error):
+    while error and not isinstance(error, UnavailableError):
+        error = error.__context__
+    return error
