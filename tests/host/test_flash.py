@@ -1,12 +1,13 @@
 """`midge flash` from end to end, with MicroPython's Unix port for a board."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from compiled import needs_unix_port
+from compiled import needs_unix_port, write
 from midge_host._cli import main
 from midge_tools._chips import CHIPS
 from midge_tools._chips._chip import Firmware
@@ -56,7 +57,7 @@ def test_bytecode_comes_with_a_warning_and_no_self_test(board):
         status, output = flash(EXAMPLE, "--board", "pico", "--port", cable.port, "--bytecode")
     assert status == 0
     assert "allocate" in output and "No self-test" in output
-    assert "_midge_image.mpy" not in board.contents()
+    assert not [name for name in board.contents() if name.endswith("_image.mpy")]
     assert board.run(LISTEN) == HEARD
 
 
@@ -110,3 +111,55 @@ def test_bad_input_is_refused_before_the_board_is_disturbed(board, tmp_path, mon
         status, output = flash(*arguments.split(), "--port", cable.port)
         assert (status, cable.sent) == (1, b"")
     assert words in output
+
+
+def build_folder(folder, *arguments):
+    assert (
+        CliRunner().invoke(main, ["build", *map(str, arguments), "--board", "unix", "--out", str(folder)]).exit_code
+        == 0
+    )
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def flash_unix(board, monkeypatch, *arguments):
+    monkeypatch.setitem(CHIPS, "x64", replace(CHIPS["x64"], firmware=Firmware("linux", "linux.*", "")))
+    with board.powered() as cable:
+        status, output = flash(*arguments, "--board", "unix", "--port", cable.port)
+    assert status == 0, output
+    return output
+
+
+@needs_unix_port
+@pytest.mark.parametrize("way", ["mip", "mip --target /", "cp -r"])
+def test_flashes_replace_each_other_and_leave_a_build_that_came_another_way(board, tmp_path, monkeypatch, way):
+    files = build_folder(tmp_path / "out", EXAMPLE)
+    if way != "cp -r":
+        folder = "lib/" * (way == "mip")
+        files = {folder + target: files[source] for target, source in json.loads(files["package.json"])["urls"]}
+    text = "from midge.subset import tick\n@tick\ndef number() -> int: return {}"
+    flash_unix(board, monkeypatch, write(tmp_path, first=text.format(1)))
+    board.write(files)
+    assert "Note" not in flash_unix(board, monkeypatch, write(tmp_path, first=text.format(2)))
+    script = "import sys\nsys.path.append('/lib')\nfrom {} import number\nprint(number())" + LISTEN
+    assert board.run(script.format("first")) == "2\n" + HEARD
+    flash_unix(board, monkeypatch, write(tmp_path, second=text.format(3)))
+    assert board.run(script.format("second")) == "3\n" + HEARD
+    assert not [name for name in board.contents() if "first" in name]
+
+
+@needs_unix_port
+@pytest.mark.parametrize(("kilobytes", "has_room_for_both"), [(512, True), (340, False)])
+def test_a_build_with_a_file_for_each_module_is_removed_whole(tmp_path, monkeypatch, kilobytes, has_room_for_both):
+    board = UnixBoard(tmp_path, kilobytes=kilobytes)
+    old = [
+        "_midge_image.mpy",
+        "midge/__init__.mpy",
+        "tone_detector.mpy",
+        *(f"midge/numerics/{n}.mpy" for n in range(70)),
+    ]
+    for name in old:
+        board.write({name: bytes(3000)})
+    board.write({"midge-build.json": json.dumps({"version": 1, "files": old}).encode(), "map.midge": b"mine"})
+    assert ("removed first" not in flash_unix(board, monkeypatch, EXAMPLE)) == has_room_for_both
+    assert set(board.contents()) == set(build_folder(tmp_path / "out", EXAMPLE)) - {"package.json"} | {"map.midge"}
+    assert board.run(LISTEN) == HEARD

@@ -12,7 +12,8 @@ from midge_tools._errors import MidgeError
 
 # mpy-cross's names for MicroPython's MP_NATIVE_ARCH_* numbers, of the chips that midge builds for.
 ARCHITECTURES = {7: "armv7emsp", 4: "armv6m", 10: "xtensawin", 11: "rv32imc", 2: "x64"}
-_UNKNOWN_DECORATOR = "invalid micropython decorator"
+_ASSEMBLER = re.compile(r"^\s*@micropython\.asm_(thumb|xtensa|rv32)", re.MULTILINE)
+_ASSEMBLERS_CHIPS = {"thumb": 7, "xtensa": 10, "rv32": 11}
 
 
 class BytecodeError(MidgeError):
@@ -41,24 +42,17 @@ def compile_bytecode(source: str, name: str, architecture: int | None = None) ->
             printed = (result.stdout + result.stderr).strip()
             line = re.search(r'^  File ".*", line (\d+)', printed, re.MULTILINE)
             reason = printed.rpartition("\n")[2] or f"mpy-cross ended with status {result.returncode}"
-            if architecture and _UNKNOWN_DECORATOR in reason:
-                reason += f" for {ARCHITECTURES[architecture]}"
+            if architecture and _ASSEMBLER.search(source):  # mpy-cross reads it as this chip's, whichever it names
+                reason += f" (assembling for {ARCHITECTURES[architecture]})"
             raise BytecodeError(name, int(line[1]) if line else 1, reason)
 
     return cached_file("bytecode.mpy", [mpy_cross_digest(), *options, source], make).read_bytes()
 
 
 def check_bytecode(source: str, name: str) -> None:
-    """Raises BytecodeError unless it compiles for at least one chip."""
-    errors = []
-    for architecture in ARCHITECTURES if "micropython" in source else [None]:
-        try:
-            compile_bytecode(source, name, architecture)
-            return
-        except BytecodeError as error:
-            errors.append(error)
-    # Another chip's assembler is an unknown decorator, which says less than a fault in the code under it.
-    raise min(errors, key=lambda error: _UNKNOWN_DECORATOR in error.reason)
+    """Raises BytecodeError unless it compiles for the chip that its assembler is for, or with none, for any."""
+    assembler = _ASSEMBLER.search(source)
+    compile_bytecode(source, name, _ASSEMBLERS_CHIPS[assembler[1] if assembler else "thumb"])
 
 
 def has_machine_code(content: bytes) -> bool:

@@ -19,7 +19,7 @@ from typing import Any
 from midge_tools._compiler.changes import Changes
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.names import Names
+from midge_tools._compiler.names import Names, emitter
 from midge_tools._compiler.reads import Reads
 from midge_tools._compiler.sources import Module
 
@@ -136,10 +136,17 @@ class Evaluator:
         return self._results[statement]
 
     def _for_host(self, module: Module, statement: ast.stmt) -> ast.stmt:
-        """A class's constants do not depend on a base that only the board has."""
+        """A class's constants do not depend on a base that only the board has, nor on a method in viper."""
+        if isinstance(statement, ast.FunctionDef):
+            function = copy.copy(statement)
+            function.decorator_list = [one for one in statement.decorator_list if emitter(one) != "native"]
+            return function
         if not isinstance(statement, ast.ClassDef):
             return statement
         bare = copy.copy(statement)
+        members = (self._for_host(module, member) for member in statement.body)
+        bare.body = [one for one in members if not any(map(emitter, getattr(one, "decorator_list", [])))]
+        bare.body = bare.body or [ast.copy_location(ast.Pass(), statement)]
         bare.bases = [
             base
             for base in statement.bases
@@ -152,6 +159,8 @@ class Evaluator:
         def find(name: str) -> object:
             if name == "const":  # MicroPython knows this name, wherever it was imported from
                 return _external("midge.subset.const")
+            if name == "micropython":
+                return _ModuleView(lambda member: _external(f"micropython.{member}"))
             return self._dependency(self._names.lookup, module, name)
 
         return self._namespaces.setdefault(module, {"__name__": module.name, "__builtins__": _OnDemand(find)})
@@ -192,6 +201,8 @@ def _fills(statement: ast.stmt, name: str) -> bool:
 
 
 def _external(name: str) -> object:
+    if name == "micropython.const":
+        name = "midge.subset.const"
     if name.partition(".")[0] not in _PURE_MODULES or name in _IMPURE_BUILTINS:
         raise Refusal(
             f"a constant is computed from {name.removeprefix('builtins.')}, which only the board can know; "

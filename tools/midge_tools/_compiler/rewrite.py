@@ -12,7 +12,7 @@ from midge_tools._compiler.bytecode.text import Text
 from midge_tools._compiler.bytecode.uses import Item
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.names import TICK, Names
+from midge_tools._compiler.names import TICK, Names, emitter
 from midge_tools._compiler.seals import class_seal, guard_borrowed, module_seal, seal_lists, sealed_classes
 from midge_tools._compiler.sources import Module, imported_names, is_type_checking_block
 
@@ -206,6 +206,6 @@ def _assign(names: Names, text: Text, module: Module, function: ast.stmt, callab
     """Put the callable in the function's place, under its decorators."""
     assert isinstance(function, ast.FunctionDef)
     for decorator in reversed(function.decorator_list):
-        if names.try_resolve(module, decorator) != TICK:
+        if names.try_resolve(module, decorator) != TICK and not emitter(decorator):
             callable_ = f"{ast.unparse(decorator)}({callable_})"
     text.replace(function, f"{function.name} = {callable_}")

@@ -71,7 +71,7 @@ static void module_attribute(mp_obj self, mp_qstr name, mp_obj *place) {
     if (place[0]) {
         const struct mp_map *globals = ((struct mp_module *)self)->globals;
         const struct mp_type *stored = place[1] ? type_of(place[1]) : NULL;
-        bool is_import = stored == module_type || stored == &sealed_module_type;  // of a package's own module
+        bool is_import = stored && stored->name == module_type->name;  // of a package's module, which any image may have sealed
         bool is_same = place[1] && place[1] == find_entry(globals, MP_NAME(name));
         if (!is_import && !is_same && is_listed(globals, MP_NAME(name))) refuse_name(module_type->name, name);
     }
