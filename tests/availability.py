@@ -12,7 +12,9 @@ from midge_tools._errors import UnavailableError
 # .ci/run sets CI. On this platform it can install every tool, so a missing one is a failure.
 TOOLS_ARE_REQUIRED = bool(os.environ.get("CI")) and (sys.platform, platform.machine()) == ("linux", "x86_64")
 
-needs_posix = pytest.mark.skipif(os.name != "posix", reason="Windows lacks POSIX's signals, links and special files")
+_PRIVILEGE_NOT_HELD = 1314
+
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="Windows lacks POSIX's signals, scripts and special files")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -49,5 +51,7 @@ def pytest_runtest_makereport(item, call):
 
 def _lack_behind(error):
     while error and not isinstance(error, UnavailableError):
+        if getattr(error, "winerror", None) == _PRIVILEGE_NOT_HELD:
+            return "Windows makes symbolic links only in its Developer Mode"
         error = error.__context__
     return error

@@ -30,14 +30,14 @@ def git_url(folder):
     run(*git, "init", "--bare", "--quiet")
     run(*git, f"--work-tree={CHECKOUT}", "add", "--all", cwd=CHECKOUT)
     run(*git, f"--work-tree={CHECKOUT}", "commit", "--quiet", "--no-gpg-sign", "--message", "Test")
-    return f"git+file://{folder}/midge.git"
+    return f"git+{folder.as_uri()}/midge.git"
 
 
 def install(tmp_path, source):
     """Gives the command, and the options that run it away from the checkout."""
     # The new environment borrows this one's libraries by their path, which does not bring the checkout along.
-    venv.create(tmp_path / "venv", symlinks=True)
-    python = tmp_path / "venv" / "bin" / "python"
+    venv.create(tmp_path / "venv", symlinks=os.name == "posix")
+    python = Path(sysconfig.get_path("scripts", "venv", {"base": tmp_path / "venv"}), "python")
     packages = Path(run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip())
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     run(python, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--ignore-installed", source(tmp_path))
@@ -50,8 +50,9 @@ def install(tmp_path, source):
 
 
 @pytest.mark.long
-def test_fly_view_and_report_work_from_a_wheel(tmp_path):
+def test_demo_fly_view_and_report_work_from_a_wheel(tmp_path):
     midge, here = install(tmp_path, wheel)
+    assert "Explored" in run(midge, "demo", **here)
     run(midge, "fly", "--out", "flight", "--seconds", 6, **here)
     run(midge, "report", "flight", "--out", "again.html", **here)
     assert "Setpoints against response" in (page := (tmp_path / "again.html").read_text("utf-8"))

@@ -20,6 +20,7 @@ from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.sources import Sources
 from midge_tools._errors import UnavailableError
 from midge_tools._program import check
+from midge_tools._tree import listed_files, manifest
 
 TESTS = Path(__file__).parent
 TOUR = TESTS / "tools" / "programs" / "tour.py"
@@ -147,6 +148,19 @@ def test_make_uses_the_layout_of_a_windows_environment_and_no_posix_command():
     assert {line.split()[0] for line in planned.splitlines()} == {"python", '".venv/Scripts/python"', "echo"}
     assert "-m midge_host demo" in planned
     assert "'" not in planned  # cmd would pass it on
+
+
+def test_a_manifest_cannot_name_a_file_outside_its_folder_in_windows_spelling():
+    names = ["a/b.mpy", "..\\c.mpy", "a\\..\\..\\c.mpy", "C:/c.mpy", "C:c.mpy", "\\c.mpy", "/c.mpy"]
+    assert listed_files(manifest(names), "here") == {"a/b.mpy"}
+
+
+def test_a_name_that_a_redirected_outputs_code_page_lacks_is_escaped(tmp_path):
+    (tmp_path / "idle.py").write_text("from midge.subset import tick\n@tick\ndef f() -> None: pass\n")
+    arguments = ["build", "idle.py", "--board", "pico", "--bytecode", "--out", "\N{GREEK SMALL LETTER SIGMA}"]
+    built = python("-m", "midge_host", *arguments, cwd=tmp_path, PYTHONIOENCODING="cp1252")
+    assert built.returncode == 0, built.stderr
+    assert "\\u03c3" in built.stdout
 
 
 def llvm(tool, *arguments):

@@ -16,6 +16,7 @@ import pytest
 from click.testing import CliRunner
 from scipy.spatial.transform import Rotation
 
+from availability import needs_posix
 from midge_host._cli import main
 from midge_host._flight.room_score import score_room
 from midge_host._maps.reader import read_map
@@ -168,6 +169,7 @@ def test_an_interrupted_campaign_leaves_no_summary_of_flights_that_it_replaced(t
 
 
 @pytest.mark.long
+@needs_posix
 def test_a_campaigns_workers_end_when_the_command_is_killed(tmp_path):
     command = [sys.executable, "-m", "midge_host", "fly", "--out", tmp_path, "--seeds", "0..9999", "--seconds", "1"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from availability import needs_posix
 from midge_host._replay import replay
 from midge_tools._errors import MidgeError
 
@@ -185,6 +186,7 @@ def test_an_unwritable_place_is_named(log, name, cause):
         replay(log, log.parent / name, level)
 
 
+@needs_posix
 def test_a_pipe_is_written_to_and_not_replaced(log, out):
     os.mkfifo(out)
     received = []

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from availability import needs_posix
 from compiled import needs_firmware, needs_unix_port, write
 from midge.control.mixer import Mixer
 from midge.control.rotors import quad_x
@@ -191,6 +192,7 @@ def test_an_unknown_runtime_is_named():
         Runtime("pico")
 
 
+@needs_posix
 def test_ctrl_c_ends_an_endless_native_tick(tmp_path):
     write(tmp_path, endless="from midge.subset import tick\n@tick\ndef f() -> None:\n    while True:\n        pass")
     script = (

@@ -6,6 +6,7 @@ import sys
 import pytest
 import rattler
 
+from availability import needs_posix
 from midge_tools._errors import MidgeError
 from midge_tools._unix_port import find_micropython
 
@@ -18,11 +19,13 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 def test_the_module_prints_the_path_of_a_working_micropython():
+    find_micropython()  # which skips this test where there is none
     path = subprocess.check_output([sys.executable, "-m", "midge_tools._unix_port"], text=True).strip()
     name = subprocess.check_output([path, "-c", "import sys; print(sys.implementation.name)"], text=True)
     assert name == "micropython\n"
 
 
+@needs_posix
 def test_the_users_own_program_is_taken_or_refused_but_never_replaced(empty_cache, monkeypatch):
     program = empty_cache / "mine"
     monkeypatch.setenv("MIDGE_MICROPYTHON", str(program))

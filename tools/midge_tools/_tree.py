@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable
 from importlib.metadata import version
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from tempfile import TemporaryDirectory
 
 from midge_tools._errors import MidgeError
@@ -39,7 +39,12 @@ def listed_files(content: bytes, place: object) -> set[str]:
         names = [PurePosixPath(name) for name in fields["files"]]
     except (ValueError, KeyError, TypeError):
         raise DamagedManifestError(f"{place}: damaged; {remedy}") from None
-    return {str(name) for name in names if name.suffix == ".mpy" and not name.is_absolute() and ".." not in name.parts}
+    return {str(name) for name in names if name.suffix == ".mpy" and _stays_inside(PureWindowsPath(name))}
+
+
+def _stays_inside(name: PureWindowsPath) -> bool:
+    """Windows has every way out of a folder that other systems have, and backslashes and drives as well."""
+    return not name.anchor and ".." not in name.parts
 
 
 def write_tree(files: dict[str, bytes], directory: Path) -> None:

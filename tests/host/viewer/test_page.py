@@ -14,6 +14,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from scipy.spatial.transform import Rotation
 
+from availability import needs_posix
 from midge.navigation.grid import WALL, WINDOW
 from viewing import NARROW, WIDE, eventually, kind_at, opened, tab_of, viewer
 
@@ -373,6 +374,7 @@ def test_a_reload_and_a_second_tab_leave_the_flight_as_it_would_have_been(browse
     assert tab.frame()["trails"]["added"][: len(trail)] == trail
 
 
+@needs_posix
 def test_a_suspended_or_lost_server_is_said_plainly_and_found_again(browser, tmp_path):
     (tmp_path / "hall.txt").write_text(HALL)
     with viewer() as first, opened(browser, first.address) as page:

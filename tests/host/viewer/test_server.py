@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from availability import needs_posix
 from command_line import midge
 from midge_host._viewer import listener
 from midge_host._viewer.messages import LARGEST_MESSAGE
@@ -136,6 +137,7 @@ def test_a_bad_room_is_refused_before_there_is_an_address(tmp_path, text, words)
     assert (result.exit_code, result.stdout, words in result.stderr) == (1, "", True)
 
 
+@needs_posix
 def test_ctrl_c_ends_it_quietly_even_while_it_compiles():
     with viewer(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process, socket_of(process.address):
         process.send_signal(signal.SIGINT)
