@@ -17,6 +17,7 @@ from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.ports import OutOfMemoryError, PortConsole
 from midge_host._runtimes.remote import Remote
 from midge_host._simulator.vehicle import Vehicle
+from midge_host._user_ticks.calls import Series
 from midge_host._workload import Workload, run_reporting
 from midge_host._worst_ticks import peaks
 from midge_tools._chips import Chip
@@ -31,27 +32,32 @@ from midge_tools._program import CheckedProgram
 from midge_tools._unix_port import loads_native_code
 
 # MicroPython's clock counts microseconds, which is longer than a native tick takes in the Unix port.
-_UNIX_REPEATS = {True: 200, False: 10}
+UNIX_REPEATS = {True: 200, False: 10}
 # On a board, its rounding averages out over many ticks, so a workload is run again until they add up to this long.
 _ENOUGH_MICROSECONDS, _MOST_RUNS = 500.0, 5
 _PEAKS_ON_A_PORT = 3  # each takes a copy of the whole state
+_CALLS_ON_THE_EMULATOR, _CALLS_ON_A_PORT = 3, 16
 
 _HEAP_PROBE = """
 import gc
 gc.collect()
 before = gc.mem_alloc()
 import {image}
+{statements}
+gc.collect()
+print('', gc.mem_alloc() - before)
+stack = None
+"""
+_AUTOPILOT = """
 from midge.autopilot.autopilot import Autopilot
 from midge.control.airframe import Airframe, Motor
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 stack = Airframe({mass!r}, Vector3{inertia!r}, [Motor(Vector3(*m[0]), *m[1:]) for m in {motors!r}])
 stack = Autopilot(stack, explorer=Explorer())
-gc.collect()
-print('', gc.mem_alloc() - before)
-del stack
 """
 
+Load = Workload | Series  # one of midge's ticks with its inputs, or a user's with its calls
 Measures = dict[str, Rows]
 Progress = Callable[[float], None]
 
@@ -90,12 +96,12 @@ class Bench(Generic[_Row]):
         return {"kernels": [{key: vars(kernel).get(key) for key in keys} for kernel in self.kernels], **totals}
 
 
-def sizes(program: CheckedProgram, modules: HostModules, workloads: Sequence[Workload], chip: Chip) -> Bench[Size]:
+def sizes(program: CheckedProgram, modules: HostModules, workloads: Sequence[Load], chip: Chip) -> Bench[Size]:
     """What can be said without running anything."""
     image, linkage = program.image(chip), Linkage(program, modules, Layout(chip.word_size))
     rows = []
     for workload in workloads:
-        index = linkage.entry_index(workload.job(workload.make()))
+        index = workload.entry if isinstance(workload, Series) else linkage.entry_index(workload.job(workload.make()))
         rows.append(Size(workload.name, image.code_bytes(entry_symbol(index)), tick_stack_bytes(image, index)))
     return Bench(rows, image.size, None, max(row.stack_bytes for row in rows))
 
@@ -103,7 +109,7 @@ def sizes(program: CheckedProgram, modules: HostModules, workloads: Sequence[Wor
 def bench(
     program: CheckedProgram,
     modules: HostModules,
-    workloads: Sequence[Workload],
+    workloads: Sequence[Load],
     chip: Chip,
     has_firmware: bool,
     progress: Progress = lambda fraction: None,
@@ -113,7 +119,8 @@ def bench(
     is_pico, static = chip == backends.PICO, sizes(program, modules, workloads, chip)
     interpreter = chip if has_firmware or not is_pico else backends.UNIX if loads_native_code() else None
     runner = _Runner(program, modules, workloads, is_pico + bool(interpreter) + (interpreter == chip), progress)
-    repeats = _UNIX_REPEATS if interpreter == backends.UNIX else {True: 1, False: 1}
+    runner.most_calls = _CALLS_ON_THE_EMULATOR if interpreter == backends.PICO else None
+    repeats = UNIX_REPEATS if interpreter == backends.UNIX else {True: 1, False: 1}
     called: list[Measures] = [{}] * len(workloads)
     bytecode, heap_bytes = called, None
     if interpreter:
@@ -151,13 +158,13 @@ def bench(
 def bench_on_port(
     program: CheckedProgram,
     modules: HostModules,
-    workloads: Sequence[Workload],
+    workloads: Sequence[Load],
     board: PortConsole,
     progress: Progress = lambda fraction: None,
     with_heap: bool = True,
 ) -> Bench[Size]:
     """By the board's own clock."""
-    chip, runner = board.chip, _Runner(program, modules, workloads, 2, progress)
+    chip, runner = board.chip, _Runner(program, modules, workloads, 2, progress, _CALLS_ON_A_PORT)
     static = sizes(program, modules, workloads, chip)
     native_root, bytecode_root = (backends.install_on(board, program, is_native) for is_native in (True, False))
     board.install("timing", {f"{IMAGE_MODULE}.mpy": _image_with_idle_ticks(program, chip)})
@@ -193,9 +200,10 @@ def bench_on_port(
 class _Runner:
     program: CheckedProgram
     modules: HostModules
-    workloads: Sequence[Workload]
+    workloads: Sequence[Load]
     passes: int  # over all the workloads, for `progress`
     progress: Progress
+    most_calls: int | None = None  # of a user's tick, in an interpreter
     done: int = 0
     too_large: list[str] = field(default_factory=list)
 
@@ -203,7 +211,11 @@ class _Runner:
         return Remote(Linkage(self.program, self.modules, Layout(chip.word_size)), console, is_native, has_idle_ticks)
 
     def heap_in_use(self, console: Console) -> int | None:
-        used = self.if_it_fits(console, "the autopilot with its explorer", partial(_heap_in_use, console))
+        if isinstance(self.workloads[0], Series):
+            imports = "".join(f"__import__({module.name!r})\n" for module in self.modules.sources.given)
+            used = self.if_it_fits(console, "the modules", partial(_heap_taken_by, console, imports))
+        else:
+            used = self.if_it_fits(console, "the autopilot with its explorer", partial(_heap_in_use, console))
         if used and isinstance(console, PortConsole):
             console.restart()
         return used
@@ -227,18 +239,21 @@ class _Runner:
             self.too_large += [name] * (name not in self.too_large)
             return None
 
-    def in_turn(self) -> Iterator[Workload]:
+    def in_turn(self) -> Iterator[Load]:
         for workload in self.workloads:
             yield workload
             self.done += 1
             self.progress(self.done / (self.passes * len(self.workloads)))
 
-    def peaks(self, workload: Workload) -> list[Workload]:
+    def peaks(self, workload: Load) -> list[Workload]:
         """Single ticks, the likeliest to be the worst first."""
-        found = peaks(self.program, self.modules, workload.searched()) if workload.searched else []
-        return [peak.workload for peak in found]
+        if isinstance(workload, Series) or not workload.searched:
+            return []
+        return [peak.workload for peak in peaks(self.program, self.modules, workload.searched())]
 
-    def measure(self, backend: Backend, workload: Workload, repeat: int) -> Measures:
+    def measure(self, backend: Backend, workload: Load, repeat: int) -> Measures:
+        if isinstance(workload, Series):
+            return self._measure_calls(backend, workload, repeat)
         subject, timed, sources = workload.make(), workload.timed or slice(0, None), self.modules.sources
         if timed.start:
             run_reporting(
@@ -246,6 +261,13 @@ class _Runner:
             )
         repeat = repeat if workload.is_repeatable else min(repeat, 1)
         return run_reporting(backend, replace(workload.job(subject, timed, repeat), outputs=[]), sources).measures
+
+    def _measure_calls(self, backend: Backend, series: Series, repeat: int) -> Measures:
+        """Each call's objects must be sent to a board, which takes an emulated one a second, so it gets a sample."""
+        most = self.most_calls if self.most_calls and isinstance(backend, Remote) else len(series.calls) + 1
+        calls, counts = zip(*series.sample(most), strict=True)
+        each = [run_reporting(backend, call.restarted(repeat), self.modules.sources).measures for call in calls]
+        return {name: np.repeat([measures[name][0] for measures in each], counts) for name in each[0]}
 
 
 def _image_with_idle_ticks(program: CheckedProgram, chip: Chip) -> bytes:
@@ -281,10 +303,13 @@ def _heap_in_use(console: Console) -> int:
     """By the default vehicle's autopilot, with an explorer and its map."""
     airframe = Vehicle.load().airframe()
     motors = [(m.position.components(), m.spin, m.pulses, m.lag, m.thrust, m.torque) for m in airframe.motors]
-    probe = _HEAP_PROBE.format(
-        image=IMAGE_MODULE, mass=airframe.mass, inertia=airframe.inertia.components(), motors=motors
-    )
-    return int(console.execute(probe).split()[-1])
+    statements = _AUTOPILOT.format(mass=airframe.mass, inertia=airframe.inertia.components(), motors=motors)
+    return _heap_taken_by(console, statements)
+
+
+def _heap_taken_by(console: Console, statements: str) -> int:
+    """With the native image."""
+    return int(console.execute(_HEAP_PROBE.format(image=IMAGE_MODULE, statements=statements)).split()[-1])
 
 
 def _rounded(microseconds: float) -> float:

@@ -2,8 +2,11 @@
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
 
 import click
 
@@ -18,13 +21,15 @@ from midge_host._runtimes.backends import PICO, UNIX
 from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.ports import EMULATOR, PortConsole, is_port
 from midge_host._terminal import print_table, progress_bar
+from midge_host._user_ticks.calls import Trials
+from midge_host._user_ticks.inputs import gather
 from midge_host._workload import Workload
 from midge_tools._boards import Board, load_board
 from midge_tools._build import build
 from midge_tools._errors import MidgeError
 from midge_tools._fit import check_fit
 from midge_tools._image import Image
-from midge_tools._program import check
+from midge_tools._program import CheckedProgram, check
 
 _PROGRESS = (0.0, 0.7, 0.8, 1.0)  # of the time that measuring takes, between one program and the next
 _TIMES = ["mean µs", "worst µs", "with call", "bytecode µs", "speed-up", "allocated"]
@@ -37,8 +42,11 @@ _NO_FIRMWARE = (
 _ON_UNIX = "Timed in MicroPython's Unix port on this computer. Native times include the call."
 _UNTIMED = "No times: midge has no emulator that counts the {}'s cycles. Plug the board in, and add --on PORT."
 
+_Result = _bench.Bench[_bench.Size]
+
 
 @click.command()
+@click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE...]")
 @options.board
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
 @options.on(
@@ -46,9 +54,12 @@ _UNTIMED = "No times: midge has no emulator that counts the {}'s cycles. Plug th
     metavar="PORT",
     help="Time the board on this serial port; or insist on pico-emulator or micropython.",
 )
+@options.inputs
 @options.estimator
-def bench(board: str, as_json: bool, on: str | None, estimator: str | None) -> None:
-    """Measure the time, allocation, code size and stack of each tick function.
+def bench(
+    files: tuple[Path, ...], board: str, as_json: bool, on: str | None, inputs: Path | None, estimator: str | None
+) -> None:
+    """Measure each tick's time, allocation, code size and stack, in your files or the flight stack.
 
     With a port, times come from the board there. Without one, the Pico's come from the emulated core (bytecode times
     and the heap need $MIDGE_PICO_FIRMWARE), and the other boards have only their code size and stack.
@@ -59,55 +70,109 @@ def bench(board: str, as_json: bool, on: str | None, estimator: str | None) -> N
     if on not in (None, port, own_runtime):
         places = filter(None, [own_runtime, "a serial port" * (chip != UNIX)])
         raise MidgeError(f"a build for {board} runs on {' or '.join(places)}, not on {on}")
+    if files and estimator:
+        raise MidgeError("--estimator goes in the flight stack; give it, or files, but not both")
+    if inputs and not files:
+        raise MidgeError("--inputs calls the ticks of your own files; name them, as in: midge bench mine.py")
     has_firmware = bool(on or os.environ.get("MIDGE_PICO_FIRMWARE"))
     with ExitStack() as stack:
         progress = stack.enter_context(progress_bar("Measuring"))
-        modules, workloads = flight_workloads(estimator or OURS)
-        others = [one for one in other_workloads() if not (estimator and one.name.startswith("attitude"))]
-        workloads = sorted([*workloads, *others], key=lambda workload: workload.name)
-        program = check(modules.sources)
-        check_fit(program, build(program, chip), chosen)
-        console = stack.enter_context(closing(PortConsole(port, chip))) if port else None
-
-        def measure(modules: HostModules, workloads: list[Workload], turn: int) -> _bench.Bench[_bench.Size]:
-            def advance(fraction: float) -> None:
-                progress(_PROGRESS[turn] + (_PROGRESS[turn + 1] - _PROGRESS[turn]) * fraction)
-
-            is_flight = turn == 0
-            checked = program if is_flight else check(modules.sources)
-            if console:
-                return _bench.bench_on_port(checked, modules, workloads, console, advance, with_heap=is_flight)
-            if own_runtime:
-                return _bench.bench(checked, modules, workloads, chip, has_firmware, advance, with_heap=is_flight)
-            return _bench.sizes(checked, modules, workloads, chip)
-
-        result = measure(modules, workloads, turn=0)
-        # The rest are programs of their own, so that the totals stay those of the flight stack.
-        for turn, outside in enumerate((_outside_the_stack, companion_workloads), 1):
-            extras = measure(*outside(), turn)
-            kernels, too_large = [*result.kernels, *extras.kernels], [*result.too_large, *extras.too_large]
-            result = replace(result, kernels=kernels, too_large=too_large)
-    if console:
-        note = f"Measured on {port} ({console.identity}), by its own clock. {_CALL}"
-    elif own_runtime:
-        note = _ON_UNIX if chip == UNIX else _EMULATED if has_firmware else f"{_EMULATED}\n{_NO_FIRMWARE}"
-    else:
-        note = _UNTIMED.format(chip.name)
+        timer = _Timer(chosen, port, has_firmware, stack)
+        if files:
+            program, result, remarks = _of_files(files, inputs, timer, progress)
+        else:
+            (program, result), remarks = _of_flight_stack(estimator, timer, progress), []
+        if port:
+            note = f"Measured on {port} ({timer.console.identity}), by its own clock. {_CALL}"
+        elif own_runtime:
+            note = _ON_UNIX if chip == UNIX else _EMULATED if has_firmware else f"{_EMULATED}\n{_NO_FIRMWARE}"
+        else:
+            note = _UNTIMED.format(chip.name)
     if result.too_large:
         click.echo(f"Too large for the board's heap, and so not run there: {', '.join(result.too_large)}.", err=True)
-    is_timed = bool(port or own_runtime)
     if as_json:
         click.echo(json.dumps(result.as_json()))
-        if not is_timed:
-            click.echo(note, err=True)
+        for line in remarks if timer.is_timed else [note]:
+            click.echo(line, err=True)
         return
     rows = [
-        [kernel.name, *_times(kernel) * is_timed, f"{kernel.code_bytes:,}", kernel.stack_bytes]
+        [kernel.name, *_times(kernel) * timer.is_timed, f"{kernel.code_bytes:,}", kernel.stack_bytes]
         for kernel in result.kernels
     ]
-    print_table(["kernel", *_TIMES * is_timed, "code", "stack"], rows)
-    click.echo(_totals(result, program.image(chip), chosen))
-    click.echo(note)
+    print_table(["kernel", *_TIMES * timer.is_timed, "code", "stack"], rows)
+    click.echo(_totals("The program" if files else "The flight stack", result, program.image(chip), chosen))
+    click.echo("\n".join([note, *remarks]))
+
+
+@dataclass
+class _Timer:
+    """Measures in the way that the options ask for."""
+
+    board: Board
+    port: str | None
+    has_firmware: bool
+    resources: ExitStack
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.port) or self.board.chip.name in _OWN_RUNTIMES
+
+    @cached_property
+    def console(self) -> PortConsole:
+        assert self.port
+        return self.resources.enter_context(closing(PortConsole(self.port, self.board.chip)))
+
+    def measure(
+        self,
+        program: CheckedProgram,
+        modules: HostModules,
+        loads: Sequence[_bench.Load],
+        progress: _bench.Progress,
+        with_heap: bool = True,
+    ) -> _Result:
+        if self.port:
+            return _bench.bench_on_port(program, modules, loads, self.console, progress, with_heap)
+        if self.is_timed:
+            return _bench.bench(program, modules, loads, self.board.chip, self.has_firmware, progress, with_heap)
+        return _bench.sizes(program, modules, loads, self.board.chip)
+
+
+def _of_files(
+    files: Sequence[Path], script: Path | None, timer: _Timer, progress: _bench.Progress
+) -> tuple[CheckedProgram, _Result, list[str]]:
+    """A tick that has no call to time still has its sizes."""
+    chip, inputs = timer.board.chip, gather(files, script, with_calls=timer.is_timed)
+    program, modules, series = inputs.program, inputs.modules, inputs.series
+    check_fit(program, build(program, chip), timer.board)
+    result = _bench.sizes(program, modules, series, chip)
+    if chip == UNIX:
+        trials = Trials(program, modules)
+        series = [trials.with_repeats(one, _bench.UNIX_REPEATS[True]) for one in series]
+    if timed := [one for one in series if one.returning]:
+        measured = timer.measure(program, modules, timed, progress)
+        by_name = {kernel.name: kernel for kernel in measured.kernels}
+        kernels = [by_name.get(size.name, size) for size in result.kernels]
+        result = replace(measured, kernels=kernels, stack_bytes=result.stack_bytes)
+    return program, result, [one.account() for one in series if timer.is_timed]
+
+
+def _of_flight_stack(estimator: str | None, timer: _Timer, progress: _bench.Progress) -> tuple[CheckedProgram, _Result]:
+    def advance(turn: int, fraction: float) -> None:
+        progress(_PROGRESS[turn] + (_PROGRESS[turn + 1] - _PROGRESS[turn]) * fraction)
+
+    modules, workloads = flight_workloads(estimator or OURS)
+    others = [one for one in other_workloads() if not (estimator and one.name.startswith("attitude"))]
+    workloads = sorted([*workloads, *others], key=lambda workload: workload.name)
+    program = check(modules.sources)
+    check_fit(program, build(program, timer.board.chip), timer.board)
+    result = timer.measure(program, modules, workloads, partial(advance, 0))
+    # The rest are programs of their own, so that the totals stay those of the flight stack.
+    for turn, outside in enumerate((_outside_the_stack, companion_workloads), 1):
+        modules, workloads = outside()
+        extras = timer.measure(check(modules.sources), modules, workloads, partial(advance, turn), with_heap=False)
+        kernels, too_large = [*result.kernels, *extras.kernels], [*result.too_large, *extras.too_large]
+        result = replace(result, kernels=kernels, too_large=too_large)
+    return program, result
 
 
 def _outside_the_stack() -> tuple[HostModules, list[Workload]]:
@@ -126,7 +191,7 @@ def _times(kernel: _bench.Size) -> list[object]:
     ]
 
 
-def _totals(result: _bench.Bench[_bench.Size], image: Image, board: Board) -> str:
+def _totals(subject: str, result: _Result, image: Image, board: Board) -> str:
     def against(used: int, limit: int | None) -> str:
         return f"{used:,}" if limit is None else f"{used:,} (limit {limit:,})"
 
@@ -136,4 +201,4 @@ def _totals(result: _bench.Bench[_bench.Size], image: Image, board: Board) -> st
     if result.heap_bytes:
         parts.append(f"heap in use {result.heap_bytes:,}")
     parts.append(f"deepest stack {against(result.stack_bytes, board.limits.stack_bytes)}")
-    return f"The flight stack, in bytes: {', '.join(parts)}."
+    return f"{subject}, in bytes: {', '.join(parts)}."

@@ -1,7 +1,7 @@
 """`midge replay`, `midge crosscheck` and `midge emulate`."""
 
 import signal
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from itertools import chain
@@ -19,6 +19,8 @@ from midge_host._position import estimates_from, position_workload, readings_for
 from midge_host._runtimes.job import Backend, Rows
 from midge_host._runtimes.runtime import start
 from midge_host._terminal import progress_bar
+from midge_host._user_ticks.comparison import Comparison
+from midge_host._user_ticks.inputs import gather
 from midge_host._workload import Subject, Workload, run_reporting
 from midge_tools._errors import MidgeError
 from midge_tools._unix_port import loads_native_code
@@ -77,20 +79,66 @@ def replay(
 
 
 @click.command()
-@click.argument("log", required=False, type=options.PATH)
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[FILE.py... | LOG]")
 @options.on(multiple=True, help="Give two or more.  [default: the first three]")
+@options.inputs
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(min=0.0),
+    default=1e-4,
+    metavar="SHARE",
+    help="For your files: how far cpython's floats may be from compiled ones, as a share of a field's largest value.",
+)
 @options.frame
 @options.seconds
 @options.estimator
-def crosscheck(log: Path | None, on: tuple[str, ...], frame: str, seconds: float | None, estimator: str | None) -> None:
+def crosscheck(
+    paths: tuple[Path, ...],
+    on: tuple[str, ...],
+    inputs: Path | None,
+    tolerance: float,
+    frame: str,
+    seconds: float | None,
+    estimator: str | None,
+) -> None:
     """Run the same input on several runtimes, and name the first tick and field that differ.
 
-    With LOG, that is what `midge replay` runs over it; without, the estimator, mixer, rotor lag, navigator and
-    autopilot over simulated inputs. Compiled runtimes must agree bit for bit, and cpython within a tolerance.
+    With Python files, their ticks run. With LOG, what `midge replay` runs over it; with neither, the estimator, mixer,
+    rotor lag, navigator and autopilot over simulated inputs. Compiled runtimes must agree bit for bit, and cpython
+    within a tolerance.
     """
     names = list(dict.fromkeys(on or ["cpython", "native", *["micropython"] * loads_native_code()]))
     if len(names) < 2:
         raise MidgeError("a cross-check needs two different runtimes, as in --on cpython --on native")
+    are_modules = [path.suffix == ".py" for path in paths]
+    if len(paths) > 1 and not all(are_modules):
+        raise MidgeError("give Python files, or one log")
+    for option in ("frame", "seconds", "estimator") if any(are_modules) else ("inputs", "tolerance"):
+        if options.was_given(option):
+            raise MidgeError(f"--{option} is {'not' if any(are_modules) else 'only'} for a cross-check of Python files")
+    if any(are_modules):
+        _crosscheck_files(paths, names, inputs, tolerance)
+    else:
+        _crosscheck_flight_stack(paths[0] if paths else None, names, frame, seconds, estimator)
+
+
+def _crosscheck_files(files: Sequence[Path], names: list[str], script: Path | None, tolerance: float) -> None:
+    with ExitStack() as stack:
+        progress = stack.enter_context(progress_bar("Cross-checking"))
+        inputs = gather(files, script)
+        backends = {name: stack.enter_context(closing(start(name, inputs.modules))) for name in names}
+        verdicts = []
+        for series in inputs.series:
+            verdicts.append(Comparison(inputs.linkage, backends, series, tolerance).verdict())
+            progress(len(verdicts) / len(inputs.series))
+    click.echo("\n".join([*(verdict.text for verdict in verdicts), "", *(one.account() for one in inputs.series)]))
+    if any(verdict.differs for verdict in verdicts) or not any(verdict.is_compared for verdict in verdicts):
+        raise click.exceptions.Exit(1)
+
+
+def _crosscheck_flight_stack(
+    log: Path | None, names: list[str], frame: str, seconds: float | None, estimator: str | None
+) -> None:
     if log:
         modules, workload = attitude_workload(estimator)
         with progress_bar("Reading") as progress:

@@ -36,7 +36,7 @@ class BoardFinder:
         spec = PathFinder.find_spec(name, path) if module and _is_for_a_board(module) else None
         if not (module and spec and spec.origin):
             return None
-        spec.loader = _Loader(name, spec.origin, _Builtins(module, self._sources, self._load))
+        spec.loader = _Loader(name, spec.origin, BoardBuiltins(module, self._sources, self._load))
         return spec
 
 
@@ -78,7 +78,7 @@ class _Loader(SourceFileLoader):
         super().exec_module(module)
 
 
-class _Builtins(dict[str, object]):
+class BoardBuiltins(dict[str, object]):
     """Those that tests like to patch are looked up when they are used."""
 
     def __init__(self, module: Module, sources: Sources, load: Callable[[str], object]) -> None:

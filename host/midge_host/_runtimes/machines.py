@@ -5,11 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from midge_tools._compiler.emit import entry_symbol
 from midge_tools._compiler.layout import round_up
 from midge_tools._errors import MidgeError
 from midge_tools._image import Image
+
+if TYPE_CHECKING:
+    from midge_tools._emulator._machine import Machine
 
 CYCLES_PER_MICROSECOND = 125
 
@@ -61,11 +65,11 @@ def _view(address: int, size: int) -> memoryview:
 class EmulatedCore:
     """Runs the very image that a Pico imports, from its tick entries inward, and counts cycles."""
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, machine: "Machine | None" = None) -> None:
         from midge_tools._emulator.core import PicoCore  # the emulator is slow to import
 
         self._image = image
-        self._core = PicoCore(image)
+        self._core = PicoCore(image, machine=machine)
         self.read, self.write = self._core.read, self._core.write
         self._used = 0
         self._measures: dict[str, list[float]] = {}

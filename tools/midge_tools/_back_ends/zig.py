@@ -3,13 +3,12 @@
 import importlib.metadata
 import io
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import ziglang
 from elftools.elf.elffile import ELFFile
 
-from midge_tools._back_ends import thumb
+from midge_tools._back_ends import line_marks, thumb
 from midge_tools._back_ends.common import ENTRY, PROGRAM, run_checked
 from midge_tools._cache import cache_directory
 from midge_tools._call_graph import is_named, read_symbols
@@ -30,14 +29,27 @@ def version() -> str:
 
 
 def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
+    """With `line_marks.FLAG`, a Thumb program gets labels for its lines of Python, and the same code."""
+    has_marks, flags = line_marks.FLAG in flags, [flag for flag in flags if flag != line_marks.FLAG]
+    text = output.with_suffix(".s")
+
+    def listing(*options: str) -> str:
+        run_zig(["clang", *flags, *options, "-S", source.name, "-o", text.name], output.parent)
+        return text.read_text("utf-8")
+
+    def assemble(assembly: str, *options: str) -> None:
+        assembly = line_marks.marked(assembly, listing(*options, line_marks.FLAG)) if has_marks else assembly
+        text.write_text(assembly, "utf-8")
+        run_zig(["clang", *flags, "-c", text.name, "-o", output.name], output.parent)
+
     if thumb.PROCESSOR in flags and source.name == PROGRAM:
-        text = output.with_suffix(".s")
-        run_zig(["clang", *flags, *thumb.FLAGS, "-S", source.name, "-o", text.name], output.parent)
-        text.write_text(thumb.shortened(text.read_text("utf-8")), "utf-8")
-        with suppress(MidgeError):  # a function that was not laid out again has a literal or a label out of reach
-            run_zig(["clang", *flags, "-c", text.name, "-o", output.name], output.parent)
-            return
-    run_zig(["clang", *flags, "-c", source.name, "-o", output.name], output.parent)
+        shortened = thumb.shortened(listing(*thumb.FLAGS))
+        try:
+            assemble(shortened, *thumb.FLAGS)
+        except MidgeError:  # a function that was not laid out again has a literal or a label out of reach
+            assemble(listing())
+    else:
+        run_zig(["clang", *flags, "-c", source.name, "-o", output.name], output.parent)
 
 
 def link(chip: Chip, objects: Sequence[Path], code_address: int, data_address: int, scratch: Path) -> Linked:

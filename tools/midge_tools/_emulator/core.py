@@ -14,7 +14,7 @@ CYCLE_LIMIT = 125_000_000  # for one call: a second on the board
 # The stack is lowest, so that overflowing it is a fault.
 _STACK_SIZE = 16 * 1024
 _RETURN_ADDRESS = RAM_ADDRESS + _STACK_SIZE
-_IMAGE_ADDRESS = _RETURN_ADDRESS + ALIGNMENT
+IMAGE_ADDRESS = _RETURN_ADDRESS + ALIGNMENT
 
 _BREAKPOINT = b"\x00\xbe"  # bkpt 0
 _BREAKPOINT_CYCLES = 1
@@ -53,16 +53,16 @@ class _Fault(Exception):
 class PicoCore:
     """An image loaded into an RP2040's RAM and initialised. Memory persists from call to call."""
 
-    def __init__(self, image: Image, cycle_limit: int = CYCLE_LIMIT) -> None:
+    def __init__(self, image: Image, cycle_limit: int = CYCLE_LIMIT, machine: Machine | None = None) -> None:
         if image.chip.name != "rp2040":
             raise MidgeError(f"the emulated core runs rp2040 images, not {image.chip.name}")
         self.cycle_limit = cycle_limit
-        self.data_address = _IMAGE_ADDRESS + len(image.code) + -len(image.code) % ALIGNMENT
+        self.data_address = IMAGE_ADDRESS + len(image.code) + -len(image.code) % ALIGNMENT
         self.data_size = RAM_ADDRESS + RAM_SIZE - self.data_address
         if self.data_size < 0:
             raise MidgeError(f"an image of {len(image.code)} bytes does not fit the RP2040's RAM")
         self._image = image
-        self._machine = Machine()
+        self._machine = machine or Machine()
         chip = self._machine.rp2040
         chip.logger = _FaultLogger()
         chip.on_break = self._on_break
@@ -70,12 +70,12 @@ class PicoCore:
         self._ram: memoryview = chip.sram
         self.write(RAM_ADDRESS, _PAINT * _STACK_SIZE)
         self.write(_RETURN_ADDRESS, _BREAKPOINT)
-        self.write(_IMAGE_ADDRESS, image.placed_at(_IMAGE_ADDRESS))
+        self.write(IMAGE_ADDRESS, image.placed_at(IMAGE_ADDRESS))
         self.call("mg_chip_init")
 
     def address_of(self, symbol: str) -> int:
         """Where a symbol is in RAM; a function's address has its Thumb bit."""
-        return _IMAGE_ADDRESS + self._image.offset(symbol)
+        return IMAGE_ADDRESS + self._image.offset(symbol)
 
     def write(self, address: int, data: bytes) -> None:
         """Store bytes in RAM."""
@@ -145,6 +145,6 @@ class PicoCore:
         return RAM_ADDRESS + clean
 
     def _place(self, address: int) -> str:
-        offset = address - _IMAGE_ADDRESS
+        offset = address - IMAGE_ADDRESS
         before = [(start & ~1, name) for name, start in self._image.symbols.items() if start & ~1 <= offset]
         return f"in {max(before)[1]}" if before and offset < len(self._image.code) else f"at {address:#x}"

@@ -1,0 +1,44 @@
+"""`midge profile`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from midge_host._cli import options
+from midge_host._runtimes.backends import PICO
+from midge_host._terminal import progress_bar
+from midge_host._user_ticks.inputs import gather
+from midge_host._user_ticks.profile import Profiler
+from midge_tools._boards import load_board
+from midge_tools._errors import MidgeError
+
+_NOTE = "Emulated at 125 MHz, without the call from the interpreter or flash-cache stalls: a real board is slower."
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.PATH, metavar="FILE...")
+@click.option("--board", default="pico", metavar="B", help="pico, or the path of a board's TOML file for an RP2040.")
+@options.inputs
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
+def profile(files: tuple[Path, ...], board: str, inputs: Path | None, as_json: bool) -> None:
+    """List your ticks' source with the cycles that each line takes on a Pico.
+
+    The code that a build ships runs on the emulated core, which needs no firmware file.
+    """
+    if (chip := load_board(board).chip) != PICO:
+        raise MidgeError(f"midge has no emulator that counts the {chip.name}'s cycles; profile with --board pico")
+    with progress_bar("Profiling") as progress:
+        gathered = gather(files, inputs)
+        profiler, profiles = Profiler(gathered.program, gathered.modules), []
+        for number, series in enumerate(gathered.series, 1):
+            profiles += [profiler.profile(series)] if series.returning else []
+            progress(number / len(gathered.series))
+    if as_json:
+        click.echo(json.dumps({"kernels": [one.as_json() for one in profiles]}))
+    else:
+        click.echo("\n".join([*(line for one in profiles for line in one.listing()), _NOTE]))
+    for series in gathered.series:
+        click.echo(series.account(), err=as_json)
+    if not profiles:
+        raise click.exceptions.Exit(1)

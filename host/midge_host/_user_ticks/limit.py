@@ -1,0 +1,32 @@
+"""Stops a program's own code on CPython once it has run too long, as made-up arguments may make it do."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+from midge_tools._compiler.sources import Sources
+
+
+class Endless(BaseException):
+    """Not an Exception, so that the program's handlers let it pass."""
+
+
+@contextmanager
+def line_limit(sources: Sources, lines: int) -> Iterator[None]:
+    names = set(sources.modules)
+
+    def count(frame: FrameType, event: str, argument: object) -> Any:
+        nonlocal lines
+        lines -= 1
+        if lines < 0:
+            raise Endless(f"{sources.modules[frame.f_globals['__name__']].path}:{frame.f_lineno}")
+        return count
+
+    before = sys.gettrace()
+    sys.settrace(lambda frame, *_: count if frame.f_globals.get("__name__") in names else None)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
