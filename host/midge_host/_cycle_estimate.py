@@ -25,8 +25,8 @@ _HOST, _PICO = Layout(struct.calcsize("P")), Layout(4)
 _FLOAT_OPERATORS = {"+": 50, "-": 50, "*": 44, "/": 110}
 _COMPARISON, _CONVERSION, _MATH_FUNCTION, _CALL, _WORD, _OTHER = 22, 45, 300, 8, 2, 2
 _PRIMITIVES = {
-    "divide": 120, "square": 60, "cube": 110, "math_sqrt": 90, "math_sin": 260, "math_cos": 260, "math_atan2": 420,
-    "math_fabs": 2, "math_copysign": 4, "math_isfinite": 4, "math_isinf": 4, "math_isnan": 4, "multiply_int": 12,
+    "is_zero": 2, "square": 60, "cube": 110, "math_sqrt": 90, "math_sin": 260, "math_cos": 260, "math_atan2": 420,
+    "math_fabs": 2, "math_copysign": 4, "math_isfinite": 4, "math_isinf": 4, "math_isnan": 4,
     "unpack_real": 2,
 }  # fmt: skip
 
@@ -103,13 +103,15 @@ def _cycles(node: ir.Statement | ir.Expression) -> int:
             return _PRIMITIVES[name]
         case ir.Primitive(type_, name, _) if type_ == t.FLOAT:
             return _MATH_FUNCTION
-        case ir.Primitive(_, name, _) if name.endswith("_to_int") or name.startswith(("floor_divide", "modulo")):
+        case ir.Primitive(_, name, _) if name.endswith("_to_int"):
+            return _CONVERSION
+        case ir.Arithmetic(_, "//" | "%"):
             return _CONVERSION
         case ir.Field() | ir.Element():
             return _WORD * -(-_PICO.shape(node.type).size // 4)
         case ir.Call():
             return _CALL
-        case ir.Primitive() | ir.Operator() | ir.If():
+        case ir.Primitive() | ir.Operator() | ir.Arithmetic() | ir.If():
             return _OTHER
     return 0
 

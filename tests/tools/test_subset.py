@@ -81,7 +81,7 @@ def test_a_value_constructor_runs_its_own_checks(runtime, tour):
     assert runtime.call(tour.nearer_end, tour.Point(3.0, 4.0), tour.Point(1.0)) == tour.Point(1.0)
     with pytest.raises(ValueError) as caught:
         runtime.call(tour.nearer_end, tour.Point(1.0), tour.Point(1.0))
-    assert str(caught.value) == 'a "segment" needs */ two ends: 100%s \\n µ'
+    assert str(caught.value) == 'a "segment" needs */ two ends: 100%s \\n µ (geometry.py, line 65, in Segment.__init__)'
 
 
 def test_keyword_and_default_arguments(runtime, tour):

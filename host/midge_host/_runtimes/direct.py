@@ -12,8 +12,8 @@ from midge_host._runtimes.linkage import Linkage, Port, is_filled_in_place, with
 from midge_host._runtimes.machines import HostLibrary
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
-from midge_tools._compiler.emit import parse_error
 from midge_tools._compiler.layout import TAG_SIZE
+from midge_tools._compiler.places import parse_error
 
 
 class Machine(Memory, Protocol):

@@ -1,7 +1,7 @@
 """A copy of the host's library that counts its work, notes the branches that it takes, and gives up when told."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -93,11 +93,11 @@ class _Copier:
         self.refusals: set[int] = set()
 
     def block(self, block: ir.Block) -> ir.Block:
-        """Every loop passes a label and then a statement, so none escapes the count."""
+        """Every loop starts with a statement, so none escapes the count."""
         stretches: list[list[ir.Statement]] = [[]]
-        for statement in _flattened(block):
+        for statement in ir.flattened(block):
             stretches[-1].append(statement)
-            if isinstance(statement, ir.Label | ir.If):
+            if isinstance(statement, ir.Label | ir.If | ir.Loop):
                 stretches.append([])
         copy: ir.Block = []
         for stretch in stretches:
@@ -107,7 +107,7 @@ class _Copier:
         return copy
 
     def _entrance(self, stretch: list[ir.Statement]) -> ir.Statement:
-        nodes = [node for one in stretch for node in ir.walk(one.condition if isinstance(one, ir.If) else [one])]
+        nodes = [node for one in stretch for node in _own_nodes(one)]
         work = sum(map(self._work, nodes))
         if isinstance(stretch[-1], ir.Raise):
             self.refusals.add(self.branches)
@@ -118,11 +118,14 @@ class _Copier:
     def _statement(self, statement: ir.Statement) -> ir.Statement:
         match statement:
             case ir.If(condition, then, otherwise):
-                return ir.If(self._watched(condition), self.block(then), self.block(otherwise))
+                watched = self._watched(condition)
+                return replace(statement, condition=watched, then=self.block(then), otherwise=self.block(otherwise))
+            case ir.Loop(body=body):
+                return replace(statement, body=self.block(body))
             case ir.Assign(target, value):
-                return ir.Assign(self._copy(target), self._watched(value))
-            case ir.Return(value):
-                return ir.Return(self._watched(value))
+                return replace(statement, target=self._copy(target), value=self._watched(value))
+            case ir.Return(value) | ir.Check(value):
+                return replace(statement, value=self._watched(value))
         return statement
 
     def _watched(self, node: Any) -> Any:
@@ -142,5 +145,7 @@ class _Copier:
         return replace(node, **{name: self._watched(part) for name, part in vars(node).items()})
 
 
-def _flattened(block: ir.Block) -> list[ir.Statement]:
-    return [one for item in block for one in (_flattened(item) if isinstance(item, list) else [item])]
+def _own_nodes(statement: ir.Statement) -> Iterable[ir.Statement | ir.Expression]:
+    if isinstance(statement, ir.Loop):
+        return []
+    return ir.walk(statement.condition if isinstance(statement, ir.If) else statement)

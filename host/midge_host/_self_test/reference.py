@@ -14,8 +14,8 @@ from midge_host._self_test.meter import metered
 from midge_host._self_test.rig import Rig
 from midge_tools._compiler import ir
 from midge_tools._compiler.definitions import Class
-from midge_tools._compiler.emit import parse_error
 from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.places import parse_error
 from midge_tools._program import CheckedProgram
 
 

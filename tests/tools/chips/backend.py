@@ -8,8 +8,9 @@ from midge_host._runtimes.linkage import Linkage
 from midge_tools._build import build
 from midge_tools._chips import CHIPS
 from midge_tools._compiler import ir
-from midge_tools._compiler.emit import entry_symbol, error_text
+from midge_tools._compiler.emit import entry_symbol
 from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.places import error_text
 from tools.chips.guest import Guest
 from tools.chips.stand_in import StandIn
 

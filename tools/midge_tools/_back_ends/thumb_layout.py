@@ -16,7 +16,8 @@ _FUNCTION = re.compile(r"(?<=\t\.fnstart\n).*?(?=^\.Lfunc_end)", re.DOTALL | re.
 _LITERAL = re.compile(r"^(\.LCPI\w+):\n\t\.long\t(.*)\n", re.MULTILINE)
 _BRANCH = re.compile(rf"\tb({'|'.join(_OPPOSITE)}|l?)\t(\.LBB\w+)")
 _LOAD = re.compile(r"\tldr\t(r\d), (\.LCPI\w+)")
-_RAISE = re.compile(r"\tbl\tmg_(raise|index_error|zero_division|domain_error|int_overflow|float_overflow|inexact)")
+_RAISE = re.compile(r"\tbl\tmg_fail_\d+")
+_PLACE = re.compile(r"\tmovs\tr0, #\d+")  # the number of the line that raises
 _LEAVES = re.compile(r"\t(pop\t.*pc\}|bx\t.*)")
 _IGNORED = re.compile(r"\s*@.*|\t\.(p2align|save|pad)\t.*")  # no unwinding tables are made
 _UNKNOWN = re.compile(r"\.L|^\t?\.|^\t(?!pop).*\bpc\b")
@@ -30,7 +31,7 @@ _LONGEST = 8  # bytes that one item can become
 class _Item:
     kind: Literal["label", "plain", "load", "branch", "raise"]
     text: str = ""  # a label's name, an instruction, the register of a load, or the call that raises
-    operand: str = ""  # a literal, or the label of a branch
+    operand: str = ""  # a literal, the label of a branch, or the instruction that comes before a call that raises
     condition: str = ""
     size: int = 2
 
@@ -84,11 +85,8 @@ def _parsed(text: str) -> list[_Item] | None:
             items.append(_Item("branch", operand=found[2], condition=found[1] if found[1] in _OPPOSITE else ""))
         elif (found := _LOAD.fullmatch(line)) and found[2] in literals and ".LPC" not in literals[found[2]]:
             items.append(_Item("load", found[1], literals[found[2]]))
-        elif _RAISE.fullmatch(line):
-            has_message = bool(items) and (items[-1].kind, items[-1].text) == ("load", "r0")
-            items.append(_Item("raise", line, items.pop().operand if has_message else ""))
-            if line.endswith("mg_raise") and not has_message:  # its argument is made by the code before it
-                items[-1] = _Item("plain", line, size=4)
+        elif _RAISE.fullmatch(line) and items and _PLACE.fullmatch(items[-1].text):
+            items.append(_Item("raise", line, items.pop().text))
         elif _UNKNOWN.search(line) or not line.startswith("\t"):
             return None
         else:
@@ -148,6 +146,7 @@ class _Placer:
         self.branches: list[tuple[_Item, int]] = []  # each with its address
         self._prefix, self._count, self._at = prefix, 0, 0
         self._raised: dict[tuple[str, str], str] = {}  # the label of the latest copy of each call
+        self._shared: dict[str, str] = {}  # and of the call itself, which other lines jump to
         self._calls: dict[tuple[str, str], str] = {}  # waiting, with their labels
         self._literals: dict[str, str] = {}
         self._calls_by = self._literals_by = 0  # the last address at which those that wait can start
@@ -207,9 +206,13 @@ class _Placer:
     def _call(self, call: tuple[str, str], label: str) -> None:
         self._raised[call] = label
         self._label(label)
-        if call[1]:
-            self._load("r0", call[1])
-        self._line(call[0], 4)
+        self._line(call[1], 2)
+        if call[0] in self._shared and self._at + 4 - self.labels[self._shared[call[0]]] <= _FAR + 2:
+            self._line(f"\tb\t{self._shared[call[0]]}", 2)
+        else:
+            self._shared[call[0]] = self._new_label()
+            self._label(self._shared[call[0]])
+            self._line(call[0], 4)
 
     def _load(self, register: str, value: str) -> None:
         if value not in self._literals:

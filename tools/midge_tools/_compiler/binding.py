@@ -21,7 +21,7 @@ _OWN_NAMES = (
     "midge._parts", "find", "find_method", "Record", "_midge_sealed",
 )  # fmt: skip
 _KINDS: dict[t.Type, str] = {t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT"}
-_FIXED_ROOTS = 16  # words; `struct roots` in c/schema.h
+_FIXED_ROOTS = 27  # words; `struct roots` in c/schema.h
 _SCRATCH_BYTES = 256  # of stack, for tuples of any length that a tick is given and does not keep
 _NUMBER_BITS = 14  # of a handle; 16 more are its key, so that it stays a small int
 _LARGEST_RECORD = 0xFFFF  # bytes, since the tables hold 16-bit offsets

@@ -10,14 +10,13 @@ from midge_tools._compiler.definitions import Class
 from midge_tools._compiler.layout import Layout, has_header
 
 _SCALARS: dict[t.Type, str] = {
-    t.BOOL: "bool", t.INT: "int32_t", t.U32: "uint32_t", t.WRAPPED: "uint32_t", t.LONG: "int64_t", t.FLOAT: "mg_real",
-    t.TICKS: "int64_t",
+    t.BOOL: "bool", t.INT: "int32_t", t.U32: "uint32_t", t.LONG: "int64_t", t.FLOAT: "mg_real",
+    t.TICKS: "int64_t", t.WRAPPED[0]: "uint32_t", t.WRAPPED[1]: "uint64_t", t.ADDRESS: "void *",
 }  # fmt: skip
 _ELEMENTS = {
     "f": "mg_real", "b": "int8_t", "B": "uint8_t", "h": "int16_t", "H": "uint16_t",
     "i": "int32_t", "I": "uint32_t", "l": "intptr_t", "L": "uintptr_t",
 }  # fmt: skip
-_LARGEST_LONG = 2**63 - 1
 
 
 def identifier(name: str) -> str:
@@ -109,7 +108,7 @@ class Declarations:
             case ir.Constant(type_, float(value)) if type_ == t.FLOAT:
                 return self._real(value)
             case ir.Constant(type_, int(value)):
-                return f"({self.type(type_)}){max(-_LARGEST_LONG, min(int(value), _LARGEST_LONG))}LL"
+                return f"({self.type(type_)}){int(value) % 2**64:#x}ULL"
         return "0"
 
     def _real(self, value: float) -> str:

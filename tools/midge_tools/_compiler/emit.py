@@ -6,6 +6,8 @@ from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.declarations import Declarations, identifier, string
 from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.places import Places
+from midge_tools._compiler.ranges import Refiner, is_for_speed
 
 _LARGEST_BY_VALUE = 8  # bytes of a struct
 _LARGEST_INDEXER = 150  # nodes of IR
@@ -24,13 +26,18 @@ def library_source(program: ir.Program, layout: Layout) -> str:
     return "\n".join([*precision, '#include "library.h"', *declarations.lines, *functions, ""])
 
 
+@ir.deep_recursion()
 def emit_functions(program: ir.Program, declarations: Declarations) -> list[str]:
     names = {function: f"p_{identifier(function.source.name)}_{i}" for i, function in enumerate(program.functions)}
     inline = _indexers(program.functions)
-    lines = []
+    refiner = Refiner()
+    refined = {function: refiner.refined(function) for function in program.functions}
+    places = Places(refined.values())
+    lines = places.declarations()
     for function in program.functions:
         storage = "MG_INLINE" if function in inline else "MG_QUICK" if _is_quick(program, function) else "static"
-        lines += _Function(declarations, names).emit(function, storage)
+        lines += _Function(declarations, names, places).emit(refined[function], names[function], storage)
+    lines.append('#line 1 "program.c"')
     for index, entry in enumerate(program.entries):
         *arguments, result = (f"frame->{declarations.item(entry.frame, i)}" for i in range(len(entry.frame.items)))
         arguments = [_passed(declarations, *pair) for pair in zip(entry.frame.items, arguments, strict=False)]
@@ -41,14 +48,6 @@ def emit_functions(program: ir.Program, declarations: Declarations) -> list[str]
             "}",
         ]
     return lines
-
-
-def error_text(error: ir.Raise) -> str:
-    return chr(ord("A") + ir.EXCEPTIONS.index(error.exception)) + error.message
-
-
-def parse_error(text: bytes) -> ir.Raise:
-    return ir.Raise(ir.EXCEPTIONS[text[0] - ord("A")], text[1:].decode(errors="replace"))
 
 
 def _indexers(functions: list[ir.Function]) -> set[ir.Function]:
@@ -74,36 +73,47 @@ def _passed(c: Declarations, type_: t.Type, value: str) -> str:
 
 
 class _Function:
-    def __init__(self, declarations: Declarations, names: dict[ir.Function, str]) -> None:
+    def __init__(self, declarations: Declarations, names: dict[ir.Function, str], places: Places) -> None:
         self._c = declarations
         self._names = names
+        self._places = places
+        self._line: ir.Line | None = None
+        self._may_alias = False
         self._variables: dict[tuple[str, str], str] = {}  # by C type and name
 
-    def emit(self, function: ir.Function, storage: str) -> list[str]:
+    def emit(self, function: ir.Function, symbol: str, storage: str) -> list[str]:
+        self._line = ir.Line(function.source, function.source.node.lineno)
+        self._may_alias = is_for_speed(function)  # it may be given two views of one bytearray
+        start = self._mark()
         parameters, copies = [], []
         for parameter in function.parameters:
             type_, name = self._c.type(parameter.type), self._value(parameter)
             if _is_by_address(self._c, parameter.type):
-                copies.append(f"    {type_} {name} = *at_{name};")
+                copies.append(f" {type_} {name} = *at_{name};")
                 name = f"const *restrict at_{name}"
             parameters.append(f"{type_} {name}")
-        head = f"{storage} {self._c.type(function.result)} {self._names[function]}"
+        head = f"{storage} {self._c.type(function.result)} {symbol}"
         body = list(self._block(function.body, "    "))
         local_variables = list(self._variables.items())[len(parameters) :]
         return [
-            f"\n{head}({', '.join(parameters) or 'void'}) {{",
-            *copies,
+            f"\n{start}",
+            f"{head}({', '.join(parameters) or 'void'}) {{" + "".join(copies),
             *(f"    {type_} {name};" for (type_, _), name in local_variables),
             *body,
             "    __builtin_unreachable();",
             "}",
         ]
 
+    def _mark(self) -> str:
+        """Profiles follow it back to the source."""
+        assert self._line
+        return f"#line {self._line.number} {string(self._line.function.module.relative_path)}"
+
     def _block(self, block: ir.Block, indent: str) -> Iterator[str]:
-        for statement in block:
+        for statement in ir.flattened(block):
+            self._line = statement.line or self._line
+            yield self._mark()
             match statement:
-                case list():
-                    yield from self._block(statement, indent)
                 case ir.If(condition, then, otherwise):
                     yield f"{indent}if ({self._value(condition)}) {{"
                     yield from self._block(then, indent + "    ")
@@ -111,18 +121,32 @@ class _Function:
                         yield f"{indent}}} else {{"
                         yield from lines
                     yield f"{indent}}}"
-                case ir.Assign(target, value):
-                    yield f"{indent}{self._value(target)} = {self._value(value)};"
-                    if isinstance(target, ir.Field) and not target.slot.is_always_set:
-                        yield f"{indent}MG_MARK_SET({self._instance(target)}, {self._c.bit(target.slot)});"
-                case ir.Label(name):
-                    yield f"{indent}{identifier(name)}:;"
-                case ir.Jump(label):
-                    yield f"{indent}goto {identifier(label)};"
-                case ir.Return(value):
-                    yield f"{indent}return {self._value(value)};"
-                case ir.Raise():
-                    yield f"{indent}mg_raise({string(error_text(statement))});"
+                case ir.Loop(label, body, unroll):
+                    mark = self._mark()
+                    yield f"{indent}{f'MG_UNROLL({unroll}) ' * (unroll > 1)}for (;;) {{"
+                    yield from self._block(body, indent + "    ")
+                    yield from (mark, f"{indent}{identifier(label)}:;}}")
+                case _:
+                    yield indent + self._simple(statement)
+
+    def _simple(self, statement: ir.Statement) -> str:
+        match statement:
+            case ir.Assign(target, value):
+                text = f"{self._value(target)} = {self._value(value)};"
+                if isinstance(target, ir.Field) and not target.slot.is_always_set:
+                    text += f" MG_MARK_SET({self._instance(target)}, {self._c.bit(target.slot)});"
+                return text
+            case ir.Attempt(target, name, arguments, otherwise):
+                given = ", ".join([*map(self._value, arguments), f"&{self._value(target)}"])
+                return f"if (MG_UNLIKELY(!mg_{name}({given}))) {self._simple(otherwise)}"
+            case ir.Label(name):
+                return f"{identifier(name)}:;"
+            case ir.Jump(label):
+                return f"goto {identifier(label)};"
+            case ir.Return(value):
+                return f"return {self._value(value)};"
+        assert isinstance(statement, ir.Raise) and self._line
+        return self._places.raising(statement, self._line)
 
     def _value(self, node: ir.Expression) -> str:
         c = self._c
@@ -151,17 +175,23 @@ class _Function:
                 return f"({c.type(type_)})({self._value(left)} {symbol} {self._value(right)})"
             case ir.Operator(type_, symbol, operands):
                 return f"({c.type(type_)})({symbol}{self._value(operands[0])})"
-            case ir.Primitive(_, name, arguments):
-                return f"mg_{name}({', '.join(map(self._value, arguments))})"
+            case ir.Primitive(_, name, arguments, may_raise):
+                place = [str(self._places.numbers[self._line])] if may_raise and self._line else []
+                return f"mg_{name}({', '.join([*map(self._value, arguments), *place])})"
             case ir.Call(_, function, arguments):
                 passed = (_passed(c, argument.type, self._value(argument)) for argument in arguments)
                 return f"{self._names[function]}({', '.join(passed)})"
-            case ir.Element(_, sequence, position):
-                return f"(({c.element_type(sequence.type)} *)({self._value(sequence)})->items)[{self._value(position)}]"
+            case ir.Element(_, sequence, position, start):
+                first = self._value(start) if start else f"({self._value(sequence)})->items"
+                element = c.element_type(sequence.type)
+                if self._may_alias and isinstance(sequence.type, t.Buffer):
+                    element = f"MG_ALIASING({element})"
+                return f"(({element} *){first})[{self._value(position)}]"
             case ir.Field():
                 return f"{self._instance(node)}->{c.field(node.slot)}"
             case ir.IsSet(field):
                 return f"MG_IS_SET({self._instance(field)}, {c.bit(field.slot)})"
+        raise AssertionError(f"`ranges` leaves no {type(node).__name__}")
 
     def _instance(self, field: ir.Field) -> str:
         return f"({self._value(field.instance)})" if field.instance else f"(({self._c.record(None)} *)mg_globals)"

@@ -1,11 +1,18 @@
-"""The typed program: what lowering makes and the C emitter reads.
+"""The typed program: what lowering makes, `ranges` refines and the C emitter reads.
 
-An expression has no effect and may be evaluated late, except `Call`, `Primitive`, `Field` and `Element`, which
-lowering assigns to a variable at once. That keeps Python's order of evaluation, which C does not promise.
+An expression has no effect and may be evaluated late, except `Call`, `Primitive`, `Arithmetic`, `Field` and
+`Element`, which lowering assigns to a variable at once. That keeps Python's order of evaluation, as C would not.
+
+As lowering leaves it, an integer in a local is Python's, of any size. Its type says only what it must fit once it is
+kept: in a field, a struct, an argument or a result. `ranges` gives each a width, and turns `Arithmetic`, `As` and
+`Check` into C's operations.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from midge_tools._compiler import definitions
 from midge_tools._compiler import types as t
@@ -77,12 +84,34 @@ class Operator:
 
 
 @dataclass(frozen=True)
+class Arithmetic:
+    """Python's operator on two ints, or `min` or `max`. A divisor is not zero, nor a count or an exponent negative."""
+
+    type: t.Type
+    symbol: str
+    left: "Expression"
+    right: "Expression"
+    otherwise: str = ""  # the label to go to if the result does not fit, in place of raising
+
+
+@dataclass(frozen=True)
+class As:
+    """The same integer, under another type."""
+
+    type: t.Type
+    value: "Expression"
+
+
+@dataclass(frozen=True)
 class Primitive:
     """A call to `mg_<name>` in c/tick.h."""
 
     type: t.Type
     name: str
     arguments: tuple["Expression", ...]
+    may_raise: bool = False  # so it takes one more argument, the number of its line
+    is_pure: bool = False  # it writes nothing, and gives the same result if it is run again
+    runs_python: bool = False  # which may assign any field, and resize any buffer
 
 
 @dataclass(frozen=True)
@@ -92,6 +121,7 @@ class Element:
     type: t.Type
     sequence: "Expression"
     index: "Expression"
+    start: "Expression | None" = None  # the address of the elements, if it has been read already
 
 
 @dataclass(eq=False)
@@ -104,6 +134,7 @@ class Slot:
     is_always_set: bool  # before tick code can see the object, so that reading it needs no check
     default: "Expression | None" = None
     is_hidden: bool = False  # its class is, so that its record needs no header
+    is_volatile: bool = False  # an interrupt may assign it, so each read gives a new value
 
 
 @dataclass(frozen=True)
@@ -128,46 +159,99 @@ class Call:
 
 Expression = (
     Constant | Variable | Make | ConstantTable | Item | Wrap | Unwrap | Holds
-    | Operator | Primitive | Element | Field | IsSet | Call
+    | Operator | Arithmetic | As | Primitive | Element | Field | IsSet | Call
 )  # fmt: skip
 
 
-@dataclass
-class Assign:
+@dataclass(frozen=True)
+class Line:
+    """Where a statement comes from."""
+
+    function: definitions.Function
+    number: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Statement:
+    line: Line | None = field(default=None, kw_only=True)  # None for that of the statement before or around it
+
+
+@dataclass(frozen=True, eq=False)
+class Assign(_Statement):
     target: Variable | Field | Element
     value: Expression
 
 
-@dataclass
-class If:
+@dataclass(frozen=True, eq=False)
+class Merge(_Statement):
+    """Assigns all its targets at once, on the way into a place where paths meet. Only `ranges` has these."""
+
+    pairs: list[tuple[Variable, Expression]]
+
+
+@dataclass(frozen=True, eq=False)
+class If(_Statement):
     condition: Expression
     then: "Block"
     otherwise: "Block"
 
 
-@dataclass
-class Label:
+@dataclass(frozen=True, eq=False)
+class Loop(_Statement):
+    """Only a jump or a return leaves it, and a jump to its label starts the next turn. Other jumps go forward."""
+
+    label: str
+    body: "Block"
+    unroll: int = 1  # turns that the C compiler should join into one
+
+
+@dataclass(frozen=True, eq=False)
+class Label(_Statement):
     name: str
 
 
-@dataclass
-class Jump:
+@dataclass(frozen=True, eq=False)
+class Jump(_Statement):
     label: str
 
 
-@dataclass
-class Return:
+@dataclass(frozen=True, eq=False)
+class Return(_Statement):
     value: Expression
 
 
-@dataclass
-class Raise:
+@dataclass(frozen=True, eq=False)
+class Raise(_Statement):
     exception: str
     message: str
 
 
-Statement = Assign | If | Label | Jump | Return | Raise
+@dataclass(frozen=True, eq=False)
+class Check(_Statement):
+    """Goes on only if the integer lies within the limits."""
+
+    value: Expression
+    limits: tuple[int, int]
+    otherwise: Raise | Jump
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt(_Statement):
+    """A call to `mg_<name>`, which sets the target or says that it failed. Only `ranges` makes these."""
+
+    target: Variable
+    name: str
+    arguments: tuple[Expression, ...]
+    otherwise: Raise | Jump
+
+
+Statement = Assign | Merge | If | Loop | Label | Jump | Return | Raise | Check | Attempt
 Block = list["Statement | Block"]  # a nested list is a place that lowering fills in later
+Operand = Variable | Constant
+
+OVERFLOW = Raise("OverflowError", "int does not fit in 32 bits")
+OUT_OF_RANGE = Raise("IndexError", "index out of range")
+ZERO_DIVISION = Raise("ZeroDivisionError", "division by zero")
 
 NOTHING = Constant(t.NONE)
 TRUE = Constant(t.BOOL, True)
@@ -254,6 +338,17 @@ def reached(function: Function) -> list[Function]:
     return found
 
 
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """For a pass over the program, which goes as deep as its calls and its branches do."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, 20_000))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def is_constant(expression: Expression) -> bool:
     if isinstance(expression, Make):
         return all(map(is_constant, expression.items))
@@ -266,13 +361,45 @@ def tag(union: Expression, member: t.Type) -> int:
     return t.members(union.type).index(member)
 
 
-def walk(root: "Block | Expression") -> Iterator[Statement | Expression]:
+def walk(root: "Block | Statement | Expression") -> Iterator[Statement | Expression]:
     """Every statement and expression under the root, in order, without entering called functions."""
     pending: list[object] = [root]
     while pending:
         node = pending.pop()
-        if isinstance(node, list | tuple):
+        if isinstance(node, _GROUPS):
             pending.extend(reversed(node))
-        elif isinstance(node, Statement | Expression):
-            yield node
-            pending.extend(reversed(vars(node).values()))
+        elif type(node) in _NODES:
+            yield node  # type: ignore[misc]
+            if not isinstance(node, ConstantTable):
+                pending.extend(reversed(vars(node).values()))
+
+
+def statements(block: Block) -> Iterator[Statement]:
+    """Each in the block, and in those under it, in order."""
+    for statement in flattened(block):
+        yield statement
+        for part in vars(statement).values() if not isinstance(statement, Merge) else ():
+            if isinstance(part, list):
+                yield from statements(part)
+
+
+def flattened(block: Block) -> list[Statement]:
+    return [one for item in block for one in (flattened(item) if isinstance(item, list) else [item])]
+
+
+def with_parts(node: "_Node", change: Callable[[Any], Any]) -> "_Node":
+    """A copy, in which `change` has been applied to each statement and expression directly under it."""
+
+    def changed(part: Any) -> Any:
+        if isinstance(part, _GROUPS):
+            return type(part)(map(changed, part))
+        return change(part) if type(part) in _NODES else part
+
+    if isinstance(node, Constant | ConstantTable | Variable):
+        return node
+    return replace(node, **{name: changed(part) for name, part in vars(node).items()})
+
+
+_Node = TypeVar("_Node", bound=Statement | Expression)
+_NODES = frozenset((Statement | Expression).__args__)
+_GROUPS = (list, tuple)

@@ -39,7 +39,7 @@ class Layout:
             return _struct([Shape(TAG_SIZE, TAG_SIZE), widest])
         if isinstance(type_, t.Buffer | t.Table | t.Instance | t.Foreign):
             return Shape(self.word_size, self.word_size)
-        sizes: dict[t.Type, int] = {t.INT: 4, t.U32: 4, t.WRAPPED: 4, t.LONG: 8, t.TICKS: 8, t.FLOAT: self.float_size}
+        sizes: dict[t.Type, int] = {t.INT: 4, t.U32: 4, t.LONG: 8, t.TICKS: 8, t.FLOAT: self.float_size}
         return Shape(size := sizes.get(type_, 1), size)
 
     def record(self, slots: Sequence[ir.Slot]) -> RecordShape:

@@ -19,18 +19,21 @@ NONE = Scalar("None")
 BOOL = Scalar("bool")
 INT = Scalar("int")
 U32 = Scalar("U32")
-LONG = Scalar("int or U32")  # held in 64 bits, but only inside a function; never in a field or a signature
-WRAPPED = Scalar("int under a mask")  # only its low 32 bits are right, and only a mask may consume it
+LONG = Scalar("int or U32")  # held in 64 bits
+WRAPPED = (Scalar("low 32 bits"), Scalar("low 64 bits"))  # unsigned. Only `ranges` gives these types, and the next
+ADDRESS = Scalar("address")
 TICKS = Scalar("64-bit int")  # an int that may hold a tick count, which has 62 bits on the Unix port
 FLOAT = Scalar("float")
 REFUSED = Scalar("refused")  # of a local whose assignment was refused
+
+MOST_ITEMS = 2**28 - 1  # of a buffer or a tuple, so that arithmetic on its indices seldom needs a check
 
 RANGES: dict["Type", tuple[int, int]] = {
     BOOL: (0, 1),
     INT: (-(2**31), 2**31 - 1),
     U32: (0, 2**32 - 1),
     TICKS: (-(2**62), 2**62 - 1),
-    LONG: (-(2**31), 2**32 - 1),  # of a variable; an intermediate result carries its own bounds
+    LONG: (-(2**31), 2**32 - 1),
 }
 
 

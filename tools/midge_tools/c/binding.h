@@ -21,8 +21,20 @@ void mg_chip_init(void);
 #include "binding_views.h"
 #include "binding_lists.h"
 
+// The message is the tick's own buffer, which the next error overwrites. So the exception gets a copy; or with the
+// heap locked, one that was set aside is raised, as MicroPython's own would be, but with its message.
 void mg_raise(const char *error) {
-    throw(Q_IndexError + error[0] - 'A', error + 1);
+    struct spare_exception *spare = &mg_roots->spare;
+    mp_obj cls = mp_load_attr(mg_roots->builtins, QSTR(Q_IndexError + *error++ - 'A'));
+    size_t length = 0;
+    while (error[length]) length++;
+    char *copy = mp_realloc(NULL, length + 1, true);
+    if (copy) mp_raise(cls, __builtin_memcpy(copy, error, length + 1));
+    *spare = (struct spare_exception){
+        {cls, .arguments = &spare->arguments}, {mg_roots->tuple_type, 1, &spare->text}, {mp_str_type, 0, length, (void *)error}
+    };
+    mp_raise_object(spare);
+    __builtin_unreachable();
 }
 
 static mp_obj call_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {

@@ -42,6 +42,12 @@ struct mp_map {
     struct mp_entry { mp_obj key, value; } *entries;
 };
 
+struct mp_exception {
+    const struct mp_type *type;
+    size_t traceback_sizes, *traceback;
+    void *arguments;  // a tuple
+};
+
 struct mp_module {
     const struct mp_type *type;
     struct mp_map *globals;
@@ -76,6 +82,7 @@ extern const uint16_t *mg_qstr_table;
 #define mp_new_tuple MP_SLOT(19, struct mp_tuple *, size_t, const mp_obj *)
 #define mp_new_list MP_SLOT(20, void *, size_t, const mp_obj *)
 #define mp_call MP_SLOT(27, mp_obj, mp_obj, size_t, const mp_obj *)
+#define mp_raise_object MP_SLOT(34, void, mp_obj)
 #define mp_import MP_SLOT(35, mp_obj, mp_qstr, mp_obj, mp_obj)
 #define mp_realloc MP_SLOT(52, void *, void *, size_t, bool)  // null when the heap is full or locked
 #define mp_printf MP_SLOT(53, int, const struct mp_print *, const char *, ...)
@@ -86,6 +93,7 @@ extern const uint16_t *mg_qstr_table;
 #define mp_load_element MP_SLOT(70, mp_obj, char, const void *, size_t)
 #define mp_store_element MP_SLOT(71, void, char, void *, size_t, mp_obj)
 #define mp_type_type ((const struct mp_type *)mg_fun_table[73])
+#define mp_str_type ((const struct mp_type *)mg_fun_table[74])
 #define mp_type_list ((const struct mp_type *)mg_fun_table[75])
 
 #define MP_IS_SMALL_INT(object) ((uintptr_t)(object) & 1)

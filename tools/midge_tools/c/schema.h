@@ -51,6 +51,12 @@ struct tick {
     bool keeps_tables;                              // or memoryviews, so they cannot be left on the stack
 };
 
+struct spare_exception {
+    struct mp_exception exception;
+    struct { const struct mp_type *type; size_t length; mp_obj item; } arguments;
+    mg_sequence text;  // a str has its layout
+};
+
 // All that the garbage collector must not free.
 struct roots {
     mp_obj builtins, new_object, set_attribute, find_function;
@@ -58,9 +64,10 @@ struct roots {
     mp_obj int_limits[2], u32_limits[2];
     mg_record *globals;
     struct watch *watches;
+    struct spare_exception spare;
     const struct mp_type *classes[];
 };
-_Static_assert(sizeof(struct roots) <= 16 * sizeof(void *), "the compiler reserves 16 words");
+_Static_assert(sizeof(struct roots) <= 27 * sizeof(void *), "the compiler reserves 27 words");
 
 static struct mp_type function_type, record_type;
 static mp_call_slot call_tick;

@@ -12,6 +12,12 @@
 #define MG_QUICK static
 #endif
 #define MG_UNLIKELY(test) __builtin_expect((test), 0)
+#define mg_unlikely MG_UNLIKELY
+#define mg_never() false
+#define MG_PRAGMA(text) _Pragma(#text)
+#define MG_UNROLL(turns) MG_PRAGMA(clang loop unroll_count(turns))
+#define MG_ALIASING(type) mg_aliasing_##type
+#define MG_MOST_ITEMS 0x0FFFFFFF  // of a sequence, as `types.MOST_ITEMS`; more than any board's memory holds
 
 typedef uint8_t mg_nothing;  // None, or anything else that has only one value
 
@@ -41,45 +47,49 @@ typedef struct {
 
 void *mg_globals;  // the record of module-level buffers and instances
 
-// Leaves the tick. The first letter names the exception, as `ir.EXCEPTIONS` orders them; the rest is its message.
+// Both leave the tick. The first letter names the exception, as `ir.EXCEPTIONS` orders them; the rest is its message.
+// `mg_raise_at` adds the line of that number in the program's table, and goes on to `mg_raise`.
+__attribute__((noreturn, noinline, cold)) void mg_raise_at(const char *error, uint32_t place);
 __attribute__((noreturn, noinline, cold)) void mg_raise(const char *error);
 
 #define MG_ERROR(name, text) \
-    static __attribute__((noreturn, noinline, cold, unused)) void name(void) { mg_raise(text); }
+    static __attribute__((noreturn, noinline, cold, unused)) void name(uint32_t place) { mg_raise_at(text, place); }
 
-MG_ERROR(mg_index_error, "A" "index out of range")
 MG_ERROR(mg_zero_division, "B" "division by zero")
 MG_ERROR(mg_domain_error, "C" "math domain error")
 MG_ERROR(mg_int_overflow, "D" "int does not fit in 32 bits")
 MG_ERROR(mg_float_overflow, "D" "math range error")
 static const char mg_inexact_text[] = "D" "a float would round this int; write float(x)";
-MG_ERROR(mg_inexact, mg_inexact_text)
 
 #include "tick_integers.h"
 #include "tick_reals.h"
 
+#define MG_DECLARE_ALIASING(type) typedef type __attribute__((may_alias)) MG_ALIASING(type);
+MG_DECLARE_ALIASING(int8_t) MG_DECLARE_ALIASING(int16_t) MG_DECLARE_ALIASING(int32_t) MG_DECLARE_ALIASING(intptr_t)
+MG_DECLARE_ALIASING(uint8_t) MG_DECLARE_ALIASING(uint16_t) MG_DECLARE_ALIASING(uint32_t) MG_DECLARE_ALIASING(uintptr_t)
+MG_DECLARE_ALIASING(mg_real)
+
+// The binding refuses a longer sequence. One that has grown since is still never read past its end.
 MG_INLINE int32_t mg_length(const mg_sequence *sequence) {
-    if (sizeof(size_t) == 4) __builtin_assume(sequence->length <= INT32_MAX);  // no board has that much memory
-    return sequence->length & INT32_MAX;
+    if (sizeof(size_t) == 4) __builtin_assume(sequence->length <= MG_MOST_ITEMS);
+    return sequence->length <= MG_MOST_ITEMS ? sequence->length : MG_MOST_ITEMS;
 }
 
-MG_INLINE int32_t mg_shorter(int32_t a, int32_t b) {
-    return a < b ? a : b;
+MG_INLINE void *mg_start(const mg_sequence *sequence) {
+    return sequence->items;
 }
 
-MG_INLINE int32_t mg_index(int32_t index, int32_t length) {
-    uint32_t position = index;
-    if (MG_UNLIKELY(position >= (uint32_t)length) && !__builtin_add_overflow(position, (uint32_t)length, &position)) {
-        mg_index_error();  // only a negative index that is in range carries
-    }
-    return position;
+// For a field that is read before it is known to be set.
+MG_INLINE const mg_sequence *mg_or_empty(const mg_sequence *sequence) {
+    static const mg_sequence empty;
+    return sequence ? sequence : &empty;
 }
 
-// Where `size` bytes start, for `struct`. A negative offset counts from the end.
-MG_INLINE int32_t mg_span(int32_t offset, int32_t size, int32_t length) {
-    int32_t start = offset < 0 ? offset + length : offset;
-    if (MG_UNLIKELY(start < 0 || start > length - size)) mg_raise("C" "buffer too small");
-    return start;
+MG_INLINE bool mg_index(int32_t index, int32_t length, void *out) {
+    uint32_t position = index;  // only a negative index that is in range carries
+    bool is_inside = !MG_UNLIKELY(position >= (uint32_t)length) || __builtin_add_overflow(position, (uint32_t)length, &position);
+    *(int32_t *)out = position;
+    return is_inside;
 }
 
 MG_INLINE uint32_t mg_load_bytes(const mg_sequence *buffer, int32_t start, int32_t size, bool is_big_endian) {

@@ -66,58 +66,58 @@ MG_INLINE mg_real mg_math_copysign(mg_real size, mg_real sign) {
 
 // Python's rule for a result that is not finite: NaN from numbers is a ValueError, and infinity from finite
 // numbers an OverflowError, or a ValueError at a pole.
-MG_SHARED mg_real mg_explain(mg_real result, mg_real x, mg_real y, bool is_pole) {
+MG_SHARED mg_real mg_explain(mg_real result, mg_real x, mg_real y, uint32_t place) {
     if (mg_math_isnan(result)) {
-        if (!mg_math_isnan(x) && !mg_math_isnan(y)) mg_domain_error();
+        if (!mg_math_isnan(x) && !mg_math_isnan(y)) mg_domain_error(place);
     } else if (mg_math_isfinite(x) && mg_math_isfinite(y)) {
-        is_pole ? mg_domain_error() : mg_float_overflow();
+        mg_is_zero(x) ? mg_domain_error(place) : mg_float_overflow(place);
     }
     return result;
 }
 
-MG_INLINE mg_real mg_checked(mg_real result, mg_real x, mg_real y, bool is_pole) {
-    return MG_UNLIKELY(!mg_math_isfinite(result)) ? mg_explain(result, x, y, is_pole) : result;
+MG_INLINE mg_real mg_checked(mg_real result, mg_real x, mg_real y, uint32_t place) {
+    return MG_UNLIKELY(!mg_math_isfinite(result)) ? mg_explain(result, x, y, place) : result;
 }
 
 #define MG_UNARY(name)                                                           \
-    MG_SHARED mg_real mg_math_##name(mg_real x) {                                \
-        return mg_checked(MG_FUNCTION(name)(x), x, x, mg_is_zero(x));            \
+    MG_SHARED mg_real mg_math_##name(mg_real x, uint32_t place) {                \
+        return mg_checked(MG_FUNCTION(name)(x), x, x, place);                    \
     }
 #define MG_BINARY(name)                                                          \
-    MG_SHARED mg_real mg_math_##name(mg_real x, mg_real y) {                     \
-        return mg_checked(MG_FUNCTION(name)(x, y), x, y, mg_is_zero(x));         \
+    MG_SHARED mg_real mg_math_##name(mg_real x, mg_real y, uint32_t place) {     \
+        return mg_checked(MG_FUNCTION(name)(x, y), x, y, place);                 \
     }
 
-MG_UNARY(sqrt) MG_UNARY(sin) MG_UNARY(cos) MG_UNARY(tan) MG_UNARY(asin) MG_UNARY(acos) MG_UNARY(atan)
+MG_UNARY(sqrt) MG_UNARY(sin) MG_UNARY(cos) MG_UNARY(tan) MG_UNARY(asin) MG_UNARY(acos)
 MG_UNARY(exp) MG_UNARY(expm1) MG_UNARY(log) MG_UNARY(log2) MG_UNARY(log10)
-MG_UNARY(sinh) MG_UNARY(cosh) MG_UNARY(tanh)
-MG_BINARY(atan2) MG_BINARY(pow) MG_BINARY(fmod)
+MG_UNARY(sinh) MG_UNARY(cosh)
+MG_BINARY(pow) MG_BINARY(fmod)
 
-MG_INLINE mg_real mg_divide(mg_real x, mg_real y) {
-    if (MG_UNLIKELY(mg_is_zero(y))) mg_zero_division();
-    return x / y;
-}
+// These have no argument that Python refuses.
+#define mg_math_atan MG_FUNCTION(atan)
+#define mg_math_atan2 MG_FUNCTION(atan2)
+#define mg_math_tanh MG_FUNCTION(tanh)
 
-MG_INLINE mg_real mg_square(mg_real x) { return mg_checked(x * x, x, x, false); }
-MG_INLINE mg_real mg_cube(mg_real x) { return mg_checked(x * x * x, x, x, false); }
+MG_INLINE mg_real mg_square(mg_real x, uint32_t place) { return mg_checked(x * x, x, x, place); }
+MG_INLINE mg_real mg_cube(mg_real x, uint32_t place) { return mg_checked(x * x * x, x, x, place); }
 
 // Where Python would give a complex number, this raises ValueError.
-MG_SHARED mg_real mg_power(mg_real x, mg_real y) {
-    if (mg_is_zero(x) && y < 0 && mg_math_isfinite(y)) mg_zero_division();
-    return mg_math_pow(x, y);
+MG_SHARED mg_real mg_power(mg_real x, mg_real y, uint32_t place) {
+    if (mg_is_zero(x) && y < 0 && mg_math_isfinite(y)) mg_zero_division(place);
+    return mg_math_pow(x, y, place);
 }
 
 // The remainder takes the divisor's sign.
-MG_SHARED mg_real mg_modulo_real(mg_real x, mg_real y) {
-    if (mg_is_zero(y)) mg_zero_division();
+MG_SHARED mg_real mg_modulo_real(mg_real x, mg_real y, uint32_t place) {
+    if (mg_is_zero(y)) mg_zero_division(place);
     mg_real remainder = MG_FUNCTION(fmod)(x, y);
     if (mg_is_zero(remainder)) return mg_math_copysign(0, y);
     return mg_has_sign(remainder) != mg_has_sign(y) ? remainder + y : remainder;
 }
 
 // Agrees with the remainder, which floor(x / y) would not: 1.0 // 0.1 is 9.0.
-MG_SHARED mg_real mg_floor_divide_real(mg_real x, mg_real y) {
-    if (mg_is_zero(y)) mg_zero_division();
+MG_SHARED mg_real mg_floor_divide_real(mg_real x, mg_real y, uint32_t place) {
+    if (mg_is_zero(y)) mg_zero_division(place);
     mg_real remainder = MG_FUNCTION(fmod)(x, y);
     mg_real nearly_whole = (x - remainder) / y;
     if (!mg_is_zero(remainder) && mg_has_sign(remainder) != mg_has_sign(y)) nearly_whole -= 1;
@@ -126,53 +126,58 @@ MG_SHARED mg_real mg_floor_divide_real(mg_real x, mg_real y) {
     return nearly_whole - whole > (mg_real)0.5 ? whole + 1 : whole;
 }
 
-// `float_floor` is the greatest int up to n that a float holds exactly. `exact` raises unless that is n itself.
+// `float_floor` is the greatest int up to n that a float holds exactly. `require_exact` raises unless that is n itself.
 #define MG_EXACT(suffix, type, unsigned_type)                                                  \
     MG_SHARED type mg_float_floor_##suffix(type n) {                                           \
         unsigned_type lost = 0, size = n < 0 ? ~n : n;                                         \
         for (size = (uint64_t)size >> MG_DIGITS; size; size >>= 1) lost = lost << 1 | 1;       \
         return n & ~lost;                                                                      \
     }                                                                                          \
-    MG_INLINE type mg_exact_##suffix(type n) {                                                 \
+    MG_SHARED mg_nothing mg_require_exact_##suffix(type n, uint32_t place) {                   \
         bool is_small = ((uint64_t)n + (1 << 24)) >> 25 == 0;                                  \
-        if (MG_UNLIKELY(!is_small) && mg_float_floor_##suffix(n) != n) mg_inexact();           \
-        return n;                                                                              \
+        if (!is_small && mg_float_floor_##suffix(n) != n) mg_raise_at(mg_inexact_text, place);    \
+        return 0;                                                                              \
     }
 
 MG_EXACT(int, int32_t, uint32_t)
 MG_EXACT(u32, uint32_t, uint32_t)
 MG_EXACT(long, int64_t, uint64_t)
 
-MG_SHARED int32_t mg_trunc_to_int(mg_real x) {
+MG_SHARED int32_t mg_trunc_to_int(mg_real x, uint32_t place) {
     const mg_real limit = 2147483648.0;
     if (MG_UNLIKELY(mg_bits(x) << 1 >= mg_bits(limit) << 1)) {
-        if (mg_math_isnan(x)) mg_raise("C" "cannot convert float NaN to integer");
-        if (!mg_has_sign(x) || x + limit <= -1) mg_int_overflow();
+        if (mg_math_isnan(x)) mg_raise_at("C" "cannot convert float NaN to integer", place);
+        if (!mg_has_sign(x) || x + limit <= -1) mg_int_overflow(place);
     }
     return (int32_t)x;
 }
 
-MG_SHARED int32_t mg_floor_to_int(mg_real x) {
-    int32_t whole = mg_trunc_to_int(x);
-    return mg_subtract_int(whole, mg_has_sign(x) && x < (mg_real)whole);
+MG_INLINE int32_t mg_step(int32_t whole, int32_t step, uint32_t place) {
+    if (!mg_add_int(whole, step, &whole)) mg_int_overflow(place);
+    return whole;
 }
 
-MG_SHARED int32_t mg_ceil_to_int(mg_real x) {
-    int32_t whole = mg_trunc_to_int(x);
-    return mg_add_int(whole, x > (mg_real)whole);
+MG_SHARED int32_t mg_floor_to_int(mg_real x, uint32_t place) {
+    int32_t whole = mg_trunc_to_int(x, place);
+    return mg_step(whole, -(mg_has_sign(x) && x < (mg_real)whole), place);
+}
+
+MG_SHARED int32_t mg_ceil_to_int(mg_real x, uint32_t place) {
+    int32_t whole = mg_trunc_to_int(x, place);
+    return mg_step(whole, x > (mg_real)whole, place);
 }
 
 // A half goes to the even neighbour.
-MG_SHARED int32_t mg_round_to_int(mg_real x) {
-    int32_t whole = mg_trunc_to_int(x);
+MG_SHARED int32_t mg_round_to_int(mg_real x, uint32_t place) {
+    int32_t whole = mg_trunc_to_int(x, place);
     mg_real_bits rest = mg_bits(mg_math_fabs(x - (mg_real)whole)), half = mg_bits(0.5);
     bool is_away = rest > half || (rest == half && (whole & 1));
-    return is_away ? mg_add_int(whole, mg_has_sign(x) ? -1 : 1) : whole;
+    return is_away ? mg_step(whole, mg_has_sign(x) ? -1 : 1, place) : whole;
 }
 
-MG_INLINE uint32_t mg_pack_real(mg_real x) {
+MG_INLINE uint32_t mg_pack_real(mg_real x, uint32_t place) {
     union { float single; uint32_t word; } packed = {.single = x};
-    if (mg_math_isfinite(x) && !mg_math_isfinite(packed.single)) mg_float_overflow();
+    if (mg_math_isfinite(x) && !mg_math_isfinite(packed.single)) mg_float_overflow(place);
     return mg_math_isnan(x) ? 0x7FC00000 : packed.word;
 }
 

@@ -3,19 +3,17 @@
 import ast
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
-from midge_tools._compiler import constants, ir
+from midge_tools._compiler import constants, intervals, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal
 from midge_tools._compiler.lower.flow import Flow, Path, join_flows
 from midge_tools._compiler.lower.scope import Scope
 from midge_tools._compiler.names import bound_names
 
-OVERFLOW = ir.Raise("OverflowError", "int does not fit in 32 bits")
 EXACT_IN_FLOAT = 2**24  # a 32-bit float holds every int up to this size
-SUFFIXES: dict[t.Type, str] = {t.INT: "int", t.U32: "u32", t.LONG: "long"}  # of the primitives for each
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,7 @@ class Builder:
         self.constructing: t.Value | None = None  # in a @value class's __init__, whose fields are locals
         self.diagnostics: list[Diagnostic] = []
         self.is_refused = False
+        self.line = function.source.node.lineno
         self._numbers = count(1)
 
     @property
@@ -70,18 +69,22 @@ class Builder:
 
     @contextmanager
     def at(self, node: ast.AST) -> Iterator[None]:
-        """Refusals from inside point at the node, unless they know better."""
+        """Statements and refusals from inside point at the node, unless they know better."""
+        outer, self.line = self.line, _line_of(node) or self.line
         try:
             yield
         except Refusal as refusal:
             refusal.place = refusal.place or self.module.place(node)
             raise
+        finally:
+            self.line = outer
 
     def attempt(self, node: ast.AST, action: Callable[[], object]) -> bool:
         """Run the action, noting a refusal instead of raising it, so that one run reports every fault."""
         block, flow = self.block, self.reachable
         try:
-            action()
+            with self.at(node):
+                action()
             return True
         except Refusal as refusal:
             self.diagnostics.append(refusal.diagnostic(self.module.place(node)))
@@ -102,6 +105,8 @@ class Builder:
             self.block, self.reachable = outer
 
     def emit(self, statement: ir.Statement | ir.Block) -> None:
+        if not isinstance(statement, list) and not statement.line:
+            statement = replace(statement, line=ir.Line(self.function.source, self.line))
         self.block.append(statement)
 
     def unique(self, stem: str) -> str:
@@ -109,18 +114,19 @@ class Builder:
 
     def temporary(self, value: ir.Expression, bounds: tuple[int, int] | None = None) -> ir.Variable:
         """Evaluate now."""
-        variable = ir.Variable(value.type, self.unique("t"), bounds)
+        variable = ir.Variable(value.type, self.unique("t"), bounds or _bounds_of(value))
         self.emit(ir.Assign(variable, value))
         return variable
 
     def snapshot(self, value: ir.Expression) -> ir.Expression:
         """The value as it is now, whatever is later assigned to the locals in it."""
-        return value if ir.is_constant(value) else self.temporary(value, getattr(value, "bounds", None))
+        return value if ir.is_constant(value) else self.temporary(value)
 
     def primitive(
-        self, type_: t.Type, name: str, *arguments: ir.Expression, bounds: tuple[int, int] | None = None
+        self, type_: t.Type, name: str, *arguments: ir.Expression, bounds: tuple[int, int] | None = None, **flags: bool
     ) -> ir.Variable:
-        return self.temporary(ir.Primitive(type_, name, arguments), bounds)
+        """The flags are those of `ir.Primitive`."""
+        return self.temporary(ir.Primitive(type_, name, arguments, **flags), bounds)
 
     def raise_if(self, test: ir.Expression, error: ir.Raise) -> None:
         self.emit(ir.If(test, [error], []))
@@ -136,7 +142,6 @@ class Builder:
         if declared := self.declared.get(name):
             converted = self.coerce(value, declared, f"'{name}'")
             value = self.narrow(converted, t.image_of(value.type, declared))
-        value = self.storable(value)
         self.emit(ir.Assign(ir.Variable(value.type, name), value))
         self.reachable = self.flow.assign(name, value.type)
 
@@ -179,7 +184,7 @@ class Builder:
             with self.inside(block, flow):
                 value = lower()
                 if self.reachable:
-                    arms.append((self.storable(value), self.exit()))
+                    arms.append((value, self.exit()))
         result: ir.Expression = ir.NOTHING
         if any(value != ir.NOTHING for value, _ in arms):
             result = ir.Variable(t.join(value.type for value, _ in arms), self.unique("t"))
@@ -213,14 +218,8 @@ class Builder:
             return value
         return self.dispatch(value, lambda member: member, t.members(known))
 
-    def storable(self, value: ir.Expression) -> ir.Expression:
-        """An intermediate integer may be wider than 32 bits; one that is kept may not."""
-        if value.type != t.LONG:
-            return value
-        return self.coerce(value, t.U32 if bounds(value)[0] >= 0 else t.LONG)
-
     def coerce(self, value: ir.Expression, target: t.Type, what: str = "this") -> ir.Expression:
-        if value.type == target != t.LONG:
+        if value.type == target:
             return value
         if ir.is_constant(value) and (converted := constants.convert(value, target)):
             return converted
@@ -233,16 +232,18 @@ class Builder:
         if isinstance(target, t.Tuple):
             return ir.Make(target, tuple(map(self.coerce, items(value), target.items)))
         if t.is_integer(target):
+            if target == t.LONG or value.type == t.BOOL:
+                return ir.As(target, value)
             if isinstance(value, ir.Constant):
                 advice = "; annotate it U32" if value.type == t.U32 else ""
                 raise Refusal(f"{what} must be {target}, which cannot hold {value.value}{advice}")
-            return self.within(value, t.RANGES[target], OVERFLOW, target)
+            return self.within(value, t.RANGES[target], ir.OVERFLOW, target)
         if target == t.FLOAT and not is_exact_in_float(value):
             if isinstance(value, ir.Constant):
                 raise Refusal(
                     f"{what} is a float, which would round {value.value}; write {value.value}.0, or use an int"
                 )
-            value = self.primitive(value.type, f"exact_{SUFFIXES[value.type]}", value)
+            self.primitive(t.NONE, "require_exact", value, may_raise=True, is_pure=True)
         return ir.Operator(target, "", (value,))
 
     def rounded(self, value: ir.Expression, what: str = "this") -> ir.Expression:
@@ -257,21 +258,21 @@ class Builder:
 
     def within(self, value: ir.Expression, limits: tuple[int, int], error: ir.Raise, type_: t.Type) -> ir.Expression:
         """The integer as that type, after raising the error if it lies outside the limits."""
-        (low, high), (least, most) = bounds(value), limits
-        if low < least:
-            self.raise_if(_compare(value, "<", least), error)
-        if high > most:
-            self.raise_if(_compare(value, ">", most), error)
-        return self.temporary(
-            ir.Operator(type_, "", (value,)), (min(max(low, least), most), max(min(high, most), least))
-        )
+        if not intervals.fits(bounds(value), limits):
+            self.emit(ir.Check(value, limits, error))
+        return self.temporary(ir.As(type_, value), intervals.clipped(bounds(value), limits))
 
 
 def bounds(value: ir.Expression) -> tuple[int, int]:
-    """The least and the greatest value that an integer can have."""
-    if isinstance(value, ir.Constant):
-        return (number := int(value.value or 0)), number
-    return getattr(value, "bounds", None) or t.RANGES[value.type]
+    """The least and the greatest value that an integer can have, as far as its own expression tells."""
+    match value:
+        case ir.Constant():
+            return (number := int(value.value or 0)), number
+        case ir.As(_, inner):
+            return bounds(inner)
+        case ir.Variable(type_, _, known) if type_ != t.BOOL:
+            return known or (0 if type_ == t.U32 else -intervals.ENDLESS, intervals.ENDLESS)
+    return t.RANGES[value.type]
 
 
 def is_exact_in_float(integer: ir.Expression) -> bool:
@@ -288,8 +289,14 @@ def items(struct: ir.Expression) -> tuple[ir.Expression, ...]:
     return tuple(ir.Item(type_, struct, constants.integer(index)) for index, type_ in enumerate(struct.type.items))
 
 
-def _compare(value: ir.Expression, symbol: str, limit: int) -> ir.Expression:
-    return ir.Operator(t.BOOL, symbol, (ir.Operator(t.LONG, "", (value,)), ir.Constant(t.LONG, limit)))
+def _bounds_of(value: ir.Expression) -> tuple[int, int] | None:
+    return bounds(value) if t.is_integer(value.type) else None
+
+
+def _line_of(node: ast.AST) -> int:
+    """As in CPython's tracebacks, a method call that takes several lines is on that of the method's name."""
+    named = node.func if isinstance(node, ast.Call) else node
+    return getattr(named, "end_lineno" if isinstance(named, ast.Attribute) else "lineno", 0) or 0
 
 
 def _advice(found: t.Type, wanted: t.Type) -> str:

@@ -145,7 +145,7 @@ def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.
             if isinstance(member, t.Value | t.Instance) and (missing := missing_members(member.cls, declared.protocol)):
                 raise Refusal(f"{what} must be a {declared}, but {member} has no '{missing[0]}'")
     if t.is_open(declared) or _is_relative(value.type, declared) or _stands_in(value.type, declared):
-        return b.storable(value)
+        return value
     if declared == t.FLOAT != value.type and mixed.may_round(b.scope.names, function, parameter.arg):
         return b.rounded(value, what)
     if isinstance(value.type, t.Tuple) and not ir.is_constant(value):

@@ -178,7 +178,11 @@ def _chain(b: Builder, node: ast.Compare) -> Condition:
             condition = b.condition(b.dispatch(left, lambda x: b.dispatch(right, lambda y: _is(b, x, y))))
         return condition.negated() if isinstance(operator, ast.NotIn | ast.IsNot) else condition
 
-    return _all(b, [_deferred(link, index) for index in range(len(node.ops))])
+    def links(first: int) -> Condition:
+        """Each inside the last, which has evaluated its left operand."""
+        return _all(b, [_deferred(link, first), *[_deferred(links, first + 1)] * (first + 1 < len(node.ops))])
+
+    return links(0)
 
 
 def _narrowing(b: Builder, value: ir.Expression, node: ast.expr, passes: Callable[[t.Type], bool]) -> Condition:

@@ -29,6 +29,7 @@ def guard(b: Builder) -> None:
         liveness.before(body, frozenset())
     for block, statement, live in liveness.across.values():
         checks: ir.Block = []
+        b.line = statement.line.number if statement.line else b.line
         with b.inside(checks, Flow()):
             for variable in sorted(live, key=lambda one: one.name):
                 _check(b, statement, variable)
@@ -57,6 +58,8 @@ class _Liveness:
                     live = self.before(statement, live)
                 case ir.If(condition, then, otherwise):
                     live = self.before(then, live) | self.before(otherwise, live) | _read(condition)
+                case ir.Loop(label, body):
+                    self._note(label, live := self.before(body, frozenset()))
                 case ir.Label(name):
                     self._note(name, live)
                 case ir.Jump(label):
@@ -77,7 +80,7 @@ class _Liveness:
 
 
 def _read(root: ir.Statement | ir.Expression) -> _Live:
-    return frozenset(node for node in ir.walk([root]) if isinstance(node, ir.Variable) and _is_copy(node.type))  # type: ignore[list-item]
+    return frozenset(node for node in ir.walk(root) if isinstance(node, ir.Variable) and _is_copy(node.type))
 
 
 def _check(b: Builder, statement: ir.Assign, copy: ir.Variable) -> None:

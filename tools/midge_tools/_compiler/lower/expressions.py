@@ -12,14 +12,12 @@ from midge_tools._compiler.lower import (
     calls,
     conditions,
     generators,
-    integers,
     operators,
     packing,
     sequences,
     slices,
 )
 from midge_tools._compiler.lower.builder import Builder, items
-from midge_tools._compiler.lower.integers import Width
 
 _COMPREHENSION = "a set or a dict allocates; write a for loop over a buffer made in __init__"
 _GENERATOR = "a generator that is kept allocates; give it straight to for, sum, min, max, any, all or tuple"
@@ -41,7 +39,7 @@ _REFUSED: dict[type[ast.expr], str] = {
 _MATH_CONSTANTS = {f"math.{name}": getattr(math, name) for name in ("pi", "e", "tau", "inf", "nan")}
 
 
-def lower(b: Builder, node: ast.expr, width: Width = Width.EXACT) -> ir.Expression:
+def lower(b: Builder, node: ast.expr) -> ir.Expression:
     with b.at(node):
         match node:
             case ast.Constant(value):
@@ -60,24 +58,19 @@ def lower(b: Builder, node: ast.expr, width: Width = Width.EXACT) -> ir.Expressi
                 return make_tuple(b, lower_all(b, elements), is_list=True)
             case ast.ListComp():
                 return make_tuple(b, generators.fixed(b, node), is_list=True)
-            case ast.BinOp():
-                return operators.binary_node(b, node, width)
+            case ast.BinOp(left, symbol, right):
+                return operators.binary(b, symbol, lower(b, left), lower(b, right))
             case _ if conditions.is_test(b, node):
                 return conditions.as_bool(b, conditions.lower(b, node))
             case ast.UnaryOp():
-                return operators.unary_node(b, node, width)
+                return operators.unary_node(b, node)
             case ast.BoolOp(operator, values):
                 return conditions.short_circuit(b, operator, values)
             case ast.IfExp(test, then, otherwise):
-                return _conditional(b, test, then, otherwise, width)
+                return b.branch(conditions.lower(b, test), lambda: lower(b, then), lambda: lower(b, otherwise))
             case ast.Call():
                 return generators.consume(b, node) or packing.from_bytes(b, node) or calls.lower(b, node)
         raise Refusal(_REFUSED.get(type(node), "this expression is outside the subset"))
-
-
-def lower_for(b: Builder, node: ast.expr, destination: t.Type | None) -> ir.Expression:
-    """Lower a value that is bound for a known type: arithmetic for a U32 may pass the limit of an int."""
-    return lower(b, node, Width.WIDE if destination == t.U32 else Width.EXACT)
 
 
 def lower_all(b: Builder, nodes: list[ast.expr]) -> list[ir.Expression]:
@@ -96,7 +89,7 @@ def lower_all(b: Builder, nodes: list[ast.expr]) -> list[ir.Expression]:
 
 
 def make_tuple(b: Builder, values: list[ir.Expression], is_list: bool = False) -> ir.Expression:
-    return constants.as_tuple(tuple(map(b.storable, values)), is_list)
+    return constants.as_tuple(tuple(values), is_list)
 
 
 def meaning(b: Builder, node: ast.expr) -> Definition | None:
@@ -141,11 +134,3 @@ def _name(b: Builder, node: ast.Name) -> ir.Expression:
         definition = b.scope.names.lookup(b.module, node.id)
     value = of_definition(b, definition)
     return b.narrow(value, b.flow.narrowed.get((node.id,), value.type))
-
-
-def _conditional(b: Builder, test: ast.expr, then: ast.expr, otherwise: ast.expr, width: Width) -> ir.Expression:
-    def side(node: ast.expr) -> ir.Expression:
-        value = lower(b, node, width)
-        return integers.wrapped(value) if width is Width.LOW_BITS else value
-
-    return b.branch(conditions.lower(b, test), lambda: side(then), lambda: side(otherwise))

@@ -29,6 +29,7 @@ _UNARY_MATH = (
     "exp", "expm1", "log2", "log10", "sinh", "cosh", "tanh",
 )  # fmt: skip
 _BINARY_MATH = ("atan2", "pow", "fmod", "copysign")
+_NEVER_RAISE = ("fabs", "atan", "atan2", "tanh", "copysign", "isfinite", "isinf", "isnan")
 _MANY = 255
 _MAKERS = ("floats", "ints", "shorts", "bytearray", "bytes", "array", "list", "dict", "set", "tuple")
 
@@ -104,7 +105,8 @@ def _real(b: Builder, value: ir.Expression) -> ir.Expression:
 
 
 def _math(result: t.Type, name: str, b: Builder, *arguments: ir.Expression) -> ir.Expression:
-    return b.primitive(result, f"math_{name}", *(_real(b, argument) for argument in arguments))
+    reals = (_real(b, argument) for argument in arguments)
+    return b.primitive(result, f"math_{name}", *reals, may_raise=name not in _NEVER_RAISE, is_pure=True)
 
 
 def _log(b: Builder, *arguments: ir.Expression) -> ir.Expression:
@@ -136,7 +138,7 @@ def _to_int(rounding: str, b: Builder, value: ir.Expression) -> ir.Expression:
         return b.dispatch(value, partial(_to_int, rounding, b))
     if t.is_integer(value.type):
         return b.coerce(value, t.INT) if value.type == t.BOOL else value
-    return b.primitive(t.INT, f"{rounding}_to_int", _real(b, value))
+    return b.primitive(t.INT, f"{rounding}_to_int", _real(b, value), may_raise=True, is_pure=True)
 
 
 def _abs(b: Builder, value: ir.Expression) -> ir.Expression:
@@ -165,6 +167,8 @@ def _extreme(beats: ast.cmpop, b: Builder, *arguments: ir.Expression) -> ir.Expr
     """`min` or `max`. As in Python the earlier item wins a tie, or a comparison with NaN."""
 
     def better(best: ir.Expression, other: ir.Expression) -> ir.Expression:
+        if t.is_integer(best.type) and t.is_integer(other.type) and t.BOOL not in (best.type, other.type):
+            return integers.binary(b, "min" if isinstance(beats, ast.Lt) else "max", best, other)
         return b.branch(b.condition(conditions.compare(b, beats, other, best)), lambda: other, lambda: best)
 
     if len(arguments) > 1:

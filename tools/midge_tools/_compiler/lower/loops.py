@@ -18,7 +18,7 @@ _ZERO, _ONE = constants.integer(0), constants.integer(1)
 
 @dataclass(frozen=True)
 class Iteration:
-    """What a for loop runs over. Its length is known at the start, since tick code cannot resize anything."""
+    """What a for loop runs over. Its length is known at the start."""
 
     length: ir.Expression  # zero or less: no turns
     item: Callable[[ir.Expression], ir.Expression]  # from a position inside the length
@@ -31,14 +31,14 @@ def lower_while(b: Builder, node: ast.While) -> None:
 
 def lower_for(b: Builder, node: ast.For) -> None:
     found: list[Iteration] = []
-    b.attempt(node.iter, lambda: found.append(_iteration(b, node.iter)))
+    b.attempt(node.iter, lambda: found.append(iteration(b, node.iter)))
 
     def body(position: ir.Expression) -> None:
         if not (found and b.attempt(node.target, lambda: statements.assign(b, node.target, found[0].item(position)))):
             statements.mark_refused(b, node.target)
         statements.lower_block(b, node.body)
 
-    _counted(b, found[0].length if found else _ONE, body, node.orelse)
+    counted(b, found[0].length if found else _ONE, body, node.orelse)
 
 
 def over(b: Builder, sequence: ir.Expression) -> Iteration:
@@ -52,14 +52,14 @@ def over(b: Builder, sequence: ir.Expression) -> Iteration:
 
 def reduce(
     b: Builder,
-    iteration: Iteration,
+    items: Iteration,
     start: ir.Expression,
     step: Callable[[ir.Expression, ir.Expression], ir.Expression],
 ) -> ir.Expression:
     """Fold the items into one value, as `sum` does."""
     total = b.unique("total")
     b.store(total, start)
-    _counted(b, iteration.length, lambda position: b.store(total, step(b.load(total), iteration.item(position))), [])
+    counted(b, items.length, lambda position: b.store(total, step(b.load(total), items.item(position))), [])
     return b.snapshot(b.load(total))
 
 
@@ -70,12 +70,14 @@ def leave(b: Builder, exits: list[Exit], label: str) -> ir.Expression:
     return ir.NOTHING
 
 
-def _counted(b: Builder, length: ir.Expression, body: Callable[[ir.Expression], None], orelse: list[ast.stmt]) -> None:
-    counter = b.temporary(_ZERO)
+def counted(b: Builder, length: ir.Expression, body: Callable[[ir.Expression], None], orelse: list[ast.stmt]) -> None:
+    """Lower the body for each position below the length."""
+    counter = ir.Variable(t.INT, b.unique("turn"))
+    b.emit(ir.Assign(counter, _ZERO))
 
     def turn() -> None:
         position = b.temporary(counter, (0, t.RANGES[t.INT][1] - 1))
-        b.emit(ir.Assign(counter, ir.Operator(t.INT, "+", (counter, _ONE))))
+        b.emit(ir.Assign(counter, integers.binary(b, "+", position, _ONE)))
         body(position)
 
     _loop(b, lambda: b.condition(ir.Operator(t.BOOL, "<", (counter, length))), turn, orelse)
@@ -92,7 +94,7 @@ def _loop(b: Builder, test: Callable[[], Condition], body: Callable[[], object],
             del b.diagnostics[reported:]
             b.is_refused = was_refused
         loop = Loop(b.unique("loop"))
-        block: ir.Block = [ir.Label(loop.label)]
+        block: ir.Block = []
         with b.inside(block, top):
             finished = _one_pass(b, loop, test, body)
         widened = join_flows(top, *(end.flow for end in loop.continues))
@@ -103,7 +105,7 @@ def _loop(b: Builder, test: Callable[[], Condition], body: Callable[[], object],
     else:
         raise Refusal("a variable's type grows on every turn of this loop; give it one type")
     b.settle([entry, *loop.continues], top)
-    b.emit(block)
+    b.emit(ir.Loop(loop.label, block))
     b.emit(ir.Label(f"{loop.label} else"))
     b.reachable = finished[0].flow if finished else None
     statements.lower_block(b, orelse)
@@ -126,7 +128,7 @@ def _one_pass(b: Builder, loop: Loop, test: Callable[[], Condition], body: Calla
     return finished
 
 
-def _iteration(b: Builder, node: ast.expr) -> Iteration:
+def iteration(b: Builder, node: ast.expr) -> Iteration:
     if isinstance(node, ast.Call) and isinstance(meaning := expressions.meaning(b, node.func), External):
         keywords = {keyword.arg: keyword.value for keyword in node.keywords}
         with b.at(node):
@@ -134,42 +136,47 @@ def _iteration(b: Builder, node: ast.expr) -> Iteration:
                 case "range", [_] | [_, _] | [_, _, _], []:
                     return _range(b, [_integer(b, argument) for argument in node.args])
                 case "reversed", [inner], []:
-                    return _reversed(_iteration(b, inner))
+                    return _reversed(b, iteration(b, inner))
                 case ("enumerate", [inner], [] | ["start"]) | ("enumerate", [inner, _], []):
-                    iteration, starts = _iteration(b, inner), [*node.args[1:], *keywords.values()]
-                    return _enumerate(b, iteration, _integer(b, starts[0]) if starts else _ZERO)
+                    items, starts = iteration(b, inner), [*node.args[1:], *keywords.values()]
+                    return _enumerate(b, items, _integer(b, starts[0]) if starts else _ZERO)
                 case "zip", [_, *_], []:
-                    return _zip(b, [_iteration(b, inner) for inner in node.args])
+                    return _zip(b, [iteration(b, inner) for inner in node.args])
     return over(b, expressions.lower(b, node))
 
 
 def _integer(b: Builder, node: ast.expr) -> ir.Expression:
     with b.at(node):
-        return b.snapshot(b.coerce(expressions.lower(b, node), t.INT, "this argument"))
+        number = b.coerce(expressions.lower(b, node), t.INT, "this argument")
+        return number if isinstance(number, ir.Constant) else b.within(number, t.RANGES[t.INT], ir.OVERFLOW, t.INT)
 
 
 def _range(b: Builder, arguments: list[ir.Expression]) -> Iteration:
     if len(arguments) == 1:
         return Iteration(arguments[0], lambda position: position)
     start, stop, step = [*arguments, _ONE][:3]
+    if not (isinstance(step, ir.Constant) and step.value):
+        b.raise_if(integers.compare("==", step, _ZERO), ir.Raise("ValueError", "range() arg 3 must not be zero"))
+    length = b.primitive(t.U32, "range_length", start, stop, step, is_pure=True)
     return Iteration(
-        b.primitive(t.INT, "range_length", start, stop, step),
-        lambda position: b.primitive(t.INT, "range_item", start, step, position),
+        b.within(length, t.RANGES[t.INT], ir.OVERFLOW, t.INT),
+        lambda position: b.primitive(t.INT, "range_item", start, stop, step, position, is_pure=True),
     )
 
 
-def _reversed(inner: Iteration) -> Iteration:
+def _reversed(b: Builder, inner: Iteration) -> Iteration:
     if not inner.is_reversible:
         raise Refusal("Python cannot reverse enumerate, zip or reversed; reverse each range, buffer or tuple inside it")
-    last = ir.Operator(t.INT, "-", (inner.length, _ONE))
-    return Iteration(
-        inner.length, lambda position: inner.item(ir.Operator(t.INT, "-", (last, position))), is_reversible=False
-    )
+
+    def item(position: ir.Expression) -> ir.Expression:
+        return inner.item(integers.binary(b, "-", integers.binary(b, "-", inner.length, _ONE), position))
+
+    return Iteration(inner.length, item, is_reversible=False)
 
 
 def _enumerate(b: Builder, inner: Iteration, start: ir.Expression) -> Iteration:
     def item(position: ir.Expression) -> ir.Expression:
-        number = integers.binary(b, "+", start, position, integers.Width.EXACT)
+        number = integers.binary(b, "+", start, position)
         return expressions.make_tuple(b, [number, inner.item(position)])
 
     return Iteration(inner.length, item, is_reversible=False)
@@ -178,7 +185,7 @@ def _enumerate(b: Builder, inner: Iteration, start: ir.Expression) -> Iteration:
 def _zip(b: Builder, inners: list[Iteration]) -> Iteration:
     length = inners[0].length
     for inner in inners[1:]:
-        length = b.primitive(t.INT, "shorter", length, inner.length)
+        length = integers.binary(b, "min", length, inner.length)
 
     def item(position: ir.Expression) -> ir.Expression:
         return expressions.make_tuple(b, [inner.item(position) for inner in inners])

@@ -8,7 +8,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, External, Function
 from midge_tools._compiler.lower import integers
-from midge_tools._compiler.lower.builder import EXACT_IN_FLOAT, SUFFIXES, Builder, bounds, is_exact_in_float
+from midge_tools._compiler.lower.builder import EXACT_IN_FLOAT, Builder, bounds, is_exact_in_float
 from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
 
@@ -32,7 +32,7 @@ def compare(b: Builder, symbol: str, left: ir.Expression, right: ir.Expression) 
     if isinstance(left, ir.Constant) and abs(number := bounds(left)[0]) >= 2**63:
         excess = number.bit_length() - (EXACT_IN_FLOAT - 1).bit_length()
         return _from_just_above(symbol, constants.real(number >> excess << excess), right)
-    floor = b.primitive(left.type, f"float_floor_{SUFFIXES[left.type]}", left)
+    floor = b.primitive(t.LONG, "float_floor", left, is_pure=True)
     below = b.temporary(b.rounded(floor))
     return b.branch(
         b.condition(ir.Operator(t.BOOL, "==", (floor, left))),

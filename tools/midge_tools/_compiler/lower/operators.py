@@ -7,7 +7,6 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.lower import calls, expressions, integers
 from midge_tools._compiler.lower.builder import Builder, bounds, items
-from midge_tools._compiler.lower.integers import Width
 
 # The symbol, and the stem of the special method.
 _BINARY: dict[type[ast.operator], tuple[str, str]] = {
@@ -21,56 +20,19 @@ _UNARY: dict[type[ast.unaryop], tuple[str, str]] = {
     ast.UAdd: ("+", "__pos__"),
     ast.Invert: ("~", "__invert__"),
 }
-_FLOAT_PRIMITIVES = {"/": "divide", "//": "floor_divide_real", "%": "modulo_real", "**": "power"}
-_SIMPLE = (ast.Constant, ast.Name, ast.Attribute, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Load)
-
-
-def binary_node(b: Builder, node: ast.BinOp, width: Width) -> ir.Expression:
-    block, written, flow = b.block, len(b.block), b.flow
-    try:
-        left = expressions.lower(b, node.left, _left_width(b, node, width))
-    except integers.NotAllIntegers:
-        if not isinstance(node.op, ast.Mod):
-            raise
-        del block[written:]  # `% 8` looked like a mask, but `(2 * i + x) % 8` is arithmetic on floats
-        b.block, b.reachable = block, flow
-        left = expressions.lower(b, node.left)
-    return with_right(b, node.op, left, node.right, width)
-
-
-def with_right(
-    b: Builder, operator: ast.operator, left: ir.Expression, right: ast.expr, width: Width, in_place: bool = False
-) -> ir.Expression:
-    """Evaluate the right operand, as far as the left one needs it, and apply the operator."""
-    symbol = _BINARY[type(operator)][0]
-    if not integers.is_operand(left) or symbol in ("<<", ">>", "/", "**"):
-        needed = Width.EXACT
-    elif symbol == "&":
-        needed = Width.LOW_BITS if integers.is_mask(left) or width is Width.LOW_BITS else Width.WIDE
-    elif width is Width.EXACT:
-        needed = Width.WIDE if left.type in (t.U32, t.LONG) else Width.EXACT
-    else:
-        needed = width if symbol in integers.WRAPPING else Width.WIDE
-    return binary(b, operator, left, expressions.lower(b, right, needed), width, in_place)
+_FLOAT_PRIMITIVES = {"//": "floor_divide_real", "%": "modulo_real", "**": "power"}
 
 
 def binary(
-    b: Builder,
-    operator: ast.operator,
-    left: ir.Expression,
-    right: ir.Expression,
-    width: Width = Width.EXACT,
-    in_place: bool = False,
+    b: Builder, operator: ast.operator, left: ir.Expression, right: ir.Expression, in_place: bool = False
 ) -> ir.Expression:
     symbol, stem = _BINARY[type(operator)]
-    if integers.is_operand(left) and integers.is_operand(right) and symbol not in ("/", "@"):
+    if t.is_integer(left.type) and t.is_integer(right.type) and symbol not in ("/", "@"):
         if symbol != "**":
-            return integers.binary(b, symbol, left, right, width)
+            return integers.binary(b, symbol, left, right)
         if bounds(right)[1] >= 0:
-            return integers.power(b, left, right, width)
-    if t.WRAPPED in (left.type, right.type):
-        raise integers.NotAllIntegers
-    if (symbol in "+-*" or symbol in _FLOAT_PRIMITIVES) and _gives_float(symbol, left, right):
+            return integers.power(b, left, right)
+    if (symbol in "+-*/" or symbol in _FLOAT_PRIMITIVES) and _gives_float(symbol, left, right):
         return _float_binary(b, symbol, b.rounded(left), b.rounded(right))
     if isinstance(left.type, t.Union):
         return b.dispatch(require_present(left), lambda one: binary(b, operator, one, right, in_place=in_place))
@@ -89,19 +51,19 @@ def binary(
     raise Refusal(f"tick code has no {symbol} between {left.type} and {right.type}{_advice(left, right, stem)}")
 
 
-def unary_node(b: Builder, node: ast.UnaryOp, width: Width) -> ir.Expression:
+def unary_node(b: Builder, node: ast.UnaryOp) -> ir.Expression:
     symbol, method = _UNARY[type(node.op)]
 
     def apply(operand: ir.Expression) -> ir.Expression:
-        if integers.is_operand(operand):
-            return integers.unary(b, symbol, operand, width)
+        if t.is_integer(operand.type):
+            return integers.unary(b, symbol, operand)
         if operand.type != t.FLOAT or symbol == "~":
             return calls.special(b, operand, method)
         if isinstance(operand, ir.Constant) and operand.value is not None:
             return constants.real(-operand.value if symbol == "-" else operand.value)
         return ir.Operator(t.FLOAT, symbol, (operand,))
 
-    return b.dispatch(require_present(expressions.lower(b, node.operand, width)), apply)
+    return b.dispatch(require_present(expressions.lower(b, node.operand)), apply)
 
 
 def require_present(value: ir.Expression) -> ir.Expression:
@@ -123,33 +85,13 @@ def _gives_float(symbol: str, left: ir.Expression, right: ir.Expression) -> bool
 
 def _float_binary(b: Builder, symbol: str, left: ir.Expression, right: ir.Expression) -> ir.Expression:
     constant = right.value if isinstance(right, ir.Constant) else None
-    if symbol in "+-*" or (symbol == "/" and constant):
+    if symbol == "/" and not constant:
+        b.raise_if(b.primitive(t.BOOL, "is_zero", right, is_pure=True), ir.ZERO_DIVISION)
+    if symbol in "+-*/":
         return b.temporary(ir.Operator(t.FLOAT, symbol, (left, right)))
     if symbol == "**" and constant in (2, 3):
-        return b.primitive(t.FLOAT, "square" if constant == 2 else "cube", left)
-    return b.primitive(t.FLOAT, _FLOAT_PRIMITIVES[symbol], left, right)
-
-
-def _left_width(b: Builder, node: ast.BinOp, width: Width) -> Width:
-    symbol = _BINARY[type(node.op)][0]
-    if symbol in ("&", "%"):
-        right = _peek(b, node.right)
-        if right and (integers.is_mask(right) if symbol == "&" else integers.is_modulus(right)):
-            return Width.LOW_BITS
-    if symbol in ("/", "**"):
-        return width if (symbol, width) == ("**", Width.LOW_BITS) else Width.EXACT
-    if width is Width.EXACT:
-        return Width.WIDE if symbol == "&" else width
-    return width if symbol in integers.WRAPPING else Width.WIDE
-
-
-def _peek(b: Builder, node: ast.expr) -> ir.Expression | None:
-    """Lower a small operand out of turn and throw its code away, to learn whether it is a constant."""
-    parts = list(ast.walk(node))
-    if not all(isinstance(part, _SIMPLE) and not isinstance(part, ast.BitAnd | ast.Mod) for part in parts):
-        return None
-    with b.inside([], b.flow):
-        return expressions.lower(b, node)
+        return b.primitive(t.FLOAT, "square" if constant == 2 else "cube", left, may_raise=True, is_pure=True)
+    return b.primitive(t.FLOAT, _FLOAT_PRIMITIVES[symbol], left, right, may_raise=True, is_pure=True)
 
 
 def _advice(left: ir.Expression, right: ir.Expression, stem: str) -> str:

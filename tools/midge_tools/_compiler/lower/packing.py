@@ -13,6 +13,7 @@ from midge_tools._compiler.lower import expressions, integers, sequences, slices
 from midge_tools._compiler.lower.builder import Builder
 
 _MOST_ITEMS = 255
+_TOO_SMALL = ir.Raise("ValueError", "buffer too small")
 _PLAIN = (ast.Name, ast.Constant, ast.BinOp, ast.operator, ast.Load)  # which give the same value twice
 
 
@@ -29,7 +30,7 @@ class _Item:
         return (-span // 2, span // 2 - 1) if self.code.islower() else (0, span - 1)
 
     def position(self, start: ir.Expression) -> tuple[ir.Expression, ...]:
-        offset = ir.Operator(t.INT, "+", (start, constants.integer(self.offset)))
+        offset = ir.Arithmetic(t.INT, "+", start, constants.integer(self.offset))
         return offset, constants.integer(self.size), ir.Constant(t.BOOL, self.is_big_endian)
 
 
@@ -59,7 +60,7 @@ def unpack_from(
 ) -> ir.Expression:
     items, size = _parse(format_)
     buffer, start = _span(b, _as_bytes(b, buffer, t.BYTES), offset or constants.integer(0), size)
-    words = [b.primitive(t.U32, "load_bytes", buffer, *item.position(start)) for item in items]
+    words = [b.primitive(t.U32, "load_bytes", buffer, *item.position(start), is_pure=True) for item in items]
     return expressions.make_tuple(b, [_from_word(b, item, word) for item, word in zip(items, words, strict=True)])
 
 
@@ -141,25 +142,35 @@ def _span(b: Builder, buffer: ir.Expression, offset: ir.Expression, size: int) -
     """The whole buffer, and where so many bytes start in it."""
     if not t.is_integer(offset.type):
         offset = b.coerce(offset, t.INT, "the offset")
-    offset = b.within(offset, t.RANGES[t.INT], ir.Raise("ValueError", "buffer too small"), t.INT)
+    offset = b.within(offset, t.RANGES[t.INT], _TOO_SMALL, t.INT)
     whole, first, length = slices.parts(b, buffer)
-    return whole, slices.offset(b, first, b.primitive(t.INT, "span", offset, constants.integer(size), length))
+    return whole, slices.offset(b, first, _start(b, offset, size, length))
+
+
+def _start(b: Builder, offset: ir.Expression, size: int, length: ir.Expression) -> ir.Expression:
+    """A negative offset counts from the end."""
+    is_negative = b.condition(integers.compare("<", offset, constants.integer(0)))
+    start = b.branch(is_negative, lambda: integers.binary(b, "+", offset, length), lambda: offset)
+    start = b.within(start, (0, t.RANGES[t.INT][1]), _TOO_SMALL, t.INT)
+    b.raise_if(integers.compare(">", start, integers.binary(b, "-", length, constants.integer(size))), _TOO_SMALL)
+    return start
 
 
 def _to_word(b: Builder, item: _Item, value: ir.Expression) -> ir.Expression:
     if item.code == "f":
-        return b.primitive(t.U32, "pack_real", b.rounded(value, "a value for 'f'"))
+        return b.primitive(t.U32, "pack_real", b.rounded(value, "a value for 'f'"), may_raise=True, is_pure=True)
     if not t.is_integer(value.type):
         value = b.coerce(value, t.INT, f"a value for '{item.code}'")
     error = ir.Raise("ValueError", f"number out of range for '{item.code}'")
-    return ir.Operator(t.U32, "", (b.within(value, item.bounds, error, t.LONG),))
+    word = integers.binary(b, "&", b.within(value, item.bounds, error, t.LONG), constants.integer(2**32 - 1))
+    return ir.As(t.U32, word)
 
 
 def _from_word(b: Builder, item: _Item, word: ir.Expression) -> ir.Expression:
     if item.code == "f":
-        return b.primitive(t.FLOAT, "unpack_real", word)
+        return b.primitive(t.FLOAT, "unpack_real", word, is_pure=True)
     if item.code.islower():
-        return b.primitive(t.INT, "extend_sign", word, constants.integer(item.size), bounds=item.bounds)
+        return b.primitive(t.INT, "extend_sign", word, constants.integer(item.size), bounds=item.bounds, is_pure=True)
     return b.temporary(ir.Operator(t.U32 if item.size == 4 else t.INT, "", (word,)), item.bounds)
 
 

@@ -1,9 +1,8 @@
 """Lowers every tick of a program, and gathers the functions, fields and classes that they reach."""
 
 import ast
-import sys
 from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
@@ -14,7 +13,6 @@ from midge_tools._compiler.lower import functions, mixed
 from midge_tools._compiler.lower.scope import Scope
 from midge_tools._compiler.names import TICK, Names
 
-_RECURSION_LIMIT = 20_000  # lowering a call lowers its callee, so its depth is that of the program's calls
 _MOST_TRIALS = 24  # each lowers the whole program
 
 _Lowered = tuple[Scope, list[ir.Entry]]
@@ -24,7 +22,7 @@ def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
     """Raises SubsetError with all that is outside the subset."""
     ticks = [function for function in _all_functions(names) if function.is_tick]
     field_types = FieldTypes(names)
-    with _deep_recursion():
+    with ir.deep_recursion():
         scope, entries = _with_fewest_faults(lambda: _lower_ticks(names, prebuilt, ticks, field_types), field_types)
     if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
         raise SubsetError(faults)
@@ -203,13 +201,3 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
         overridable = set() if program.is_prebuilt else cls.reached | cls.lacked  # by a subclass outside the program
         program.sealed[cls] = sorted(scope.sealed[cls] | overridable)
     return program
-
-
-@contextmanager
-def _deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)

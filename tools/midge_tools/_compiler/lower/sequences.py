@@ -9,7 +9,7 @@ from midge_tools._compiler.lower import calls, slices
 from midge_tools._compiler.lower.builder import Builder, bounds, items
 from midge_tools._compiler.lower.operators import require_present
 
-_SIZES = (0, t.RANGES[t.INT][1])
+_SIZES = (0, t.MOST_ITEMS)
 
 
 def length(b: Builder, sequence: ir.Expression) -> ir.Expression:
@@ -22,9 +22,9 @@ def length(b: Builder, sequence: ir.Expression) -> ir.Expression:
     if isinstance(sequence.type, t.Slice):
         return b.temporary(items(sequence)[2], _SIZES)
     if isinstance(sequence.type, t.Buffer | t.Table):
-        return b.primitive(t.INT, "length", sequence, bounds=_SIZES)
+        return b.primitive(t.INT, "length", sequence, bounds=_SIZES, is_pure=True)
     size = b.coerce(calls.special(b, sequence, "__len__"), t.INT, "the result of __len__")
-    return b.within(size, _SIZES, ir.Raise("ValueError", "__len__() should return >= 0"), t.INT)
+    return b.within(size, (0, t.RANGES[t.INT][1]), ir.Raise("ValueError", "__len__() should return >= 0"), t.INT)
 
 
 def get(b: Builder, sequence: ir.Expression, index: ir.Expression) -> ir.Expression:
@@ -111,7 +111,7 @@ def element(b: Builder, sequence: ir.Expression, position: ir.Expression) -> ir.
 def _located(b: Builder, sequence: ir.Expression, position: ir.Expression) -> tuple[ir.Expression, ir.Expression]:
     if not isinstance(sequence.type, t.Slice):
         return sequence, position
-    whole, start, _ = items(sequence)
+    whole, start, _ = slices.parts(b, sequence)
     return whole, slices.offset(b, start, position)
 
 
@@ -123,5 +123,5 @@ def require_integer(index: ir.Expression) -> None:
 def _checked(b: Builder, sequence: ir.Expression, index: ir.Expression) -> ir.Expression:
     if isinstance(index, ir.Constant) and index.type == t.LONG:
         index = constants.integer(t.RANGES[t.INT][1])
-    index = b.within(index, t.RANGES[t.INT], ir.Raise("IndexError", "index out of range"), t.INT)
-    return b.primitive(t.INT, "index", index, length(b, sequence))
+    index = b.within(index, t.RANGES[t.INT], ir.OUT_OF_RANGE, t.INT)
+    return b.primitive(t.INT, "index", index, length(b, sequence), is_pure=True)

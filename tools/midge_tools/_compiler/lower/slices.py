@@ -2,18 +2,17 @@
 
 import ast
 import struct
-from collections.abc import Callable
 from dataclasses import replace
 
 from midge_tools._compiler import constants, containers, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import conditions, expressions, loops, operators, sequences
+from midge_tools._compiler.lower import conditions, expressions, integers, loops, operators, sequences
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.lower.operators import require_present
 
 _ZERO = constants.integer(0)
-_LENGTHS = (0, t.RANGES[t.INT][1])
+_LENGTHS = (0, t.MOST_ITEMS)
 _LIST_CODES: dict[t.Type, str] = {t.BOOL: "B", t.INT: "i", t.U32: "I", t.FLOAT: "f"}
 
 Bound = ir.Expression | None
@@ -27,7 +26,10 @@ def lower(b: Builder, sequence: ast.expr, index: ast.Slice) -> ir.Expression:
 
 def parts(b: Builder, value: ir.Expression) -> tuple[ir.Expression, ...]:
     """The buffer or table under a sequence, where the sequence starts in it, and its length."""
-    return items(value) if isinstance(value.type, t.Slice) else (value, _ZERO, sequences.length(b, value))
+    if not isinstance(value.type, t.Slice):
+        return value, _ZERO, sequences.length(b, value)
+    whole, start, length = items(value)
+    return whole, b.temporary(start, _LENGTHS), b.temporary(length, _LENGTHS)
 
 
 def offset(b: Builder, start: ir.Expression, position: ir.Expression) -> ir.Expression:
@@ -132,26 +134,22 @@ def _cut(b: Builder, value: ir.Expression, start: Bound, stop: Bound, step: Boun
     low = _clamped(b, given[0], length) if given[0] else _ZERO
     high = _clamped(b, given[1], length) if given[1] else length
     is_view = not value.type.is_copy if isinstance(value.type, t.Slice) else getattr(value.type, "is_view", False)
-    count = b.primitive(t.INT, "slice_length", low, high, bounds=_LENGTHS)
+    count = b.primitive(t.INT, "slice_length", low, high, bounds=_LENGTHS, is_pure=True)
     return _make(b, whole, offset(b, first, low), count, is_copy=not is_view)
 
 
 def _clamped(b: Builder, bound: ir.Expression, length: ir.Expression) -> ir.Expression:
     if bound == _ZERO:
         return bound
-    return b.primitive(t.INT, "slice_bound", _saturated(b, bound), length, bounds=_LENGTHS)
+    return b.primitive(t.INT, "slice_bound", _saturated(b, bound), length, bounds=_LENGTHS, is_pure=True)
 
 
 def _saturated(b: Builder, number: ir.Expression) -> ir.Expression:
     """A bound past 32 bits is clamped like any other."""
-    if number.type in (t.INT, t.BOOL):
-        return b.coerce(number, t.INT)
     least, most = map(constants.integer, t.RANGES[t.INT])
-
-    def unless(operator: ast.cmpop, limit: ir.Expression, otherwise: Callable[[], ir.Expression]) -> ir.Expression:
-        return b.branch(b.condition(conditions.compare(b, operator, number, limit)), lambda: limit, otherwise)
-
-    return b.coerce(unless(ast.Lt(), least, lambda: unless(ast.Gt(), most, lambda: b.coerce(number, t.INT))), t.INT)
+    if number.type not in (t.INT, t.BOOL):
+        number = integers.binary(b, "max", least, integers.binary(b, "min", number, most))
+    return b.coerce(number, t.INT)
 
 
 def _make(

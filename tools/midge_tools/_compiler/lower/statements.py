@@ -9,7 +9,6 @@ from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.lower import attributes, conditions, expressions, integers, loops, operators, sequences
 from midge_tools._compiler.lower.builder import Builder, Condition, items
-from midge_tools._compiler.lower.integers import Width
 from midge_tools._compiler.names import bound_names
 
 _NESTED = "a nested definition allocates; move it to the top of the module"
@@ -53,12 +52,12 @@ def test(b: Builder, node: ast.expr) -> Condition:
 
 
 def lower_return(b: Builder, node: ast.expr | None) -> None:
-    value = expressions.lower_for(b, node, b.result) if node else ir.NOTHING
+    value = expressions.lower(b, node) if node else ir.NOTHING
     if b.constructing:
         b.coerce(value, t.NONE, "the result of __init__")
         value = expressions.constructed(b)
-    if value.type != t.NOT_IMPLEMENTED:
-        value = b.coerce(value, b.result, "the result") if b.result else b.storable(value)
+    if b.result and value.type != t.NOT_IMPLEMENTED:
+        value = b.coerce(value, b.result, "the result")
     b.returns.append((b.exit(), value))
     b.reachable = None
 
@@ -122,12 +121,12 @@ def _annotated(b: Builder, statement: ast.AnnAssign) -> None:
     if isinstance(statement.target, ast.Name) and not t.is_open(declared):
         b.declared[statement.target.id] = declared
     if statement.value:
-        assign(b, statement.target, expressions.lower_for(b, statement.value, declared))
+        assign(b, statement.target, expressions.lower(b, statement.value))
 
 
 def _augmented(b: Builder, statement: ast.AugAssign) -> None:
     def updated(current: ir.Expression) -> ir.Expression:
-        return operators.with_right(b, statement.op, current, statement.value, Width.EXACT, in_place=True)
+        return operators.binary(b, statement.op, current, expressions.lower(b, statement.value), in_place=True)
 
     match statement.target:
         case ast.Subscript(value=sequence_node, slice=index_node):

@@ -1,0 +1,52 @@
+"""Chooses each integer's width, drops the checks that cannot fail, and hoists others out of loops.
+
+ir.Function --inlining--> --ssa--> --demand--> --analysis--> --guards--> --speculation--> --narrowing--> C's operations
+
+The library is compiled for size, since the flight stack is most of a Pico's heap: it skips the passes that copy code.
+No pass looks at the target, so every target gives the same results and raises at the same places.
+"""
+
+from dataclasses import replace
+
+from midge_tools._compiler import ir
+from midge_tools._compiler.ranges.analysis import Ranges
+from midge_tools._compiler.ranges.demand import with_widths
+from midge_tools._compiler.ranges.effects import Effects, loops
+from midge_tools._compiler.ranges.guards import with_guards
+from midge_tools._compiler.ranges.inlining import inlined
+from midge_tools._compiler.ranges.narrowing import narrowed
+from midge_tools._compiler.ranges.speculation import with_speculation
+from midge_tools._compiler.ranges.ssa import single_assignment
+
+
+def is_for_speed(function: ir.Function) -> bool:
+    return not function.source.module.is_firmware
+
+
+class Refiner:
+    """For the functions of one program."""
+
+    def __init__(self) -> None:
+        self._effects = Effects()
+        self._inlined: dict[ir.Function, ir.Block] = {}
+
+    def refined(self, function: ir.Function) -> ir.Function:
+        """A copy, whose calls are still to the originals."""
+        is_quick = is_for_speed(function)
+        body = self._with_calls_inlined(function) if is_quick else function.body
+        parameters, body = single_assignment(function.parameters, body, self._effects, is_quick)
+        body = with_widths(body)
+        ranges = Ranges(parameters, body)
+        if is_quick and loops(body):
+            parameters, body = single_assignment(
+                parameters, with_guards(parameters, body, ranges), self._effects, False
+            )
+            ranges = Ranges(parameters, body)
+            parameters, body = single_assignment(parameters, with_speculation(body, ranges), self._effects, False)
+            ranges = Ranges(parameters, body)
+        return replace(function, parameters=parameters, body=narrowed(parameters, body, ranges))
+
+    def _with_calls_inlined(self, function: ir.Function) -> ir.Block:
+        if function not in self._inlined:
+            self._inlined[function] = inlined(function.body, self._with_calls_inlined)
+        return self._inlined[function]
