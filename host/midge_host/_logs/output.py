@@ -25,6 +25,8 @@ def reporting_failure_to_write(path: Path) -> Iterator[None]:
 def whole_file(path: Path) -> Iterator[Callable[[str], None]]:
     """Gives a function that appends text. A name ending in .gz is gzipped."""
     with reporting_failure_to_write(path):
+        if path.is_dir():  # which Windows would call a lack of permission
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         if path.exists() and not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         # A device or a pipe, such as /dev/null, is written to and never replaced.
