@@ -54,6 +54,7 @@ endif
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(RUN) -m pip install --quiet --prefer-binary --editable ".[dev]"
+	$(RUN) -m compileall -q firmware tools host
 	echo ready > "$@"
 
 # Types for MicroPython's own modules. The rest of the package would hide CPython's from mypy.

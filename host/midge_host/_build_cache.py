@@ -6,11 +6,11 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 
 import midge
 import midge_tools
-from midge_tools._back_ends import BACK_ENDS
 from midge_tools._boards import Board
 from midge_tools._cache import cache_entry, cached_file, package_digest
 from midge_tools._errors import MidgeError
@@ -33,13 +33,17 @@ class BuildCache:
 
     def __init__(self, board: Board, files: Sequence[Path], *flags: bool) -> None:
         packages = (Path(file).parent for file in (midge.__file__, midge_tools.__file__, __file__))
-        self._inputs: list[str | bytes] = [*map(package_digest, packages), sys.version, mpy_cross_digest(), repr(flags)]
+        self._inputs: list[str | bytes] = [*map(package_digest, packages), sys.version, repr(flags)]
+        self._inputs += [mpy_cross_digest(), version("ziglang")]
         self._inputs += [board.chip.name, repr(vars(board) | {"chip": None}), str(Path.cwd())]
         # What is missing here has another key, and the build will say so if it needs it.
         with suppress(OSError, RuntimeError):
             self._inputs += [repr((file, file.parent.resolve(), file.resolve())) for file in files]
-        with suppress(MidgeError):
-            self._inputs.append(BACK_ENDS[board.chip.back_end].version())
+        if board.chip.back_end == "xtensa":
+            from midge_tools._back_ends import xtensa  # slow to import
+
+            with suppress(MidgeError):
+                self._inputs.append(xtensa.version())
         if board.parts:
             from midge_host._simulator.vehicle_file import find_vehicle  # which needs NumPy
 

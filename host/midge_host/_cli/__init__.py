@@ -47,6 +47,7 @@ class _Commands(click.Group):
         listing.format_commands(context, formatter)
 
     def invoke(self, context: click.Context) -> Any:
+        gc.set_threshold(50_000)  # at Python's 700, a third of a build is spent searching syntax trees for garbage
         try:
             return super().invoke(context)
         except MidgeError as error:
@@ -69,4 +70,3 @@ def _docstring(command: str) -> str | None:
 @click.version_option(package_name="midge", prog_name="midge")
 def main() -> None:
     """Drone flight code in plain Python, at the speed of C on a stock MicroPython board."""
-    gc.set_threshold(50_000)  # at Python's 700, a third of a build is spent searching syntax trees for garbage

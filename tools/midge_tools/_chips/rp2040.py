@@ -1,7 +1,5 @@
 """The RP2040: a Cortex-M0+ with no floating-point unit, and float routines in its boot ROM."""
 
-from elftools.elf.enums import ENUM_RELOC_TYPE_ARM
-
 from midge_tools._chips._chip import Chip, Firmware, Limits, Pins
 
 
@@ -34,9 +32,7 @@ RP2040 = Chip(
         "long_integers.c",
         "memory.c",
     ),
-    call_relocations=frozenset(
-        ENUM_RELOC_TYPE_ARM[name] for name in ("R_ARM_THM_CALL", "R_ARM_THM_JUMP11", "R_ARM_THM_JUMP8")
-    ),
+    call_relocations=frozenset({10, 102, 103}),  # R_ARM_THM_CALL, R_ARM_THM_JUMP11, R_ARM_THM_JUMP8
     call_stack_bytes=0,
     stack_allowance=64,  # an assembly routine and the ROM routine under it; interrupts come on top
     limits=Limits(heap_bytes=230_000, stack_bytes=6_000),  # of about 240 kB and 8 kB

@@ -1,7 +1,5 @@
 """The RP2350, running its Arm cores: Cortex-M33s with a single-precision floating-point unit."""
 
-from elftools.elf.enums import ENUM_RELOC_TYPE_ARM
-
 from midge_tools._chips._chip import Chip, Firmware, Limits
 from midge_tools._chips.rp2040 import RP2_PINS
 
@@ -17,9 +15,7 @@ RP2350 = Chip(
         "-mno-movt",  # the loader patches whole words, and movw and movt each hold half of an address
     ),
     support_sources=("hardware_float.c", "arm_division.S", "long_integers.c", "memory.c"),
-    call_relocations=frozenset(
-        ENUM_RELOC_TYPE_ARM[name] for name in ("R_ARM_THM_CALL", "R_ARM_THM_JUMP24", "R_ARM_THM_JUMP19")
-    ),
+    call_relocations=frozenset({10, 30, 51}),  # R_ARM_THM_CALL, R_ARM_THM_JUMP24, R_ARM_THM_JUMP19
     call_stack_bytes=0,
     stack_allowance=24,  # the assembly around a 64-bit division
     limits=Limits(heap_bytes=460_000, stack_bytes=6_000),  # of 520 kB of RAM, and at least 8 kB

@@ -1,7 +1,5 @@
 """x86-64 with the System V calling convention, as MicroPython's Unix port runs it."""
 
-from elftools.elf.enums import ENUM_RELOC_TYPE_x64
-
 from midge_tools._chips._chip import Chip
 
 X64 = Chip(
@@ -11,7 +9,7 @@ X64 = Chip(
     # The loader patches whole words only, so instructions must address relative to themselves.
     flags=("--target=x86_64-unknown-none-elf", "-march=x86-64", "-fPIE", "-fcf-protection=none"),
     support_sources=("hardware_float.c", "memory.c"),
-    call_relocations=frozenset({ENUM_RELOC_TYPE_x64["R_X86_64_PLT32"]}),
+    call_relocations=frozenset({4}),  # R_X86_64_PLT32
     call_stack_bytes=8,  # the return address
     stack_allowance=128,  # the red zone
 )

@@ -46,7 +46,11 @@ _ADVICE = {
 
 
 def portability_faults(names: Names) -> list[Diagnostic]:
-    return [fault for module in names.sources.modules.values() for fault in _faults(names, module)]
+    """The library has tests of its own, so it is searched only if one of its files is given."""
+    sources = names.sources
+    with_library = any(module.is_firmware for module in sources.given)
+    modules = (module for module in sources.modules.values() if with_library or not module.is_firmware)
+    return [fault for module in modules for fault in _faults(names, module)]
 
 
 def import_warnings(names: Names) -> list[str]:

@@ -4,8 +4,8 @@ import ast
 import keyword
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field
+from functools import lru_cache
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -26,10 +26,7 @@ class Module:
     file: Path  # resolved
     text: str
     tree: ast.Module
-
-    @cached_property
-    def nodes(self) -> list[ast.AST]:
-        return list(ast.walk(self.tree))
+    nodes: list[ast.AST] = field(default_factory=list, repr=False)  # all of the tree's, level by level
 
     @property
     def is_package(self) -> bool:
@@ -158,14 +155,16 @@ def read_module(name: str, file: Path, shown_as: Path | None = None) -> Module:
 
 @lru_cache(512)
 def _parsed(name: str, path: Path, file: Path, text: str) -> Module:
-    """Every build reads the whole library. Programs can share its modules, since no pass changes a tree."""
+    """Programs can share the library's modules, since no pass changes a tree."""
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(text, str(path))
         compile(text, str(path), "exec", dont_inherit=True)  # finds what parsing does not, such as a stray `break`
     level: list[ast.AST] = [tree]
-    for _ in range(_DEEPEST_TREE):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
     module = Module(name, path, file, text, tree)
+    for _ in range(_DEEPEST_TREE):
+        module.nodes += level
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    module.nodes += level
     if too_deep := next((node for node in level if hasattr(node, "lineno")), None):
         reason = f"nested more than {_DEEPEST_TREE} deep, counting each elif and operator; split it up"
         raise SubsetError([Diagnostic(module.place(too_deep), reason)])
