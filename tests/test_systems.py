@@ -14,8 +14,10 @@ import pytest
 from availability import needs_posix
 from command_line import midge
 from compiled import needs_chip_tools
+from midge_host._runtimes import machines
 from midge_tools import _host_system, _unix_port
 from midge_tools._back_ends.llvm import find_llvm
+from midge_tools._compiler.emit import entry_symbol
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.sources import Sources
 from midge_tools._errors import UnavailableError
@@ -101,6 +103,12 @@ def test_a_runtime_that_was_asked_for_is_not_replaced_offline(offline):
     assert "no route" in result.stderr
 
 
+def test_a_cross_check_says_that_it_leaves_micropython_out(offline):
+    result = midge("crosscheck", TESTS.parent / "examples" / "complementary.py")
+    assert result.exit_code == 0
+    assert re.match(r"Leaving out micropython: .*no route", result.stderr)
+
+
 @pytest.mark.long
 def test_every_test_is_collected_on_windows():
     collected = python("-m", "as_windows", "pytest", "--collect-only", "-q", "-p", "no:cacheprovider")
@@ -178,11 +186,12 @@ def llvm(tool, *arguments):
         ("win32", "AMD64", "COFF-x86-64"),
     ],
 )
-def test_the_host_library_has_the_same_exports_on_each_system_and_needs_only_the_systems_own(
+def test_the_host_library_exports_what_is_called_and_needs_only_the_systems_own_libraries(
     pretend, system, machine, kind
 ):
     program = check(Sources([TOUR]))
-    expected = set(re.findall(r"\bmg_\w+", llvm("llvm-nm", "--dynamic", "--defined-only", program.library(Layout(8)))))
+    loader = Path(machines.__file__).read_text("utf-8")
+    expected = {*re.findall(r"_library\.(mg_\w+)", loader), *map(entry_symbol, range(len(program.code.entries)))}
     pretend(system, machine)
     library = program.library(Layout(8))
     headers = llvm("llvm-readobj", "--file-headers", "--needed-libs", library)
@@ -195,7 +204,7 @@ def test_the_host_library_has_the_same_exports_on_each_system_and_needs_only_the
         exported = set(re.findall(r" _(\w+)", llvm("llvm-objdump", "--macho", "--exports-trie", library)))
         assert {name for name in needed if "library" not in name} == {"/usr/lib/libSystem.B.dylib"}
         assert "dynamically looked up" not in llvm("llvm-nm", "-m", "--undefined-only", library)
-    assert len(expected) > len(program.code.entries)
+    assert "mg_call" in expected
     assert expected <= exported
     if machine == "arm64":  # Apple silicon loads no unsigned code, and a fused operation would change the bits
         assert "LC_CODE_SIGNATURE" in llvm("llvm-objdump", "--macho", "--private-headers", library)

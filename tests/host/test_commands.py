@@ -55,7 +55,7 @@ def test_every_command_has_help(command):
 def test_check_passes_the_examples_and_reports_a_fault_by_place(tmp_path):
     for_boards = [path for path in EXAMPLES.glob("*.py") if path.stem != "mujoco_flight"]
     assert midge("check", *for_boards).stdout == "In the subset: 3 ticks.\n"
-    result = midge("check", user_filter(tmp_path, "x = [1]").partition(":")[0])
+    result = midge("check", user_filter(tmp_path, "x = [1]").rpartition(":")[0])
     assert result.exit_code == 1
     assert result.stderr.startswith(f"{tmp_path}/mine.py:15:13: a list allocates")
 
@@ -78,7 +78,7 @@ def test_build_makes_an_import_root_and_says_what_is_native(tmp_path):
 
 
 def test_a_refused_build_writes_nothing(tmp_path):
-    file = user_filter(tmp_path, "print(1)").partition(":")[0]
+    file = user_filter(tmp_path, "print(1)").rpartition(":")[0]
     assert midge("build", file, "--board", "pico", "--out", tmp_path / "out").exit_code == 1
     assert not (tmp_path / "out").exists()
 

@@ -108,7 +108,11 @@ def test_one_wrong_bit_in_a_constant_is_traced_to_its_tick_and_field(lamp, const
     ("right", "wrong", "words"),
     [
         ("level > 0.0", "level <= 0.0", "remember: its result is (True|False) on the board"),
-        ("ValueError", "KeyError", "refuse: it raised KeyError: never .lamp.py, line .* on the board, but raised ValueError: never"),
+        (
+            "ValueError",
+            "KeyError",
+            "refuse: it raised KeyError: never .lamp.py, line .* on the board, but raised ValueError: never",
+        ),
     ],
 )
 def test_an_image_with_another_instruction_fails(lamp, tmp_path, right, wrong, words):

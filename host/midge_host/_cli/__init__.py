@@ -2,6 +2,8 @@
 
 import ast
 import gc
+import io
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -70,3 +72,6 @@ def _docstring(command: str) -> str | None:
 @click.version_option(package_name="midge", prog_name="midge")
 def main() -> None:
     """Drone flight code in plain Python, at the speed of C on a stock MicroPython board."""
+    # On Windows, redirected output is in a code page, which lacks most letters that a file's name may have.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")

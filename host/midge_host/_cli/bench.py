@@ -30,15 +30,16 @@ from midge_tools._errors import MidgeError
 from midge_tools._fit import check_fit
 from midge_tools._image import Image
 from midge_tools._program import CheckedProgram, check
+from midge_tools._unix_port import loads_native_code
 
 _PROGRESS = (0.0, 0.7, 0.8, 1.0)  # of the time that measuring takes, between one program and the next
 _TIMES = ["mean µs", "worst µs", "with call", "bytecode µs", "speed-up", "allocated"]
 _OWN_RUNTIMES = {PICO.name: EMULATOR, UNIX.name: "micropython"}
 _CALL = "Only `with call` counts the call from the interpreter."
 _EMULATED = f"Emulated at 125 MHz, without flash-cache stalls: a real board is slower. {_CALL}"
-_NO_FIRMWARE = (
-    "Set MIDGE_PICO_FIRMWARE to time bytecode and to measure the heap. Allocation was counted on the Unix port."
-)
+_NO_FIRMWARE = "Set MIDGE_PICO_FIRMWARE to time bytecode and to measure the heap."
+_COUNTED = "Allocation was counted on the Unix port."
+_UNCOUNTED = "Allocation was not counted, for lack of a Unix port that loads native code."
 _ON_UNIX = "Timed in MicroPython's Unix port on this computer. Native times include the call."
 _UNTIMED = "No times: midge has no emulator that counts the {}'s cycles. Plug the board in, and add --on PORT."
 
@@ -85,7 +86,9 @@ def bench(
         if port:
             note = f"Measured on {port} ({timer.console.identity}), by its own clock. {_CALL}"
         elif own_runtime:
-            note = _ON_UNIX if chip == UNIX else _EMULATED if has_firmware else f"{_EMULATED}\n{_NO_FIRMWARE}"
+            note = _ON_UNIX if chip == UNIX else _EMULATED
+            if chip != UNIX and not has_firmware:
+                note += f"\n{_NO_FIRMWARE} {_COUNTED if loads_native_code() else _UNCOUNTED}"
         else:
             note = _UNTIMED.format(chip.name)
     if result.too_large:

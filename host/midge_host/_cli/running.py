@@ -22,8 +22,8 @@ from midge_host._terminal import progress_bar
 from midge_host._user_ticks.comparison import Comparison
 from midge_host._user_ticks.inputs import gather
 from midge_host._workload import Subject, Workload, run_reporting
-from midge_tools._errors import MidgeError
-from midge_tools._unix_port import loads_native_code
+from midge_tools._errors import MidgeError, UnavailableError
+from midge_tools._unix_port import require_native_code
 
 
 @click.command()
@@ -107,7 +107,7 @@ def crosscheck(
     rotor lag, navigator and autopilot over simulated inputs. Compiled runtimes must agree bit for bit, and cpython
     within a tolerance.
     """
-    names = list(dict.fromkeys(on or ["cpython", "native", *["micropython"] * loads_native_code()]))
+    names = list(dict.fromkeys(on or _usual_runtimes()))
     if len(names) < 2:
         raise MidgeError("a cross-check needs two different runtimes, as in --on cpython --on native")
     are_modules = [path.suffix == ".py" for path in paths]
@@ -120,6 +120,15 @@ def crosscheck(
         _crosscheck_files(paths, names, inputs, tolerance)
     else:
         _crosscheck_flight_stack(paths[0] if paths else None, names, frame, seconds, estimator)
+
+
+def _usual_runtimes() -> list[str]:
+    try:
+        require_native_code()
+    except UnavailableError as error:
+        click.echo(f"Leaving out micropython: {error}.", err=True)
+        return ["cpython", "native"]
+    return ["cpython", "native", "micropython"]
 
 
 def _crosscheck_files(files: Sequence[Path], names: list[str], script: Path | None, tolerance: float) -> None:
