@@ -16,6 +16,7 @@ _LLVM_OPTIONS = (
     "-disable-constant-hoisting",  # eight registers have no room for one
     "-jump-threading-threshold=1",
     "-split-spill-mode=size",
+    "-unroll-runtime-multi-exit",  # for the loops that ask to be unrolled, and have checks
     "-inline-threshold=0",  # a function is inlined only where that saves room,
     "-inlinehint-threshold=50",  # unless it is MG_QUICK, which keeps the threshold of -Os
 )

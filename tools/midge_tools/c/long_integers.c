@@ -28,11 +28,36 @@ uint64_t NAMED(lasr, __ashrdi3)(uint32_t low, int32_t high, int places) {
     return join((uint32_t)(high >> places), low >> places | (uint32_t)high << 1 << (31 - places));
 }
 
-// Long division, a bit at a time. The quotient's bits shift in as the dividend's shift out.
+// One 16-bit digit of a quotient, by a divisor whose top bit is set (Knuth's algorithm D).
+static uint32_t next_digit(uint32_t *rest, uint32_t digit, uint32_t divisor) {
+    uint32_t top = divisor >> 16, guess = *rest / top, left = *rest - guess * top;
+    while (left >> 16 == 0 && (guess >> 16 || guess * (divisor & 0xFFFF) > (left << 16 | digit))) guess--, left += top;
+    *rest = (*rest << 16 | digit) - guess * divisor;
+    return guess;
+}
+
+// The chips divide 32 bits quickly, so a divisor of that size is worked in digits.
+static uint64_t divide_by_word(uint32_t high, uint32_t low, uint32_t divisor, uint64_t *remainder) {
+    if (high == 0) return *remainder = low % divisor, low / divisor;
+    uint32_t first = high < divisor ? 0 : high / divisor, rest = high - first * divisor, places = 0;
+    for (uint32_t step = 16; step; step /= 2) {
+        if (divisor >> (32 - step) == 0) divisor <<= step, places += step;
+    }
+    rest = rest << places | low >> 1 >> (31 - places);
+    low <<= places;
+    uint32_t second = next_digit(&rest, low >> 16, divisor) << 16;
+    second |= next_digit(&rest, low & 0xFFFF, divisor);
+    *remainder = rest >> places;
+    return join(first, second);
+}
+
+// By a larger one, a bit at a time. The quotient's bits shift in as the dividend's shift out.
 uint64_t mg_divide_unsigned_long(uint64_t dividend, uint64_t divisor, uint64_t *remainder) {
-    uint64_t bits = dividend, rest = 0;
-    for (int i = 0; i < 64; i++) {
-        rest = rest << 1 | bits >> 63;
+    if (divisor >> 32 == 0) return divide_by_word(dividend >> 32, dividend, divisor, remainder);
+    uint32_t bits = dividend;
+    uint64_t rest = dividend >> 32;
+    for (int i = 0; i < 32; i++) {
+        rest = rest << 1 | bits >> 31;
         bits <<= 1;
         if (rest >= divisor) rest -= divisor, bits |= 1;
     }

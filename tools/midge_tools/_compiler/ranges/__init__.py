@@ -17,6 +17,7 @@ from midge_tools._compiler.ranges.inlining import inlined
 from midge_tools._compiler.ranges.narrowing import narrowed
 from midge_tools._compiler.ranges.speculation import with_speculation
 from midge_tools._compiler.ranges.ssa import single_assignment
+from midge_tools._compiler.ranges.unrolling import shaped
 
 
 def is_for_speed(function: ir.Function) -> bool:
@@ -44,7 +45,8 @@ class Refiner:
             ranges = Ranges(parameters, body)
             parameters, body = single_assignment(parameters, with_speculation(body, ranges), self._effects, False)
             ranges = Ranges(parameters, body)
-        return replace(function, parameters=parameters, body=narrowed(parameters, body, ranges))
+        body = narrowed(parameters, body, ranges)
+        return replace(function, parameters=parameters, body=shaped(body, ranges) if is_quick else body)
 
     def _with_calls_inlined(self, function: ir.Function) -> ir.Block:
         if function not in self._inlined:

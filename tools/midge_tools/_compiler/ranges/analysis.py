@@ -66,6 +66,9 @@ class Ranges:
             return self._forms.get(operand.name) or polynomials.variable(operand.name)
         return polynomials.number(self.bounds(operand, Known())[0])
 
+    def is_counted(self, loop: ir.Loop) -> bool:
+        return self.turns[loop.label][1] < intervals.ENDLESS
+
     def _ranks(self, body: ir.Block) -> dict[str, float]:
         # A variable that merges assign has its value only after the last of them, unless a loop carries it.
         carried: set[str] = set()
@@ -308,7 +311,7 @@ class Ranges:
         inside = self._narrowed(value, limits, known)
         is_telling = len(form.terms) > 1 and not intervals.fits(old, limits) and not intervals.fits(INT32, limits)
         facts = [form - limits[0], *[-form + limits[1]] * (limits[1] < intervals.ENDLESS)] if is_telling else []
-        return inside and inside.given(*facts)
+        return inside and self._having_passed(inside, *facts)
 
     def _assign(self, statement: ir.Statement, target: ir.Variable, value: ir.Expression, known: Known) -> Known | None:
         self._opaque(target)
@@ -395,7 +398,11 @@ class Ranges:
             )
         inside = self._narrowed(index, (0 if low >= 0 else -longest, longest - 1), known)
         inside = inside and self._narrowed(length, (max(low + 1, -high, 1), longest), inside)
-        return inside and inside.given(size - 1 - form, *[form] * (low >= 0 and len(form.terms) > 1))
+        return inside and self._having_passed(inside, size - 1 - form, *[form] * (low >= 0 and len(form.terms) > 1))
+
+    def _having_passed(self, known: Known, *facts: Polynomial) -> Known:
+        self.loose.update(fact for fact in facts if fact not in known.facts)
+        return known.given(*facts)
 
     def _range_item(
         self,

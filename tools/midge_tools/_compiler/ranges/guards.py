@@ -91,7 +91,7 @@ class _Planner:
 
         if isinstance(statement, ir.Check) and not all(self._is_testable(loop, goal) for goal in doubt.goals):
             return False  # the worst data that could come would fail it, though none does
-        known = Known(doubt.known.bounds, tuple(fact for fact in doubt.known.facts if fact not in self._ranges.loose))
+        known = self._sharp(doubt.known)
         found = [Prover(self._ranges.variables, may_assume).conditions(goal, known) for goal in doubt.goals]
         if not found or None in found:
             return False
@@ -108,7 +108,8 @@ class _Planner:
         for goal in doubt.goals:
             if Prover(self._ranges.variables).proves(goal, known):
                 continue
-            conditions = Prover(self._ranges.variables, may_assume).conditions(goal, known)
+            prover = Prover(self._ranges.variables, may_assume)
+            conditions = prover.conditions(goal, self._sharp(known)) or prover.conditions(goal, known)
             if conditions is None:
                 return False
             for condition in conditions:
@@ -116,6 +117,10 @@ class _Planner:
                 sizes |= {name: min(size, sizes.get(name, size)) for name in condition.names}
         guards.sizes = sizes
         return True
+
+    def _sharp(self, known: Known) -> Known:
+        """A guard that rests on a loose fact may fail where every check would pass."""
+        return Known(known.bounds, tuple(fact for fact in known.facts if fact not in self._ranges.loose))
 
     def _size_for(self, goal: Polynomial, known: Known) -> int:
         def bounds(size: int, name: str) -> intervals.Bounds:

@@ -246,6 +246,9 @@ class _Narrower:
         number, (low, high) = value
         if not intervals.met((low, high), limits):
             self._fail_if(ir.TRUE, failure)
+        elif low < limits[0] == ~limits[1] < -0x80 and limits[1] < high and holder((low, high)) == t.INT and _is_bits(limits):
+            bits = ir.Constant(t.INT, limits[1].bit_length() + 1)
+            self._fail_if(ir.Primitive(t.BOOL, "exceeds", (_cast(number, t.INT), bits)), failure)
         elif not intervals.fits((low, high), limits):
             type_ = holder((low, high)) or t.LONG
             sides = [("<", limits[0])] * (low < limits[0]) + [(">", limits[1])] * (high > limits[1])
@@ -266,6 +269,10 @@ class _Narrower:
 
     def _emit(self, statement: ir.Statement) -> None:
         self._out.append(replace(statement, line=self._line))
+
+
+def _is_bits(limits: Bounds) -> bool:
+    return limits[0].bit_count() == 1
 
 
 def _cast(value: ir.Expression, type_: t.Type) -> ir.Expression:

@@ -17,6 +17,7 @@ from midge_tools._compiler.ranges.effects import assigned, has_effect, loops
 from midge_tools._compiler.ranges.versions import PLAIN, Versions, is_worth_copying
 
 _SHORT: Bounds = (-0x8000, 0x7FFF)
+_SMALL_FACTOR = 2**16
 _LARGEST_GAIN = 2**17  # of a factor that the loop does not change; what is spare lets sums of products fit too
 _CHECKS_FOR_EACH = 4  # that an operation in 64 bits costs, at least
 
@@ -86,6 +87,8 @@ class _Speculator:
             return self._hoisted(statement)
         operation, checks = statement.value, []
         may_bail_out = statement in self._early
+        if may_bail_out and (scaled := self._scaled(statement)):
+            return scaled
         for operand, limits in self._limits(statement) if operation.symbol == "*" else ():
             if operand.name not in self._varying:
                 self._tests.append(ir.Check(operand, limits, self._versions.give_up))
@@ -98,6 +101,27 @@ class _Speculator:
         return [
             *checks,
             replace(statement, value=replace(operation, type=t.INT, otherwise=self._versions.bail_out.label)),
+        ]
+
+    def _scaled(self, statement: ir.Assign) -> ir.Block:
+        """A number of any size times a factor that the loop does not change: the factor says how large it may be."""
+        assert isinstance(statement.value, ir.Arithmetic)
+        known, line, bail_out = self._ranges.before[statement], statement.line, self._versions.bail_out
+        factor, number = sorted((statement.value.left, statement.value.right), key=lambda one: len(_names(one) & self._varying))
+        sizes = [intervals.magnitude(self._ranges.bounds(one, known)) for one in (factor, number)]
+        if statement.value.symbol != "*" or min(sizes) <= _SMALL_FACTOR or _names(factor) & self._varying:
+            return []
+        factor, number = ir.As(t.INT, factor), ir.As(t.INT, number)
+        room = ir.Variable(t.U32, f"room#{self._loop.label} {len(self._tests)}")
+        self._tests += [
+            ir.Check(factor, INT32, self._versions.give_up),
+            ir.Assign(room, ir.Primitive(t.U32, "room_beside", (factor,), is_pure=True)),
+        ]
+        self._spared += 1
+        return [
+            ir.Check(number, INT32, bail_out, line=line),
+            ir.Check(ir.Primitive(t.BOOL, "is_larger", (number, room), is_pure=True), (0, 0), bail_out),
+            replace(statement, value=ir.Primitive(t.INT, "fitting_product", (factor, number), is_pure=True)),
         ]
 
     def _is_invariant(self, statement: Any) -> bool:
@@ -128,7 +152,7 @@ class _Speculator:
         )
         if not isinstance(large, ir.Variable):
             return []
-        if size > 2**16:
+        if size > _SMALL_FACTOR:
             return [(one, _SHORT) for one in (small, large) if isinstance(one, ir.Variable)] * isinstance(
                 small, ir.Variable
             )
@@ -147,5 +171,5 @@ def _before_any_effect(block: ir.Block) -> Iterator[ir.Statement]:
         yield statement
 
 
-def _names(operation: ir.Arithmetic) -> list[str]:
-    return [one.name for one in (operation.left, operation.right) if isinstance(one, ir.Variable)]
+def _names(node: ir.Expression) -> set[str]:
+    return {one.name for one in ir.walk(node) if isinstance(one, ir.Variable)}
