@@ -106,7 +106,7 @@ def test_a_runtime_that_was_asked_for_is_not_replaced_offline(offline):
 def test_a_cross_check_says_that_it_leaves_micropython_out(offline):
     result = midge("crosscheck", TESTS.parent / "examples" / "complementary.py")
     assert result.exit_code == 0
-    assert re.match(r"Leaving out micropython: .*no route", result.stderr)
+    assert re.search(r"Leaving out micropython: .*no route", result.stderr)
 
 
 @pytest.mark.long
