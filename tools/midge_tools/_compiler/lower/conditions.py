@@ -223,7 +223,7 @@ def _is(b: Builder, left: ir.Expression, right: ir.Expression) -> ir.Expression:
     if isinstance(left.type, t.Instance) or isinstance(right.type, t.Instance):
         return ir.Operator(t.BOOL, "==", (left, right)) if left.type == right.type else ir.FALSE
     if all(isinstance(one.type, t.Buffer) and one.type.is_writable for one in (left, right)):
-        return b.primitive(t.BOOL, "is_same_buffer", left, right)
+        return b.primitive(t.BOOL, "is_same_buffer", left, right, is_pure=True)
     if isinstance(left.type, t.List) and isinstance(right.type, t.List):
         return ir.Operator(t.BOOL, "==", (left, right))
     raise Refusal(f"{left.type} has no identity in tick code; `is` takes None, instances and buffers, so write ==")

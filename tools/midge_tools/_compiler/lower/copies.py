@@ -98,7 +98,8 @@ def _check(b: Builder, statement: ir.Assign, copy: ir.Variable) -> None:
             raise _refusal("a store")
         sizes = slices.item_size(b, whole.type), slices.item_size(b, t.whole(copy.type))
         b.raise_if(
-            b.primitive(t.BOOL, "overlaps", whole, start, length, sizes[0], *items(copy), sizes[1]), _OVERWRITTEN
+            b.primitive(t.BOOL, "overlaps", whole, start, length, sizes[0], *items(copy), sizes[1], is_pure=True),
+            _OVERWRITTEN,
         )
 
 

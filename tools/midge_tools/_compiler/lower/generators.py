@@ -126,7 +126,9 @@ class _Loops:
             return b.flow.type_of(last)
 
         found = [member for member in t.members(_on_trial(b, find) or t.NONE) if member != t.NONE]
-        if len(found) != 1 or not t.is_number(found[0]):
+        if not found:
+            return constants.integer(0)
+        if len(found) > 1 or not t.is_number(found[0]):
             return ir.NOTHING
         return ir.Constant(found[0], 0.0 if found[0] == t.FLOAT else 0)
 

@@ -43,8 +43,8 @@ def lower_for(b: Builder, node: ast.For) -> None:
 
 def over(b: Builder, sequence: ir.Expression) -> Iteration:
     options = t.members(operators.require_present(sequence).type)
-    if not all(isinstance(option, t.Buffer | t.Table | t.Tuple) for option in options):
-        raise Refusal(f"tick code loops over range, a buffer or a tuple, not {sequence.type}; use range and an index")
+    if not all(isinstance(option, t.Sequence | t.Tuple) for option in options):
+        raise Refusal(f"tick code loops over range, a buffer, a list or a tuple, not {sequence.type}; use an index")
     fixed = sequences.indexable(b, b.snapshot(sequence))
     read = sequences.get if isinstance(fixed.type, t.Union) else sequences.element
     return Iteration(sequences.length(b, fixed), lambda position: read(b, fixed, position))

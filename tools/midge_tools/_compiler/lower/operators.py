@@ -5,8 +5,8 @@ import ast
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import calls, expressions, integers
-from midge_tools._compiler.lower.builder import Builder, bounds, items
+from midge_tools._compiler.lower import calls, displays, expressions, integers
+from midge_tools._compiler.lower.builder import Builder, bounds
 
 # The symbol, and the stem of the special method.
 _BINARY: dict[type[ast.operator], tuple[str, str]] = {
@@ -46,8 +46,8 @@ def binary(
         return b.dispatch(require_present(right), lambda one: binary(b, operator, left, one))
     if left.type != right.type and (result := calls.offer(b, right, f"__r{stem}__", left)):
         return result
-    if symbol == "+" and isinstance(left.type, t.Tuple) and isinstance(right.type, t.Tuple):
-        return ir.Make(t.Tuple(left.type.items + right.type.items), items(left) + items(right))
+    if not (in_place and t.is_list(left.type)) and (result := displays.combine(b, operator, left, right)):
+        return result
     raise Refusal(f"tick code has no {symbol} between {left.type} and {right.type}{_advice(left, right, stem)}")
 
 

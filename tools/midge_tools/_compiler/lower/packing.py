@@ -100,13 +100,13 @@ def _number(
     def of_any_length() -> ir.Expression:
         arguments = whole, start, length, is_big_endian, ir.Constant(t.BOOL, is_signed)
         if not most or most > 4:
-            is_large = ir.Operator(t.BOOL, "!", (b.primitive(t.BOOL, "bytes_fit", *arguments),))
+            is_large = ir.Operator(t.BOOL, "!", (b.primitive(t.BOOL, "bytes_fit", *arguments, is_pure=True),))
             b.raise_if(is_large, ir.Raise("OverflowError", "int does not fit in 32 bits"))
-        word = b.primitive(t.U32, "number_of_bytes", *arguments)
-        return b.primitive(t.U32, "low_bytes", word, constants.integer(size))
+        word = b.primitive(t.U32, "number_of_bytes", *arguments, is_pure=True)
+        return b.primitive(t.U32, "low_bytes", word, constants.integer(size), is_pure=True)
 
     def of_usual_length() -> ir.Expression:
-        return b.primitive(t.U32, "load_bytes", whole, *item.position(start))
+        return b.primitive(t.U32, "load_bytes", whole, *item.position(start), is_pure=True)
 
     is_usual = b.condition(integers.compare("==", length, constants.integer(size)))
     return _from_word(b, item, b.branch(is_usual, of_usual_length, of_any_length))

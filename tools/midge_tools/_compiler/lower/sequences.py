@@ -40,7 +40,7 @@ def get(b: Builder, sequence: ir.Expression, index: ir.Expression) -> ir.Express
         if -len(known) <= bounds(index)[0] < len(known):
             return known[bounds(index)[0]]
     sequence = indexable(b, sequence)
-    return element(b, sequence, _checked(b, sequence, index))
+    return element(b, sequence, checked(b, sequence, index))
 
 
 def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Expression) -> ir.Expression:
@@ -55,7 +55,7 @@ def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Exp
     whole, item = t.whole(type_), t.item_of(type_)
     if type_ == t.BYTEARRAY:  # a bytearray checks the byte before the index, and all else the index first
         value = as_byte(b, value)
-    position = _checked(b, sequence, index)
+    position = checked(b, sequence, index)
     if isinstance(whole, t.Buffer) and whole.bounds and t.is_integer(value.type):
         is_view = whole.is_view or whole != type_
         misfit = ir.Raise("ValueError" if is_view else "OverflowError", "int does not fit in the buffer")
@@ -102,7 +102,9 @@ def element(b: Builder, sequence: ir.Expression, position: ir.Expression) -> ir.
         return b.temporary(ir.Item(sequence.type.items[0], sequence, position))
     whole, position = _located(b, sequence, position)
     if isinstance(whole.type, t.Buffer) and whole.type.code in "lL":
-        fits = b.primitive(t.BOOL, "long_fits", whole, position, ir.Constant(t.BOOL, whole.type.code == "l"))
+        fits = b.primitive(
+            t.BOOL, "long_fits", whole, position, ir.Constant(t.BOOL, whole.type.code == "l"), is_pure=True
+        )
         b.raise_if(ir.Operator(t.BOOL, "!", (fits,)), ir.Raise("OverflowError", "int does not fit in 32 bits"))
     limits = whole.type.bounds if isinstance(whole.type, t.Buffer) else None
     return b.temporary(ir.Element(t.item_of(whole.type), whole, position), limits)
@@ -120,7 +122,7 @@ def require_integer(index: ir.Expression) -> None:
         raise Refusal(f"an index must be an int, not {index.type}{'; write int(x)' * (index.type == t.FLOAT)}")
 
 
-def _checked(b: Builder, sequence: ir.Expression, index: ir.Expression) -> ir.Expression:
+def checked(b: Builder, sequence: ir.Expression, index: ir.Expression) -> ir.Expression:
     if isinstance(index, ir.Constant) and index.type == t.LONG:
         index = constants.integer(t.RANGES[t.INT][1])
     index = b.within(index, t.RANGES[t.INT], ir.OUT_OF_RANGE, t.INT)

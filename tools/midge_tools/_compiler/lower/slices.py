@@ -7,7 +7,7 @@ from dataclasses import replace
 from midge_tools._compiler import constants, containers, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import conditions, expressions, integers, loops, operators, sequences
+from midge_tools._compiler.lower import conditions, expressions, integers, loops, sequences
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.lower.operators import require_present
 
@@ -33,7 +33,7 @@ def parts(b: Builder, value: ir.Expression) -> tuple[ir.Expression, ...]:
 
 
 def offset(b: Builder, start: ir.Expression, position: ir.Expression) -> ir.Expression:
-    return position if start == _ZERO else operators.binary(b, ast.Add(), start, position)
+    return position if start == _ZERO else integers.binary(b, "+", start, position)
 
 
 def assign(b: Builder, sequence: ast.expr, index: ast.Slice, value: ir.Expression) -> None:
@@ -72,13 +72,15 @@ def view(b: Builder, value: ir.Expression, typecode: ir.Expression) -> ir.Expres
     sliced = memoryview_of(b, value)
     assert isinstance(sliced.type, t.Slice)
     whole, start, length = items(sliced)
-    is_odd = b.primitive(t.BOOL, "has_odd_length", length, size)
+    is_odd = b.primitive(t.BOOL, "has_odd_length", length, size, is_pure=True)
     b.raise_if(is_odd, ir.Raise("ValueError", "the buffer's length is not a multiple of the item's size"))
-    is_odd = b.primitive(t.BOOL, "has_odd_start", whole, start, length, size)
+    is_odd = b.primitive(t.BOOL, "has_odd_start", whole, start, length, size, is_pure=True)
     b.raise_if(is_odd, ir.Raise("ValueError", "the buffer's start is not a multiple of the item's size"))
     target = source if code == "B" else replace(t.BUFFERS[code], is_writable=source.is_writable)
-    start, length = (b.primitive(t.INT, "whole_items", number, size, bounds=_LENGTHS) for number in (start, length))
-    return _make(b, b.primitive(target, "reinterpret", whole), start, length, sliced.type.is_copy)
+    start, length = (
+        b.primitive(t.INT, "whole_items", number, size, bounds=_LENGTHS, is_pure=True) for number in (start, length)
+    )
+    return _make(b, b.primitive(target, "reinterpret", whole, is_pure=True), start, length, sliced.type.is_copy)
 
 
 def equal(b: Builder, left: ir.Expression, right: ir.Expression) -> ir.Expression | None:
@@ -110,7 +112,7 @@ def has_item_size(whole: t.Type) -> bool:
 def item_size(b: Builder, whole: t.Type) -> ir.Expression:
     code = whole.code if isinstance(whole, t.Buffer) else _LIST_CODES[t.item_of(whole)]
     if code in "flL":
-        return b.primitive(t.INT, "real_size" if code == "f" else "word_size")
+        return b.primitive(t.INT, "real_size" if code == "f" else "word_size", is_pure=True)
     return constants.integer(struct.calcsize(code))
 
 

@@ -7,7 +7,18 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import attributes, conditions, expressions, integers, loops, operators, sequences
+from midge_tools._compiler.lower import (
+    attributes,
+    conditions,
+    displays,
+    expressions,
+    generators,
+    integers,
+    loops,
+    operators,
+    sequences,
+    slices,
+)
 from midge_tools._compiler.lower.builder import Builder, Condition, items
 from midge_tools._compiler.names import bound_names
 
@@ -71,8 +82,10 @@ def assign(b: Builder, target: ast.expr, value: ir.Expression) -> None:
                 b.store(name, value)
             case ast.Attribute():
                 attributes.assign(b, target, value)
+            case ast.Subscript(value=sequence, slice=ast.Slice() as index):
+                slices.assign(b, sequence, index, value)
             case ast.Subscript(value=sequence, slice=index):
-                sequences.put(b, expressions.lower(b, sequence), expressions.lower(b, index), value)
+                displays.put(b, sequence, expressions.lower(b, sequence), expressions.lower(b, index), value)
             case ast.Tuple(targets) | ast.List(targets):
                 for part, item in zip(targets, _unpack(b, value, targets), strict=True):
                     assign(b, part, item)
@@ -86,6 +99,8 @@ def _lower(b: Builder, statement: ast.stmt) -> None:
             pass
         case ast.Expr(value):
             expressions.lower(b, value)
+        case ast.Assign([ast.Tuple(parts) | ast.List(parts) as target], ast.GeneratorExp() | ast.ListComp() as source):
+            assign(b, target, generators.unpack(b, source, len(parts)))
         case ast.Assign(targets, value):
             result = expressions.lower(b, value)
             result = b.snapshot(result) if len(targets) > 1 else result
@@ -102,7 +117,8 @@ def _lower(b: Builder, statement: ast.stmt) -> None:
         case ast.While():
             loops.lower_while(b, statement)
         case ast.For():
-            loops.lower_for(b, statement)
+            if not generators.lower_for(b, statement):
+                loops.lower_for(b, statement)
         case ast.Break():
             loops.leave(b, b.loops[-1].breaks, f"{b.loops[-1].label} end")
         case ast.Continue():
@@ -131,7 +147,7 @@ def _augmented(b: Builder, statement: ast.AugAssign) -> None:
     match statement.target:
         case ast.Subscript(value=sequence_node, slice=index_node):
             sequence, index = expressions.lower(b, sequence_node), expressions.lower(b, index_node)
-            sequences.put(b, sequence, index, updated(sequences.get(b, sequence, index)))
+            displays.put(b, sequence_node, sequence, index, updated(sequences.get(b, sequence, index)))
         case ast.Attribute(value=owner_node, attr=name) if not isinstance(owner_node, ast.Name):
             owner = expressions.lower(b, owner_node)  # once, since it may have an effect
             attributes.put(b, owner, name, updated(attributes.read(b, statement.target, owner)))
@@ -144,12 +160,14 @@ def _unpack(b: Builder, value: ir.Expression, targets: list[ast.expr]) -> list[i
         if isinstance(target, ast.Starred):
             expressions.lower(b, target)
     count = len(targets)
+    if isinstance(operators.require_present(value).type, t.Union):
+        value = b.dispatch(value, lambda one: expressions.make_tuple(b, _unpack(b, one, targets)))
     if isinstance(value.type, t.Tuple):
         if len(value.type.items) != count:
             raise Refusal(f"this unpacks {len(value.type.items)} values into {count} targets")
         return [b.snapshot(item) for item in items(value)]
-    if not isinstance(operators.require_present(value).type, t.Buffer | t.Table):
-        raise Refusal(f"tick code unpacks tuples and buffers, not {value.type}; read its fields one by one")
+    if not isinstance(value.type, t.Sequence):
+        raise Refusal(f"tick code unpacks tuples, lists and buffers, not {value.type}; read its fields one by one")
     is_wrong = integers.compare("!=", sequences.length(b, value), constants.integer(count))
     b.raise_if(is_wrong, ir.Raise("ValueError", f"expected {count} values to unpack"))
     return [sequences.element(b, value, constants.integer(index)) for index in range(count)]

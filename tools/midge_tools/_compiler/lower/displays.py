@@ -1,0 +1,142 @@
+"""Lists that tick code writes out, such as `[x, y]`.
+
+They are passed by value, so assigning an item replaces the whole list in its variable or field. That is Python's
+meaning only if nothing else holds the same list at the time, and it is refused unless the source shows as much.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from midge_tools._compiler import constants, handling, ir
+from midge_tools._compiler import types as t
+from midge_tools._compiler.definitions import Class, External, Function
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.handling import Handling
+from midge_tools._compiler.lower import conditions, expressions, operators, sequences, statements
+from midge_tools._compiler.lower.builder import Builder, items
+from midge_tools._compiler.names import Names
+
+_LONGEST = 64
+_FRESH = (ast.List, ast.ListComp, ast.BinOp, ast.Tuple, ast.Constant)
+
+
+def combine(b: Builder, operator: ast.operator, left: ir.Expression, right: ir.Expression) -> ir.Expression | None:
+    """`+` and `*` on lists and tuples of fixed length; None for anything else."""
+    if isinstance(operator, ast.Add) and isinstance(left.type, t.Tuple) and type(left.type) is type(right.type):
+        return expressions.make_tuple(b, [*items(left), *items(right)], t.is_list(left.type))
+    for sequence, count in ((left, right), (right, left)) if isinstance(operator, ast.Mult) else ():
+        if isinstance(sequence.type, t.Tuple) and t.is_integer(count.type):
+            if not isinstance(count, ir.Constant) or int(count.value or 0) * len(sequence.type.items) > _LONGEST:
+                raise Refusal(f"this allocates, unless its length is a constant up to {_LONGEST}; make it in __init__")
+            return expressions.make_tuple(b, list(items(sequence)) * int(count.value or 0), t.is_list(sequence.type))
+    return None
+
+
+def put(b: Builder, node: ast.expr, sequence: ir.Expression, index: ir.Expression, value: ir.Expression) -> None:
+    """`node[index] = value`, where the node gave the sequence."""
+
+    def put_in(one: ir.Expression) -> ir.Expression:
+        if isinstance(one.type, t.Display) and one.type.items and _is_unshared(b, node):
+            statements.assign(b, node, _replaced(b, one, index, value, keeps_type=isinstance(node, ast.Attribute)))
+            return ir.NOTHING
+        if type(one.type) is t.Tuple and any(map(t.is_list, t.members(sequence.type))):
+            b.emit(ir.Raise("TypeError", "a tuple's items cannot be assigned"))
+            b.reachable = None
+            return ir.NOTHING
+        return sequences.put(b, one, index, value)
+
+    b.dispatch(operators.require_present(sequence), put_in)
+
+
+def _replaced(
+    b: Builder, old: ir.Expression, index: ir.Expression, value: ir.Expression, keeps_type: bool
+) -> ir.Expression:
+    sequences.require_integer(index)
+    count = len(parts := items(b.snapshot(old)))
+    is_known = isinstance(index, ir.Constant) and -count <= int(index.value or 0) < count
+    at = constants.integer(int(getattr(index, "value", 0)) % count) if is_known else sequences.checked(b, old, index)
+
+    def chosen(number: int, part: ir.Expression) -> ir.Expression:
+        is_here = b.condition(conditions.compare(b, ast.Eq(), at, constants.integer(number)))
+        return b.branch(is_here, lambda: b.coerce(value, part.type, "the item") if keeps_type else value, lambda: part)
+
+    return expressions.make_tuple(b, [chosen(*pair) for pair in enumerate(parts)], is_list=True)
+
+
+def _is_unshared(b: Builder, node: ast.expr) -> bool:
+    names, source = b.scope.names, b.function.source
+    match node:
+        case ast.Name(name) if name in b.local_names and all(name != one.arg for one in source.parameters):
+            return _is_alone(names, source, name, is_local=True)
+        case ast.Attribute(ast.Name(), name) if not _is_method(names, name):
+            return all(_is_alone(names, one, name, is_local=False) for one in _tick_code(names))
+    return False
+
+
+def _is_alone(names: Names, function: Function, name: str, is_local: bool) -> bool:
+    """Whether the function puts only new lists in the place, and lets nothing else hold one that may yet change."""
+    nodes = list(ast.walk(function.node))
+    parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+    named = (node for node in nodes if getattr(node, "id" if is_local else "attr", None) == name)
+    places = [node for node in named if isinstance(node, ast.Name | ast.Attribute)]
+    stores = [one for one in places if isinstance(at := parents[one], ast.Subscript) and isinstance(at.ctx, ast.Store)]
+
+    def calls_out(part: ast.AST) -> bool:
+        calls = (node.func for node in ast.walk(part) if isinstance(node, ast.Call))
+        return not is_local and not all(_is_library(names, function, callee) for callee in calls)
+
+    def may_change_in(part: ast.AST) -> bool:
+        return not set(ast.walk(part)).isdisjoint(stores) or calls_out(part)
+
+    def is_safe(place: ast.Name | ast.Attribute) -> bool:
+        around: list[ast.AST] = [place]
+        while around[-1] in parents:
+            around.append(parents[around[-1]])
+        parent, statement = around[1], next(one for one in around if isinstance(one, ast.stmt))
+        if isinstance(place.ctx, ast.Store):
+            is_whole = isinstance(parent, ast.AnnAssign) or getattr(parent, "targets", None) == [place]
+            return is_whole and _is_fresh(getattr(parent, "value", None))
+        if handling.of_expression(names, function.module, place) & (Handling.NAMES | Handling.KEEPS):
+            loops = [one for one in around if isinstance(one, ast.For | ast.While)]
+            is_last = all(store.lineno < statement.lineno for store in stores) and not any(map(may_change_in, loops))
+            return is_local and (is_last or isinstance(statement, ast.Return))
+        if isinstance(parent, ast.Subscript):
+            return not calls_out(statement if getattr(statement, "target", None) is parent else parent)
+        if ast.unparse(parent) == f"len({ast.unparse(place)})":
+            return True
+        # It is read as a whole, which takes a copy, for as long as the loop or the expression lasts.
+        return not may_change_in(statement if isinstance(statement, ast.For) else around[around.index(statement) - 1])
+
+    return all(map(is_safe, places))
+
+
+def _is_fresh(node: ast.expr | None) -> bool:
+    is_copy = isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice)
+    return is_copy or isinstance(node, _FRESH) or (isinstance(node, ast.Call) and ast.unparse(node.func) == "list")
+
+
+def _is_library(names: Names, function: Function, callee: ast.expr) -> bool:
+    found = names.try_resolve(function.module, callee)
+    return isinstance(found, External) and found.name.startswith(("builtins.", "math."))
+
+
+def _is_method(names: Names, name: str) -> bool:
+    return any(isinstance(cls, Class) and name in cls.methods for cls in names.definitions())
+
+
+def _mentioned(root: ast.AST) -> set[str]:
+    return {getattr(node, "id", "") or getattr(node, "attr", "") for node in ast.walk(root)}
+
+
+def _tick_code(names: Names) -> Iterator[Function]:
+    """The ticks, and every function whose name they mention, or that a table or an operator may call."""
+    functions = [one for item in names.definitions() for one in (item.functions if isinstance(item, Class) else [item])]
+    nodes = (node for module in names.sources.modules.values() for node in module.nodes)
+    tables = (node for node in nodes if isinstance(node, ast.Tuple | ast.List | ast.Dict))
+    held = {name for table in tables for name in _mentioned(table)}
+    held |= {one.node.name for one in functions if one.node.name.endswith("__")} - {"__init__"}
+    found = [one for one in functions if one.is_tick or one.node.name in held]
+    for function in found:  # which grows
+        yield function
+        mentioned = _mentioned(function.node)
+        found += [one for one in functions if one.node.name in mentioned and one not in found]
