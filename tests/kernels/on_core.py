@@ -50,7 +50,9 @@ def _call(core, name):
             places.append((address, len(data)))
             address += len(data) + -len(data) % 4
         else:
-            words.append(struct.unpack("<I", struct.pack("<f", argument))[0] if isinstance(argument, float) else argument)
+            words.append(
+                struct.unpack("<I", struct.pack("<f", argument))[0] if isinstance(argument, float) else argument
+            )
     call = core.call(name, *words)
     return call.cycles, (call.result, [core.read(*place) for place in places])
 

@@ -192,7 +192,12 @@ def integrate_gyro(rates: Floats, q: Floats, half_step: float) -> None:
     w, x, y, z = q
     for i in range(0, len(rates), 3):
         a, b, c = rates[i] * half_step, rates[i + 1] * half_step, rates[i + 2] * half_step
-        w, x, y, z = w - x * a - y * b - z * c, x + w * a + y * c - z * b, y + w * b - x * c + z * a, z + w * c + x * b - y * a
+        w, x, y, z = (
+            w - x * a - y * b - z * c,
+            x + w * a + y * c - z * b,
+            y + w * b - x * c + z * a,
+            z + w * c + x * b - y * a,
+        )
         scale = 1.0 / sqrt(w * w + x * x + y * y + z * z)
         w, x, y, z = w * scale, x * scale, y * scale, z * scale
     q[0], q[1], q[2], q[3] = w, x, y, z

@@ -52,6 +52,7 @@ class Meter:
     library: Path
     branches: int  # stretches of code with one way in
     refusals: frozenset[int]  # those that only raise
+    sizes: tuple[int, ...]  # the work of one pass through each
 
     def start(self, machine: HostLibrary, most_work: int) -> None:
         machine.write(machine.address_of("mg_meter"), struct.pack(_HEADER, most_work, False) + bytes(self.branches))
@@ -82,7 +83,7 @@ def metered(
     entries = [replace(entry, function=copier.functions[entry.function]) for entry in code.entries]
     source = library_source(replace(code, entries=entries, functions=list(copier.functions.values())), layout)
     preamble = f"#define LANDMARK {entrances.get(landmark, -1)}\n" + meter % (copier.branches + 1)
-    return Meter(link_library(preamble + source), copier.branches, frozenset(copier.refusals))
+    return Meter(link_library(preamble + source), copier.branches, frozenset(copier.refusals), tuple(copier.sizes))
 
 
 class _Copier:
@@ -90,6 +91,7 @@ class _Copier:
         self._work = work
         self.functions: dict[ir.Function, ir.Function] = {}
         self.branches = 0
+        self.sizes: list[int] = []
         self.refusals: set[int] = set()
 
     def block(self, block: ir.Block) -> ir.Block:
@@ -113,10 +115,14 @@ class _Copier:
             self.refusals.add(self.branches)
         arguments = (ir.Constant(t.INT, self.branches), ir.Constant(t.INT, work))
         self.branches += 1
+        self.sizes.append(work)
         return ir.Assign(ir.Variable(t.NONE, "#meter"), ir.Primitive(t.NONE, "enter", arguments))
 
-    def _statement(self, statement: ir.Statement) -> ir.Statement:
+    def _statement(self, statement: ir.Statement) -> ir.Statement | ir.Block:
         match statement:
+            case ir.Assign(ir.Variable() as target, ir.Primitive(t.FLOAT) as value):  # passes seek one at the top
+                check = replace(statement, value=ir.Primitive(t.FLOAT, "portable", (target,)))
+                return [replace(statement, value=self._copy(value)), check]
             case ir.If(condition, then, otherwise):
                 watched = self._watched(condition)
                 return replace(statement, condition=watched, then=self.block(then), otherwise=self.block(otherwise))

@@ -103,10 +103,9 @@ class Trials:
         self._machine = HostLibrary(self._meter.library)
         self._backend = Direct(self.linkage, self._machine)
 
-    @property
-    def refusals(self) -> frozenset[int]:
-        """The branches that only raise."""
-        return self._meter.refusals
+    def size_of(self, branches: frozenset[int]) -> int:
+        """The code in them, less those that only raise."""
+        return sum(self._meter.sizes[branch] for branch in branches - self._meter.refusals)
 
     def function(self, index: int) -> Callable[..., object]:
         """The tick on CPython, as a plain function, which takes its `self` or `cls` first."""

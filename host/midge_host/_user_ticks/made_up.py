@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from inspect import signature
 from random import Random
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 
 CALLS = 16  # on one object, whose state carries over
-_FIRST_CALLS = 4
+_FIRST_CALLS, _USEFUL_LENGTH = 4, 16
 _MOST_WORK = 20_000_000  # of one call: more than a tenth of a second on a Pico
 _ENOUGH_WORK = 1_000_000  # of the calls on one object, which an emulator must run as bytecode too
 _ATTEMPTS, _PATIENCE = 400, 100  # the second is of those since the last that was better, once calls return
@@ -28,6 +29,7 @@ class _Score(NamedTuple):
     returned: int = 0  # before one did not
     is_finite: bool = False
     reach: int = 0  # the size of the code that ran
+    shortest: int = 0  # of the buffers, up to a useful length
 
 
 @dataclass
@@ -102,18 +104,24 @@ class _Search:
 
     def _climb(self, best: _Attempt) -> _Attempt:
         """Tries each single change. While calls fail, two things may be wrong at once, so it then tries several."""
-        singles, idle = self._single_changes(best), 0
+        waiting, idle = self._neighbours(best), 0
         for _ in range(_ATTEMPTS):
-            if self._work_left < 0 or (best.score.is_whole and (idle >= _PATIENCE or not singles)):
+            if self._work_left < 0 or (best.score.is_whole and (idle >= _PATIENCE or not waiting)):
                 break
-            if singles and (best.score.is_whole or idle < _PATIENCE):
-                changes = [singles.pop()]
-            elif not (changes := self._single_changes(best)[-self._random.randint(2, 4) :]):
+            if waiting and (best.score.is_whole or idle < _PATIENCE):
+                recipe = waiting.pop()
+            elif changes := self._single_changes(best)[-self._random.randint(2, 4) :]:
+                recipe = {**best.recipe, **dict(changes)}
+            else:
                 break
-            attempt, idle = self._attempt({**best.recipe, **dict(changes)}, best), idle + 1
+            attempt, idle = self._attempt(recipe, best), idle + 1
             if attempt.score > best.score:
-                best, singles, idle = attempt, self._single_changes(attempt), 0
+                is_cheap_win = attempt.score.shortest < best.score.shortest  # as buffers of one item are
+                best, waiting, idle = attempt, self._neighbours(attempt) + waiting * is_cheap_win, 0
         return best
+
+    def _neighbours(self, attempt: _Attempt) -> list[Recipe]:
+        return [{**attempt.recipe, what: option} for what, option in self._single_changes(attempt)]
 
     def _single_changes(self, attempt: _Attempt) -> list[tuple[str, object]]:
         """To be taken from the end, where a choice with few options has as many turns as one with many."""
@@ -125,7 +133,8 @@ class _Search:
 
     def _attempt(self, recipe: Recipe, rival: _Attempt | None = None) -> _Attempt:
         """It is given up if its first calls reach nothing that those of a rival which returns did not."""
-        seen = rival.branches if rival and rival.score.is_whole and rival.score.is_finite else None
+        is_good = rival and rival.score.is_whole and rival.score.is_finite and rival.score.shortest == _USEFUL_LENGTH
+        seen = rival.branches if rival and is_good else None
         self._shared.restore()
         attempt = _Attempt(recipe, Maker(self._materials, recipe, self._may_skip_constructors))
         try:
@@ -145,8 +154,9 @@ class _Search:
         returning = [call for call in attempt.calls if call.returns]
         is_whole = len(returning) == len(attempt.calls)
         is_finite = all(map(_is_finite, contents(attempt.calls[-1].job.arguments).values()))
-        reach = len(attempt.branches - self._trials.refusals)
-        attempt.score = _Score(bool(returning), is_whole, 0 if is_whole else len(returning), is_finite, reach)
+        shortest = min(attempt.maker.shortest, _USEFUL_LENGTH)
+        reach = self._trials.size_of(attempt.branches)
+        attempt.score = _Score(bool(returning), is_whole, 0 if is_whole else len(returning), is_finite, reach, shortest)
         return attempt
 
     def _calls(self, attempt: _Attempt) -> Iterator[Call]:
@@ -167,10 +177,15 @@ class _Search:
     def _call(self, maker: Maker, index: int, objects: dict[str, tuple[object, str]], prefix: str) -> tuple[Call, str]:
         """Instances last from call to call, in `objects`; numbers and buffers are new each time."""
         entry: ir.Entry = self._trials.program.code.entries[index]
-        arguments, texts, fills = {}, [], []
+        arguments, texts, fills, function = {}, [], [], self._trials.function(index)
+        parameters = signature(function).parameters.values()
+        defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
         for place, (name, type_) in enumerate(zip(entry.names, entry.frame.items, strict=False)):
             is_receiver = bool(self._receiver) and place == 0
             path = "self" if is_receiver else prefix + name
+            if name in defaults and maker.choose(f"{path} as its default", [True, False]):
+                arguments[name] = defaults[name]
+                continue
             value, text = objects.get(path) or maker.make(type_, path)
             if any(isinstance(member, t.Instance) for member in t.members(type_)):
                 objects[path] = value, text
@@ -178,7 +193,7 @@ class _Search:
             arguments[name] = value
             texts += [] if is_receiver else [f"{name}={text}"]
         text = f"{entry.function.source.node.name}({', '.join(texts)})" + f", with {', '.join(fills)}" * bool(fills)
-        return self._trials.untried(self._trials.function(index), arguments), text
+        return self._trials.untried(function, arguments), text
 
 
 def _is_finite(leaf: object) -> bool:

@@ -73,6 +73,7 @@ class Maker:
     def __init__(self, materials: Materials, recipe: Recipe, may_skip_constructors: bool) -> None:
         self.offered: dict[str, Sequence[object]] = {}
         self.remarks: dict[str, None] = {}  # in order
+        self.shortest = _LONGEST  # of the lengths that it has chosen
         self._materials = materials
         self._recipe = recipe
         self._may_skip_constructors = may_skip_constructors
@@ -159,7 +160,9 @@ class Maker:
     def _length(self, path: str | None = None) -> int:
         """Most buffers have one length, as a tick that walks several together needs."""
         options = list(dict.fromkeys([*_LENGTHS, *sorted(self._lengths - {0})]))
-        return (path and self.choose(f"{path} length", [0, *options])) or self.choose("length", options)
+        length = (path and self.choose(f"{path} length", [0, *options])) or self.choose("length", options)
+        self.shortest = min(self.shortest, length)
+        return length
 
     def _span(self, type_: t.Type, path: str, is_setting: bool) -> Span:
         named = span_of(path.rpartition(".")[2])

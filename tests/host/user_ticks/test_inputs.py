@@ -76,7 +76,7 @@ AWKWARD = """
     def parse(packet: bytes) -> int:
         if len(packet) != 23:
             return -1
-        return packet[22] if packet[0] else 0
+        return packet[21] * 256 + packet[22]
 
 
     @tick
@@ -115,6 +115,10 @@ def test_made_up_calls_return_though_the_first_guess_may_not(awkward, name):
 def test_made_up_inputs_get_past_an_early_return(awkward):
     assert all(on_cpython(call) >= 0 for call in awkward[1]["parse"].calls)
     assert "parse(packet=[0 to 255] * 23)" in awkward[1]["parse"].account()
+
+
+def test_buffers_are_not_shrunk_to_nothing_to_make_a_call_return(awkward):
+    assert min(map(len, awkward[1]["correlate"].calls[0].job.arguments.values())) >= 16
 
 
 def test_state_carries_over_from_call_to_call(awkward):
