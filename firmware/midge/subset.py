@@ -8,7 +8,8 @@ from array import array
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
-    from typing import Any, TypeAlias, TypeVar
+    from enum import IntEnum, IntFlag
+    from typing import Any, Self, TypeAlias, TypeVar, dataclass_transform
     from typing import Protocol as Protocol
 
     _Marked = TypeVar("_Marked")
@@ -20,11 +21,76 @@ if TYPE_CHECKING:
     Shorts: TypeAlias = array[int]
     UShorts: TypeAlias = array[int]
     SignedBytes: TypeAlias = array[int]
+
+    class Enum(IntEnum):
+        @classmethod
+        def members(cls) -> "dict[str, Self]":
+            raise NotImplementedError
+
+        @classmethod
+        def name_of(cls, member: int) -> str:
+            raise NotImplementedError
+
+    class Flag(IntFlag):
+        @classmethod
+        def members(cls) -> "dict[str, Self]":
+            raise NotImplementedError
+
+        @classmethod
+        def name_of(cls, member: int) -> str:
+            raise NotImplementedError
+
+    @dataclass_transform(eq_default=False)
+    def value(record: _Marked) -> _Marked: ...
+
 else:
     Floats = Ints = UInts = Longs = ULongs = Shorts = UShorts = SignedBytes = array
 
     class Protocol:
         """Marks a class that only lists the methods and fields that a parameter must have."""
+
+    class Enum:
+        """The base of a class of named constants. They are plain ints, and `Mode(number)` checks for a member."""
+
+        def __new__(cls, number: int) -> int:
+            cls.name_of(number)
+            return number
+
+        @classmethod
+        def members(cls) -> "dict[str, int]":
+            return {name: getattr(cls, name) for name in dir(cls) if name[0] != "_" and type(getattr(cls, name)) is int}
+
+        @classmethod
+        def name_of(cls, member: int) -> str:
+            """Of two names for one number, the first in the alphabet."""
+            for name, one in sorted(cls.members().items()):
+                if one == member:
+                    return name
+            raise ValueError("not a member of " + cls.__name__)
+
+    class Flag(Enum):
+        """The base of a class of named bits, which combine with | & ^ and ~."""
+
+        @classmethod
+        def name_of(cls, member: int) -> str:
+            """Such as `GPS|FLOW`: the members that make it up, from the lowest."""
+            names, covered = [], 0
+            for bits, name in sorted((bits, name) for name, bits in cls.members().items()):
+                if bits & member == bits and (bits & ~covered or not (member or names)):
+                    names.append(name)
+                    covered |= bits
+            if covered != member:
+                raise ValueError("not a member of " + cls.__name__)
+            return "|".join(names)
+
+    def value(record: "_Marked") -> "_Marked":
+        """Mark a class as an immutable record, which tick code passes by value and never allocates.
+
+        If it has no `__init__`, it is given one that takes its annotated fields.
+        """
+        if "__init__" not in record.__dict__:
+            __import__("midge._values")._values.add_constructor(record)
+        return record
 
 
 U32 = int  # 0 to 0xFFFFFFFF, for checksums and generators
@@ -36,11 +102,6 @@ _FLOAT_CODE = "d" if float("1.000000001") > 1.0 else "f"
 def tick(function: "_Marked") -> "_Marked":
     """Mark a function or method that the interpreter enters natively. All that it calls is compiled with it."""
     return function
-
-
-def value(record: "_Marked") -> "_Marked":
-    """Mark a class as an immutable record, which tick code passes by value and never allocates."""
-    return record
 
 
 def const(constant: "_Marked") -> "_Marked":

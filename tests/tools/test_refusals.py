@@ -177,7 +177,6 @@ MODULES = [
         def f(self, x: float) -> None:
             self.weights = (x, x)  # ! allocates
     """,
-    "@value\nclass V:  # ! needs an __init__\n    a: int\n@tick\ndef f(v: V) -> None:\n    pass",
     """
     @value
     class V:

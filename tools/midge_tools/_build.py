@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from midge_tools._chips import Chip
 from midge_tools._compiler.binding import classes_of
 from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.rewrite import built_subset, rewrite
+from midge_tools._compiler.rewrite import built_subset, rewrite, unbuilt
 from midge_tools._compiler.sources import Module, firmware_files, read_module
 from midge_tools._image import Image
 from midge_tools._mpy import native_mpy
@@ -37,7 +37,7 @@ def build(program: CheckedProgram, chip: Chip, library: bool = False, home: Home
     code = program.code
     modules = _installed(program, library)
     rewritten = rewrite(program.names, code, Layout(chip.word_size), modules.values())
-    texts = rewritten.modules | {"midge.subset": built_subset(modules["midge.subset"], bool(code.entries))}
+    texts = rewritten.modules | {"midge.subset": built_subset(program.names, code, modules["midge.subset"])}
     parts = [
         Member(f"_part{number}", _compiled(module, text, chip, home))
         for number, (module, text) in enumerate(rewritten.parts)
@@ -57,13 +57,14 @@ def build(program: CheckedProgram, chip: Chip, library: bool = False, home: Home
 
 def bytecode_build(program: CheckedProgram, chip: Chip, library: bool = False, home: Home = _UNLABELLED) -> Build:
     """The import root with no tick compiled. They are slow, and allocate."""
-    return _packed(_installed(program, library).values(), {}, chip, home, [], set(), set())
+    return _packed(_installed(program, library).values(), unbuilt(program.names), chip, home, [], set(), set())
 
 
 def bytecode_only(program: CheckedProgram, chip: Chip) -> dict[str, bytes]:
     """The same modules unbuilt, each in a file, which is what compiled code is measured against."""
+    texts = unbuilt(program.names)
     return {
-        _path(module): compile_bytecode(module.text, module.relative_path, chip.mpy_arch)
+        _path(module): compile_bytecode(texts[module.name], module.relative_path, chip.mpy_arch)
         for module in program.sources.modules.values()
     }
 

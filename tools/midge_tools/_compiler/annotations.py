@@ -6,6 +6,7 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import replace
 
+from midge_tools._compiler import enumerations
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools._compiler.diagnostics import Refusal
@@ -96,11 +97,13 @@ class Annotations:
             raise cls.refusal
         if cls.kind == "protocol":
             return t.Open(cls.name, cls)
+        if cls.is_enumeration:
+            return enumerations.type_of(cls)
         return self._value(cls) if cls.kind == "value" else t.Instance(cls)
 
     def of_family(self, cls: Class) -> t.Type:
         """What naming the class means: it, or any subclass."""
-        if cls.kind != "instance":
+        if cls.kind != "instance" or cls.is_enumeration:
             return self.of_class(cls)
         return t.join([self.of_class(cls), *(t.Instance(one) for one in cls.family if not one.refusal)])
 
@@ -201,7 +204,7 @@ class Annotations:
 
     def _fits(self, cls: Class, protocol: Class) -> bool:
         """By its members and their parameters, so that an unrelated method of the same name is not compiled."""
-        if cls.kind == "protocol" or missing_members(cls, protocol):
+        if cls.kind == "protocol" or cls.is_enumeration or missing_members(cls, protocol):
             return False
         pairs = [(cls.methods[name], wanted) for name, wanted in protocol.methods.items() if name in cls.methods]
         return all(_takes_as_many(*pair) and all(map(self._accepts, *map(_annotated, pair))) for pair in pairs)
@@ -272,9 +275,7 @@ def _options(node: ast.expr) -> list[ast.expr]:
 
 def _value_fields(cls: Class) -> dict[str, tuple[Module, ast.expr]]:
     """The annotated fields, then those that `__init__` copies straight from an annotated parameter."""
-    constructor = cls.methods.get("__init__")
-    if constructor is None:
-        raise Refusal(f"the @value class {cls.name} needs an __init__ that sets its fields", cls.module.place(cls.node))
+    constructor = cls.methods["__init__"]
     fields = {name: (cls.annotator(name).module, node) for name, node in cls.annotations.items() if cls.is_field(name)}
     parameters = {parameter.arg: parameter.annotation for parameter in constructor.parameters}
     pairs: list[tuple[ast.expr, ast.expr]] = []

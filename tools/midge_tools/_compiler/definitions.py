@@ -17,6 +17,9 @@ class External:
     name: str
 
 
+ENUM, FLAG = External("midge.subset.Enum"), External("midge.subset.Flag")
+
+
 @dataclass(frozen=True)
 class Assigned:
     """A module-level name that one assignment binds."""
@@ -33,6 +36,7 @@ class Function:
     owner: "Class | None"
     kind: FunctionKind
     is_tick: bool = False
+    is_generated: bool = False  # so that its node is in no module's tree
     refusal: Refusal | None = None  # why it cannot be compiled, should a tick reach it
 
     @property
@@ -95,6 +99,10 @@ class Class:
         return self.node.name
 
     @property
+    def is_enumeration(self) -> bool:
+        return self.builtin_base in (ENUM, FLAG)
+
+    @property
     def lineage(self) -> list["Class"]:
         """It, its base, and so on."""
         return [self, *(self.base.lineage if self.base else ())]
@@ -130,7 +138,7 @@ class Class:
 
     def is_field(self, name: str) -> bool:
         """Whether each object has its own. `LIMIT = 3`, which no method assigns, belongs to the class."""
-        if name in self.methods:
+        if name in self.methods or self.is_enumeration:
             return False
         if name not in self.assignments:
             return name in self.annotations or name in self.stored

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from midge_tools._compiler import constructors
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function, FunctionKind
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.inheritance import inherit
@@ -247,6 +248,12 @@ class Names:
                 cls.refusal = Refusal(reason, module.place(decorator))
         for statement in node.body:
             self._add_member(cls, statement)
+        if cls.kind == "value" and "__init__" not in cls.methods:
+            try:
+                self._add_member(cls, constructors.definition(cls))
+                cls.methods["__init__"].is_generated = True
+            except Refusal as refusal:
+                cls.refusal = refusal
         cls.own = {*cls.methods, *cls.setters, *cls.assignments}
         bases = [base.value if isinstance(base, ast.Subscript) else base for base in node.bases]
         inherit(cls, [(base, self.try_resolve(module, base)) for base in bases])

@@ -2,17 +2,17 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from midge_tools._compiler import ir
+from midge_tools._compiler import constructors, ir
 from midge_tools._compiler.binding import classes_of, field_aliases, handles
 from midge_tools._compiler.bytecode.placement import Part, Placement, place
 from midge_tools._compiler.bytecode.text import Text
 from midge_tools._compiler.bytecode.uses import Item
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.names import TICK, Names, emitter
+from midge_tools._compiler.names import TICK, VALUE, Names, emitter
 from midge_tools._compiler.seals import class_seal, guard_borrowed, module_seal, seal_lists, sealed_classes
 from midge_tools._compiler.sources import Module, imported_names, is_type_checking_block
 
@@ -34,6 +34,8 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
     """`installed` is the program's modules and any that go beside them."""
     texts = {module: Text(module) for module in names.sources.modules.values()}
     placement = place(names, program, installed)
+    kept = {item.node for item in placement.resident}
+    _add_constructors(names, texts, lambda cls: cls.node in kept or program.hides(cls))
     _leave_out(names, program, placement, texts)
     for number, part in enumerate(placement.parts):
         _leave_stubs(names, texts[part.module], part, number, placement.constructors)
@@ -51,15 +53,18 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
             texts[cls.module].follow(cls.node, f"{cls.name} = {_IMAGE}.bind({handle}, {cls.name}, True)")
         else:
             texts[cls.module].follow(cls.node, f"{_IMAGE}.bind({handle}, {cls.name})")
-    for slot in (slot for slots in program.records.values() for slot in slots):
-        if slot.owner and slot.default and slot.name in slot.owner.own and not program.hides(slot.owner):
-            _move_default(names, texts, slot.owner, slot.name)
+    changed = {(slot.owner, slot.name) for entry in program.entries for slot in entry.function.stores}
+    for cls, name in ((slot.owner, slot.name) for slots in program.records.values() for slot in slots if slot.default):
+        # Where no tick assigns the field, the default stays in its class, and an instance keeps a copy of its value.
+        must_move = program.is_prebuilt or (cls and any((one, name) in changed for one in cls.relatives))
+        if cls and must_move and name in cls.own and not program.hides(cls):
+            _move_default(names, texts, cls, name)
     for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):
         module_name, name = slot.name.split(":")
         found = names.lookup(names.sources.modules[module_name], name)
         assert isinstance(found, Assigned)
         texts[found.module].extend(found.statement, f"; {_IMAGE}.share({handle}, {name})")
-    for cls in sealed_classes(program, names.definitions(), {item.node for item in placement.resident}):
+    for cls in sealed_classes(program, names.definitions(), kept):
         texts[cls.module].follow(cls.node, class_seal(program, cls, _IMAGE))
     seal_lists(names, program, texts, {item.node for item in placement.resident}, _IMAGE)
     guard_borrowed(program, texts)
@@ -70,13 +75,33 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
     return Rewritten({module.name: text.result() + ends[module] for module, text in texts.items()}, parts)
 
 
-def built_subset(module: Module, has_image: bool) -> str:
+def unbuilt(names: Names) -> dict[str, str]:
+    """The text of each module, for bytecode with no tick compiled. It has no source to read its annotations from."""
+    texts = {module: Text(module) for module in names.sources.modules.values()}
+    _add_constructors(names, texts, lambda _: True)
+    return {module.name: text.result() for module, text in texts.items()}
+
+
+def built_subset(names: Names, program: ir.Program, module: Module) -> str:
     """`midge.subset` for a build: floats are 32-bit, and the image is loaded before the heap is broken up."""
     text = Text(module)
     _leave_out_typing(module, text)
     (statement,) = (line for line in module.tree.body if ast.unparse(line).startswith("_FLOAT_CODE ="))
-    text.replace(statement, '_FLOAT_CODE = "f"' + f"; {_IMAGE}" * has_image)
+    text.replace(statement, '_FLOAT_CODE = "f"' + f"; {_IMAGE}" * bool(program.entries))
+    if program.is_prebuilt and not any(getattr(one, "is_enumeration", False) for one in names.definitions()):
+        for block in (line for line in module.tree.body if isinstance(line, ast.If)):
+            for node in (node for node in block.orelse if getattr(node, "name", "") in ("Enum", "Flag")):
+                text.replace(node, "pass")  # a vehicle has no room for what it does not use
     return text.result()
+
+
+def _add_constructors(names: Names, texts: dict[Module, Text], is_kept: Callable[[Class], bool]) -> None:
+    for cls in (one for one in names.definitions() if isinstance(one, Class) and is_kept(one)):
+        if "__init__" in cls.own and getattr(cls.methods.get("__init__"), "is_generated", False):
+            for decorator in cls.node.decorator_list:
+                if names.try_resolve(cls.module, decorator) == VALUE:
+                    texts[cls.module].omit(decorator)
+            texts[cls.module].follow(cls.node, constructors.statement(cls))
 
 
 def _leave_out(names: Names, program: ir.Program, placement: Placement, texts: dict[Module, Text]) -> None:
@@ -134,9 +159,9 @@ def _imported_by(names: Names, module: Module, statement: ast.stmt) -> Iterator[
             yield found.module
 
 
-def _leave_stubs(names: Names, text: Text, part: Part, number: int, constructors: set[Item]) -> None:
+def _leave_stubs(names: Names, text: Text, part: Part, number: int, initialisers: set[Item]) -> None:
     for index, item in enumerate(_entries(part)):
-        key = (number << _FUNCTION_BITS | index) << 1 | (item in constructors)
+        key = (number << _FUNCTION_BITS | index) << 1 | (item in initialisers)
         if item in part.functions:
             _assign(names, text, part.module, item.node, f"{_IMAGE}.stub({key})")
         else:

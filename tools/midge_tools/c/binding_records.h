@@ -169,6 +169,11 @@ static mp_obj set_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_ob
     if (is_sealed || args[1] == MP_NAME(QSTR(Q__midge_record))) refuse_change(args);
     if (bit < 0) return mp_call(mg_roots->set_attribute, 3, args);
     set_field(record, bit, args[2], MP_NAME_VALUE(args[1]));
+    // A default that stays in its class hides __getattr__. No tick assigns such a field, so a copy stays true.
+    if (SUBCLASSES && members[record_classes[record->class_number].first + bit].initial) {
+        mp_obj question[] = {(mp_obj)type_of(args[0]), args[1]};
+        if (mp_call(mp_load_attr(mg_roots->builtins, QSTR(Q_hasattr)), 2, question) == mp_true) mp_call(mg_roots->set_attribute, 3, args);
+    }
     return mp_none;
 }
 

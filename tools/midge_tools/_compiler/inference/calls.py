@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from midge_tools._compiler import containers, outside
+from midge_tools._compiler import containers, enumerations, outside
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
@@ -73,6 +73,8 @@ def _call(frame: "Frame", node: ast.Call, callee: Kind, arguments: list[Kinds], 
             return run(function, receiver)
         case t.Static(Function() as function):
             return run(function)
+        case t.Static(Class(is_enumeration=True) as cls):
+            return one(enumerations.type_of(cls))
         case t.Static(Class() as cls):
             if "__init__" in cls.methods:
                 run(cls.methods["__init__"], t.Instance(cls))

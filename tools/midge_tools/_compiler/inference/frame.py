@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import product
 from typing import TYPE_CHECKING
 
+from midge_tools._compiler import enumerations
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
@@ -221,6 +222,8 @@ class Frame:
 
     def _member(self, node: ast.AST, cls: Class, receiver: Kind, name: str) -> Kinds:
         method = cls.methods.get(name)
+        if cls.is_enumeration and name in cls.assignments:
+            return one(enumerations.type_of(cls))
         if not method:
             return self.survey.class_level(cls, name) if name in cls.assignments else self.unknown(node)
         if method.kind == "classmethod":

@@ -8,7 +8,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import missing_members
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import attributes, expressions, functions, library, mixed
+from midge_tools._compiler.lower import attributes, expressions, functions, library, members, mixed
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.lower.operators import require_present
 
@@ -91,6 +91,8 @@ def _call(b: Builder, callee: ir.Expression, arguments: Sequence[ir.Expression],
         case t.Static(Class(kind="value") as cls):
             b.scope.annotations.of_class(cls)
             return call_function(b, cls.methods["__init__"], arguments, keywords)
+        case t.Static(Class(is_enumeration=True) as cls) if len(arguments) == 1 and not keywords:
+            return members.checked(b, cls, arguments[0])
         case t.Static(Class() as cls):
             raise Refusal(f"making a {cls.name} allocates; make it in __init__, or mark its class @value")
         case t.Static(External(name)):

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 
-from midge_tools._compiler import ir
+from midge_tools._compiler import enumerations, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal, SubsetError
@@ -24,7 +24,7 @@ def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
     field_types = FieldTypes(names)
     with ir.deep_recursion():
         scope, entries = _with_fewest_faults(lambda: _lower_ticks(names, prebuilt, ticks, field_types), field_types)
-    if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks)]:
+    if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks), *_odd_enumerations(names)]:
         raise SubsetError(faults)
     try:
         program = _gather(scope, entries, prebuilt)
@@ -115,6 +115,12 @@ def _misplaced_marks(names: Names, ticks: list[Function]) -> Iterator[Diagnostic
                     )
 
 
+def _odd_enumerations(names: Names) -> Iterator[Diagnostic]:
+    for cls in names.definitions():
+        if isinstance(cls, Class) and cls.is_enumeration:
+            yield from enumerations.faults(cls)
+
+
 def _lost_in_copies(names: Names, program: ir.Program) -> Iterator[Diagnostic]:
     """Set-up code reads a @value field as a copy of its typed fields, so any other part, or any change, is lost."""
     classes = [cls for cls in names.definitions() if isinstance(cls, Class)]
@@ -149,7 +155,7 @@ def _unseen_stores(names: Names) -> Iterator[Diagnostic]:
 
 def _has_variables(scope: Scope, cls: Class, compiled_in: Container[str]) -> bool:
     """Those that no tick reads, and so may be assigned. The library's may be only by the program itself."""
-    own = cls.own.intersection(cls.assignments)
+    own = set() if cls.is_enumeration else cls.own.intersection(cls.assignments)
     spare = (name for name in own if not (name in compiled_in or cls.is_field(name) or name.endswith("__")))
     return any(owner is cls for owner, _ in scope.names.reassigned) or (any(spare) and not cls.module.is_firmware)
 

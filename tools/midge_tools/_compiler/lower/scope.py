@@ -85,7 +85,7 @@ class Scope:
                 found[module][name] = ir.ABSENT if one is None else one if is_shared else self._evaluator.known(one)
                 if one in self._constant_lists:
                     found[module][name] = constants.CompiledList(found[module][name])
-        compiled = {function for function, _ in self.functions}
+        compiled = {function for function, _ in self.functions if not function.is_generated}
         indirect = self._evaluator.class_constants()
         owners = [function.owner for function, _ in self.functions] + [owner for owner, _ in self._slots]
         owners += [cls for cls in self.names.definitions() if isinstance(cls, Class) and (cls.lacked or cls.reached)]
