@@ -92,6 +92,7 @@ class Arithmetic:
     left: "Expression"
     right: "Expression"
     otherwise: str = ""  # the label to go to if the result does not fit, in place of raising
+    is_known_to_fit: bool = False  # an int, by a test before its loop
 
 
 @dataclass(frozen=True)

@@ -56,13 +56,7 @@ MG_CHECKED(multiply_int, int32_t, mul)
 
 #endif
 
-// The largest size of a number whose product with this factor fits an int.
-MG_INLINE uint32_t mg_room_beside(int32_t factor) {
-    return factor ? INT32_MAX / (factor < 0 ? -(uint32_t)factor : (uint32_t)factor) : INT32_MAX;
-}
-
 MG_INLINE bool mg_is_larger(int32_t number, uint32_t size) { return (uint32_t)number + size > 2 * size; }
-MG_INLINE int32_t mg_fitting_product(int32_t a, int32_t b) { return (uint32_t)a * (uint32_t)b; }
 
 MG_INLINE int64_t mg_product_u32(uint32_t a, uint32_t b) { return (uint64_t)a * b; }
 

@@ -43,7 +43,9 @@ class Refiner:
                 parameters, with_guards(parameters, body, ranges), self._effects, False
             )
             ranges = Ranges(parameters, body)
-            parameters, body = single_assignment(parameters, with_speculation(body, ranges), self._effects, False)
+            parameters, body = single_assignment(
+                parameters, with_speculation(parameters, body, ranges), self._effects, False
+            )
             ranges = Ranges(parameters, body)
         body = narrowed(parameters, body, ranges)
         return replace(function, parameters=parameters, body=shaped(body, ranges) if is_quick else body)

@@ -66,6 +66,9 @@ class Ranges:
             return self._forms.get(operand.name) or polynomials.variable(operand.name)
         return polynomials.number(self.bounds(operand, Known())[0])
 
+    def has_form(self, operand: ir.Expression) -> bool:
+        return isinstance(operand, ir.Variable) and operand.name in self._forms
+
     def is_counted(self, loop: ir.Loop) -> bool:
         return self.turns[loop.label][1] < intervals.ENDLESS
 
@@ -87,6 +90,7 @@ class Ranges:
         self.unchecked: dict[str, Bounds] = {}  # of each result of arithmetic, before it is checked; of each index
         self.doubts: dict[ir.Statement, Doubt] = {}
         self.loose: set[Polynomial] = set()  # facts that a run may stay far inside
+        self.carried: dict[str, list[str]] = {}  # the integers that each loop carries
         self.turns: dict[str, Bounds] = {}  # how many each loop may have finished
         self.arrivals: dict[str, list[tuple[ir.Expression, Known]]] = defaultdict(list)  # at what the loops carry
         self.variables.bounds, self.variables.choices = {}, {}
@@ -181,6 +185,7 @@ class Ranges:
         for target, value in pairs:
             self.variables.bounds[target.name] = self._tops.get(target.name) or self.bounds(value, known)
             self.arrivals[target.name].append((value, known))
+        self.carried[loop.label] = [target.name for target, _ in pairs]
         turn = self._turn(loop.label, pairs, known)
         for target, value in pairs:
             if (step := self._steps.get(target.name)) and target.type != t.BOOL:
@@ -372,8 +377,10 @@ class Ranges:
             self.variables.choices[name] = [(left, Known()), (right, Known())]
         if form is not None and len(form.terms) <= _LARGEST_FORM and form.degree <= _HIGHEST_DEGREE:
             self._forms[name], bounds = form, intervals.clipped(self.variables.range_of(form, known), bounds)
-            if operation.type not in t.WRAPPED:
+            if operation.type not in t.WRAPPED and not operation.is_known_to_fit:
                 bounds = self._proved_within(statement, form, bounds, INT32, known)
+        if operation.is_known_to_fit:
+            bounds = intervals.clipped(bounds, INT32)
         self.unchecked[name] = bounds
         self.variables.bounds[name] = (
             bounds if is_unchecked(operation, bounds) else intervals.clipped(bounds, capacity(operation))

@@ -246,7 +246,12 @@ class _Narrower:
         number, (low, high) = value
         if not intervals.met((low, high), limits):
             self._fail_if(ir.TRUE, failure)
-        elif low < limits[0] == ~limits[1] < -0x80 and limits[1] < high and holder((low, high)) == t.INT and _is_bits(limits):
+        elif (
+            low < limits[0] == ~limits[1] < -0x80
+            and limits[1] < high
+            and holder((low, high)) == t.INT
+            and _is_bits(limits)
+        ):
             bits = ir.Constant(t.INT, limits[1].bit_length() + 1)
             self._fail_if(ir.Primitive(t.BOOL, "exceeds", (_cast(number, t.INT), bits)), failure)
         elif not intervals.fits((low, high), limits):

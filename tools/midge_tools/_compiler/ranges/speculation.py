@@ -13,153 +13,146 @@ from midge_tools._compiler import intervals, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.intervals import INT32, Bounds
 from midge_tools._compiler.ranges.analysis import Ranges
-from midge_tools._compiler.ranges.effects import assigned, has_effect, loops
+from midge_tools._compiler.ranges.budgets import Budgets
+from midge_tools._compiler.ranges.effects import assigned, assigned_before_loops, has_effect, loops
+from midge_tools._compiler.ranges.proofs import Known
 from midge_tools._compiler.ranges.versions import PLAIN, Versions, is_worth_copying
 
 _SHORT: Bounds = (-0x8000, 0x7FFF)
 _SMALL_FACTOR = 2**16
-_LARGEST_GAIN = 2**17  # of a factor that the loop does not change; what is spare lets sums of products fit too
 _CHECKS_FOR_EACH = 4  # that an operation in 64 bits costs, at least
 
 
-def with_speculation(body: ir.Block, ranges: Ranges) -> ir.Block:
+def with_speculation(parameters: list[ir.Variable], body: ir.Block, ranges: Ranges) -> ir.Block:
+    variables, available = {one.name: one for one in [*parameters, *assigned(body)]}, assigned_before_loops(body)
+
     def change(node: Any) -> Any:
         if isinstance(node, ir.Loop) and (node not in ranges.before or node.label.endswith(PLAIN)):
             return node
-        if isinstance(node, ir.Loop) and (versions := _Speculator(node, ranges).versions()):
-            return versions
+        if isinstance(node, ir.Loop):
+            names = {*available[node.label], *(one.name for one in [*parameters, *assigned(node.body)])}
+            if versions := _Speculator(node, ranges, {name: variables[name] for name in names}).versions():
+                return versions
         return ir.with_parts(node, change) if isinstance(node, ir.Statement) else node
 
     return [change(statement) for statement in ir.flattened(body)]
 
 
 class _Speculator:
-    def __init__(self, loop: ir.Loop, ranges: Ranges) -> None:
+    def __init__(self, loop: ir.Loop, ranges: Ranges, variables: dict[str, ir.Variable]) -> None:
         self._loop = loop
         self._ranges = ranges
+        self._variables = variables
         self._versions = Versions(loop, "small")
         self._varying = {one.name for one in assigned(loop.body)}
         self._early = set(_before_any_effect(loop.body))
-        self._tests: ir.Block = []
+        self._starts = dict(self._small_starts())
+        # With no effect at all, it starts again from the beginning, and so need keep nothing for that.
+        has_effects = any(map(has_effect, ir.statements(loop.body)))
+        self._way_out = self._versions.bail_out if has_effects else self._versions.give_up
+        self._budgets = Budgets(variables, self._size_of, self._versions.give_up)
         self._spared = 0
 
     def versions(self) -> ir.Block | None:
-        inner = (
-            one for loop in loops(self._loop.body) for one in ir.statements(loop.body) if not loop.label.endswith(PLAIN)
-        )
-        if any(self._is_costly(one) and one not in self._early for one in inner):
+        quick = [inner for inner in loops(self._loop.body) if not inner.label.endswith(PLAIN)]
+        if any(self._is_costly(one) and one not in self._early for inner in quick for one in ir.statements(inner.body)):
             return None  # that loop can do better for itself
-        body = [self._statement(statement) for statement in ir.flattened(self._loop.body)]
+        body = self._block(self._loop.body, set())
         if not is_worth_copying(self._loop, _CHECKS_FOR_EACH * self._spared):
             return None
-        return self._versions.joined(
-            [*self._entry_tests(), *self._tests], replace(self._loop, body=self._versions.restartable(body))
-        )
+        give_up = self._versions.give_up
+        tests: ir.Block = [ir.Check(self._variables[name], limits, give_up) for name, limits in self._starts.items()]
+        quick_loop = replace(self._loop, body=self._versions.restartable(body))
+        return self._versions.joined([*tests, *self._budgets.tests()], quick_loop)
 
-    def _entry_tests(self) -> Iterator[ir.Statement]:
+    def _small_starts(self) -> Iterator[tuple[str, Bounds]]:
         """What the loop carries must start as small as later turns leave it."""
-        for target in assigned(self._loop.body):
-            later = self._ranges.arrivals.get(target.name, [])[1:]
-            if later and target.type not in (t.BOOL, *t.WRAPPED) and self._is_carried(target):
-                usual = [self._ranges.bounds(*arrival) for arrival in later]
-                limits = _SHORT if all(intervals.fits(one, _SHORT) for one in usual) else INT32
-                if not all(intervals.fits(one, intervals.UINT32) for one in usual) or limits == _SHORT:
-                    yield ir.Check(target, limits, self._versions.give_up)
+        for name in self._ranges.carried[self._loop.label]:
+            later = [self._ranges.bounds(*arrival) for arrival in self._ranges.arrivals[name][1:]]
+            if later and self._variables[name].type not in (t.BOOL, *t.WRAPPED):
+                fitting = (
+                    one for one in (_SHORT, INT32, intervals.UINT32) if all(intervals.fits(b, one) for b in later)
+                )
+                yield name, next(fitting, INT32)
 
-    def _is_carried(self, variable: ir.Variable) -> bool:
-        start = self._ranges.starts[self._loop.label]
-        return start <= self._ranges.variables.ranks[variable.name] < start + 1 + 2**-20
+    def _size_of(self, name: str) -> int | None:
+        if name not in self._varying:
+            return None
+        size = intervals.magnitude(self._ranges.bounds(self._variables[name], Known()))
+        return min(size, intervals.magnitude(_SHORT)) if self._starts.get(name) == _SHORT else size
 
-    def _is_costly(self, statement: ir.Statement) -> bool:
+    def _may_overflow(self, statement: ir.Statement) -> bool:
         match statement:
-            case ir.Assign(ir.Variable(name=name), ir.Arithmetic(type_, symbol)) if statement in self._ranges.before:
+            case ir.Assign(ir.Variable(name=name), ir.Arithmetic(type_)) if statement in self._ranges.before:
                 bounds = self._ranges.unchecked[name]
-                is_small = intervals.fits(bounds, INT32) or intervals.fits(bounds, intervals.UINT32)
-                return type_ not in t.WRAPPED and not is_small and (type_ == t.LONG or symbol == "*")
-        return False
-
-    def _statement(self, statement: Any) -> Any:
-        if not self._is_costly(statement):
-            if self._is_invariant(statement):
-                return self._hoisted(statement)
-            return ir.with_parts(statement, self._statement) if isinstance(statement, ir.If | ir.Loop) else statement
-        if self._is_invariant(statement):
-            return self._hoisted(statement)
-        operation, checks = statement.value, []
-        may_bail_out = statement in self._early
-        if may_bail_out and (scaled := self._scaled(statement)):
-            return scaled
-        for operand, limits in self._limits(statement) if operation.symbol == "*" else ():
-            if operand.name not in self._varying:
-                self._tests.append(ir.Check(operand, limits, self._versions.give_up))
-            elif may_bail_out:
-                checks.append(ir.Check(operand, limits, self._versions.bail_out, line=statement.line))
-        if not may_bail_out:
-            self._spared += operation.symbol == "*" and not self._varying.issuperset(_names(operation))
-            return statement
-        self._spared += 1
-        return [
-            *checks,
-            replace(statement, value=replace(operation, type=t.INT, otherwise=self._versions.bail_out.label)),
-        ]
-
-    def _scaled(self, statement: ir.Assign) -> ir.Block:
-        """A number of any size times a factor that the loop does not change: the factor says how large it may be."""
-        assert isinstance(statement.value, ir.Arithmetic)
-        known, line, bail_out = self._ranges.before[statement], statement.line, self._versions.bail_out
-        factor, number = sorted((statement.value.left, statement.value.right), key=lambda one: len(_names(one) & self._varying))
-        sizes = [intervals.magnitude(self._ranges.bounds(one, known)) for one in (factor, number)]
-        if statement.value.symbol != "*" or min(sizes) <= _SMALL_FACTOR or _names(factor) & self._varying:
-            return []
-        factor, number = ir.As(t.INT, factor), ir.As(t.INT, number)
-        room = ir.Variable(t.U32, f"room#{self._loop.label} {len(self._tests)}")
-        self._tests += [
-            ir.Check(factor, INT32, self._versions.give_up),
-            ir.Assign(room, ir.Primitive(t.U32, "room_beside", (factor,), is_pure=True)),
-        ]
-        self._spared += 1
-        return [
-            ir.Check(number, INT32, bail_out, line=line),
-            ir.Check(ir.Primitive(t.BOOL, "is_larger", (number, room), is_pure=True), (0, 0), bail_out),
-            replace(statement, value=ir.Primitive(t.INT, "fitting_product", (factor, number), is_pure=True)),
-        ]
-
-    def _is_invariant(self, statement: Any) -> bool:
-        match statement:
-            case ir.Assign(ir.Variable(), ir.Arithmetic(type_, "+" | "-" | "*") as operation):
-                return (
-                    statement in self._ranges.before
-                    and type_ not in t.WRAPPED
-                    and self._varying.isdisjoint(_names(operation))
+                return not (
+                    type_ in t.WRAPPED or intervals.fits(bounds, INT32) or intervals.fits(bounds, intervals.UINT32)
                 )
         return False
 
-    def _hoisted(self, statement: ir.Assign) -> ir.Block:
-        assert isinstance(statement.target, ir.Variable) and isinstance(statement.value, ir.Arithmetic)
-        self._varying.discard(statement.target.name)
-        self._tests.append(
-            replace(statement, value=replace(statement.value, type=t.INT, otherwise=self._versions.give_up.label))
-        )
-        return []
+    def _is_costly(self, statement: Any) -> bool:
+        return self._may_overflow(statement) and (statement.value.type == t.LONG or statement.value.symbol == "*")
 
-    def _limits(self, statement: ir.Assign) -> list[tuple[ir.Variable, Bounds]]:
-        """Under which a product fits. A factor that is known to be small leaves more bits to the other."""
+    def _block(self, block: ir.Block, tested: set[str]) -> ir.Block:
+        """`tested` has the numbers that are known by then to be within the budgets' room."""
+        done: ir.Block = []
+        statements = ir.flattened(block)
+        for at, statement in enumerate(statements):
+            if isinstance(statement, ir.If):
+                sides = (self._block(side, set(tested)) for side in (statement.then, statement.otherwise))
+                done.append(ir.If(statement.condition, *sides, line=statement.line))
+            elif isinstance(statement, ir.Loop):
+                done.append(replace(statement, body=self._block(statement.body, set(tested))))
+            elif isinstance(statement, ir.Assign) and self._may_overflow(statement):
+                done += self._budgeted(statement, tested, statements[at:]) or self._checked(statement)
+            else:
+                done.append(statement)
+                if isinstance(statement, ir.Label):
+                    tested = set()
+        return done
+
+    def _budgeted(self, statement: ir.Assign, tested: set[str], following: list[ir.Statement]) -> ir.Block:
+        """A number is worth a test of its own only if it is to be multiplied by a factor."""
         assert isinstance(statement.value, ir.Arithmetic)
-        known, factors = self._ranges.before[statement], (statement.value.left, statement.value.right)
-        (small, size), (large, _) = sorted(
-            ((factor, intervals.magnitude(self._ranges.bounds(factor, known))) for factor in factors),
-            key=lambda pair: pair[1],
+        form = self._ranges.form(statement.target)
+        numbers = self._budgets.to_test(form) if self._ranges.has_form(statement.target) else None
+        if numbers is None:
+            return []
+        later = (
+            self._ranges.form(one.target) for one in following if isinstance(one, ir.Assign) and self._is_costly(one)
         )
-        if not isinstance(large, ir.Variable):
+        scaled = {name for one in later for name, factor in (self._budgets.to_test(one) or {}).items() if factor.names}
+        untested = sorted(set(numbers) - tested)
+        if untested and (statement not in self._early or not scaled.issuperset(untested)):
+            return []
+        self._budgets.cover(form)
+        self._spared += self._is_costly(statement)
+        tested.update(untested)
+        tests: ir.Block = []
+        for number in (self._variables[name] for name in untested):
+            is_larger = ir.Primitive(t.BOOL, "is_larger", (ir.As(t.INT, number), self._budgets.room), is_pure=True)
+            tests += [ir.Check(number, INT32, self._way_out), ir.Check(is_larger, (0, 0), self._way_out)]
+        return [*tests, replace(statement, value=replace(statement.value, type=t.INT, is_known_to_fit=True))]
+
+    def _checked(self, statement: ir.Assign) -> ir.Block:
+        operation = statement.value
+        assert isinstance(operation, ir.Arithmetic)
+        if statement not in self._early or not self._is_costly(statement):
+            return [statement]
+        self._spared += 1
+        limits = self._factor_limits(operation, self._ranges.before[statement]) if operation.symbol == "*" else []
+        checks = [ir.Check(factor, bounds, self._way_out, line=statement.line) for factor, bounds in limits]
+        return [*checks, replace(statement, value=replace(operation, type=t.INT, otherwise=self._way_out.label))]
+
+    def _factor_limits(self, product: ir.Arithmetic, known: Known) -> list[tuple[ir.Expression, Bounds]]:
+        """Under which it fits. A factor that is known to be small leaves more bits to the other."""
+        sizes = [(intervals.magnitude(self._ranges.bounds(one, known)), one) for one in (product.left, product.right)]
+        (size, small), (_, large) = sorted(sizes, key=lambda pair: pair[0])
+        if isinstance(small, ir.Constant) or isinstance(large, ir.Constant):
             return []
         if size > _SMALL_FACTOR:
-            return [(one, _SHORT) for one in (small, large) if isinstance(one, ir.Variable)] * isinstance(
-                small, ir.Variable
-            )
-        limit = INT32[1] // max(size, 1)
-        if large.name not in self._varying and isinstance(small, ir.Variable):
-            return [(large, (-min(limit, _LARGEST_GAIN), min(limit, _LARGEST_GAIN)))]
-        limit = 1 << limit.bit_length() - 1
+            return [(small, _SHORT), (large, _SHORT)]
+        limit = 1 << (INT32[1] // max(size, 1)).bit_length() - 1
         return [(large, (-limit, limit - 1))]
 
 
@@ -169,7 +162,3 @@ def _before_any_effect(block: ir.Block) -> Iterator[ir.Statement]:
         if any(map(has_effect, inside)):
             return
         yield statement
-
-
-def _names(node: ir.Expression) -> set[str]:
-    return {one.name for one in ir.walk(node) if isinstance(one, ir.Variable)}

@@ -14,7 +14,8 @@ from midge_tools._compiler.ranges.versions import PLAIN, is_call
 _LONGEST_TEST = 6  # statements
 _LARGEST_UNROLLED = 200  # statements, once a loop of a few turns is written out
 _MOST_WRITTEN_OUT = 16  # turns
-_LARGEST_JOINED, _JOINED_TURNS = 24, 4  # statements in a turn; the turns that then share one test
+_JOINED_TURNS = (2, 4, 8)  # that may share one test
+_LARGEST_JOINED = 64  # statements; in more, a Thumb check could not reach its way out in one branch
 
 
 def shaped(body: ir.Block, ranges: Ranges) -> ir.Block:
@@ -35,7 +36,8 @@ def _turns_to_join(loop: ir.Loop, ranges: Ranges) -> int:
     if turns <= _MOST_WRITTEN_OUT and turns * size <= _LARGEST_UNROLLED:
         return turns
     is_innermost = all(ranges.turns[inner.label][1] <= _MOST_WRITTEN_OUT for inner in loops(loop.body))
-    return _JOINED_TURNS if is_innermost and size <= _LARGEST_JOINED and ranges.is_counted(loop) else 1
+    fitting = [count for count in _JOINED_TURNS if count * size <= _LARGEST_JOINED]
+    return max(fitting) if fitting and is_innermost and ranges.is_counted(loop) else 1
 
 
 def _size(block: ir.Block, ranges: Ranges) -> int:
