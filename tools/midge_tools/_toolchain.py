@@ -14,6 +14,7 @@ from midge_tools._host_system import host_system
 from midge_tools._image import Image, make_image
 
 OPTIMIZATION = "-Os"  # of images: soft-float calls take most of the time, so -O2 buys little with its extra size
+FOR_SPEED = "#define MG_FOR_SPEED"  # a program with this line is compiled with -O2 instead
 C_DIRECTORY = Path(__file__).parent / "c"
 
 _COMMON_SOURCE = "elementary.c"
@@ -40,14 +41,16 @@ def link_image(chip: Chip, source: str) -> Image:
     """Compile C that defines `mg_import`, and link what that reaches with the chip's support routines."""
     back_end = BACK_ENDS[chip.back_end]
     flags = [OPTIMIZATION, *_FLOAT_FLAGS, *_IMAGE_FLAGS, *chip.flags, "-isystem", str(zig.HEADERS)]
-    compiler = functools.partial(back_end.compile_object, [*flags, "-I", str(C_DIRECTORY)])
+    flags += ["-I", str(C_DIRECTORY)]
+    compiler = functools.partial(back_end.compile_object, flags)
     support = [C_DIRECTORY / name for name in (_COMMON_SOURCE, *chip.support_sources)]
     inputs = [*_c_inputs(), back_end.version(), OPTIMIZATION, *chip.flags]
     inputs.append(repr((chip.keeps_data_apart, sorted(chip.call_relocations), chip.call_stack_bytes)))
 
     def make(output: Path) -> None:
         program = output.with_name("program.o")
-        _compile(compiler, PROGRAM, source.encode(), program)
+        own_flags = [*flags, *["-O2"] * (FOR_SPEED in source.splitlines())]
+        _compile(functools.partial(back_end.compile_object, own_flags), PROGRAM, source.encode(), program)
         objects = [program, *(_support_object(compiler, path, inputs) for path in support)]
         graph = read_call_graph(chip, [path.read_bytes() for path in objects])
         link = functools.partial(back_end.link, chip, objects, scratch=output.parent)

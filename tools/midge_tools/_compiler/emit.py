@@ -8,8 +8,11 @@ from midge_tools._compiler.declarations import Declarations, identifier, string
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.places import Places
 from midge_tools._compiler.ranges import Refiner, is_for_speed
+from midge_tools._compiler.ranges.effects import loops
+from midge_tools._toolchain import FOR_SPEED
 
 _LARGEST_BY_VALUE = 8  # bytes of a struct
+_SMALL_LIBRARY = 3000  # statements of IR; the flight stack has ten times as many
 _LARGEST_INDEXER = 150  # nodes of IR
 
 
@@ -33,7 +36,7 @@ def emit_functions(program: ir.Program, declarations: Declarations) -> list[str]
     refiner = Refiner()
     refined = {function: refiner.refined(function) for function in program.functions}
     places = Places(refined.values())
-    lines = places.declarations()
+    lines = [*[FOR_SPEED] * _repays_room(program), *places.declarations()]
     for function in program.functions:
         storage = "MG_INLINE" if function in inline else "MG_QUICK" if _is_quick(program, function) else "static"
         lines += _Function(declarations, names, places).emit(refined[function], names[function], storage)
@@ -48,6 +51,12 @@ def emit_functions(program: ir.Program, declarations: Declarations) -> list[str]
             "}",
         ]
     return lines
+
+
+def _repays_room(program: ir.Program) -> bool:
+    """Whether a user's loops gain more from -O2 than the library's code would lose in size."""
+    library = sum(1 for one in program.functions if not is_for_speed(one) for _ in ir.statements(one.body))
+    return library < _SMALL_LIBRARY and any(loops(one.body) for one in program.functions if is_for_speed(one))
 
 
 def _indexers(functions: list[ir.Function]) -> set[ir.Function]:

@@ -17,6 +17,7 @@ from midge_tools._compiler.ranges.polynomials import Polynomial
 from midge_tools._compiler.ranges.proofs import Known, Prover, Variables, either
 from midge_tools._compiler.ranges.ssa import is_comparison, is_integer
 
+LARGEST_ROOM = 2**30  # that the primitive `is_larger` compares with
 _MOST_TIGHTENINGS = 5
 _LARGEST_FORM, _HIGHEST_DEGREE = 12, 3
 _LONGEST_SHIFT = 62
@@ -96,7 +97,7 @@ class Ranges:
         self.variables.bounds, self.variables.choices = {}, {}
         self._forms: dict[str, Polynomial] = {}
         self._outcomes: dict[str, tuple[Known | None, Known | None]] = {}  # of a merged bool: when false, and true
-        self._tests: dict[str, ir.Operator] = {}
+        self._tests: dict[str, ir.Operator | ir.Primitive] = {}
         self._drifts: dict[str, tuple[Polynomial, Bounds]] = {}
         self._new_steps: dict[str, induction.Step | None] = {}
         self._arriving: dict[str, list[_End]] = defaultdict(list)
@@ -142,6 +143,8 @@ class Ranges:
                 return self._assign(statement, target, value, known)
             case ir.Assign() | ir.Merge():
                 return known
+            case ir.Check(value, (0, 0)) if value.type == t.BOOL:
+                return self.assuming(value, known, False)
             case ir.Check(value, limits):
                 return self._check(statement, value, limits, known)
             case ir.If():
@@ -172,7 +175,7 @@ class Ranges:
         true, false = (self.assuming(statement.condition, known, side) for side in (True, False))
         test = self._tests.get(getattr(statement.condition, "name", ""))
         if true and false and only_raises(statement.then):
-            goals = self._goals(_NEGATED[test.symbol], *test.operands) if test and is_comparison(test) else []
+            goals = self._goals(_NEGATED[test.symbol], *test.operands) if isinstance(test, ir.Operator) and is_comparison(test) else []
             if not goals:
                 self.doubts[statement] = Doubt([], known)
             elif self._is_proved(statement, goals, known):
@@ -250,6 +253,8 @@ class Ranges:
         if condition.name in self._outcomes:
             return _both(inside, self._outcomes[condition.name][side])
         match self._tests.get(condition.name):
+            case ir.Primitive(_, "is_larger", (number, _)) if not side:
+                return self._narrowed(number, (-LARGEST_ROOM, LARGEST_ROOM), inside)
             case ir.Operator(_, "!", (operand,)):
                 return self.assuming(operand, inside, not side)
             case ir.Operator(_, "&" | "|" as symbol, (left, right)) if side == (symbol == "&"):
@@ -323,7 +328,7 @@ class Ranges:
         match value:
             case ir.Arithmetic():
                 return self._arithmetic(statement, target.name, value, known)
-            case ir.Operator(t.BOOL):
+            case ir.Operator(t.BOOL) | ir.Primitive(t.BOOL):
                 self._tests[target.name] = value
             case ir.Operator(_, "", (operand,)) if is_integer(operand):
                 if intervals.fits(bounds := self.bounds(operand, known), t.RANGES[target.type]):

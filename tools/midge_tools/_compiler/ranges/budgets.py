@@ -10,9 +10,11 @@ from functools import reduce
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.intervals import INT32
+from midge_tools._compiler.ranges.analysis import LARGEST_ROOM
 from midge_tools._compiler.ranges.polynomials import Polynomial
 
 _LARGEST_BOUNDED = 2**24  # a number that may be larger is tested instead
+_ZERO = ir.Constant(t.INT, 0)
 _MOST = ir.Constant(t.INT, INT32[1])
 
 _Budget = frozenset[tuple[str, Polynomial]]  # the factor of each varying number; that of "" is the rest of the sum
@@ -38,7 +40,7 @@ class Budgets:
         self._budgets[self._budget(form) or frozenset()] = None
 
     def tests(self) -> ir.Block:
-        block: ir.Block = [ir.Assign(self.room, _MOST)]
+        block: ir.Block = [ir.Assign(self.room, ir.Constant(t.INT, LARGEST_ROOM))]
         for number, budget in enumerate(self._budgets):
             if any(budget < other for other in self._budgets):
                 continue
@@ -73,15 +75,18 @@ class Budgets:
         return ir.Constant(t.INT, (self._size_of(name) or 0) if name else 1)
 
     def _size(self, value: Polynomial) -> ir.Expression:
+        sign = -1 if max(value.terms.values()) < 0 else 1
         products = [
-            reduce(lambda left, name: self._of("*", left, self._variables[name]), term, ir.Constant(t.INT, coefficient))
-            for term, coefficient in value.terms.items()
+            reduce(lambda left, name: self._of("*", self._variables[name], left), term, ir.Constant(t.INT, size * sign))
+            for term, size in value.terms.items()
         ]
         total = self._sum(products)
-        return self._of("max", total, self._of("-", ir.Constant(t.INT, 0), total))
+        return self._of("max", total, self._of("-", _ZERO, total))
 
     def _sum(self, parts: list[ir.Expression]) -> ir.Expression:
-        return reduce(lambda left, right: self._of("+", left, right), parts, ir.Constant(t.INT, 0))
+        return reduce(lambda left, right: self._of("+", left, right), parts, _ZERO)
 
     def _of(self, symbol: str, left: ir.Expression, right: ir.Expression) -> ir.Expression:
+        if (symbol, left) == ("+", _ZERO) or (symbol, right) == ("*", ir.Constant(t.INT, 1)):
+            return right if symbol == "+" else left
         return ir.Arithmetic(t.INT, symbol, left, right, self._give_up.label)

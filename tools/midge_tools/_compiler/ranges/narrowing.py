@@ -194,7 +194,8 @@ class _Narrower:
             _HOLDS[type_],
             1 << min(right[1][0], 64) if symbol == "<<" and right[1][0] >= 0 else right[1][0],
         )
-        if symbol in ("*", "<<") and right[1][0] == right[1][1] and factor > 0:
+        if symbol in ("*", "<<") and right[1][0] == right[1][1] and factor:
+            low, high = (low, high) if factor > 0 else (high, low)
             self._check(left, (-(-low // factor), high // factor), failure)
             return _cast(self._wrapping(symbol, _U32 if type_ == t.INT else _U64, left, right), type_)
         result = ir.Variable(type_, f"t#n{next(self._numbers)}")

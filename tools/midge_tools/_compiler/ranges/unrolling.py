@@ -63,7 +63,7 @@ def _rotated(loop: ir.Loop) -> ir.Block | ir.Loop:
     statements = [one for one in statements if one not in ways_back[:1]]
     length = next((at + 1 for at, one in enumerate(statements) if not isinstance(one, ir.Assign | ir.Attempt)), 0)
     test, rest = statements[:length], statements[length:]
-    if not 0 < length <= _LONGEST_TEST or not isinstance(test[-1], ir.If) or ways_back[:1] not in ([], loop.body[:1]):
+    if not 0 < length <= _LONGEST_TEST or not isinstance(test[-1], ir.If):
         return loop
     if any(isinstance(one, ir.Label | ir.Loop) for one in ir.statements([*test])) or _jumps_to(loop.label, [*test]):
         return loop
