@@ -54,7 +54,10 @@ class Run:
             home = _find(module)
             if value == ["own"]:
                 continue
-            home.__dict__[name] = codec.decode(value)  # a built module refuses setattr
+            if "." not in name:
+                home.__dict__[name] = codec.decode(value)  # a built module refuses setattr
+            elif "_midge_image" not in sys.modules:
+                setattr(getattr(home, name.split(".")[0]), name.split(".")[1], codec.decode(value))
             if "_midge_image" in sys.modules:
                 sys.modules["_midge_image"].share(number, codec.decode(value))
 

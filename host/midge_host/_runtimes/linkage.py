@@ -131,9 +131,10 @@ class Linkage:
         return None
 
     def global_place(self, slot: ir.Slot) -> tuple[object, str]:
-        """The module and the name of a module-level object."""
-        module, name = slot.name.split(":")
-        return self.modules.get(module), name
+        """The module or the class that holds a shared object, and its name there."""
+        module, path = slot.name.split(":")
+        cls, _, name = path.rpartition(".")
+        return getattr(self.modules.get(module), cls) if cls else self.modules.get(module), name
 
     def shared_by(self, entry: ir.Entry) -> set[ir.Slot]:
         """The module-level objects that it uses. The modules of the others may not even load here."""

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import External
@@ -54,6 +55,15 @@ def as_constant(type_: t.Type) -> t.Type:
     if isinstance(type_, t.Union):
         return t.join(map(as_constant, type_.members))
     return t.ConstantList(as_constant(type_.item)) if isinstance(type_, t.List) else type_
+
+
+def written_for(field: t.Type, stored: t.Type) -> t.Type | None:
+    """How a field that holds a list keeps a list or a tuple that a tick writes out: by value, with the list's items."""
+    held = next((one for one in t.members(field) if isinstance(one, t.List)), None)
+    if not held or not isinstance(stored, t.Tuple):
+        return None
+    rows = (written_for(held.item, item) if t.is_list(item) else None for item in stored.items)
+    return replace(stored, items=tuple(row or held.item for row in rows))
 
 
 def _call(name: str, arguments: list[ast.expr], type_of: TypeOf) -> t.Type | None:

@@ -130,6 +130,8 @@ def _reasons(names: Names, module: Module, node: ast.AST, bound_inside: set[str]
                 yield _lacking(source)
             else:
                 yield from (reason for alias in aliases for reason in _member_faults(names, source, alias.name))
+        case ast.Attribute(ast.Call(ast.Name("memoryview")) | ast.Subscript(ast.Call(ast.Name("memoryview"))), "cast"):
+            yield "MicroPython's memoryview has no cast; write view(buffer, typecode), from midge.subset"
         case ast.Attribute(value=ast.Name(id=name) as owner, ctx=ast.Load()) if name not in bound_inside:
             if isinstance(found := names.try_resolve(module, owner), External) and found.name in _MEMBERS:
                 yield from _member_faults(names, found.name, node.attr)

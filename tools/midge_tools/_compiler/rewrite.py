@@ -18,6 +18,7 @@ from midge_tools._compiler.sources import Module, imported_names, is_type_checki
 
 IMAGE_MODULE = "_midge_image"
 _IMAGE = f'__import__("{IMAGE_MODULE}")'
+_OPTIONAL = {"Enum", "Flag", "view", "UInts", "Longs", "ULongs", "UShorts", "SignedBytes"}  # in midge.subset
 _DEFAULT = "__default"  # ends the name under which a class keeps a field's default
 # As midge/_parts.py reads them.
 _FUNCTION_BITS = 10  # of a stub's key
@@ -61,9 +62,11 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
             _move_default(names, texts, cls, name)
     for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):
         module_name, name = slot.name.split(":")
-        found = names.lookup(names.sources.modules[module_name], name)
-        assert isinstance(found, Assigned)
-        texts[found.module].extend(found.statement, f"; {_IMAGE}.share({handle}, {name})")
+        outer, _, inner = name.partition(".")
+        found = names.lookup(names.sources.modules[module_name], outer)
+        assert isinstance(found, Assigned | Class)
+        statement = found.assignments[inner] if isinstance(found, Class) else found.statement
+        texts[found.module].extend(statement, f"; {_IMAGE}.share({handle}, {inner or outer})")
     for cls in sealed_classes(program, names.definitions(), kept):
         texts[cls.module].follow(cls.node, class_seal(program, cls, _IMAGE))
     seal_lists(names, program, texts, {item.node for item in placement.resident}, _IMAGE)
@@ -88,11 +91,24 @@ def built_subset(names: Names, program: ir.Program, module: Module) -> str:
     _leave_out_typing(module, text)
     (statement,) = (line for line in module.tree.body if ast.unparse(line).startswith("_FLOAT_CODE ="))
     text.replace(statement, '_FLOAT_CODE = "f"' + f"; {_IMAGE}" * bool(program.entries))
-    if program.is_prebuilt and not any(getattr(one, "is_enumeration", False) for one in names.definitions()):
-        for block in (line for line in module.tree.body if isinstance(line, ast.If)):
-            for node in (node for node in block.orelse if getattr(node, "name", "") in ("Enum", "Flag")):
-                text.replace(node, "pass")  # a vehicle has no room for what it does not use
+    if program.is_prebuilt or all(one.is_firmware for one in names.sources.modules.values()):
+        _leave_out_unused(names, module, text)
     return text.result()
+
+
+def _leave_out_unused(names: Names, subset: Module, text: Text) -> None:
+    """The flight stack needs all of a Pico's heap, so it goes without what only other programs use."""
+    nodes = (node for module in names.sources.modules.values() if module is not subset for node in module.nodes)
+    used = {getattr(node, "name", None) or getattr(node, "attr", None) for node in nodes}
+    unused = set() if "*" in used else _OPTIONAL - used
+    unused -= {"Enum"} if "Flag" in used else set()
+    for node in subset.nodes:
+        match node:
+            case ast.FunctionDef(name) | ast.ClassDef(name) if name in unused:
+                text.replace(node, "pass")
+            case ast.Assign(targets, ast.Name("array")):
+                kept = [name for name in map(ast.unparse, targets) if name not in unused]
+                text.replace(node, " = ".join([*kept, "array"]))
 
 
 def _add_constructors(names: Names, texts: dict[Module, Text], is_kept: Callable[[Class], bool]) -> None:

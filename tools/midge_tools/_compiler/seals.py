@@ -42,7 +42,7 @@ def seal_lists(names: Names, program: ir.Program, texts: dict[Module, Text], kep
             statement, module = found.statement, owner
         else:
             continue  # it only imports it
-        if statement in kept:
+        if (owner.node if isinstance(owner, Class) else statement) in kept:
             texts[module].extend(statement, f"; {image}.seal({name}, 0)")
 
 

@@ -1,6 +1,7 @@
 """Chooses a type for each unannotated field, from what the survey saw stored in it and how that was used."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -30,6 +31,7 @@ class FieldTypes:
         self._names = names
         self._added: dict[Field, k.Kinds] = {}
         self.added_items: dict[t.Type, k.Kinds] = {}  # by the type that an inferred list would otherwise have
+        self.written_out: dict[Field, set[t.Type]] = defaultdict(set)  # what ticks assign to a field that holds a list
         self.is_outdated = False  # a field has been widened
         # For want of evidence these hold an int or a float, or else None or any object. Narrowed, only the first.
         self.undecided: dict[Field, None] = {}
@@ -37,6 +39,7 @@ class FieldTypes:
 
     def start_again(self, narrowed: set[Field]) -> None:
         self._added, self.added_items, self.narrowed = {}, {}, narrowed
+        self.written_out.clear()
 
     @cached_property
     def _survey(self) -> Survey:

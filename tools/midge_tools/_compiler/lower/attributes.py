@@ -74,7 +74,10 @@ def get(b: Builder, owner: ir.Expression, name: str) -> ir.Expression:
             return read_slot(b, owner, b.scope.field(cls, name))
         case t.Value(cls) | t.Instance(cls):
             return _shared_member(b, owner, cls, name)
-    advice = "; a buffer's length is fixed in tick code, so index it" if isinstance(owner.type, t.Buffer) else ""
+    is_sequence = isinstance(owner.type, t.Sequence | t.Display)
+    advice = "; the length of a buffer or a list is fixed in tick code, so index it or slice it" * is_sequence
+    if name == "cast" and is_sequence:
+        advice = "; MicroPython lacks it too, so write view(buffer, typecode), from midge.subset"
     raise Refusal(f"in tick code {require_present(owner).type} has no attribute '{name}'{advice}")
 
 
@@ -165,7 +168,8 @@ def _of_class(b: Builder, cls: Class, name: str) -> ir.Expression:
             bind(method, ir.Constant(t.Static(cls))) if method.kind == "classmethod" else ir.Constant(t.Static(method))
         )
     if name in cls.assignments:
-        return b.scope.class_constant(cls, name)
+        found = b.scope.class_level(cls, name)
+        return read_slot(b, None, found) if isinstance(found, ir.Slot) else found
     if any(isinstance(inner, ast.ClassDef) and inner.name == name for inner in cls.node.body):
         raise Refusal(f"tick code cannot use the nested class {cls.name}.{name}; move it to the top of the module")
     raise Refusal(f"{cls.name} has no '{name}'; if it is a field, annotate it in the class body, as `{name}: float`")

@@ -1,7 +1,8 @@
-"""Keeps a slice true to Python, where it is a copy, though tick code reads it from its buffer.
+"""Keeps a slice true to Python, and inside its buffer, for as long as it is still to be read.
 
-The two differ only if that part of the buffer is written while the slice is still to be read. So each store made
-meanwhile is checked, and anything else that may write is refused.
+In Python most slices are copies, but tick code reads them from their buffers. The two differ only if that part of the
+buffer is written meanwhile, so each such store is checked, and a call that may make one is refused.
+The interpreter may also shorten a buffer, so its length is checked after each call to that.
 """
 
 from collections import defaultdict
@@ -9,38 +10,75 @@ from collections import defaultdict
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import slices
-from midge_tools._compiler.lower.builder import Builder, items
+from midge_tools._compiler.lower import integers, sequences, slices
+from midge_tools._compiler.lower.builder import Builder, bounds, items
 from midge_tools._compiler.lower.flow import Flow
 
 _WRITERS = ("store_bytes", "clear_bytes", "copy_items")  # each takes the buffer and its start first
 _OVERWRITTEN = ir.Raise("RuntimeError", "this writes to a slice that is in use; slice a memoryview")
+
+_SHORTENED = ir.Raise("RuntimeError", "a buffer was shortened while a slice of it was in use")
+_IS_WRITABLE = 0x80  # in the typecode of a view for the interpreter
+_ZERO = constants.integer(0)
 
 _Live = frozenset[ir.Variable]
 
 
 def guard(b: Builder) -> None:
     body = b.function.body
-    if not any(isinstance(node, ir.Variable) and _is_copy(node.type) for node in ir.walk(body)):
+    if not any(map(_read, ir.flattened(body))):
         return
     liveness = _Liveness()
     while liveness.has_grown:
         liveness.has_grown = False
         liveness.before(body, frozenset())
     for block, statement, live in liveness.across.values():
-        checks: ir.Block = []
+        held = sorted(live, key=lambda one: one.name)
+        before: ir.Block = []
+        after: ir.Block = []
         b.line = statement.line.number if statement.line else b.line
-        with b.inside(checks, Flow()):
-            for variable in sorted(live, key=lambda one: one.name):
+        runs_python = bool(held) and _runs_python(statement)
+        with b.inside(before, Flow()):
+            for variable in held:
                 _check(b, statement, variable)
+            lengths = [length for variable in held if runs_python for length in _lengths(b, variable)]
+        with b.inside(after, Flow()):
+            now = [length for variable in held if runs_python for length in _lengths(b, variable)]
+            for pair in zip(now, lengths, strict=True):
+                b.raise_if(integers.compare("<", *pair), _SHORTENED)
         at = next(index for index, one in enumerate(block) if one is statement)
-        block[at:at] = checks
+        block[at : at + 1] = [*before, statement, *after]
 
 
-def _is_copy(type_: t.Type) -> bool:
+def _slices_in(type_: t.Type) -> list[t.Slice]:
     """Of something that can change. What is passed as `bytes` may be a bytearray."""
-    slices_ = (part for part in t.parts(type_) if isinstance(part, t.Slice) and part.is_copy)
-    return any(isinstance(t.whole(one), t.Buffer | t.List) for one in slices_)
+    found = (part for part in t.parts(type_) if isinstance(part, t.Slice))
+    return [one for one in found if isinstance(t.whole(one), t.Buffer | t.List)]
+
+
+def _runs_python(statement: ir.Assign) -> bool:
+    called = ir.reached(statement.value.function) if isinstance(statement.value, ir.Call) else []
+    nodes = [statement.value, *(node for function in called for node in ir.walk(function.body))]
+    return any(isinstance(node, ir.Primitive) and node.runs_python for node in nodes)
+
+
+def _lengths(b: Builder, value: ir.Expression) -> list[ir.Expression]:
+    """Of the buffers under the slices that the value holds."""
+    if isinstance(value.type, t.Slice):
+        return [sequences.length(b, items(value)[0])]
+    if not isinstance(value.type, t.Union):
+        return [length for item in items(value) if _slices_in(item.type) for length in _lengths(b, item)]
+    found: list[ir.Expression] = []
+    for member in filter(_slices_in, value.type.members):
+        test = ir.If(ir.Holds(value, member), [], [])
+        with b.inside(test.then, b.flow):
+            inner = _lengths(b, ir.Unwrap(member, value))
+            outer = [ir.Variable(t.INT, b.unique("length")) for _ in inner]
+            test.then.extend(map(ir.Assign, outer, inner))
+        test.otherwise.extend(ir.Assign(variable, _ZERO) for variable in outer)
+        b.emit(test)
+        found += outer
+    return found
 
 
 class _Liveness:
@@ -80,7 +118,7 @@ class _Liveness:
 
 
 def _read(root: ir.Statement | ir.Expression) -> _Live:
-    return frozenset(node for node in ir.walk(root) if isinstance(node, ir.Variable) and _is_copy(node.type))
+    return frozenset(node for node in ir.walk(root) if isinstance(node, ir.Variable) and _slices_in(node.type))
 
 
 def _check(b: Builder, statement: ir.Assign, copy: ir.Variable) -> None:
@@ -89,6 +127,11 @@ def _check(b: Builder, statement: ir.Assign, copy: ir.Variable) -> None:
             length: ir.Expression = constants.integer(1)
         case ir.Assign(_, ir.Primitive(_, name, (whole, start, *rest))) if name in _WRITERS:
             length = rest[2 if name == "copy_items" else 0]
+        case ir.Assign(_, ir.Primitive(_, "box_buffer" | "box_slice" as name, (whole, *rest))):
+            is_read_only = name == "box_slice" and not bounds(rest[2])[0] & _IS_WRITABLE
+            if is_read_only or whole.type == t.BYTES:
+                return
+            start, length = rest[:2] if name == "box_slice" else (_ZERO, sequences.length(b, whole))
         case ir.Assign(_, ir.Call(_, callee)) if any(_may_share(one, copy) for one in _written_by(callee)):
             raise _refusal(f"{callee.source.name}, which writes to a buffer or a list,")
         case _:
@@ -109,14 +152,14 @@ def _written_by(function: ir.Function) -> set[t.Type]:
         match node:
             case ir.Assign(ir.Element(_, whole)):
                 found.add(whole.type)
-            case ir.Primitive(_, name, (whole, *_)) if name in _WRITERS:
+            case ir.Primitive(_, name, (whole, *_)) if name in (*_WRITERS, "box_buffer", "box_slice"):
                 found.add(whole.type)
     return found
 
 
 def _may_share(written: t.Type, copy: ir.Variable) -> bool:
     """Buffers of any two typecodes may, through a view."""
-    wholes = [t.whole(part) for part in t.parts(copy.type) if isinstance(part, t.Slice)]
+    wholes = [t.whole(part) for part in _slices_in(copy.type) if part.is_copy]
     return any(one == written or (isinstance(one, t.Buffer) and isinstance(written, t.Buffer)) for one in wholes)
 
 

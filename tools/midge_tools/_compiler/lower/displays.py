@@ -10,26 +10,12 @@ from collections.abc import Iterator
 from midge_tools._compiler import constants, handling, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External, Function
-from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.handling import Handling
 from midge_tools._compiler.lower import conditions, expressions, operators, sequences, statements
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.names import Names
 
-_LONGEST = 64
 _FRESH = (ast.List, ast.ListComp, ast.BinOp, ast.Tuple, ast.Constant)
-
-
-def combine(b: Builder, operator: ast.operator, left: ir.Expression, right: ir.Expression) -> ir.Expression | None:
-    """`+` and `*` on lists and tuples of fixed length; None for anything else."""
-    if isinstance(operator, ast.Add) and isinstance(left.type, t.Tuple) and type(left.type) is type(right.type):
-        return expressions.make_tuple(b, [*items(left), *items(right)], t.is_list(left.type))
-    for sequence, count in ((left, right), (right, left)) if isinstance(operator, ast.Mult) else ():
-        if isinstance(sequence.type, t.Tuple) and t.is_integer(count.type):
-            if not isinstance(count, ir.Constant) or int(count.value or 0) * len(sequence.type.items) > _LONGEST:
-                raise Refusal(f"this allocates, unless its length is a constant up to {_LONGEST}; make it in __init__")
-            return expressions.make_tuple(b, list(items(sequence)) * int(count.value or 0), t.is_list(sequence.type))
-    return None
 
 
 def put(b: Builder, node: ast.expr, sequence: ir.Expression, index: ir.Expression, value: ir.Expression) -> None:

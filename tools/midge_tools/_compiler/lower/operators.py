@@ -5,8 +5,8 @@ import ast
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import calls, displays, expressions, integers
-from midge_tools._compiler.lower.builder import Builder, bounds
+from midge_tools._compiler.lower import calls, expressions, integers
+from midge_tools._compiler.lower.builder import Builder, bounds, items
 
 # The symbol, and the stem of the special method.
 _BINARY: dict[type[ast.operator], tuple[str, str]] = {
@@ -15,6 +15,7 @@ _BINARY: dict[type[ast.operator], tuple[str, str]] = {
     ast.BitAnd: ("&", "and"), ast.BitOr: ("|", "or"), ast.BitXor: ("^", "xor"),
     ast.LShift: ("<<", "lshift"), ast.RShift: (">>", "rshift"),
 }  # fmt: skip
+_LONGEST_LIST = 64  # that `*` may make
 _UNARY: dict[type[ast.unaryop], tuple[str, str]] = {
     ast.USub: ("-", "__neg__"),
     ast.UAdd: ("+", "__pos__"),
@@ -46,9 +47,21 @@ def binary(
         return b.dispatch(require_present(right), lambda one: binary(b, operator, left, one))
     if left.type != right.type and (result := calls.offer(b, right, f"__r{stem}__", left)):
         return result
-    if not (in_place and t.is_list(left.type)) and (result := displays.combine(b, operator, left, right)):
+    if not (in_place and t.is_list(left.type)) and (result := _combine(b, operator, left, right)):
         return result
     raise Refusal(f"tick code has no {symbol} between {left.type} and {right.type}{_advice(left, right, stem)}")
+
+
+def _combine(b: Builder, operator: ast.operator, left: ir.Expression, right: ir.Expression) -> ir.Expression | None:
+    """`+` and `*` on lists and tuples of fixed length; None for anything else."""
+    if isinstance(operator, ast.Add) and isinstance(left.type, t.Tuple) and type(left.type) is type(right.type):
+        return expressions.make_tuple(b, [*items(left), *items(right)], t.is_list(left.type))
+    for sequence, count in ((left, right), (right, left)) if isinstance(operator, ast.Mult) else ():
+        if isinstance(sequence.type, t.Tuple) and t.is_integer(count.type):
+            if not isinstance(count, ir.Constant) or int(count.value or 0) * len(sequence.type.items) > _LONGEST_LIST:
+                raise Refusal(f"this allocates, unless it has at most {_LONGEST_LIST} items; make it in __init__")
+            return expressions.make_tuple(b, list(items(sequence)) * int(count.value or 0), t.is_list(sequence.type))
+    return None
 
 
 def unary_node(b: Builder, node: ast.UnaryOp) -> ir.Expression:

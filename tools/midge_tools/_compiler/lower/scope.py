@@ -39,7 +39,7 @@ class Scope:
         if (cls, name) not in self._slots:
             if place := self.names.assigned_at(cls, name):
                 raise Refusal(f"{place} assigns the field '{name}' on the class {cls.name}; set it on each object")
-            type_ = self.annotations.of_field(cls, name)
+            type_ = t.join([self.annotations.of_field(cls, name), *self.field_types.written_out[cls, name]])
             slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
             if cls.module.name in self._prebuilt.hidden:
                 slot.is_hidden = True
@@ -56,17 +56,31 @@ class Scope:
         )
 
     def make_room(self, cls: Class, name: str, value: ir.Expression) -> None:
-        """If that changes an inferred field's type, the program is lowered again."""
-        if name not in cls.annotations and not cls.module.is_firmware:
+        """If that changes the field's type, the program is lowered again."""
+        held, known = self.field(cls, name).type, self.field_types.written_out[cls, name]
+        for member in t.members(value.type):
+            is_inferred_tuple = name not in cls.annotations and not t.is_list(member)
+            if not is_inferred_tuple and (written := containers.written_for(held, member)):
+                self.field_types.is_outdated |= written not in known
+                known.add(written)
+        is_written_out = any(isinstance(member, t.Display) for member in t.members(value.type))
+        if name not in cls.annotations and not cls.module.is_firmware and not is_written_out:
             self.field_types.widen(self.annotations, (cls, name), value)
 
-    def class_constant(self, cls: Class, name: str) -> ir.Expression:
+    def class_level(self, cls: Class, name: str) -> ir.Expression | ir.Slot:
+        """A constant, or the slot that holds a buffer, a list or an instance that the class's objects share."""
         cls.reached.add(name)
         cls = cls.definer(name)
         value = self._class_constants[cls][name] = getattr(self._evaluator.value(cls), name)
-        if constants.list_depth(value):
-            self._class_constants[cls][name] = constants.CompiledList(value)
-        return self._as_declared(self.constants.expression(value), cls.module, cls.assignments[name])
+        statement, depth = cls.assignments[name], constants.list_depth(value)
+        with suppress(constants.NotConstant):
+            if not (depth and self._is_changing(value, handling.of_attribute(self.names, name, depth))):
+                constant = self._as_declared(self.constants.expression(value), cls.module, statement)
+                self._class_constants[cls][name] = constants.CompiledList(value) if depth else value
+                return constant
+        type_ = self._declared(cls.module, statement) or self.constants.type_of(value)
+        path = f"{cls.module.name}:{cls.name}.{name}"
+        return self._slots.setdefault((None, path), ir.Slot(None, path, type_, is_always_set=False))
 
     @property
     def borrowed(self) -> dict[Module, list[Assigned | Class]]:
@@ -111,9 +125,11 @@ class Scope:
         if declared is None or not any(map(_can_change, t.parts(declared))):
             value = self._evaluator.value(definition)
             try:
-                if not self._is_changing_list(definition, value):
+                depth = constants.list_depth(value)
+                is_known = not depth or definition in self._constant_lists
+                if is_known or not self._is_changing(value, handling.of_definition(self.names, definition, depth)):
                     constant = self._as_declared(self.constants.expression(value), module, statement)
-                    if constants.list_depth(value):
+                    if depth:
                         self._constant_lists.add(definition)
                     return constant
                 declared = declared or self.constants.type_of(self._evaluator.filled(definition))
@@ -127,11 +143,8 @@ class Scope:
         """The default value of a parameter, converted to the type if one is given."""
         return self._default(function.module, function.defaults[name], function.owner, type_, may_round)
 
-    def _is_changing_list(self, definition: Assigned, value: object) -> bool:
-        """Whether the program may change it, so that it is shared. One that ticks could not share is closed instead."""
-        if definition in self._constant_lists or not (depth := constants.list_depth(value)):
-            return False
-        found = handling.of_definition(self.names, definition, depth)
+    def _is_changing(self, value: object, found: Handling) -> bool:
+        """Whether the program may change a list, so that it is shared. One that ticks cannot share is closed."""
         if found == Handling.ANY and value:
             try:
                 self.constants.type_of(value)
