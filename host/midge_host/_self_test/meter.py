@@ -13,6 +13,7 @@ from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.emit import library_source
 from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.sources import Module
 from midge_tools._toolchain import link_library
 
 Work = Callable[[ir.Statement | ir.Expression], int]
@@ -53,6 +54,7 @@ class Meter:
     branches: int  # stretches of code with one way in
     refusals: frozenset[int]  # those that only raise
     sizes: tuple[int, ...]  # the work of one pass through each
+    homes: tuple[Module, ...]  # of each
 
     def start(self, machine: HostLibrary, most_work: int) -> None:
         machine.write(machine.address_of("mg_meter"), struct.pack(_HEADER, most_work, False) + bytes(self.branches))
@@ -77,13 +79,17 @@ def metered(
     In it, LANDMARK is the first branch of the function of that name, or -1.
     """
     copier, entrances = _Copier(work), {}
+    homes: list[Module] = []
     for function in code.functions:
         entrances[function.source.name] = copier.branches
         copier.functions[function] = replace(function, body=copier.block(function.body))
+        homes += [function.source.module] * (copier.branches - len(homes))
     entries = [replace(entry, function=copier.functions[entry.function]) for entry in code.entries]
     source = library_source(replace(code, entries=entries, functions=list(copier.functions.values())), layout)
     preamble = f"#define LANDMARK {entrances.get(landmark, -1)}\n" + meter % (copier.branches + 1)
-    return Meter(link_library(preamble + source), copier.branches, frozenset(copier.refusals), tuple(copier.sizes))
+    return Meter(
+        link_library(preamble + source), copier.branches, frozenset(copier.refusals), tuple(copier.sizes), tuple(homes)
+    )
 
 
 class _Copier:

@@ -104,8 +104,12 @@ class Trials:
         self._backend = Direct(self.linkage, self._machine)
 
     def size_of(self, branches: frozenset[int]) -> int:
-        """The code in them, less those that only raise."""
-        return sum(self._meter.sizes[branch] for branch in branches - self._meter.refusals)
+        """The code in them, less the library's and that which only raises."""
+        meter, given = self._meter, self.program.sources.given
+        own = (
+            one for one in branches - meter.refusals if not meter.homes[one].is_firmware or meter.homes[one] in given
+        )
+        return sum(meter.sizes[branch] for branch in own)
 
     def function(self, index: int) -> Callable[..., object]:
         """The tick on CPython, as a plain function, which takes its `self` or `cls` first."""

@@ -18,6 +18,7 @@ _FIRST_CALLS, _USEFUL_LENGTH = 4, 16
 _MOST_WORK = 20_000_000  # of one call: more than a tenth of a second on a Pico
 _ENOUGH_WORK = 1_000_000  # of the calls on one object, which an emulator must run as bytecode too
 _ATTEMPTS, _PATIENCE = 400, 100  # the second is of those since the last that was better, once calls return
+_MARGIN = 1.1
 _SEARCH_WORK = 2_000_000_000  # of all attempts
 
 
@@ -30,6 +31,11 @@ class _Score(NamedTuple):
     is_finite: bool = False
     reach: int = 0  # the size of the code that ran
     shortest: int = 0  # of the buffers, up to a useful length
+
+    def beats(self, other: "_Score") -> bool:
+        """Inputs that work are not given up for a little more code, which is likely that of a rare case."""
+        is_close = self.is_whole and other.reach / _MARGIN <= self.reach <= other.reach * _MARGIN
+        return (self._replace(reach=other.reach) if is_close else self) > other
 
 
 @dataclass
@@ -97,7 +103,7 @@ class _Search:
             best = self._climb(self._attempt({}))
         for what in list(best.recipe):  # a change may have come along with the one that helped
             plainer = self._attempt({key: choice for key, choice in best.recipe.items() if key != what})
-            best = plainer if plainer.score >= best.score else best
+            best = best if best.score.beats(plainer.score) else plainer
         if best.score.returns and (error := next((call.error for call in first.calls if call.error), None)):
             best.maker.remarks[f"Other inputs were tried first: {first.text} raised {error}."] = None
         return best if best.score.returns or not first.calls else first
@@ -115,7 +121,7 @@ class _Search:
             else:
                 break
             attempt, idle = self._attempt(recipe, best), idle + 1
-            if attempt.score > best.score:
+            if attempt.score.beats(best.score):
                 is_cheap_win = attempt.score.shortest < best.score.shortest  # as buffers of one item are
                 best, waiting, idle = attempt, self._neighbours(attempt) + waiting * is_cheap_win, 0
         return best

@@ -13,7 +13,7 @@ from midge_host._runtimes.machines import CYCLES_PER_MICROSECOND, EmulatedCore
 from midge_host._runtimes.modules import HostModules
 from midge_host._user_ticks.calls import Series
 from midge_host._workload import run_reporting
-from midge_tools._back_ends.line_marks import FLAG, Line, line_table
+from midge_tools._back_ends.line_marks import ENTRY, FLAG, Line, line_table
 from midge_tools._compiler import ir
 from midge_tools._compiler.definitions import Function
 from midge_tools._compiler.layout import Layout
@@ -79,17 +79,17 @@ class Profiler:
         """Code with no line of its own, such as a float routine, is charged to the line that ran last."""
         reached = ir.reached(self._program.code.entries[series.entry].function)
         functions = list(dict.fromkeys(function.source for function in reached))
-        known = {line for function in functions for line in _lines(function)}
+        known = {line: line for function in functions for line in _lines(function)} | {ENTRY: _lines(functions[0])[0]}
         machine, totals = self._machine, []
         machine.owners = {
-            IMAGE_ADDRESS + offset: line
+            IMAGE_ADDRESS + offset: known[line]
             for (start, line), (end, _) in pairwise(self._table)
             if line and line in known
             for offset in range(start, end, 2)
         }
         machine.cycles = Counter()
         for call in series.returning:
-            machine.owner = functions[0].module.relative_path, functions[0].node.lineno
+            machine.owner = known[ENTRY]
             measures = run_reporting(self._backend, call.restarted(), self._modules.sources).measures
             totals.append(round(measures["microseconds"][0] * CYCLES_PER_MICROSECOND))
         return Profile(series, totals, +machine.cycles, functions)

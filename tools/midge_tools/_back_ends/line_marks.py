@@ -9,15 +9,17 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import count
 
-import numpy as np
+from midge_tools._back_ends.common import PROGRAM
 
 FLAG = "-gline-tables-only"
 Line = tuple[str, int]  # a module's path in an import root, and a line of it
+ENTRY = (PROGRAM, 1)  # the C around a tick that was inlined into it
 
 _FUNCTION = re.compile(r"^([A-Za-z_][\w.$]*):[^\n]*\n((?:(?!^[A-Za-z_]).)*?)(?=^\.Lfunc_end)", re.DOTALL | re.MULTILINE)
 _THUNK = re.compile(r"^(mg_thunk_\d+):\n((?:\t[a-z].*\n?)+)", re.MULTILINE)
 _INSTRUCTION = re.compile(r"\t([a-z]\S*)\s*([^@]*)")
 _PYTHON_LINE = re.compile(r"@\[? ([^@:]+\.py):([1-9]\d*):")  # the first is the innermost
+_ENTRY_LINE = re.compile(rf"@ {re.escape(PROGRAM)}:[1-9]\d*:\d+$")
 _MARK = re.compile(r"mg_line_\d+_(\d+)_([0-9a-f]*)")
 _MOST_PAIRS = 4_000_000  # of instructions in one table; longer functions are cut at the labels that both have
 
@@ -34,7 +36,7 @@ def marked(assembly: str, listing: str) -> str:
 
     def function(found: re.Match[str]) -> str:
         texts, original = found[2].splitlines(), originals.get(found[1], [])
-        if not any(line for _, line in original):
+        if all(line in (None, ENTRY) for _, line in original):
             return found[0]
         keys = [(at, key) for at, text in enumerate(texts) for key in _keys(text, thunks)]
         paired = _paired([key for _, key in keys], [key for key, _ in original])
@@ -78,12 +80,14 @@ def _located(body: str) -> list[tuple[str, Line | None]]:
     line = None
     for text in body.splitlines():
         if text.startswith("\t.loc"):
-            line = (found[1], int(found[2])) if (found := _PYTHON_LINE.search(text)) else None
+            found = _PYTHON_LINE.search(text)
+            line = (found[1], int(found[2])) if found else ENTRY if _ENTRY_LINE.search(text) else None
         elif text.startswith((".LBB", "@ %bb")):
             blocks.append([])
         blocks[-1] += [(key, line if text.startswith("\t") else None) for key in _keys(text, {})]
-    located, last = [], None
+    located = []
     for block in blocks:
+        last = None
         for at, (key, line) in enumerate(block):
             last = line or next((later for _, later in block[at:] if later), last)
             located.append((key, last))
@@ -101,6 +105,8 @@ def _paired(ours: list[str], theirs: list[str]) -> list[int]:
         middle = shared[len(shared) // 2]
         a, b = ours.index(middle), theirs.index(middle)
         return [*_paired(ours[:a], theirs[: b + 1]), b, *(b + at for at in _paired(ours[a + 1 :], theirs[b:]))]
+    import numpy as np  # slow, and a build has no use for it
+
     numbers = {key: number for number, key in enumerate(theirs)}
     other = np.array([numbers[key] for key in theirs])
     lengths = np.zeros((len(ours) + 1, len(theirs) + 1), np.int32)  # of the common subsequence of two beginnings

@@ -175,7 +175,11 @@ class Ranges:
         true, false = (self.assuming(statement.condition, known, side) for side in (True, False))
         test = self._tests.get(getattr(statement.condition, "name", ""))
         if true and false and only_raises(statement.then):
-            goals = self._goals(_NEGATED[test.symbol], *test.operands) if isinstance(test, ir.Operator) and is_comparison(test) else []
+            goals = (
+                self._goals(_NEGATED[test.symbol], *test.operands)
+                if isinstance(test, ir.Operator) and is_comparison(test)
+                else []
+            )
             if not goals:
                 self.doubts[statement] = Doubt([], known)
             elif self._is_proved(statement, goals, known):
