@@ -164,7 +164,7 @@ def test_a_full_flash_keeps_the_old_file_and_no_draft(root, system):
 
 @needs_unix_port
 def test_a_built_grid_keeps_the_bytecode_that_saving_and_loading_need(tmp_path):
-    root = build_for_unix(write(tmp_path, walls=WALLS), tmp_path / "out")
+    root = build_for_unix(write(tmp_path, walls=WALLS), tmp_path / "out", library=True)
     (root / "first.txt").write_text(TEXT)
     script = """
         import walls

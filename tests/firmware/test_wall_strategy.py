@@ -182,7 +182,7 @@ def test_only_a_program_that_follows_walls_loads_the_follower(tmp_path):
 
         for strategy in (EXPLORE, WALL):
             work(Explorer(strategy=strategy), State())
-            print("midge.navigation.wall_follower" in sys.modules)
+            print("_midge.navigation.wall_follower" in sys.modules)
     """
     root = build_for_unix(write(tmp_path, program=program), tmp_path / "root")
     assert micropython(root, script).split() == ["False", "True"]

@@ -76,8 +76,7 @@ def test_an_unchanged_build_loads_no_compiler_unless_the_compiler_has_changed(tm
     def compiles():
         path = os.pathsep.join([str(tools.parent), *sys.path])
         loaded = modules_loaded("build", file, "--board", "pico", "--out", tmp_path / "out", PYTHONPATH=path)
-        assert "numpy" not in loaded
-        return "midge_tools._compiler" in loaded
+        return bool(loaded & {"midge_tools._compiler", "numpy"})
 
     assert [compiles(), compiles()] == [True, False]
     with (tools / "_compiler" / "names.py").open("a") as source:

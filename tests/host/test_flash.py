@@ -148,7 +148,7 @@ def test_flashes_replace_each_other_and_leave_a_build_that_came_another_way(boar
 
 
 @needs_unix_port
-@pytest.mark.parametrize(("kilobytes", "has_room_for_both"), [(512, True), (340, False)])
+@pytest.mark.parametrize(("kilobytes", "has_room_for_both"), [(512, True), (256, False)])
 def test_a_build_with_a_file_for_each_module_is_removed_whole(tmp_path, monkeypatch, kilobytes, has_room_for_both):
     board = UnixBoard(tmp_path, kilobytes=kilobytes)
     old = [

@@ -159,7 +159,7 @@ def test_a_module_refuses_the_image_of_another_program(tmp_path, other):
         except ImportError as error:
             print(error, counter.Counter(3).count)
     """
-    assert micropython(root, script) == "this module is of another build than _midge_image 3\n"
+    assert micropython(root, script) == "this module is of another build 3\n"
 
 
 def test_a_second_build_runs_no_compiler(tmp_path, monkeypatch):

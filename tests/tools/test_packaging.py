@@ -10,6 +10,9 @@ from littlefs import LittleFS
 
 from command_line import midge
 from compiled import micropython, needs_unix_port, write
+from host.vehicle.piloting import board_named
+from midge_host._hardware.stand import flashed_files
+from midge_tools._tree import write_tree
 from midge_tools._unix_port import find_micropython
 
 BLOCK = 4096
@@ -164,6 +167,35 @@ print(crc.crc8(b"123456789"), first.last.x, double.settles(), triple.settles())
 
 
 @needs_unix_port
+@pytest.mark.long
+@pytest.mark.parametrize("board", ["unix", "vehicle"])
+def test_a_library_works_beside_the_flight_stack_or_a_vehicle(three_builds, tmp_path, board):
+    script = """
+import double
+from midge.numerics.spatial import Vector3
+scaler = double.Scaler()
+scaler.keep(Vector3(4.0, 0.0, 0.0))
+"""
+    if board == "vehicle":
+        files = flashed_files(board_named("pico-minimal"), "x64")
+        write_tree({name: content for name, content in files.items() if name != "main.py"}, tmp_path / "out")
+        script += "import midge_vehicle_core\nprint(scaler.last.x / len(midge_vehicle_core.make().pulses))"
+    else:
+        assert midge("build", "--board", board, "--out", tmp_path / "out").exit_code == 0
+        script += """
+from midge.control.mixer import Mixer
+from midge.control.rotors import quad_x
+mixer = Mixer(quad_x(arm=0.15, torque_per_thrust=0.016, min_thrust=0.0, max_thrust=5.0))
+mixer.allocate(scaler.last.x, Vector3(0.0, 0.0, 0.0))
+print(mixer.thrusts[0])
+"""
+    assert float(run(script, three_builds[1], tmp_path / "out")) == pytest.approx(2.0)
+    for build in (tmp_path / "out", three_builds[1]):
+        install_as_mip_does(build, tmp_path / "lib")
+    assert float(run(script, tmp_path / "lib")) == pytest.approx(2.0)
+
+
+@needs_unix_port
 def test_a_class_of_the_users_does_not_pass_for_the_librarys_by_its_name(three_builds):
     script = "import double\nclass Vector3:\n x = y = z = 1.0\ndouble.Scaler().keep(Vector3())"
     assert "TypeError: v: expected Vector3" in run(script, *three_builds)
@@ -221,7 +253,8 @@ EMITTERS = """
         @tick
         @micropython.native
         def step(self) -> int:
-            self.count += self._one()
+            ONCE = const(1)
+            self.count += self._one() * ONCE
             return (_more(self.count) << _SHIFT & _MASK) + self.TWICE + LAST
 
     LAST = Box.SIZE - 1

@@ -239,7 +239,7 @@ def test_a_build_loads_only_what_is_named_and_its_functions_keep_64_bits(tmp_pat
         print(abs(linalg.cholesky([[2]])[0][0] ** 2 - 2) < 1e-15, abs(linalg.lstsq([[3]], [1])[0] * 3 - 1) < 1e-15)
         print(autodiff.derivative(lambda t: linalg.cholesky([[t]])[0][0], 4.0))
     """
-    printed = micropython(build_for_unix(write(tmp_path, solver=source), tmp_path / "out"), script)
+    printed = micropython(build_for_unix(write(tmp_path, solver=source), tmp_path / "out", library=True), script)
     assert printed.splitlines() == ["0 [1.0, 0.25]", "['_cholesky', '_matrix', '_vectors']", "True True", "0.25"]
 
 

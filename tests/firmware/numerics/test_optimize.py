@@ -260,7 +260,7 @@ def test_set_up_code_keeps_the_interpreters_precision_in_a_build_whose_ticks_sha
         fit = optimize.levenberg_marquardt(lambda k: [ode.rk4(lambda t, y: -k * y, 0, 1, 1, 200) - 0.5], 1)
         print(fit.solution)
     """
-    root = build_for_unix(write(tmp_path, program=source), tmp_path / "build")
+    root = build_for_unix(write(tmp_path, program=source), tmp_path / "build", library=True)
     assert float(micropython(root, script)) == pytest.approx(math.log(2), rel=1e-11)
 
 

@@ -68,7 +68,7 @@ def test_restored_objects_survive_collections_and_load_none_of_the_autopilots_mo
             litter = [bytearray(b"\\xff" * size) for size in range(16, 400, 16)]
             core.step(2000, 0)
         print(core.events.time, list(core.pulses), core.parameters["MAX_SPEED"], core.events is core.events)
-        print([name for name in sys.modules if name.startswith(("midge.autopilot.", "midge.estimation"))])
+        print([name for name in sys.modules if name.startswith(("_midge.autopilot.", "_midge.estimation"))])
         try:
             core._supervisor
         except AttributeError as error:

@@ -86,10 +86,11 @@ def _layout_key(program: ir.Program, layout: Layout) -> int:
     return zlib.crc32(repr(described).encode()) % 0xFFFF + 1
 
 
-def native_module(program: ir.Program, layout: Layout) -> NativeModule:
+def native_module(program: ir.Program, layout: Layout, takes_twins: bool) -> NativeModule:
+    """With `takes_twins`, ticks accept the library's @values from other builds too."""
     declarations = Declarations(program, layout)
     functions = emit_functions(program, declarations)
-    tables = _Tables(program, declarations)
+    tables = _Tables(program, declarations, takes_twins)
     table_lines = tables.lines()
     lines = [
         *tables.widths(),
@@ -106,11 +107,12 @@ def native_module(program: ir.Program, layout: Layout) -> NativeModule:
 
 
 class _Tables:
-    def __init__(self, program: ir.Program, declarations: Declarations) -> None:
+    def __init__(self, program: ir.Program, declarations: Declarations, takes_twins: bool) -> None:
         aliases = max((list(field_aliases(program, cls).values()) for cls in program.open_records), key=len, default=[])
         self.qstrs = {name: index + 1 for index, name in enumerate([*_OWN_NAMES, *aliases])}
         self._program = program
         self._c = declarations
+        self._takes_twins = takes_twins and any(value.cls.module.is_firmware for value in program.values)
         self._classes = classes_of(program)
         self._types: dict[t.Type, int] = {}
         self._type_rows: list[str] = []
@@ -143,6 +145,7 @@ class _Tables:
             "FIELD_BYTES": self._largest(fields),
             "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.is_prebuilt else 0,
             "SUBCLASSES": int(bool(classes) and not program.is_prebuilt),
+            "Q___module__": self._qstr("__module__") if self._takes_twins else 0,
             "WATCHES": int(bool(program.watched)),
             "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames)
             + takes_views * shadows * 4 * self._c.layout.word_size,

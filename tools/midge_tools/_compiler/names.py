@@ -76,6 +76,8 @@ class Names:
             return found
         if hasattr(builtins, name):
             return External(f"builtins.{name}")
+        if name == "const":  # MicroPython's compiler knows it with no import
+            return External("midge.subset.const")
         raise Refusal(f"'{name}' is not defined")
 
     def attribute(self, owner: Module | External, name: str) -> Definition:

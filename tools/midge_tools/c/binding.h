@@ -73,7 +73,7 @@ static unsigned to_number(mp_obj handle, unsigned count, const uint16_t *keys) {
     uintptr_t key = (uintptr_t)MP_SMALL_INT_VALUE(handle) >> NUMBER_BITS;
     unsigned number = MP_SMALL_INT_VALUE(handle) & ((1 << NUMBER_BITS) - 1);
     if (!MP_IS_SMALL_INT(handle) || number >= count || (key && key != keys[number])) {
-        throw(Q_ImportError, "this module is of another build than _midge_image");
+        throw(Q_ImportError, "this module is of another build");
     }
     return number;
 }

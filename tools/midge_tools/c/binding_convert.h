@@ -56,6 +56,20 @@ static const struct mp_type *type_of(mp_obj object) {
     return MP_IS_POINTER(object) ? *(const struct mp_type **)object : mp_type_of(object);
 }
 
+// Each build has the library under a name of its own, which ends in _midge.
+static bool is_of_library(const struct mp_type *cls) {
+    struct mp_buffer name;
+    mp_get_buffer(mp_load_attr((mp_obj)cls, QSTR(Q___module__)), &name, MP_BUFFER_READ);
+    const char *wanted = "_midge.", *next = wanted;
+    for (size_t i = 0; i < name.length && *next; i++) next = name.bytes[i] == *next ? next + 1 : wanted + (name.bytes[i] == *wanted);
+    return !*next;
+}
+
+// Another build's copy of a @value class of the library. Fields are read by name, so their layouts need not agree.
+static bool is_twin(const struct mp_type *found, const struct mp_type *own) {
+    return found != own && own && found->name == own->name && is_of_library(found) && is_of_library(own);
+}
+
 static bool fits(const struct type *type, mp_obj object) {
     const struct roots *roots = mg_roots;
     const struct mp_type *found = type_of(object);
@@ -76,7 +90,7 @@ static bool fits(const struct type *type, mp_obj object) {
         case KIND_BYTEARRAY: return found == roots->bytearray_type;
         case KIND_TUPLE: return found == roots->tuple_type && ((struct mp_tuple *)object)->length == type->count;
         case KIND_TABLE: return found == roots->tuple_type;
-        case KIND_VALUE:
+        case KIND_VALUE: if (Q___module__ && is_twin(found, roots->classes[type->detail])) return true;  // fall through
         case KIND_RECORD: return found == roots->classes[type->detail] || (SUBCLASSES && class_number_of(found) == type->detail);
     }
     return false;

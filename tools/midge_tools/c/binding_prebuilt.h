@@ -14,7 +14,7 @@ static mp_obj class_object(unsigned class_number) {
 static mp_obj owner_of(mg_record *record, unsigned class_number) {
     if (PREBUILT_KEY && !record->owner) {
         mp_obj cls = class_object(class_number);
-        if (!cls) throw(Q_ImportError, "this module is of another build than _midge_image");
+        if (!cls) throw(Q_ImportError, "this module is of another build");
         mp_obj arguments[] = {mp_call(mg_roots->new_object, 1, &cls), MP_NAME(QSTR(Q__midge_record)), record};
         record->type = &record_type;
         record->class_number = class_number;
@@ -34,7 +34,7 @@ static unsigned next_number(const uint8_t **at) {
 static __attribute__((unused)) mp_obj restore(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     require_arguments(n_args, n_kw, 3);
     intptr_t handle = MP_SMALL_INT_VALUE(args[0]);
-    if (handle >> NUMBER_BITS != PREBUILT_KEY) throw(Q_ImportError, "this module is of another build than _midge_image");
+    if (handle >> NUMBER_BITS != PREBUILT_KEY) throw(Q_ImportError, "this module is of another build");
     const struct mp_tuple *given = args[1];
     struct mp_buffer plan;
     mp_get_buffer(args[2], &plan, MP_BUFFER_READ);

@@ -92,6 +92,7 @@ def _functions() -> dict[str, tuple[Lowering, int, int]]:
         "math.radians": (partial(_scale, math.pi / 180), 1, 1),
         "math.degrees": (partial(_scale, 180 / math.pi), 1, 1),
         "builtins.memoryview": (slices.memoryview_of, 1, 1),
+        **dict.fromkeys(("midge.subset.const", "micropython.const"), (lambda b, constant: constant, 1, 1)),
         "midge.subset.view": (slices.view, 2, 2),
         "struct.calcsize": (packing.calcsize, 1, 1),
         "struct.pack_into": (packing.pack_into, 3, _MANY),

@@ -1,7 +1,7 @@
 """The `midge` package that unbuilt code imports, such as main.py or the REPL. Every build has this same file.
 
 Built code imports its build's own copy of the library: see package.py. Here each module is a stand-in with the names of
-one of those. It is taken from the first build on the path that has it compiled, or else that has it at all.
+one of those. It is taken from the first build whose program imports it, or else from the first that has it.
 """
 
 import io
@@ -31,7 +31,8 @@ def _find_builds() -> None:
             continue
         for file in files:
             if file[0] == "_" and file.endswith("_midge.mpy") and __import__(file[:-4]) not in _builds:
-                _builds.append(sys.modules[file[:-4]])
+                # The flight stack and vehicles come first, since their ticks take only their own @values.
+                _builds.insert(0 if file == "_midge.mpy" else len(_builds), sys.modules[file[:-4]])
 
 
 def _source(name: str) -> "tuple[Any, int]":
