@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 from midge_tools._back_ends import line_marks, thumb
 from midge_tools._back_ends.common import ENTRY, PROGRAM, run_checked
+from midge_tools._back_ends.thumb_spills import in_high_registers
 from midge_tools._cache import cache_directory
 from midge_tools._call_graph import is_named, read_symbols
 from midge_tools._chips import Chip
@@ -43,7 +44,8 @@ def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
         run_zig(["clang", *flags, "-c", text.name, "-o", output.name], output.parent)
 
     if thumb.PROCESSOR in flags and source.name == PROGRAM:
-        shortened = thumb.shortened(listing(*thumb.FLAGS))
+        plain = listing(*thumb.FLAGS)
+        shortened = thumb.shortened(in_high_registers(plain) if "-O2" in flags else plain)
         try:
             assemble(shortened, *thumb.FLAGS)
         except MidgeError:  # a function that was not laid out again has a literal or a label out of reach

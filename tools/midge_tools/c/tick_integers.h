@@ -114,6 +114,10 @@ MG_SIGNED(long, int64_t, uint64_t, 64)
 MG_UNSIGNED(u32, uint32_t, 32)
 MG_UNSIGNED(u64, uint64_t, 64)
 
+// The remainder, for a user's code: `(at + 1) % size` seldom needs to divide.
+MG_INLINE int32_t mg_wrap_int(int32_t a, int32_t b) { return 0 <= a && a < b ? a : mg_modulo_int(a, b); }
+MG_INLINE uint32_t mg_wrap_u32(uint32_t a, uint32_t b) { return a < b ? a : a % b; }
+
 MG_INLINE uint32_t mg_range_length(int32_t start, int32_t stop, int32_t step) {
     if (step > 0 ? stop <= start : stop >= start) return 0;
     uint32_t distance = step > 0 ? (uint32_t)stop - start : (uint32_t)start - stop;

@@ -47,7 +47,7 @@ class Refiner:
                 parameters, with_speculation(parameters, body, ranges), self._effects, False
             )
             ranges = Ranges(parameters, body)
-        body = narrowed(parameters, body, ranges)
+        body = narrowed(parameters, body, ranges, is_quick)
         return replace(function, parameters=parameters, body=shaped(body, ranges) if is_quick else body)
 
     def _with_calls_inlined(self, function: ir.Function) -> ir.Block:

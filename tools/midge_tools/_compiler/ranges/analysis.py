@@ -98,6 +98,7 @@ class Ranges:
         self._forms: dict[str, Polynomial] = {}
         self._outcomes: dict[str, tuple[Known | None, Known | None]] = {}  # of a merged bool: when false, and true
         self._tests: dict[str, ir.Operator | ir.Primitive] = {}
+        self._top_bits: dict[str, tuple[ir.Expression, int]] = {}  # of each `number & bit` that tests its highest
         self._drifts: dict[str, tuple[Polynomial, Bounds]] = {}
         self._new_steps: dict[str, induction.Step | None] = {}
         self._arriving: dict[str, list[_End]] = defaultdict(list)
@@ -297,7 +298,13 @@ class Ranges:
         old = self.bounds(operand, known)
         if not (new := intervals.met(old, limits)):
             return None
-        return known.within(operand.name, new) if new != old and isinstance(operand, ir.Variable) else known
+        if new == old or not isinstance(operand, ir.Variable):
+            return known
+        known = known.within(operand.name, new)
+        if operand.name in self._top_bits and (new[0] > 0 or new[1] == 0):
+            number, bit = self._top_bits[operand.name]
+            return self._narrowed(number, (bit, 2 * bit - 1) if new[0] else (0, bit - 1), known)
+        return known
 
     def _is_proved(self, statement: ir.Statement, goals: list[Polynomial], known: Known) -> bool:
         if not self._is_settled:
@@ -376,6 +383,8 @@ class Ranges:
         elif symbol == "%" and b[0] >= 0 and right.names:
             known = known.given(right - 1 - own)
         elif symbol == "&":
+            if b[0] == b[1] > 0 and b[0].bit_count() == 1 and intervals.fits(a, (0, 2 * b[0] - 1)):
+                self._top_bits[name] = operation.left, b[0]
             known = known.given(
                 *(side - own for side, limits in ((left, a), (right, b)) if limits[0] >= 0 and side.names)
             )
@@ -447,10 +456,10 @@ def capacity(operation: ir.Arithmetic) -> Bounds:
 
 
 def is_unchecked(operation: ir.Arithmetic, bounds: Bounds) -> bool:
+    """Bits that are put together may fill an unsigned word. A sum may not, or one that a loop carries would grow."""
     unsigned = intervals.UINT32 if operation.type == t.INT else intervals.UINT64
-    return (
-        operation.type in t.WRAPPED or intervals.fits(bounds, capacity(operation)) or intervals.fits(bounds, unsigned)
-    )
+    is_word = operation.symbol not in ("+", "-") and intervals.fits(bounds, unsigned)
+    return operation.type in t.WRAPPED or intervals.fits(bounds, capacity(operation)) or is_word
 
 
 def only_raises(block: ir.Block) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from midge_tools._compiler import intervals
 from midge_tools._compiler.intervals import Bounds
 from midge_tools._compiler.ranges.polynomials import Polynomial, variable
-from midge_tools._compiler.ranges.proofs import Known, Variables
+from midge_tools._compiler.ranges.proofs import Known, Prover, Variables
 
 _DEEPEST = 6  # merges that are looked through
 _HIGHS = (0, 0xFF, 0x7FFF, 0xFFFF, 2**31 - 1, 2**32 - 1, 2**63 - 1, 2**64 - 1, intervals.ENDLESS)
@@ -60,7 +60,12 @@ def step(
     is_exact = all(change == first for change, _ in changes) and all(
         variables.ranks[name] < start for name in first.names
     )
-    return Step(_joined([bounds(change, known, 0) for change, known in changes]), first if is_exact else None)
+    low, high = _joined([bounds(change, known, 0) for change, known in changes])
+    if low < 0 < high:
+        prover = Prover(variables)
+        low *= not all(prover.proves(change, known) for change, known in changes)
+        high *= not all(prover.proves(-change, known) for change, known in changes)
+    return Step((low, high), first if is_exact else None)
 
 
 def _joined(options: list[Bounds]) -> Bounds:

@@ -23,8 +23,8 @@ _Failure = ir.Raise | ir.Jump
 _Value = tuple[ir.Expression, Bounds]
 
 
-def narrowed(parameters: list[ir.Variable], body: ir.Block, ranges: Ranges) -> ir.Block:
-    return _Narrower(parameters, ranges).block(body)
+def narrowed(parameters: list[ir.Variable], body: ir.Block, ranges: Ranges, is_for_speed: bool) -> ir.Block:
+    return _Narrower(parameters, ranges, is_for_speed).block(body)
 
 
 def holder(*all_bounds: Bounds) -> t.Type | None:
@@ -35,7 +35,8 @@ def holder(*all_bounds: Bounds) -> t.Type | None:
 
 
 class _Narrower:
-    def __init__(self, parameters: list[ir.Variable], ranges: Ranges) -> None:
+    def __init__(self, parameters: list[ir.Variable], ranges: Ranges, is_for_speed: bool) -> None:
+        self._is_for_speed = is_for_speed
         self._ranges = ranges
         self._parameters = {parameter.name for parameter in parameters}
         self._numbers = count()
@@ -223,7 +224,8 @@ class _Narrower:
                     for one, n in ((b, -1), (a, _HOLDS[type_][0]))
                 )
                 self._fail_if(ir.Operator(t.BOOL, "&&", tuple(tests)), failure)
-        name = "floor_divide" if symbol == "//" else "modulo"
+        may_be_less = self._is_for_speed and type_ in (t.INT, _U32) and not isinstance(b, ir.Constant)
+        name = "floor_divide" if symbol == "//" else "wrap" if may_be_less else "modulo"
         return ir.Primitive(type_, f"{name}_{_SUFFIXES[type_]}", (_cast(a, type_), _cast(b, type_)))
 
     def _shifted(self, symbol: str, value: ir.Expression, places: _Value) -> ir.Expression:

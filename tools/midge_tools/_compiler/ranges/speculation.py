@@ -12,7 +12,7 @@ from typing import Any
 from midge_tools._compiler import intervals, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.intervals import INT32, Bounds
-from midge_tools._compiler.ranges.analysis import Ranges
+from midge_tools._compiler.ranges.analysis import Ranges, is_unchecked
 from midge_tools._compiler.ranges.budgets import Budgets
 from midge_tools._compiler.ranges.effects import assigned, assigned_before_loops, has_effect, loops
 from midge_tools._compiler.ranges.proofs import Known
@@ -83,11 +83,9 @@ class _Speculator:
 
     def _may_overflow(self, statement: ir.Statement) -> bool:
         match statement:
-            case ir.Assign(ir.Variable(name=name), ir.Arithmetic(type_)) if statement in self._ranges.before:
-                bounds = self._ranges.unchecked[name]
-                return not (
-                    type_ in t.WRAPPED or intervals.fits(bounds, INT32) or intervals.fits(bounds, intervals.UINT32)
-                )
+            case ir.Assign(ir.Variable(name=name), ir.Arithmetic() as operation) if statement in self._ranges.before:
+                narrow = operation if operation.type in t.WRAPPED else replace(operation, type=t.INT)
+                return not is_unchecked(narrow, self._ranges.unchecked[name])
         return False
 
     def _is_costly(self, statement: Any) -> bool:

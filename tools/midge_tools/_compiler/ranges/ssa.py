@@ -326,7 +326,7 @@ def _is_repeatable(node: ir.Expression) -> bool:
         case ir.Primitive(name=name):
             return name in _REPEATABLE
         case ir.Arithmetic(symbol=symbol):  # two sums that look alike may need different widths
-            return symbol in _BOUNDED and not node.otherwise
+            return symbol in _BOUNDED or bool(node.otherwise)
         case ir.Operator(symbol=symbol):
             return symbol == "!" or is_comparison(node)
     return isinstance(node, ir.IsSet)
