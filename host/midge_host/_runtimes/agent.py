@@ -1,6 +1,7 @@
 """Runs on MicroPython, and does there what `remote.py` asks."""
 
 import gc
+import io
 import json
 import struct
 import sys
@@ -82,7 +83,7 @@ class Run:
                 self._loop(self, self._tick, self._idle, rows, outputs, count)
         except Exception as error:
             numbers = [one for one in error.args if isinstance(one, int)]
-            self.error = [type(error).__name__, str(error), self.row, numbers]
+            self.error = [type(error).__name__, str(error), self.row, numbers, _traceback(error)]
         finally:
             gc.enable()
         return outputs
@@ -92,6 +93,12 @@ class Run:
 
     def read(self, text: bytearray) -> bytes:
         return json.dumps([self._codec.read(part) for part in json.loads(text)]).encode()
+
+
+def _traceback(error: Exception) -> str:
+    text = io.StringIO()
+    sys.print_exception(error, text)  # type: ignore[attr-defined]
+    return text.getvalue()
 
 
 def _class(home: "str | int", name: str) -> "Any":

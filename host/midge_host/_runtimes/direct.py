@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from midge_host._runtimes.arena import Arena, Memory
-from midge_host._runtimes.job import Job, Outcome, Stay, tick_error
+from midge_host._runtimes.job import Job, Outcome, Stay, tick_error, with_row
 from midge_host._runtimes.linkage import Linkage, Port, is_filled_in_place, with_uncompiled
 from midge_host._runtimes.machines import HostLibrary
+from midge_host._runtimes.slots import Slots
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.layout import TAG_SIZE
@@ -22,6 +24,11 @@ class Machine(Memory, Protocol):
 
     def caller(self, entry: int, frame: int, globals_: int) -> Callable[[], bytes | None]:
         """A function that runs the tick, and gives the text of the error that it raised, if any."""
+
+    def serve(self, slots: Slots) -> None:
+        """Have them answer the job's calls of the interpreter. What they raise, and no tick catches, is raised here."""
+
+    def address_of(self, variable: str) -> int: ...
 
     def measures(self) -> dict[str, list[float]]: ...
 
@@ -55,9 +62,23 @@ class Direct:
             given = job.arguments[name]
             given = float(given) if name in entry.rounded and isinstance(given, int) else given
             machine.write(frame + offset, arena.encode(type_, given, name))
+        if linkage.code.uses_interpreter:
+            machine.serve(Slots(arena, machine, linkage.layout.word_size, linkage.code.texts))
         call = machine.caller(index, frame, arena.place_globals(linkage.shared_by(entry)))
         arena.fill_records()
-        return arena, frame, call
+        return arena, frame, partial(self._noting_site, call) if linkage.code.uses_interpreter else call
+
+    def _noting_site(self, call: Callable[[], bytes | None]) -> bytes | None:
+        """An exception of the interpreter's is told which line of tick code it came through."""
+        address, texts = self._machine.address_of("mg_site"), self._linkage.code.texts
+        self._machine.write(address, bytes(4))
+        try:
+            return call()
+        except Exception as error:
+            number, line = divmod(int.from_bytes(self._machine.read(address, 4), "little"), 2**16)
+            if number:
+                error.add_note(f"({texts[number - 1]}, line {line}, in {texts[number]})")
+            raise
 
     def _run(self, job: Job) -> Outcome:
         linkage, machine = self._linkage, self._machine
@@ -71,14 +92,19 @@ class Direct:
 
         feeds = [_pack(port, job) for port in inputs]
         traces: list[list[bytes]] = [[] for _ in outputs]
-        read, write, may_move = machine.read, machine.write, _moves_objects(entry)
+        read, write, may_move = machine.read, machine.write, _moves_objects(entry) or linkage.code.uses_interpreter
         try:
             for row in range(job.count):
                 if may_move or not row:
                     sources = [(locate(port), feed) for port, feed in zip(inputs, feeds, strict=True)]
                 for address, feed in sources:
                     write(address, feed[row])
-                if text := call():
+                try:
+                    text = call()
+                except Exception as raised:
+                    with_row(raised, row, job)
+                    raise
+                if text:
                     error = parse_error(text)
                     raise tick_error(error.exception, error.message, row, job)
                 if may_move or not row:

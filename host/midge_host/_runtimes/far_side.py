@@ -44,7 +44,7 @@ class FarSide:
         lent = [value for value in values if isinstance(value, memoryview) and not self._codec.knows(value)]
         given = [_lent(value) if any(value is one for one in lent) else self._codec.encode(value) for value in values]
         print(QUESTION + json.dumps([number, operation, given, list(keywords)]))
-        raised, result, contents = json.loads(sys.modules["__main__"].serve())
+        raised, result, contents = json.loads(__import__("__main__").serve())
         for view, text in zip(lent, contents):  # noqa: B905
             if text != hexlify(view).decode():
                 view[:] = array(_code(view), unhexlify(text))

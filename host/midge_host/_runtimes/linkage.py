@@ -19,7 +19,7 @@ from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram
 
 INEXACT = "a float would round this int; write float(x)"  # as in c/tick.h
-_CODES: dict[t.Type, str] = {t.BOOL: "?", t.INT: "i", t.U32: "I", t.FLOAT: "f"}
+_CODES: dict[t.Type, str] = {t.BOOL: "?", t.INT: "i", t.U32: "I", t.TICKS: "q", t.FLOAT: "f"}
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,7 @@ class Port:
 class Linkage:
     def __init__(self, program: CheckedProgram, modules: HostModules, layout: Layout) -> None:
         self.code = program.code
+        self.names = program.names
         self.layout = layout
         self.modules = modules
         self.records = {owner: layout.record(slots) for owner, slots in self.code.records.items()}

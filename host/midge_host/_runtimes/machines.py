@@ -1,12 +1,15 @@
 """The two machines that run ticks directly: a library inside CPython, and the bare emulated RP2040 core."""
 
 import ctypes
+import struct
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from midge_host._runtimes.slots import Slots
 from midge_tools._compiler.emit import entry_symbol
 from midge_tools._compiler.layout import round_up
 from midge_tools._errors import MidgeError
@@ -17,24 +20,36 @@ if TYPE_CHECKING:
 
 CYCLES_PER_MICROSECOND = 125
 
+_Host = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_size_t))  # `mg_host` in c/library_outside.h
+_ANSWERED, _RAISED = 1, 2
+_one_at_a_time = threading.RLock()  # a tick that calls Python lets other threads run, which may share its library
+
 
 class HostLibrary:
     def __init__(self, path: Path) -> None:
         self._library = ctypes.PyDLL(str(path))  # keeps the interpreter's lock, which the library relies on
         self._library.mg_call.restype = ctypes.c_char_p
         self._blocks: list[object] = []
+        self._is_working = False
+        self._slots: Slots | None = None
         self.view = cache(_view)  # a job meets the same few places on every row
         self.watch_for_interrupt: Callable[[bool], None] = self._library.mg_watch_for_interrupt
 
     @contextmanager
     def working(self) -> Iterator[None]:
+        if self._is_working:
+            raise MidgeError("this runtime is in the middle of a tick; from a callback, call the other tick directly")
         self.view.cache_clear()
-        self._blocks = []
+        self._blocks, self._is_working = [], True
         self.watch_for_interrupt(True)
         try:
             yield
         finally:
+            self._is_working = False
             self.watch_for_interrupt(False)
+
+    def serve(self, slots: Slots) -> None:
+        self._slots = slots
 
     def allocate(self, size: int) -> int:
         block = (ctypes.c_uint64 * (size // 8 + 1))()
@@ -52,7 +67,33 @@ class HostLibrary:
 
     def caller(self, entry: int, frame: int, globals_: int) -> Callable[[], bytes | None]:
         function = ctypes.cast(self._library[entry_symbol(entry)], ctypes.c_void_p)
-        return partial(self._library.mg_call, function, ctypes.c_void_p(frame), ctypes.c_void_p(globals_))
+        call = partial(self._library.mg_call, function, ctypes.c_void_p(frame), ctypes.c_void_p(globals_))
+        return self._served(call, self._slots) if self._slots else call
+
+    def _served(self, call: Callable[[], bytes | None], slots: Slots) -> Callable[[], bytes | None]:
+        host, uncaught = (ctypes.c_size_t.in_dll(self._library, name) for name in ("mg_host", "mg_uncaught"))
+
+        @_Host
+        def answer(words: "ctypes._Pointer[ctypes.c_size_t]") -> int:
+            try:
+                words[0] = slots.answer(*words[:5])
+            except BaseException as error:
+                words[0] = slots.word(error)
+                return _RAISED
+            return _ANSWERED
+
+        def served() -> bytes | None:
+            with _one_at_a_time:
+                outer, host.value = host.value, ctypes.cast(answer, ctypes.c_void_p).value or 0
+                try:
+                    text = call()
+                finally:
+                    host.value = outer
+                if text == b"":
+                    raise slots.value(uncaught.value)
+            return text
+
+        return served
 
     def measures(self) -> dict[str, list[float]]:
         return {}
@@ -86,6 +127,19 @@ class EmulatedCore:
         if self._used > self._core.data_size:
             raise MidgeError("the tick's objects do not fit in the RP2040's memory")
         return address
+
+    def address_of(self, variable: str) -> int:
+        return self._core.address_of(variable)
+
+    def serve(self, slots: Slots) -> None:
+        """The interpreter's work takes no cycles here."""
+        from midge_tools._emulator.function_table import SIZE, FunctionTable
+
+        table, names = self.allocate(SIZE), self.allocate(2 * slots.name_count)
+        self.write(names, struct.pack(f"<{slots.name_count}H", *range(slots.name_count)))
+        for variable, address in ("mg_fun_table", table), ("mg_qstr_table", names):
+            self.write(self.address_of(variable), address.to_bytes(4, "little"))
+        self._core.function_table = FunctionTable(table, self.write, slots.answer, slots.word)
 
     def caller(self, entry: int, frame: int, globals_: int) -> Callable[[], bytes | None]:
         if globals_:

@@ -5,7 +5,7 @@ import json
 import re
 import struct
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -31,6 +31,8 @@ from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._errors import MidgeError
 from midge_tools._mpy_cross import compile_bytecode
 
+_FRAME = re.compile(r'File "(.+)", line (\d+), in (.+)')  # of a traceback
+_AGENT_SOURCES = ("<string>", "_midge_agent.py", "_midge_far_side.py", "_midge_wire.py")
 _BATCH_BYTES = 8_000  # of rows at a time, in and out together: a board has little room
 _BATCH_CHARACTERS = 3_000  # of JSON at a time, which takes several times that once it is parsed
 _PART_ITEMS = 256  # of a buffer
@@ -132,7 +134,7 @@ class Remote:
         if self._is_board or not hasattr(*self._linkage.global_place(slot)):
             return ["own"]
         value, names = getattr(*self._linkage.global_place(slot)), self._linkage.names
-        is_own = is_far_sides_own(names.lookup(names.sources.modules[module], name), value)
+        is_own = is_far_sides_own(names.lookup(names.sources.modules[module], name.partition(".")[0]), value)
         return ["own"] if is_own else codec.encode(value)
 
     def _choose_stand_ins(self, is_large: bool) -> bool:
@@ -239,13 +241,26 @@ class _Copy:
         # After a MemoryError the job may be run again, so it must find nothing changed.
         if with_objects and (not error or (error[0] != "MemoryError" and error[2] >= 0)):
             self.end()
-        if error and self._codec.far and (own := self._codec.far.exception(error[0], error[1], *error[3:])):
-            raise with_row(own, max(error[2] - 1, 0), self._job)
-        if error and error[3:] and error[3] and hasattr(builtins, error[0]):
-            raise with_row(getattr(builtins, error[0])(*error[3]), max(error[2] - 1, 0), self._job)
         if error:
-            raise tick_error(error[0], error[1], max(error[2] - 1, 0), self._job)
+            raise self._exception(*error)
         return self._codec.decode(result)
+
+    def _exception(
+        self, name: str, message: str, row: int, numbers: Sequence[int] = (), trace: str = ""
+    ) -> BaseException:
+        """One that is not of tick code's own making is told which lines it came through."""
+        error = self._codec.far and self._codec.far.exception(name, message, numbers)
+        if not error and numbers and hasattr(builtins, name):
+            error = getattr(builtins, name)(*numbers)
+        error = (
+            with_row(error, max(row - 1, 0), self._job)
+            if error
+            else tick_error(name, message, max(row - 1, 0), self._job)
+        )
+        for file, line, function in _FRAME.findall(trace):
+            if file not in _AGENT_SOURCES:
+                error.add_note(f"({file}, line {line}, in {function})")
+        return error
 
     def stepping(self) -> AbstractContextManager[Callable[[], None]]:
         _, inbox, outbox = self._job.mailboxes()

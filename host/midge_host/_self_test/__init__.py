@@ -6,7 +6,7 @@ from the ticks' types, held in stand-in classes, and tried here first, so that t
 
 import ast
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from midge_host._self_test.rig import ANSWER
 from midge_host._self_test.search import choose
 from midge_tools._chips import Chip
 from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.outside import reach
 from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram
@@ -43,9 +44,10 @@ class SelfTest:
     tested: list[str]  # the names of ticks
     untested: list[str]  # those for which no case was found
     reached: float | None  # the fraction of the tick code's branches that ran, not counting those that only raise
+    outward: Sequence[str] = ()  # those that use the interpreter's objects, its clock or `mem32`
 
     def summary(self) -> str:
-        if not self.tested and not self.untested:
+        if not (self.tested or self.untested or self.outward):
             return "No self-test: nothing is marked @tick."
         lines = []
         if self.tested:
@@ -56,6 +58,8 @@ class SelfTest:
             )
         if self.untested:
             lines.append(f"Not self-tested, as no made-up input gave a short, exact run: {', '.join(self.untested)}.")
+        if self.outward:
+            lines.append(f"Not self-tested, as they use the interpreter or hardware: {', '.join(self.outward)}.")
         return "\n".join(lines)
 
 
@@ -72,7 +76,9 @@ def self_test(console: Console, program: CheckedProgram, chip: Chip, image: str 
     reference = Reference(program, inventory)
     names = [entry.function.source.name for entry in entries]
     is_left = [program.code.is_prebuilt and entry.function.source.module.name in _PREBUILT for entry in entries]
-    chosen = [tick for tick in range(len(entries)) if not is_left[tick]]
+    # Made-up values must never reach hardware. Tick counts have the same period here as on a 32-bit board.
+    is_outward = [bool(reach(entry) - ({"period"} if chip.word_size == 4 else set())) for entry in entries]
+    chosen = [tick for tick in range(len(entries)) if not (is_left[tick] or is_outward[tick])]
     questions = choose(inventory, reference, chosen)
     answers = _ask(console, image, inventory, [question.trial.case.as_json() for question in questions])
     for question, answer in zip(questions, answers, strict=True):
@@ -91,6 +97,7 @@ def self_test(console: Console, program: CheckedProgram, chip: Chip, image: str 
         [name for tick, name in enumerate(names) if tick in ticks],
         [names[tick] for tick in chosen if tick not in ticks],
         None if any(is_left) else len(reached) / max(len(branches), 1),
+        [name for tick, name in enumerate(names) if is_outward[tick] and not is_left[tick]],
     )
 
 

@@ -147,7 +147,7 @@ class Inventor:
                         for member in members[first:] + members[:first]
                     )
                 )
-        if type_ == t.NONE:
+        if type_ == t.NONE or isinstance(type_, t.Foreign):
             return None
         return self._choice(f"{path}: {type_}", lambda: self._number(type_)) if is_used else 0
 
@@ -202,7 +202,7 @@ class Inventor:
             return str(random.randrange(len(self._inventory.floats)) if random.random() < 0.95 else 0)
         if type_ == t.BOOL:
             return random.random() < 0.5
-        low, high = bounds or t.RANGES[type_]
+        low, high = bounds or t.RANGES[t.INT if type_ == t.TICKS else type_]
         options = (
             random.randint(0, 4),
             random.choice(self._integers),

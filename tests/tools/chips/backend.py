@@ -11,7 +11,7 @@ from midge_tools._compiler import ir
 from midge_tools._compiler.emit import entry_symbol
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.places import error_text
-from tools.chips.guest import Guest
+from tools.chips.guest import Guest, Raised
 from tools.chips.stand_in import StandIn
 
 
@@ -31,12 +31,39 @@ class _Machine:
     """Ticks are entered past the conversion of their arguments. Their errors leave through MicroPython's table."""
 
     def __init__(self, guest, image):
-        self._guest, self._image = guest, image
+        self._guest, self._image, self._stand_in = guest, image, guest.on_slot
+        self._raised = []  # by the job's own objects
         self.allocate, self.read, self.write = guest.allocate, guest.read, guest.write
 
     @contextmanager
     def working(self):
         yield
+
+    def address_of(self, variable):
+        return self._guest.address_of(self._image, variable)
+
+    def serve(self, slots):
+        """The binding's own errors still go to the stand-in, which knows the module `builtins` by its address."""
+        self.write(self.address_of("mg_interpreter"), bytes(12))
+        self.write(self._guest.qstr_table, struct.pack(f"<{slots.name_count}H", *range(slots.name_count)))
+        builtins_ = self.read(self._guest.address_of(self._image, "mg_roots"), 4)
+        builtins_ = struct.unpack("<I", self.read(struct.unpack("<I", builtins_)[0], 4))[0]
+
+        def meaning(word):
+            self._raised.append(slots.value(word))
+            return self._raised[-1]
+
+        def on_slot(number, *words):
+            if number not in slots.answers or (number == 9 and words[0] == builtins_):
+                return self._stand_in(number, *words)
+            if number == 34:
+                raise Raised(words[0], meaning)
+            try:
+                return slots.answer(number, *words[:4])
+            except Exception as error:
+                raise Raised(slots.word(error), meaning) from None
+
+        self._guest.on_slot = on_slot
 
     def caller(self, entry, frame, globals_):
         if globals_:
@@ -47,7 +74,7 @@ class _Machine:
             try:
                 self._guest.call(address, frame)
             except Exception as error:
-                if type(error).__name__ not in ir.EXCEPTIONS:
+                if type(error).__name__ not in ir.EXCEPTIONS or error in self._raised:
                     raise
                 return error_text(ir.Raise(type(error).__name__, str(error))).encode()
             return None

@@ -1,5 +1,6 @@
 """A chip's processor under qemu-user, holding one native .mpy at addresses that it was not linked for."""
 
+import re
 import shutil
 import struct
 import subprocess
@@ -35,9 +36,14 @@ PROCESSORS = {
 
 _MONITOR, _MONITOR_DATA, _TEXT, _HEAP = 0x0010_0000, 0x0020_0000, 0x2008_0000, 0x0FFB_0000
 _HEAP_BYTES = 1 << 26
-_WRITE, _READ, _CALL, _RETURN, _DESCRIBE = range(5)
+_WRITE, _READ, _CALL, _RETURN, _DESCRIBE, _RAISE = range(6)
 _SLOT_COUNT = 80
+_HANDLER_SLOTS = (32, 33, 49)  # which the monitor serves itself
 _READ_WRITE, _READ_EXECUTE, _ALL = 6, 5, 7
+
+
+class Raised(Exception):
+    """From `on_slot`: a word for the guest's innermost handler, and a function that gives what it stands for."""
 
 
 class Guest:
@@ -63,7 +69,7 @@ class Guest:
             block_address=_MONITOR_DATA,
             **tables,
         )
-        text = bytes(self.text_address - _TEXT) + self.module.text
+        text = bytes(self.text_address - _TEXT) + _unmasked(self.module.text, processor)
         segments = [
             (_MONITOR, processor.start + monitor.text, 0, _ALL),
             (_MONITOR_DATA, monitor.block, 0x1000, _READ_WRITE),
@@ -79,6 +85,8 @@ class Guest:
         )
         self._send(_DESCRIBE)
         self.write(self.fun_table, self._receive(4 * _SLOT_COUNT))
+        for slot in _HANDLER_SLOTS:
+            self.write(self.fun_table + 4 * slot, self._receive(4))
 
     def close(self):
         with self._folder, self._process:
@@ -107,11 +115,18 @@ class Guest:
     def call(self, address, *words):
         """If `on_slot` raises, the call is abandoned, and the next one runs further down the stack."""
         self._send(_CALL, address, *words)
+        meaning = None
         while True:
             number, *words = struct.unpack("<7I", self._receive(28))
             if number == _SLOT_COUNT:
                 return words[0]
-            self._send(_RETURN, self.on_slot(number, *words) or 0)
+            if number > _SLOT_COUNT:
+                raise meaning(words[0])
+            try:
+                self._send(_RETURN, self.on_slot(number, *words) or 0)
+            except Raised as raised:
+                word, meaning = raised.args
+                self._send(_RAISE, word)
 
     def _send(self, *words):
         self._process.stdin.write(struct.pack("<7I", *words, *[0] * (7 - len(words))))
@@ -122,6 +137,12 @@ class Guest:
         if len(data) < size:
             raise SystemError(f"the guest ended with status {self._process.wait()}")
         return data
+
+
+def _unmasked(text, processor):
+    """An A-profile core has no PRIMASK, so `mrs` and `msr` of it become `nop.w`."""
+    masking = rb"\xef\xf3\x10[\x80-\x8e]|[\x80-\x8e]\xf3\x10\x88"
+    return re.sub(masking, b"\xaf\xf3\x00\x80", bytes(text)) if processor.thumb_bit else text
 
 
 def _executable(processor, entry, segments):

@@ -90,7 +90,7 @@ def _parsed(text: str) -> list[_Item] | None:
         elif _UNKNOWN.search(line) or not line.startswith("\t"):
             return None
         else:
-            items.append(_Item("plain", line, size=4 if line.startswith("\tbl\t") else 2))
+            items.append(_Item("plain", line, size=4 if line.startswith(("\tbl\t", "\tmrs\t", "\tmsr\t")) else 2))
     return items
 
 

@@ -11,6 +11,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.names import Names
+from midge_tools._compiler.outside import is_outside
 from midge_tools._compiler.sources import Module
 
 _NAMED: dict[str, t.Type] = {
@@ -130,6 +131,8 @@ class Annotations:
                 return _NAMED[name]
             case External() if _last_name(definition) in _OPEN:
                 return t.Open(_last_name(definition))
+            case External() if is_outside(definition):
+                return t.Foreign(_last_name(definition))
             case Assigned(name=name, statement=ast.Assign(value=ast.Call(func=ast.Name(id="TypeVar")))):
                 return t.Open(name)
             case Assigned(module, _, statement) if statement.value and definition not in self._resolving:
@@ -152,6 +155,8 @@ class Annotations:
                 return t.List(self._resolve(module, item))
             case "array", [ast.Name(id="float")]:
                 return t.FLOATS
+            case "Callable", [_, result]:
+                return t.Open("Callable", result=self._result(module, result))
             case "Optional", [item]:
                 return t.join([self._resolve(module, item), t.NONE])
             case "Union", _:
@@ -159,6 +164,13 @@ class Annotations:
             case "Final" | "ClassVar", [item]:
                 return self._resolve(module, item)
         return self._named(definition, generic)
+
+    def _result(self, module: Module, node: ast.expr) -> t.Type | None:
+        """Of a callback, if it is a number or None."""
+        with suppress(Refusal):
+            found = self._resolve(module, node)
+            return found if all(t.is_number(one) or one == t.NONE for one in t.members(found)) else None
+        return None
 
     def _union(self, module: Module, options: list[ast.expr]) -> t.Type:
         # In `Floats | list[float]`, the list is for callers in set-up code.
@@ -187,6 +199,8 @@ class Annotations:
                 return t.BYTEARRAY.view
             case t.Open(name) if name in _UNFINISHED:
                 raise Refusal(_UNFINISHED[name])
+            case t.Open("object" | "Any" | "Callable" as name, result=result):
+                return t.Foreign(name, result)
             case t.Open():
                 raise Refusal(
                     f"{type_} can be a helper's parameter, but not a field or a parameter of a tick; "

@@ -9,8 +9,9 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.constants import constant_lists
 from midge_tools._compiler.declarations import Declarations, string
 from midge_tools._compiler.definitions import Class
-from midge_tools._compiler.emit import emit_functions, entry_symbol
+from midge_tools._compiler.emit import emit_functions, entry_symbol, interpreter_lines, may_tear
 from midge_tools._compiler.layout import Layout, round_up
+from midge_tools._compiler.outside import reach
 from midge_tools._errors import MidgeError
 
 # The names that the binding itself uses; each becomes `Q_<name>`.
@@ -95,6 +96,7 @@ def native_module(program: ir.Program, layout: Layout, takes_twins: bool) -> Nat
     lines = [
         *tables.widths(),
         '#include "schema.h"',
+        *interpreter_lines(program),
         *declarations.lines,
         *functions,
         "",
@@ -103,13 +105,13 @@ def native_module(program: ir.Program, layout: Layout, takes_twins: bool) -> Nat
         "",
     ]
     roots = _FIXED_ROOTS + len(classes_of(program))
-    return NativeModule("\n".join(lines), list(tables.qstrs), roots * layout.word_size)
+    return NativeModule("\n".join(lines), [*program.texts, *tables.qstrs], roots * layout.word_size)
 
 
 class _Tables:
     def __init__(self, program: ir.Program, declarations: Declarations, takes_twins: bool) -> None:
         aliases = max((list(field_aliases(program, cls).values()) for cls in program.open_records), key=len, default=[])
-        self.qstrs = {name: index + 1 for index, name in enumerate([*_OWN_NAMES, *aliases])}
+        self.qstrs = {name: index for index, name in enumerate([*_OWN_NAMES, *aliases], len(program.texts) + 1)}
         self._program = program
         self._c = declarations
         self._takes_twins = takes_twins and any(value.cls.module.is_firmware for value in program.values)
@@ -135,7 +137,7 @@ class _Tables:
         shadows = max((sum(isinstance(part, t.Buffer) for part in t.parts(frame)) for frame in frames), default=0)
         constants = {
             **{f"Q_{name.replace('.', '_')}": self.qstrs[name] for name in _OWN_NAMES},
-            "FIRST_ALIAS": len(_OWN_NAMES) + 1,
+            "FIRST_ALIAS": len(program.texts) + len(_OWN_NAMES) + 1,
             "NUMBER_BITS": _NUMBER_BITS,
             "RECORD_COUNT": len(classes),
             "CLASS_COUNT": len(self._classes),
@@ -149,7 +151,8 @@ class _Tables:
             "WATCHES": int(bool(program.watched)),
             "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames)
             + takes_views * shadows * 4 * self._c.layout.word_size,
-            "Q_memoryview": self._qstr("memoryview") if takes_views else 0,
+            "Q_memoryview": self._qstr("memoryview") if takes_views or program.uses_interpreter else 0,
+            "TEARS": int(any(may_tear(slot) for slots in program.records.values() for slot in slots)),
             "LISTS": int(has_lists),
             "Q_append": self._qstr("append") if has_lists else 0,
             "LIST_ITEM_BYTES": self._largest([one.item for one in self._types if isinstance(one, t.List)]),
@@ -176,7 +179,7 @@ class _Tables:
         frames = [entry.frame for entry in self._program.entries]
         sizes = [self._c.layout.shape(type_).size for type_ in [*self._types, *frames]]
         largest = {
-            "NAME": len(self.qstrs),
+            "NAME": len(self._program.texts) + len(self.qstrs),
             "TYPE": len(self._types),
             "SIZE": max([0, *sizes, *(shape.size for shape in self._c.records.values())]),
             "DETAIL": max(ord("z"), len(self._types), len(self._classes)),
@@ -233,6 +236,7 @@ class _Tables:
             len(entry.names),
             len(source.positional),
             keeps_tables,
+            self._program.uses_interpreter and bool(reach(entry) & {"objects", "classes"}),
         ]
         return f"{{{{&function_type, call_tick}}, {entry_symbol(index)}, {', '.join(str(int(n)) for n in numbers)}}}"
 
@@ -256,7 +260,7 @@ class _Tables:
         return len(self._members) - len(rows)
 
     def _qstr(self, name: str) -> int:
-        return self.qstrs.setdefault(name, len(self.qstrs) + 1)
+        return self.qstrs.setdefault(name, len(self._program.texts) + len(self.qstrs) + 1)
 
     def _type(self, type_: t.Type) -> int:
         if type_ not in self._types:
@@ -287,6 +291,8 @@ class _Tables:
                 return "TUPLE", int(t.is_list(type_)), list(map(self._member, [""] * len(items), items, offsets))
             case t.Union(members):
                 return "UNION", 0, [self._member("", member, offsets[1]) for member in members]
+            case t.Foreign() | t.TICKS:
+                return "OUTSIDE", int(type_ == t.TICKS), []
             case t.List(item):
                 return "LIST", self._type(item), []
             case t.Table(item):

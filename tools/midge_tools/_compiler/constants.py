@@ -8,7 +8,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
 from midge_tools._compiler.definitions import Class, External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.evaluate import Evaluator
+from midge_tools._compiler.evaluate import Evaluator, OfTime
 from midge_tools._compiler.sources import Module
 
 _LONGEST_FIXED_TUPLE = 16  # a longer constant is passed by reference
@@ -111,6 +111,8 @@ class Constants:
                 return real(value)
             case str():
                 return ir.Constant(t.Static(value))
+            case OfTime():
+                return ir.Constant(t.Static(value.definition))
             case bytes():
                 return ir.ConstantTable(t.BYTES, tuple(map(integer, value)))
             case tuple() | list() if type(value) in (tuple, list):

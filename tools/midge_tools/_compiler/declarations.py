@@ -11,7 +11,8 @@ from midge_tools._compiler.layout import Layout, has_header
 
 _SCALARS: dict[t.Type, str] = {
     t.BOOL: "bool", t.INT: "int32_t", t.U32: "uint32_t", t.LONG: "int64_t", t.FLOAT: "mg_real",
-    t.TICKS: "int64_t", t.WRAPPED[0]: "uint32_t", t.WRAPPED[1]: "uint64_t", t.ADDRESS: "void *",
+    t.TICKS: "int64_t", t.CAUGHT: "mg_caught",
+    t.WRAPPED[0]: "uint32_t", t.WRAPPED[1]: "uint64_t", t.ADDRESS: "void *",
 }  # fmt: skip
 _ELEMENTS = {
     "f": "mg_real", "b": "int8_t", "B": "uint8_t", "h": "int16_t", "H": "uint16_t",
@@ -48,6 +49,8 @@ class Declarations:
     def type(self, type_: t.Type) -> str:
         if isinstance(type_, t.Buffer | t.Table):
             return "const mg_sequence *"
+        if isinstance(type_, t.Cell):
+            return f"{self.type(type_.item)} *"
         if isinstance(type_, t.Foreign):
             return "void *"
         if isinstance(type_, t.Instance):
@@ -107,6 +110,8 @@ class Declarations:
                 return f"(&{self._table(constant)})"
             case ir.Constant(type_, float(value)) if type_ == t.FLOAT:
                 return self._real(value)
+            case ir.Constant(t.Cell() | t.Foreign() as type_):
+                return f"({self.type(type_)})0"
             case ir.Constant(type_, int(value)):
                 return f"({self.type(type_)}){int(value) % 2**64:#x}ULL"
         return "0"

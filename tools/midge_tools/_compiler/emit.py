@@ -26,7 +26,23 @@ def library_source(program: ir.Program, layout: Layout) -> str:
     declarations = Declarations(program, layout)
     functions = emit_functions(program, declarations)
     precision = ["#define MG_DOUBLE"] * (layout.float_size == 8)
-    return "\n".join([*precision, '#include "library.h"', *declarations.lines, *functions, ""])
+    includes = ['#include "library.h"', *['#include "library_outside.h"'] * program.uses_interpreter]
+    return "\n".join([*precision, *includes, *interpreter_lines(program), *declarations.lines, *functions, ""])
+
+
+def interpreter_lines(program: ir.Program) -> list[str]:
+    catches = any(function.is_apart for function in program.functions)
+    return [f"#define MG_CATCHES {int(catches)}", '#include "catching.h"'] * program.uses_interpreter
+
+
+def may_tear(slot: ir.Slot) -> bool:
+    """Whether an interrupt in the middle of an access could leave a pointer under the wrong tag, or one not yet set.
+
+    The library's ticks are not for interrupts, and have no room for the guards.
+    """
+    if not slot.owner or slot.owner.module.is_firmware:
+        return False
+    return _has_tagged_pointer(slot.type) or (not slot.is_always_set and _has_pointer(slot.type))
 
 
 @ir.deep_recursion()
@@ -39,6 +55,7 @@ def emit_functions(program: ir.Program, declarations: Declarations) -> list[str]
     lines = [*[FOR_SPEED] * _repays_room(program), *places.declarations()]
     for function in program.functions:
         storage = "MG_INLINE" if function in inline else "MG_QUICK" if _is_quick(program, function) else "static"
+        storage = "MG_SHARED" if function.is_apart else storage
         lines += _Function(declarations, names, places).emit(refined[function], names[function], storage)
     lines.append('#line 1 "program.c"')
     for index, entry in enumerate(program.entries):
@@ -70,6 +87,25 @@ def _is_quick(program: ir.Program, function: ir.Function) -> bool:
     """In a vehicle's flight stack, which is most of a Pico's heap, only the methods of @values repay their room."""
     source = function.source
     return source.module.name not in program.hidden or (source.owner is not None and source.owner.kind == "value")
+
+
+def _has_pointer(type_: t.Type) -> bool:
+    return any(isinstance(part, t.Buffer | t.Table | t.Instance | t.Foreign) for part in t.parts(type_))
+
+
+def _has_tagged_pointer(type_: t.Type) -> bool:
+    return any(isinstance(part, t.Union) and _has_pointer(part) for part in t.parts(type_))
+
+
+def _must_be_whole(access: ir.Assign) -> bool:
+    match access:
+        case ir.Assign(ir.Field(slot=slot)):
+            return may_tear(slot)
+        case ir.Assign(value=ir.Field(slot=slot)):
+            return may_tear(slot) and _has_tagged_pointer(slot.type)
+        case ir.Assign(ir.Element(type_, sequence)) | ir.Assign(value=ir.Element(type_, sequence)):
+            return isinstance(sequence.type, t.List) and _has_tagged_pointer(type_)
+    return False
 
 
 def _is_by_address(c: Declarations, type_: t.Type) -> bool:
@@ -144,7 +180,7 @@ class _Function:
                 text = f"{self._value(target)} = {self._value(value)};"
                 if isinstance(target, ir.Field) and not target.slot.is_always_set:
                     text += f" MG_MARK_SET({self._instance(target)}, {self._c.bit(target.slot)});"
-                return text
+                return f"MG_WHOLE({text})" if _must_be_whole(statement) else text
             case ir.Attempt(target, name, arguments, otherwise):
                 given = ", ".join([*map(self._value, arguments), f"&{self._value(target)}"])
                 return f"if (MG_UNLIKELY(!mg_{name}({given}))) {self._simple(otherwise)}"

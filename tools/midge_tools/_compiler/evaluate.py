@@ -20,6 +20,7 @@ from midge_tools._compiler.changes import Changes
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.names import Names, emitter
+from midge_tools._compiler.outside import STARRED
 from midge_tools._compiler.reads import Reads
 from midge_tools._compiler.sources import Module
 
@@ -203,12 +204,18 @@ def _fills(statement: ast.stmt, name: str) -> bool:
 def _external(name: str) -> object:
     if name == "micropython.const":
         name = "midge.subset.const"
+    if name == "time" or name in (f"time.{member}" for member in STARRED["time"]):
+        return OfTime(name)
     if name.partition(".")[0] not in _PURE_MODULES or name in _IMPURE_BUILTINS:
-        raise Refusal(
-            f"a constant is computed from {name.removeprefix('builtins.')}, which only the board can know; "
-            "compute it in __init__ and keep it in a field"
-        )
+        raise _only_on_the_board(name)
     return pkgutil.resolve_name(name)
+
+
+def _only_on_the_board(name: str) -> Refusal:
+    return Refusal(
+        f"a constant is computed from {name.removeprefix('builtins.')}, which only the board can know; "
+        "compute it in __init__ and keep it in a field"
+    )
 
 
 @contextlib.contextmanager
@@ -223,6 +230,21 @@ def _reporting(module: Module, node: ast.AST) -> Iterator[None]:
         raise Refusal(f"computing this raised {type(error).__name__}: {error}", module.place(node)) from None
 
 
+class OfTime:
+    """The board's module `time`, or a function of it. A constant may name one, or ask whether it exists."""
+
+    def __init__(self, name: str) -> None:
+        self.definition = External(name)
+
+    def __getattr__(self, name: str) -> object:
+        if self.definition.name != "time" or name not in STARRED["time"]:
+            raise AttributeError(name)
+        return OfTime(f"time.{name}")
+
+    def __call__(self, *arguments: object) -> object:
+        raise _only_on_the_board(self.definition.name)
+
+
 class _OnDemand(dict[str, object]):
     """Stands in for a module's builtins, where Python looks last, so that each global is computed when first used."""
 
@@ -235,7 +257,8 @@ class _OnDemand(dict[str, object]):
 
     @staticmethod
     def _import(name: str, *arguments: Any) -> object:
-        _external(name)
+        if isinstance(found := _external(name), OfTime):
+            return found
         return builtins.__import__(name, *arguments)
 
 

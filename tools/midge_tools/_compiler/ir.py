@@ -274,6 +274,7 @@ class Function:
     result: t.Type
     body: Block = field(default_factory=list)
     stores: set[Slot] = field(default_factory=set)  # every field that it, or anything it calls, assigns
+    is_apart: bool = False  # never inlined: the body of a `try`, or what catches for it
 
 
 @dataclass(eq=False)
@@ -320,6 +321,8 @@ class Program:
     borrowed: dict[Module, list[definitions.Assigned | definitions.Class]] = field(default_factory=dict)
     # For each of those objects, Python for the parts that are read.
     borrowed_parts: dict[definitions.Assigned | definitions.Class, list[str]] = field(default_factory=dict)
+    uses_interpreter: bool = False  # its objects, its tick counts or its exceptions, so it needs c/catching.h
+    texts: list[str] = field(default_factory=list)  # the names and strings that tick code gives it, numbered from 1
 
     def hides(self, cls: definitions.Class | None) -> bool:
         return cls is not None and cls.module.name in self.hidden

@@ -37,8 +37,10 @@ class Layout:
             members = [self.shape(member) for member in type_.members]
             widest = Shape(max(member.size for member in members), max(member.alignment for member in members))
             return _struct([Shape(TAG_SIZE, TAG_SIZE), widest])
-        if isinstance(type_, t.Buffer | t.Table | t.Instance | t.Foreign):
+        if isinstance(type_, t.Buffer | t.Table | t.Instance | t.Foreign | t.Cell):
             return Shape(self.word_size, self.word_size)
+        if type_ == t.CAUGHT:
+            return Shape(4 * self.word_size, self.word_size)
         sizes: dict[t.Type, int] = {t.INT: 4, t.U32: 4, t.LONG: 8, t.TICKS: 8, t.FLOAT: self.float_size}
         return Shape(size := sizes.get(type_, 1), size)
 

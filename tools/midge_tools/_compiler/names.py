@@ -12,6 +12,7 @@ from midge_tools._compiler import constructors
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function, FunctionKind
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.inheritance import inherit
+from midge_tools._compiler.outside import STARRED
 from midge_tools._compiler.sources import Module, Sources, is_guarded_import, is_type_checking_block
 
 TICK = External("midge.subset.tick")
@@ -22,7 +23,8 @@ _METHOD_KINDS: dict[Definition | None, FunctionKind] = {
     External("builtins.property"): "property",
 }
 _ATTRIBUTE_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__delattr__", "__new__")
-_OLD_NAMES = {"ustruct": "struct", "uarray": "array"}  # which MicroPython still answers to
+# MicroPython still answers to these.
+_OLD_NAMES = {f"u{name}": name for name in ("struct", "array", "time", "machine", "errno", "random", "io", "asyncio")}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _EXPRESSION_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -194,6 +196,8 @@ class Names:
                 source = module.absolute_name(statement)
                 if source == "math" and hasattr(math, name):
                     return External(f"math.{name}")
+                if name in STARRED.get(plain := _OLD_NAMES.get(source, source), ()) and not self.sources.find(source):
+                    return External(f"{plain}.{name}")
                 if (found := self.sources.find(source)) and self._own(found, name):
                     return self.attribute(self._module(source), name)
         return None

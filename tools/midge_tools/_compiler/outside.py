@@ -26,13 +26,14 @@ STARRED = {
     """.split(),  # noqa: SIM905
 }
 _OBJECT_PRIMITIVES = """
-    invoke invoke_method load_attribute store_attribute load_item store_item is_true exchange_word peek poke
+    invoke invoke_method load_attribute store_attribute load_item store_item is_true exchange_word
 """.split()  # noqa: SIM905
 _REACH = {
-    **dict.fromkeys(_OBJECT_PRIMITIVES, "hardware"),
+    **dict.fromkeys(_OBJECT_PRIMITIVES, "objects"),
+    **dict.fromkeys(("peek", "poke"), "memory"),
     **dict.fromkeys(("ticks_diff", "ticks_add"), "period"),
     "read_clock": "clock",
-    "throw": "classes",
+    "raise_new": "classes",
 }
 
 # CPython's other modules either are compiled, as `math` is, or deal in objects that tick code cannot hold.
@@ -42,6 +43,10 @@ _SHARED_WITH_CPYTHON = ("time", "errno", "io", "socket", "select", "asyncio", "_
 def is_outside(definition: Definition | None) -> bool:
     root = definition.name.partition(".")[0] if isinstance(definition, External) else "midge"
     return root != "midge" and (root in _SHARED_WITH_CPYTHON or root not in sys.stdlib_module_names)
+
+
+def is_its_type(type_: t.Type) -> bool:
+    return isinstance(type_, t.Foreign) or type_ == t.TICKS
 
 
 def made_by(callee: Definition | None) -> t.Type | None:
@@ -55,8 +60,8 @@ def made_by(callee: Definition | None) -> t.Type | None:
 
 
 def reach(entry: ir.Entry) -> set[str]:
-    """Which of these the tick may use: "hardware", which is any of the interpreter's objects or `mem32`; "clock";
-    "period", of tick counts, which differs between ports; and "classes", of exceptions that the interpreter makes.
+    """Which of these the tick may use: the interpreter's "objects"; "memory", by `mem32`; the "clock";
+    the "period", of tick counts, which differs between ports; and "classes", of exceptions that the interpreter makes.
     """
     nodes = (node for function in ir.reached(entry.function) for node in ir.walk(function.body))
     return {_REACH[node.name] for node in nodes if isinstance(node, ir.Primitive) and node.name in _REACH}

@@ -12,7 +12,7 @@ from midge_tools._compiler.bytecode.text import Text
 from midge_tools._compiler.bytecode.uses import Item
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.names import TICK, VALUE, Names, emitter
+from midge_tools._compiler.names import TICK, VALUE, Names, bound_names, emitter
 from midge_tools._compiler.seals import class_seal, guard_borrowed, module_seal, seal_lists, sealed_classes
 from midge_tools._compiler.sources import Module, imported_names, is_type_checking_block
 
@@ -62,11 +62,12 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
             _move_default(names, texts, cls, name)
     for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):
         module_name, name = slot.name.split(":")
-        outer, _, inner = name.partition(".")
-        found = names.lookup(names.sources.modules[module_name], outer)
-        assert isinstance(found, Assigned | Class)
-        statement = found.assignments[inner] if isinstance(found, Class) else found.statement
-        texts[found.module].extend(statement, f"; {_IMAGE}.share({handle}, {inner or outer})")
+        module, (outer, _, inner) = names.sources.modules[module_name], name.partition(".")
+        call = f"{_IMAGE}.share({handle}, {inner or outer})"
+        if inner and isinstance(holder := names.lookup(module, outer), Class):
+            texts[module].extend(holder.assignments[inner], f"; {call}")
+        else:
+            _share(texts[module], module, name, call)
     for cls in sealed_classes(program, names.definitions(), kept):
         texts[cls.module].follow(cls.node, class_seal(program, cls, _IMAGE))
     seal_lists(names, program, texts, {item.node for item in placement.resident}, _IMAGE)
@@ -118,6 +119,17 @@ def _add_constructors(names: Names, texts: dict[Module, Text], is_kept: Callable
                 if names.try_resolve(cls.module, decorator) == VALUE:
                     texts[cls.module].omit(decorator)
             texts[cls.module].follow(cls.node, constructors.statement(cls))
+
+
+def _share(text: Text, module: Module, name: str, call: str) -> None:
+    """Make the call after each statement that may bind the name."""
+    for statement in (line for line in module.tree.body if not is_type_checking_block(line)):
+        bound = set(bound_names([statement]))
+        is_kept = isinstance(statement, ast.Import | ast.ImportFrom) and not module.is_firmware  # not cut down
+        if name in bound and (is_kept or getattr(statement, "value", None)):
+            text.extend(statement, f"; {call}")
+        elif bound & {name, "*"} and not isinstance(statement, ast.AnnAssign):
+            text.follow(statement, f"{name!r} in globals() and {call}")
 
 
 def _leave_out(names: Names, program: ir.Program, placement: Placement, texts: dict[Module, Text]) -> None:

@@ -24,6 +24,7 @@ WRAPPED = (Scalar("low 32 bits"), Scalar("low 64 bits"))  # unsigned. Only `rang
 ADDRESS = Scalar("address")
 TICKS = Scalar("64-bit int")  # an int that may hold a tick count, which has 62 bits on the Unix port
 FLOAT = Scalar("float")
+CAUGHT = Scalar("exception")  # that a handler has in hand; never in a field or a tick's signature
 REFUSED = Scalar("refused")  # of a local whose assignment was refused
 
 MOST_ITEMS = 2**28 - 1  # of a buffer or a tuple, so that arithmetic on its indices seldom needs a check
@@ -168,6 +169,13 @@ FOREIGN = Foreign()
 
 
 @dataclass(frozen=True)
+class Cell:
+    """The address of a local that the body of a `try` assigns."""
+
+    item: "Type"
+
+
+@dataclass(frozen=True)
 class Union:
     members: tuple["Type", ...]
 
@@ -202,12 +210,13 @@ class Open:
 
     name: str
     protocol: Class | None = None
+    result: "Type | None" = field(default=None, compare=False)  # of a Callable
 
     def __str__(self) -> str:
         return self.name
 
 
-Type = Scalar | Buffer | Tuple | Table | Slice | Value | Instance | Foreign | Union | Static | Method | Open
+Type = Scalar | Buffer | Tuple | Table | Slice | Value | Instance | Foreign | Cell | Union | Static | Method | Open
 Struct = Tuple | Slice | Value | Method
 Sequence = Buffer | Table | Slice  # whose length is not part of its type
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from midge_tools._emulator._machine import Machine
 from midge_tools._emulator._memory_map import RAM_ADDRESS, RAM_SIZE, ram_span
+from midge_tools._emulator.function_table import FunctionTable
 from midge_tools._errors import MidgeError
 from midge_tools._image import ALIGNMENT, Image
 
@@ -57,6 +58,7 @@ class PicoCore:
         if image.chip.name != "rp2040":
             raise MidgeError(f"the emulated core runs rp2040 images, not {image.chip.name}")
         self.cycle_limit = cycle_limit
+        self.function_table: FunctionTable | None = None
         self.data_address = IMAGE_ADDRESS + len(image.code) + -len(image.code) % ALIGNMENT
         self.data_size = RAM_ADDRESS + RAM_SIZE - self.data_address
         if self.data_size < 0:
@@ -128,7 +130,8 @@ class PicoCore:
                     f"{symbol} did not return within {self.cycle_limit} cycles on the emulated core; "
                     f"it was {self._place(core.pc)}"
                 )
-            if self._machine.stopped:
+            table = self.function_table
+            if self._machine.stopped and not (table and table.serve(core, core.pc - len(_BREAKPOINT))):
                 return cycles
 
     def _on_break(self, code: int) -> None:

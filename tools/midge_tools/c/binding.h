@@ -20,6 +20,9 @@ void mg_chip_init(void);
 #include "binding_seals.h"
 #include "binding_views.h"
 #include "binding_lists.h"
+#ifdef MG_OUTSIDE
+#include "binding_sites.h"
+#endif
 
 // The message is the tick's own buffer, which the next error overwrites. So the exception gets a copy; or with the
 // heap locked, one that was set aside is raised, as MicroPython's own would be, but with its message.
@@ -64,6 +67,11 @@ static mp_obj call_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *a
     }
     if (keywords_used != n_kw) fail(Q_TypeError, "%q() is given an unknown or repeated keyword", QSTR(tick->name), 0, 0);
     if (WATCHES) check_watches();
+#ifdef MG_OUTSIDE
+    if (tick->calls_out) {
+        enter_noting_site(tick->enter, frame);
+    } else
+#endif
     tick->enter(frame);
     return to_python(parameter->type, frame + parameter->offset, false);
 }
@@ -202,6 +210,9 @@ mp_obj mg_import(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     roots->int_limits[1] = mp_from_word(INT32_MAX, MP_NATIVE_INT);
     roots->u32_limits[0] = MP_SMALL_INT(0);
     roots->u32_limits[1] = mp_from_word(UINT32_MAX, MP_NATIVE_UINT);
+#ifdef MG_OUTSIDE
+    mg_interpreter = (__typeof__(mg_interpreter)){roots->builtins, roots->bytes_type, builtin(Q_memoryview)};
+#endif
     if (GLOBALS_CLASS >= 0) mg_globals = roots->globals = new_record(GLOBALS_CLASS, mp_none);
     for (unsigned i = 0; i < sizeof exported / sizeof *exported - !PREBUILT_KEY; i++) {
         mp_store_global(QSTR(Q_tick + i), (mp_obj)&exported[i]);

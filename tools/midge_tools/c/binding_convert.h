@@ -73,6 +73,9 @@ static bool is_twin(const struct mp_type *found, const struct mp_type *own) {
 static bool fits(const struct type *type, mp_obj object) {
     const struct roots *roots = mg_roots;
     const struct mp_type *found = type_of(object);
+#ifdef MG_OUTSIDE
+    if (type->kind == KIND_OUTSIDE) return !type->detail || mg_is_int(object);
+#endif
     if (MG_VIEWS && type->kind >= KIND_ARRAY && type->kind <= KIND_BYTES) {
         if (fits_as_view(type, object)) return true;
         if (type->count || (type->kind == KIND_BYTES && type->detail != 'B')) return false;
@@ -171,6 +174,15 @@ static void from_python(unsigned type_number, mp_obj object, char *out, struct c
             mp_store_element('f', out, 0, object);
             if (!conversion->may_round && type_of(object) == mg_roots->int_type) require_exact(object, out, conversion->name);
             break;
+#ifdef MG_OUTSIDE
+        case KIND_OUTSIDE:
+            if (!type->detail) {
+                *(mp_obj *)out = mg_held(object);
+            } else if ((uint64_t)(*(int64_t *)out = mg_unbox_int(object)) + (1ULL << 62) >= 1ULL << 63) {
+                fail(Q_OverflowError, "%q does not fit in %s", conversion->name, (uintptr_t)"an int", 0);
+            }
+            break;
+#endif
         case KIND_RECORD: *(mg_record **)out = complete_record(object, type->detail); break;
         case KIND_TUPLE:
         case KIND_VALUE:
@@ -210,6 +222,9 @@ static mp_obj to_python(unsigned type_number, const char *in, bool is_field) {
         case KIND_INT: return mp_from_word((intptr_t) * (const int32_t *)in, MP_NATIVE_INT);
         case KIND_U32: return mp_from_word(*(const uint32_t *)in, MP_NATIVE_UINT);
         case KIND_FLOAT: return mp_load_element('f', in, 0);
+#ifdef MG_OUTSIDE
+        case KIND_OUTSIDE: return type->detail ? mg_box_int(*(const int64_t *)in) : mg_box_object(*(const mp_obj *)in);
+#endif
         case KIND_RECORD: return owner_of(*(mg_record *const *)in, type->detail);
         case KIND_HIDDEN: throw(Q_AttributeError, "this part of a prebuilt object is only for tick code");
         case KIND_UNION: {

@@ -113,12 +113,17 @@ static int find_member(const mg_record *record, mp_obj name) {
     return -1;
 }
 
+// A tick may be an interrupt's callback.
+static void copy_field(void *to, const void *from, size_t size) {
+    if (TEARS) MG_WHOLE(__builtin_memcpy(to, from, size);) else __builtin_memcpy(to, from, size);
+}
+
 static void set_field(mg_record *record, unsigned bit, mp_obj value, mp_qstr name) {
     const struct member *field = &members[record_classes[record->class_number].first + bit];
     struct conversion conversion = {name, .is_field = true};
     _Alignas(8) char converted[FIELD_BYTES];  // so that a failure leaves the field as it was
     from_python(field->type, value, converted, &conversion);
-    __builtin_memcpy((char *)record + field->offset, converted, types[field->type].size);
+    copy_field((char *)record + field->offset, converted, types[field->type].size);
     note_set(record, field, bit);
 }
 
@@ -150,7 +155,9 @@ static mp_obj get_attribute(mp_obj self, size_t n_args, size_t n_kw, const mp_ob
     if (LISTS && types[field->type].kind == KIND_UNION) {
         return read_list_field(field->type, (char *)record + field->offset, MP_NAME_VALUE(args[1]));
     }
-    return to_python(field->type, (const char *)record + field->offset, true);
+    _Alignas(8) char copy[TEARS ? FIELD_BYTES : 1];
+    if (TEARS) copy_field(copy, (const char *)record + field->offset, types[field->type].size);
+    return to_python(field->type, TEARS ? copy : (const char *)record + field->offset, true);
 }
 
 static __attribute__((noreturn)) void refuse_name(mp_qstr owner, mp_qstr name) {

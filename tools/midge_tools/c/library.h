@@ -19,24 +19,29 @@
 #define MG_JUMP _longjmp
 #endif
 
-// The caller holds CPython's global lock, so there is one call at a time.
-static jmp_buf mg_way_out;
+// The caller holds CPython's global lock, so a call can start during another only while that has called the host.
+static jmp_buf *mg_way_out;
+static struct mg_handler *mg_handlers;  // of `try`, from the innermost
 static const char *volatile mg_error;
 static volatile sig_atomic_t mg_is_ticking;
 
 void mg_raise(const char *error) {
     mg_error = error;
-    MG_JUMP(mg_way_out, 1);
+    MG_JUMP(*mg_way_out, 1);
 }
 
 MG_EXPORT const char *mg_call(void (*entry)(void *), void *frame, void *globals) {
-    mg_globals = globals;
-    mg_error = NULL;
-    if (!MG_SET_JUMP(mg_way_out)) {
+    jmp_buf way_out, *const outer_way_out = mg_way_out;
+    struct mg_handler *const outer_handlers = mg_handlers;
+    void *const outer_globals = mg_globals;
+    mg_way_out = &way_out, mg_handlers = NULL, mg_globals = globals;
+    if (!MG_SET_JUMP(way_out)) {
         mg_is_ticking = 1;
         entry(frame);
+        mg_error = NULL;
     }
     mg_is_ticking = 0;
+    mg_way_out = outer_way_out, mg_handlers = outer_handlers, mg_globals = outer_globals;
     return mg_error;
 }
 

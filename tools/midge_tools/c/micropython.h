@@ -12,9 +12,11 @@ typedef size_t mp_qstr;
 
 enum { MP_TYPE_BINDS_SELF = 0x20, MP_TYPE_IS_CLASS = 0x200 };  // type flags
 enum { MP_MAP_IS_FIXED = 2 };
-enum { MP_NATIVE_INT = 2, MP_NATIVE_UINT = 3 };
+enum { MP_NATIVE_BOOL = 1, MP_NATIVE_INT = 2, MP_NATIVE_UINT = 3 };
 enum { MP_BUFFER_READ = 1 };
-enum { MP_OP_LESS = 0, MP_OP_MORE = 1, MP_OP_EQUAL = 2 };
+enum { MP_OP_LESS = 0, MP_OP_MORE = 1, MP_OP_EQUAL = 2, MP_OP_EXCEPTION_MATCH = 8 };
+enum { MP_VIEW_IS_WRITABLE = 0x80, MP_VIEW_OFFSET_SHIFT = 8 };  // in a memoryview's typecode
+enum { MP_FIRST_BUILT_IN_TYPE = 77, MP_BUILT_IN_TYPE_COUNT = 5, MP_SLOT_COUNT = 83 };  // of functions written in C
 
 typedef mp_obj mp_call_slot(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args);
 
@@ -40,6 +42,11 @@ struct mp_map {
     const struct mp_type *type;
     size_t flags, capacity;
     struct mp_entry { mp_obj key, value; } *entries;
+};
+
+struct mp_instance {
+    struct mp_map attributes;
+    mp_obj built_in_base;
 };
 
 struct mp_exception {
@@ -75,15 +82,21 @@ extern const uint16_t *mg_qstr_table;
 #define mp_to_word MP_SLOT(3, uintptr_t, mp_obj, uintptr_t)
 #define mp_from_word MP_SLOT(4, mp_obj, uintptr_t, uintptr_t)
 #define mp_load_attr MP_SLOT(9, mp_obj, mp_obj, mp_qstr)
+#define mp_load_method MP_SLOT(10, void, mp_obj, mp_qstr, mp_obj *)
 #define mp_store_global MP_SLOT(13, void, mp_qstr, mp_obj)
 #define mp_store_attr MP_SLOT(14, void, mp_obj, mp_qstr, mp_obj)
 #define mp_subscript MP_SLOT(15, mp_obj, mp_obj, mp_obj, mp_obj)  // to load, store the sentinel; to delete, null
+#define mp_subscript MP_SLOT(15, mp_obj, mp_obj, mp_obj, mp_obj)  // stores the last, unless that is MP_LOAD
 #define mp_binary_op MP_SLOT(18, mp_obj, int, mp_obj, mp_obj)
 #define mp_new_tuple MP_SLOT(19, struct mp_tuple *, size_t, const mp_obj *)
 #define mp_new_list MP_SLOT(20, void *, size_t, const mp_obj *)
 #define mp_call MP_SLOT(27, mp_obj, mp_obj, size_t, const mp_obj *)
+#define mp_call_method MP_SLOT(28, mp_obj, size_t, size_t, const mp_obj *)
+#define mp_push_handler MP_SLOT(32, unsigned, void *)
+#define mp_pop_handler MP_SLOT(33, void, void)
 #define mp_raise_object MP_SLOT(34, void, mp_obj)
 #define mp_import MP_SLOT(35, mp_obj, mp_qstr, mp_obj, mp_obj)
+#define mp_set_jump MP_SLOT(49, int, void *)  // null where pushing a handler saves the registers itself
 #define mp_realloc MP_SLOT(52, void *, void *, size_t, bool)  // null when the heap is full or locked
 #define mp_printf MP_SLOT(53, int, const struct mp_print *, const char *, ...)
 #define mp_raise MP_SLOT(55, void, mp_obj, const char *)  // keeps the pointer to the message
@@ -95,7 +108,9 @@ extern const uint16_t *mg_qstr_table;
 #define mp_type_type ((const struct mp_type *)mg_fun_table[73])
 #define mp_str_type ((const struct mp_type *)mg_fun_table[74])
 #define mp_type_list ((const struct mp_type *)mg_fun_table[75])
+#define mp_exception_type ((const struct mp_type *)mg_fun_table[82])
 
+#define MP_LOAD ((mp_obj)4)
 #define MP_IS_SMALL_INT(object) ((uintptr_t)(object) & 1)
 #define MP_SMALL_INT_VALUE(object) ((intptr_t)(object) >> 1)
 #define MP_SMALL_INT(number) ((mp_obj)((uintptr_t)(number) << 1 | 1))

@@ -16,6 +16,9 @@ static __attribute__((noinline, minsize)) char *mg_append(char *end, const void 
 }
 
 __attribute__((minsize)) void mg_raise_at(const char *error, uint32_t place) {
+#if MG_CATCHES
+    mg_offer(NULL, NULL, error, place);
+#endif
     const uint8_t *at = mg_places, *names[4];
     uint32_t line = 0;
     for (;;) {

@@ -7,10 +7,12 @@
 #include "tick_slices.h"
 
 #define MG_EXPORT __attribute__((noinline))
+#define MG_VISIBLE
 
 enum {
     KIND_NONE, KIND_BOOL, KIND_INT, KIND_U32, KIND_FLOAT, KIND_ARRAY, KIND_BYTEARRAY, KIND_BYTES,
     KIND_TUPLE, KIND_TABLE, KIND_VALUE, KIND_RECORD, KIND_UNION, KIND_HIDDEN, KIND_LIST,
+    KIND_OUTSIDE,  // one of the interpreter's objects, or if its `detail` is 1, an int that may be a tick count
 };
 
 // A tuple whose `detail` is 1 is a list that tick code wrote out. With a `count` of 1, a table is a list too, and a
@@ -49,6 +51,7 @@ struct tick {
     void (*enter)(void *frame);
     uint16_t name, first, count, positional_count;  // its parameters; one more member is the result
     bool keeps_tables;                              // or memoryviews, so they cannot be left on the stack
+    bool calls_out;                                 // to the interpreter's objects
 };
 
 struct spare_exception {

@@ -45,6 +45,25 @@ typedef struct {
 #define MG_IS_SET(record, bit) ((record)->is_set[(bit) / 8] >> (bit) % 8 & 1)
 #define MG_MARK_SET(record, bit) ((record)->is_set[(bit) / 8] |= 1 << (bit) % 8)
 
+// The C compiler may not keep a field or an element in a register across this.
+MG_INLINE mg_nothing mg_barrier(void) {
+    __asm__ volatile("" ::: "memory");
+    return 0;
+}
+
+// Runs the statements with no interrupt between them. Only the Arm ports run a callback inside a hard interrupt.
+#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define MG_WHOLE(...)                                                          \
+    {                                                                          \
+        uint32_t mask;                                                         \
+        __asm__ volatile("mrs\t%0, primask\n\tcpsid\ti" : "=l"(mask)::"memory"); \
+        __VA_ARGS__                                                            \
+        __asm__ volatile("msr\tprimask, %0" ::"l"(mask) : "memory");           \
+    }
+#else
+#define MG_WHOLE(...) { __VA_ARGS__ }
+#endif
+
 void *mg_globals;  // the record of module-level buffers and instances
 
 // Both leave the tick. The first letter names the exception, as `ir.EXCEPTIONS` orders them; the rest is its message.

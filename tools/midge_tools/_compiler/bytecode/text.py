@@ -40,9 +40,9 @@ class Text:
         if self._lines[line].startswith(heading):
             self._touches[(line, len(heading) - 1), (line, len(heading) - 1)] = f"({base})"
 
-    def follow(self, cls: ast.ClassDef, text: str) -> None:
-        """Run the text after a class at the top of the module."""
-        self._after[_end(cls)[0] + 1].append(text)
+    def follow(self, statement: ast.stmt, text: str) -> None:
+        """Run the text after a statement at the top of the module."""
+        self._after[_end(statement)[0] + 1].append(text)
 
     def unreplaced_lines(self) -> list[str]:
         """With the changes of `extend` and `rename` alone."""

@@ -7,9 +7,8 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.inheritance import super_class
-from midge_tools._compiler.lower import calls, expressions, optional
-from midge_tools._compiler.lower.builder import Builder, items
-from midge_tools._compiler.lower.operators import require_present
+from midge_tools._compiler.lower import calls, expressions, foreign, optional
+from midge_tools._compiler.lower.builder import Builder, items, require_present
 from midge_tools._compiler.sources import Module
 
 
@@ -23,7 +22,16 @@ def lower(b: Builder, node: ast.Attribute) -> ir.Expression:
     return read(b, node, expressions.lower(b, node.value))
 
 
+def owner_of(b: Builder, node: ast.Attribute) -> ir.Expression | None:
+    """None where it is no value: `super()`, or a @value that is being made."""
+    source = b.function.source
+    is_special = _field_under_construction(b, node) or (source.has_receiver and super_class(source.owner, node.value))
+    return None if is_special else expressions.lower(b, node.value)
+
+
 def read(b: Builder, node: ast.Attribute, owner: ir.Expression) -> ir.Expression:
+    if any(foreign.has_attribute(member, node.attr) for member in t.members(owner.type)):
+        return b.dispatch(require_present(owner), lambda one: _read_one(b, node, one))
     value = get(b, owner, node.attr)
     _note_path(b, node, owner)
     known = b.flow.narrowed.get(b.paths.get(node, ()), value.type)
@@ -87,6 +95,8 @@ def put(b: Builder, owner: ir.Expression, name: str, value: ir.Expression) -> ir
             b.dispatch(require_present(owner), lambda one: put(b, one, name, value))
         case t.Value(cls):
             raise Refusal(cls.why_frozen(name))
+        case t.Foreign():
+            foreign.put(b, owner, name, value)
         case t.Instance(cls) if name in cls.setters:
             cls.reached.add(name)
             calls.call_function(b, cls.setters[name], [owner, value])
@@ -128,6 +138,10 @@ def reach(b: Builder, cls: Class, name: str) -> None:
     cls.reached.add(name)
 
 
+def _read_one(b: Builder, node: ast.Attribute, owner: ir.Expression) -> ir.Expression:
+    return foreign.get(b, node, owner) if foreign.has_attribute(owner.type, node.attr) else get(b, owner, node.attr)
+
+
 def _shared_member(b: Builder, owner: ir.Expression, cls: Class, name: str) -> ir.Expression:
     """What an instance takes from its class."""
     if method := cls.methods.get(name):
@@ -137,8 +151,6 @@ def _shared_member(b: Builder, owner: ir.Expression, cls: Class, name: str) -> i
     if name in cls.stored:
         raise Refusal(f"{cls.name} assigns over its method '{name}'; test a field")
     b.scope.sealed[cls].add(name)
-    if not (method or name in cls.assignments) and cls.builtin_base:
-        raise Refusal(f"tick code cannot use '{name}' of {cls.builtin_base.name}")
     return bind(method, owner) if method else _of_class(b, cls, name)
 
 

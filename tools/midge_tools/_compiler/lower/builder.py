@@ -57,6 +57,9 @@ class Builder:
         self.returns: list[tuple[Exit, ir.Expression]] = []
         self.result: t.Type | None = None  # None when it is inferred from the returns
         self.constructing: t.Value | None = None  # in a @value class's __init__, whose fields are locals
+        self.stores: list[tuple[str, Exit]] | None = None  # in the body of a `try`: where each local is assigned
+        self.handling: tuple[str, ...] = ()  # the locals that hold the exceptions in hand, innermost last
+        self.iterated: list[tuple[ir.Expression, ir.Expression]] = []  # what the loops run over, with its length
         self.diagnostics: list[Diagnostic] = []
         self.is_refused = False
         self.line = function.source.node.lineno
@@ -144,6 +147,8 @@ class Builder:
             value = self.narrow(converted, t.image_of(value.type, declared))
         self.emit(ir.Assign(ir.Variable(value.type, name), value))
         self.reachable = self.flow.assign(name, value.type)
+        if self.stores is not None:
+            self.stores.append((name, self.exit()))
 
     def condition(self, test: ir.Expression) -> Condition:
         if isinstance(test, ir.Constant):
@@ -231,6 +236,8 @@ class Builder:
             return ir.Wrap(target, self.coerce(value, t.image_of(value.type, target), what))
         if isinstance(target, t.Tuple):
             return ir.Make(target, tuple(map(self.coerce, items(value), target.items)))
+        if isinstance(target, t.Foreign) and value.type == t.NONE:
+            return ir.Constant(target)
         if t.is_integer(target):
             if target == t.LONG or value.type == t.BOOL:
                 return ir.As(target, value)
@@ -261,6 +268,15 @@ class Builder:
         if not intervals.fits(bounds(value), limits):
             self.emit(ir.Check(value, limits, error))
         return self.temporary(ir.As(type_, value), intervals.clipped(bounds(value), limits))
+
+
+def require_present(value: ir.Expression) -> ir.Expression:
+    if t.NONE in t.members(value.type):
+        raise Refusal(
+            f"this is {value.type}; test it with `is not None` first, and if a call in between may assign it, "
+            "copy it to a local before the test"
+        )
+    return value
 
 
 def bounds(value: ir.Expression) -> tuple[int, int]:

@@ -2,21 +2,41 @@
 
 import ast
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import missing_members
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import attributes, expressions, functions, library, members, mixed
-from midge_tools._compiler.lower.builder import Builder, items
-from midge_tools._compiler.lower.operators import require_present
+from midge_tools._compiler.lower import attributes, expressions, foreign, functions, library, members, mixed
+from midge_tools._compiler.lower.builder import Builder, items, require_present
 
 Keywords = Mapping[str, ir.Expression]
 
 
 def lower(b: Builder, node: ast.Call) -> ir.Expression:
-    callee = expressions.lower(b, node.func)
+    if isinstance(node.func, ast.Attribute) and (owner := attributes.owner_of(b, node.func)):
+        members = t.members(owner.type)
+        if any(foreign.has_attribute(member, node.func.attr) for member in members):
+            return b.dispatch(require_present(owner), partial(_call_method, b, node, node.func))
+        with b.at(node.func):
+            callee = attributes.read(b, node.func, owner)
+        return _call_value(b, node, callee)
+    return _call_value(b, node, expressions.lower(b, node.func))
+
+
+def _call_method(b: Builder, node: ast.Call, method: ast.Attribute, owner: ir.Expression) -> ir.Expression:
+    if foreign.has_attribute(owner.type, method.attr):
+        return foreign.call(b, node, owner, method.attr)
+    return _call_value(b, node, attributes.get(b, owner, method.attr))
+
+
+def _call_value(b: Builder, node: ast.Call, callee: ir.Expression) -> ir.Expression:
+    if foreign.is_foreign(callee):
+        return foreign.call(b, node, callee)
+    if any(isinstance(member, t.Foreign) for member in t.members(callee.type)):
+        return b.dispatch(callee, partial(_call_value, b, node))
     if isinstance(callee.type, t.Static) and isinstance(callee.type.target, External):
         library.require_known(callee.type.target.name)  # before its arguments, whose faults would hide this one
     arguments = expressions.lower_all(b, node.args)
@@ -77,7 +97,10 @@ def call_function(
     callee = functions.specialise(b.scope, function, tuple(value.type for value in values))
     b.function.stores |= callee.stores
     b.reachable = b.flow.after_stores({slot.name for slot in callee.stores})
-    return b.temporary(ir.Call(callee.result, callee, values))
+    result = b.temporary(ir.Call(callee.result, callee, values))
+    if callee in b.scope.interpreter.callers:
+        foreign.after_python(b)
+    return result
 
 
 def _call(b: Builder, callee: ir.Expression, arguments: Sequence[ir.Expression], keywords: Keywords) -> ir.Expression:
@@ -147,6 +170,8 @@ def _as_parameter(b: Builder, function: Function, parameter: ast.arg, value: ir.
             if isinstance(member, t.Value | t.Instance) and (missing := missing_members(member.cls, declared.protocol)):
                 raise Refusal(f"{what} must be a {declared}, but {member} has no '{missing[0]}'")
     if t.is_open(declared) or _is_relative(value.type, declared) or _stands_in(value.type, declared):
+        return value
+    if isinstance(declared, t.Foreign) and isinstance(value.type, t.Instance | t.Foreign):  # the program's own stand-in
         return value
     if declared == t.FLOAT != value.type and mixed.may_round(b.scope.names, function, parameter.arg):
         return b.rounded(value, what)

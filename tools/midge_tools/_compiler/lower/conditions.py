@@ -7,10 +7,9 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import calls, expressions, integers, loops, mixed, sequences, slices
-from midge_tools._compiler.lower.builder import Builder, Condition, items
+from midge_tools._compiler.lower import boxing, calls, expressions, integers, loops, mixed, sequences, slices
+from midge_tools._compiler.lower.builder import Builder, Condition, items, require_present
 from midge_tools._compiler.lower.flow import join_flows
-from midge_tools._compiler.lower.operators import require_present
 
 # The symbol, its special method, and the method that Python tries on the right operand.
 _COMPARISONS: dict[type[ast.cmpop], tuple[str, str, str]] = {
@@ -102,6 +101,8 @@ def compare(b: Builder, operator: ast.cmpop, left: ir.Expression, right: ir.Expr
         return b.dispatch(left if is_equality else require_present(left), lambda x: compare(b, operator, x, right))
     if isinstance(right.type, t.Union):
         return b.dispatch(right if is_equality else require_present(right), lambda y: compare(b, operator, left, y))
+    if (_may_be_foreign(left) or _may_be_foreign(right)) and t.NONE not in (left.type, right.type):
+        raise Refusal(f"tick code has no {symbol} for the interpreter's objects; use `is`, or annotate it as an int")
     for receiver, name, other in ((left, method, right), (right, reflected, left)):
         if result := calls.offer(b, receiver, name, other):
             return b.coerce(result, t.BOOL, f"the result of {name}")
@@ -172,7 +173,7 @@ def _chain(b: Builder, node: ast.Compare) -> Condition:
             condition = _contains(b, right, left)
         elif not isinstance(operator, ast.Is | ast.IsNot):
             return b.condition(compare(b, operator, left, right))
-        elif right.type == t.NONE and len(nodes) == 2:
+        elif right.type == t.NONE and len(nodes) == 2 and not _may_be_foreign(left):
             condition = _narrowing(b, left, nodes[0], lambda member: member == t.NONE)
         else:
             condition = b.condition(b.dispatch(left, lambda x: b.dispatch(right, lambda y: _is(b, x, y))))
@@ -183,6 +184,10 @@ def _chain(b: Builder, node: ast.Compare) -> Condition:
         return _all(b, [_deferred(link, first), *[_deferred(links, first + 1)] * (first + 1 < len(node.ops))])
 
     return links(0)
+
+
+def _may_be_foreign(value: ir.Expression) -> bool:
+    return any(isinstance(member, t.Foreign) for member in t.members(value.type))
 
 
 def _narrowing(b: Builder, value: ir.Expression, node: ast.expr, passes: Callable[[t.Type], bool]) -> Condition:
@@ -208,6 +213,8 @@ def _isinstance(b: Builder, subject: ast.expr, classes: ast.expr) -> Condition:
         raise Refusal("in tick code isinstance takes the program's own classes, or (int, float) for any number")
 
     def passes(member: t.Type) -> bool:
+        if isinstance(member, t.Foreign):
+            raise Refusal(f"tick code cannot tell the class of this {member}; test it in set-up code, and keep a flag")
         if isinstance(member, t.Instance | t.Value):
             return any(cls in targets for cls in member.cls.lineage)
         return takes_numbers and t.is_number(member)
@@ -216,6 +223,8 @@ def _isinstance(b: Builder, subject: ast.expr, classes: ast.expr) -> Condition:
 
 
 def _is(b: Builder, left: ir.Expression, right: ir.Expression) -> ir.Expression:
+    if _may_be_foreign(left) or _may_be_foreign(right):
+        return ir.Operator(t.BOOL, "==", (boxing.identity(b, left), boxing.identity(b, right)))
     if t.NONE in (left.type, right.type):
         return ir.Constant(t.BOOL, left.type == right.type)
     if left.type == right.type == t.BOOL:
@@ -257,6 +266,8 @@ def _is_always_true(type_: t.Type) -> bool:
 def _is_true(b: Builder, value: ir.Expression) -> ir.Expression:
     if value.type == t.BOOL:
         return value
+    if isinstance(value.type, t.Foreign):
+        return boxing.is_true(b, value)
     if value.type == t.NONE or _is_always_true(value.type):
         return ir.Constant(t.BOOL, value.type != t.NONE)
     if isinstance(value.type, t.Static) and not isinstance(value.type.target, External):

@@ -11,6 +11,8 @@ from midge_tools._compiler.lower import (
     attributes,
     calls,
     conditions,
+    exceptions,
+    foreign,
     generators,
     operators,
     packing,
@@ -45,9 +47,11 @@ def lower(b: Builder, node: ast.expr) -> ir.Expression:
             case ast.Constant(value):
                 return b.scope.constants.expression(value)
             case ast.Name():
-                return _name(b, node)
+                return foreign.named(b, node, _name(b, node))
+            case ast.Attribute() | ast.Subscript() if exceptions.is_argument(b, node):
+                return exceptions.argument(b, node)
             case ast.Attribute():
-                return attributes.lower(b, node)
+                return foreign.named(b, node, attributes.lower(b, node))
             case ast.Subscript(value=sequence, slice=ast.Slice() as index):
                 return slices.lower(b, sequence, index)
             case ast.Subscript(value=sequence, slice=index):

@@ -30,8 +30,12 @@ def parameter_type(scope: Scope, function: Function, parameter: ast.arg, is_entr
         reason = f"the parameter '{parameter.arg}' of a tick has no type; annotate it, as `{parameter.arg}: {likely}`"
         raise Refusal(reason, function.module.place(parameter))
     if not is_entry:
-        return scope.annotations.resolve(function.module, parameter.annotation)
-    return _loosened(scope, function, parameter.arg, scope.annotations.stored(function.module, parameter.annotation))
+        declared = scope.annotations.resolve(function.module, parameter.annotation)
+    else:
+        declared = _loosened(
+            scope, function, parameter.arg, scope.annotations.stored(function.module, parameter.annotation)
+        )
+    return scope.tick_counts.variable(function, parameter.arg, declared)
 
 
 def _loosened(scope: Scope, tick: Function, name: str, declared: t.Type) -> t.Type:
@@ -108,7 +112,7 @@ def _declare_result(b: Builder) -> None:
         b.declared.update(zip((f"self.{name}" for name in record.names), record.items, strict=True))
     elif source.node.returns:
         declared = b.scope.annotations.resolve(source.module, source.node.returns)
-        b.result = None if t.is_open(declared) else declared
+        b.result = None if t.is_open(declared) else b.scope.tick_counts.result(source, declared)
 
 
 def _fall_off_the_end(b: Builder) -> None:

@@ -78,6 +78,8 @@ def _kept_as(symbol: str, left: ir.Expression, right: ir.Expression, limits: int
         return t.INT
     if intervals.fits(limits, intervals.UINT32) and symbol in ("<<", "&", "|", "^"):
         return t.U32
+    if t.TICKS in (left.type, right.type):
+        return t.TICKS
     return t.INT if not is_word else t.U32 if limits[0] >= 0 else t.LONG
 
 

@@ -8,7 +8,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import expressions, integers, operators, sequences, statements
+from midge_tools._compiler.lower import expressions, foreign, integers, operators, sequences, statements, waiting
 from midge_tools._compiler.lower.builder import Builder, Condition, Exit, Loop
 from midge_tools._compiler.lower.flow import join_flows
 
@@ -23,10 +23,15 @@ class Iteration:
     length: ir.Expression  # zero or less: no turns
     item: Callable[[ir.Expression], ir.Expression]  # from a position inside the length
     is_reversible: bool = True
+    sources: tuple[tuple[ir.Expression, ir.Expression], ...] = ()  # what could be resized under it, with its length
 
 
 def lower_while(b: Builder, node: ast.While) -> None:
-    _loop(b, lambda: statements.test(b, node.test), lambda: statements.lower_block(b, node.body), node.orelse)
+    def test() -> Condition:
+        _look_again(b, node)
+        return statements.test(b, node.test)
+
+    _loop(b, test, lambda: statements.lower_block(b, node.body), node.orelse)
 
 
 def lower_for(b: Builder, node: ast.For) -> None:
@@ -36,9 +41,21 @@ def lower_for(b: Builder, node: ast.For) -> None:
     def body(position: ir.Expression) -> None:
         if not (found and b.attempt(node.target, lambda: statements.assign(b, node.target, found[0].item(position)))):
             statements.mark_refused(b, node.target)
-        statements.lower_block(b, node.body)
+        outer, b.iterated = b.iterated, [*b.iterated, *(found[0].sources if found else ())]
+        try:
+            _look_again(b, node)
+            statements.lower_block(b, node.body)
+        finally:
+            b.iterated = outer
 
     counted(b, found[0].length if found else _ONE, body, node.orelse)
+
+
+def _look_again(b: Builder, loop: ast.For | ast.While) -> None:
+    """The library's loops wait for nothing."""
+    if not b.module.is_firmware and waiting.waits(loop):
+        b.primitive(t.NONE, "barrier", runs_python=True)
+        foreign.after_python(b)
 
 
 def over(b: Builder, sequence: ir.Expression) -> Iteration:
@@ -47,7 +64,9 @@ def over(b: Builder, sequence: ir.Expression) -> Iteration:
         raise Refusal(f"tick code loops over range, a buffer, a list or a tuple, not {sequence.type}; use an index")
     fixed = sequences.indexable(b, b.snapshot(sequence))
     read = sequences.get if isinstance(fixed.type, t.Union) else sequences.element
-    return Iteration(sequences.length(b, fixed), lambda position: read(b, fixed, position))
+    length = sequences.length(b, fixed)
+    is_resizable = any(isinstance(one, t.Buffer | t.List) for one in options) and not ir.is_constant(fixed)
+    return Iteration(length, lambda position: read(b, fixed, position), sources=((fixed, length),) * is_resizable)
 
 
 def reduce(
@@ -171,7 +190,7 @@ def _reversed(b: Builder, inner: Iteration) -> Iteration:
     def item(position: ir.Expression) -> ir.Expression:
         return inner.item(integers.binary(b, "-", integers.binary(b, "-", inner.length, _ONE), position))
 
-    return Iteration(inner.length, item, is_reversible=False)
+    return Iteration(inner.length, item, False, inner.sources)
 
 
 def _enumerate(b: Builder, inner: Iteration, start: ir.Expression) -> Iteration:
@@ -179,7 +198,7 @@ def _enumerate(b: Builder, inner: Iteration, start: ir.Expression) -> Iteration:
         number = integers.binary(b, "+", start, position)
         return expressions.make_tuple(b, [number, inner.item(position)])
 
-    return Iteration(inner.length, item, is_reversible=False)
+    return Iteration(inner.length, item, False, inner.sources)
 
 
 def _zip(b: Builder, inners: list[Iteration]) -> Iteration:
@@ -190,4 +209,4 @@ def _zip(b: Builder, inners: list[Iteration]) -> Iteration:
     def item(position: ir.Expression) -> ir.Expression:
         return expressions.make_tuple(b, [inner.item(position) for inner in inners])
 
-    return Iteration(length, item, is_reversible=False)
+    return Iteration(length, item, False, tuple(source for inner in inners for source in inner.sources))

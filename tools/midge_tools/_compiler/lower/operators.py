@@ -6,7 +6,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.lower import calls, expressions, integers
-from midge_tools._compiler.lower.builder import Builder, bounds, items
+from midge_tools._compiler.lower.builder import Builder, bounds, items, require_present
 
 # The symbol, and the stem of the special method.
 _BINARY: dict[type[ast.operator], tuple[str, str]] = {
@@ -77,15 +77,6 @@ def unary_node(b: Builder, node: ast.UnaryOp) -> ir.Expression:
         return ir.Operator(t.FLOAT, symbol, (operand,))
 
     return b.dispatch(require_present(expressions.lower(b, node.operand)), apply)
-
-
-def require_present(value: ir.Expression) -> ir.Expression:
-    if t.NONE in t.members(value.type):
-        raise Refusal(
-            f"this is {value.type}; test it with `is not None` first, and if a call in between may assign it, "
-            "copy it to a local before the test"
-        )
-    return value
 
 
 def _gives_float(symbol: str, left: ir.Expression, right: ir.Expression) -> bool:

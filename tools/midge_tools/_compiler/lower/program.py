@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 
-from midge_tools._compiler import enumerations, ir
+from midge_tools._compiler import enumerations, ir, outside
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal, SubsetError
@@ -94,7 +94,7 @@ def _entry(scope: Scope, source: Function) -> ir.Entry:
         raise AlreadyRefused
     if any(isinstance(part, t.Slice) for part in t.parts(function.result)):
         raise Refusal("a tick cannot return a slice or a view that it makes, since that allocates; return its bounds")
-    if any(isinstance(part, t.Static | t.Method) or part == t.LONG for part in t.parts(function.result)):
+    if any(isinstance(part, t.Static | t.Method) or part in (t.LONG, t.CAUGHT) for part in t.parts(function.result)):
         raise Refusal(f"a tick cannot return {function.result}; return None, a number or a record, and annotate it")
     rounded = {name for name in types if types[name] == t.FLOAT and mixed.may_round(scope.names, source, name)}
     defaults = {name: scope.default(source, name, types[name], name in rounded) for name in source.defaults}
@@ -165,6 +165,7 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     watched = {cls for cls, own in compiled_in.items() if isinstance(cls, Class) and _has_variables(scope, cls, own)}
     program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, prebuilt.hidden, bool(prebuilt.made))
     program.borrowed, program.borrowed_parts = scope.borrowed, scope.borrowed_parts
+    program.texts = scope.interpreter.texts
     slots: dict[ir.Slot, None] = {}
     seen: set[ir.Function] = set()
 
@@ -176,6 +177,8 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
             if cls and is_method and program.hides(cls) and cls.full_name not in prebuilt.made:
                 function.body, function.stores = [ir.Raise("RuntimeError", "not in this build")], set()
             for node in ir.walk(function.body):
+                if isinstance(node, ir.Primitive | ir.Constant) and outside.is_its_type(node.type):
+                    program.uses_interpreter = True
                 if isinstance(node, ir.Call):
                     visit(node.function)
                 elif isinstance(node, ir.Field):
@@ -197,6 +200,7 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     types = [(entry.frame, True) for entry in entries] + [(slot.type, not slot.is_hidden) for slot in slots]
     for type_, crosses in types:
         for part in t.parts(type_):
+            program.uses_interpreter |= outside.is_its_type(part)
             if isinstance(part, t.Instance):
                 program.records.setdefault(part.cls, [])
             elif isinstance(part, t.Value) and crosses and not (part in program.values or program.hides(part.cls)):

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from contextlib import suppress
 
-from midge_tools._compiler import constants, containers, handling, ir
+from midge_tools._compiler import constants, containers, handling, ir, outside
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
 from midge_tools._compiler.definitions import Assigned, Class, Function
@@ -13,8 +13,10 @@ from midge_tools._compiler.evaluate import Evaluator
 from midge_tools._compiler.fields import always_set
 from midge_tools._compiler.handling import Handling
 from midge_tools._compiler.inference.field_types import FieldTypes
+from midge_tools._compiler.lower.interpreter import Interpreter
 from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
+from midge_tools._compiler.tick_counts import TickCounts
 
 Signature = tuple[Function, tuple[t.Type, ...]]
 
@@ -25,6 +27,8 @@ class Scope:
         self._prebuilt = prebuilt
         self.field_types = field_types
         self.annotations = Annotations(names, prebuilt.unasked, field_types.of)
+        self.interpreter = Interpreter(names)
+        self.tick_counts = TickCounts(names)
         self.diagnostics: list[Diagnostic] = []
         self.functions: dict[Signature, ir.Function | None] = {}  # None for one whose result could not be typed
         self.in_progress: list[Signature] = []
@@ -40,6 +44,7 @@ class Scope:
             if place := self.names.assigned_at(cls, name):
                 raise Refusal(f"{place} assigns the field '{name}' on the class {cls.name}; set it on each object")
             type_ = t.join([self.annotations.of_field(cls, name), *self.field_types.written_out[cls, name]])
+            type_ = self.tick_counts.field(cls.module, name, type_)
             slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
             if cls.module.name in self._prebuilt.hidden:
                 slot.is_hidden = True
@@ -49,6 +54,14 @@ class Scope:
                 slot.default = self._default(home.module, cls.assignments[name].value, home, type_)
             self._slots[cls, name] = slot
         return self._slots[cls, name]
+
+    def shared(self, module: Module, name: str, type_: t.Type) -> ir.Slot:
+        """The slot of a module-level object."""
+        label = f"{module.name}:{name}"
+        return self._slots.setdefault((None, label), ir.Slot(None, label, type_, is_always_set=False))
+
+    def is_prebuilt(self, cls: Class) -> bool:
+        return cls.full_name in self._prebuilt.made or cls.module.name in self._prebuilt.hidden
 
     def is_inferred(self, owner: t.Type, name: str) -> bool:
         return (
@@ -122,6 +135,8 @@ class Scope:
         if slot := self._slots.get((None, name)):
             return slot
         declared = self._declared(module, statement) or self._made(definition)
+        if t.TICKS in (declared, self._made(definition)):
+            return self.shared(module, definition.name, t.TICKS)
         if declared is None or not any(map(_can_change, t.parts(declared))):
             value = self._evaluator.value(definition)
             try:
@@ -135,7 +150,7 @@ class Scope:
                 declared = declared or self.constants.type_of(self._evaluator.filled(definition))
             except constants.NotConstant:
                 declared = self.constants.type_of(value)
-        return self._slots.setdefault((None, name), ir.Slot(None, name, declared, is_always_set=False))
+        return self.shared(module, definition.name, declared)
 
     def default(
         self, function: Function, name: str, type_: t.Type | None = None, may_round: bool = False
@@ -188,10 +203,12 @@ class Scope:
                 made = self.names.try_resolve(definition.module, callee)
                 if isinstance(made, Class) and made.kind == "instance":
                     return self.annotations.of_class(made)
+                if foreign := outside.made_by(made):
+                    return foreign
                 buffer = containers.made_by(self.names, definition.module, call, lambda _: None)
                 return buffer if isinstance(buffer, t.Buffer) and buffer.is_writable else None
         return None
 
 
 def _can_change(type_: t.Type) -> bool:
-    return isinstance(type_, t.Instance | t.Buffer) and type_ != t.BYTES
+    return isinstance(type_, t.Instance | t.Buffer | t.Foreign) and type_ != t.BYTES

@@ -5,9 +5,8 @@ from dataclasses import replace
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import calls, slices
-from midge_tools._compiler.lower.builder import Builder, bounds, items
-from midge_tools._compiler.lower.operators import require_present
+from midge_tools._compiler.lower import calls, foreign, slices
+from midge_tools._compiler.lower.builder import Builder, bounds, items, require_present
 
 _SIZES = (0, t.MOST_ITEMS)
 
@@ -23,13 +22,16 @@ def length(b: Builder, sequence: ir.Expression) -> ir.Expression:
         return b.temporary(items(sequence)[2], _SIZES)
     if isinstance(sequence.type, t.Buffer | t.Table):
         return b.primitive(t.INT, "length", sequence, bounds=_SIZES, is_pure=True)
-    size = b.coerce(calls.special(b, sequence, "__len__"), t.INT, "the result of __len__")
+    found = foreign.length(b, sequence) if foreign.is_foreign(sequence) else calls.special(b, sequence, "__len__")
+    size = b.coerce(found, t.INT, "the result of __len__")
     return b.within(size, (0, t.RANGES[t.INT][1]), ir.Raise("ValueError", "__len__() should return >= 0"), t.INT)
 
 
 def get(b: Builder, sequence: ir.Expression, index: ir.Expression) -> ir.Expression:
     if isinstance(sequence.type, t.Union):
         return b.dispatch(require_present(sequence), lambda one: get(b, one, index))
+    if foreign.is_foreign(sequence):
+        return foreign.get_item(b, sequence, index)
     if not isinstance(sequence.type, t.Sequence | t.Tuple):
         return calls.special(b, sequence, "__getitem__", index)
     require_integer(index)
@@ -47,6 +49,8 @@ def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Exp
     type_ = sequence.type
     if isinstance(type_, t.Union):
         return b.dispatch(require_present(sequence), lambda one: put(b, one, index, value))
+    if foreign.is_foreign(sequence):
+        return foreign.put_item(b, sequence, index, value)
     if not isinstance(type_, t.Sequence | t.Tuple):
         calls.special(b, sequence, "__setitem__", index, value)
         return ir.NOTHING

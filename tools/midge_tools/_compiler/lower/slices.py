@@ -8,8 +8,7 @@ from midge_tools._compiler import constants, containers, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.lower import conditions, expressions, integers, loops, sequences
-from midge_tools._compiler.lower.builder import Builder, items
-from midge_tools._compiler.lower.operators import require_present
+from midge_tools._compiler.lower.builder import Builder, items, require_present
 
 _ZERO = constants.integer(0)
 _LENGTHS = (0, t.MOST_ITEMS)

@@ -5,12 +5,12 @@ from functools import partial
 
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
-from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.lower import (
     attributes,
     conditions,
     displays,
+    exceptions,
     expressions,
     generators,
     integers,
@@ -25,7 +25,6 @@ from midge_tools._compiler.names import bound_names
 _NESTED = "a nested definition allocates; move it to the top of the module"
 _IMPORT = "tick code cannot import; move the import to the top of the module"
 _REFUSED: dict[type[ast.stmt], str] = {
-    ast.Try: "tick code has no try; test for the fault first, and report it in a status",
     ast.With: "tick code has no with statement; call the methods yourself",
     ast.Delete: "tick code has no del; assign None, or leave the value where it is",
     ast.Global: "tick code cannot assign a global; keep state in a field of an object",
@@ -123,8 +122,10 @@ def _lower(b: Builder, statement: ast.stmt) -> None:
             loops.leave(b, b.loops[-1].breaks, f"{b.loops[-1].label} end")
         case ast.Continue():
             loops.leave(b, b.loops[-1].continues, b.loops[-1].label)
-        case ast.Raise(exception, None) if exception:
-            _raise(b, _error(b, exception))
+        case ast.Try():
+            exceptions.lower_try(b, statement)
+        case ast.Raise():
+            exceptions.lower_raise(b, statement)
         case ast.Assert(condition, message):
             error = ir.Raise("AssertionError", _message(b, message))
             b.branch(conditions.lower(b, condition), lambda: ir.NOTHING, lambda: _raise(b, error))
@@ -135,7 +136,7 @@ def _lower(b: Builder, statement: ast.stmt) -> None:
 def _annotated(b: Builder, statement: ast.AnnAssign) -> None:
     declared = b.scope.annotations.resolve(b.module, statement.annotation)
     if isinstance(statement.target, ast.Name) and not t.is_open(declared):
-        b.declared[statement.target.id] = declared
+        b.declared[statement.target.id] = b.scope.tick_counts.variable(b.function.source, statement.target.id, declared)
     if statement.value:
         assign(b, statement.target, expressions.lower(b, statement.value))
 
@@ -177,15 +178,6 @@ def _raise(b: Builder, error: ir.Raise) -> ir.Expression:
     b.emit(error)
     b.reachable = None
     return ir.NOTHING
-
-
-def _error(b: Builder, node: ast.expr) -> ir.Raise:
-    kind, arguments = (node.func, node.args) if isinstance(node, ast.Call) else (node, [])
-    meaning = expressions.meaning(b, kind)
-    name = meaning.name.removeprefix("builtins.") if isinstance(meaning, External) else ""
-    if name not in ir.EXCEPTIONS or len(arguments) > 1:
-        raise Refusal("tick code raises only common built-in exceptions, such as ValueError('why'); or return a status")
-    return ir.Raise(name, _message(b, arguments[0] if arguments else None))
 
 
 def _message(b: Builder, node: ast.expr | None) -> str:

@@ -20,7 +20,7 @@ def inlined(body: ir.Block, body_of: Callable[[ir.Function], ir.Block]) -> ir.Bl
         match node:
             case ir.Assign(ir.Variable() as target, ir.Call(_, callee, arguments)):
                 inner = body_of(callee)
-                if _size(inner) <= min(_LARGEST_INLINED, room):
+                if not callee.is_apart and _size(inner) <= min(_LARGEST_INLINED, room):
                     room -= _size(inner)
                     copy = _Copy(f"@{next(copies)}", target)
                     pairs = [(copy.of(one), given) for one, given in zip(callee.parameters, arguments, strict=True)]

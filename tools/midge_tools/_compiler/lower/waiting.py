@@ -1,0 +1,41 @@
+"""Finds the loops that wait for an interrupt, a callback or a transfer to change something."""
+
+import ast
+from collections.abc import Iterator
+
+from midge_tools._compiler.names import bound_names
+
+
+def waits(loop: ast.For | ast.While) -> bool:
+    """Whether it may end by a test of memory that the loop itself does not seem to change."""
+    stores = [node for node in ast.walk(loop) if isinstance(getattr(node, "ctx", None), ast.Store)]
+    changed = {*bound_names([loop]), *(ast.unparse(node) for node in stores if isinstance(node, ast.Attribute))}
+    changed |= {ast.unparse(node.value) for node in stores if isinstance(node, ast.Subscript)}
+    # A local that only ever copies such memory does not count as a change.
+    assignments = [node for node in ast.walk(loop) if isinstance(node, ast.Assign) and len(node.targets) == 1]
+    copies = {ast.unparse(one.targets[0]) for one in assignments if _is_unchanged_memory(one.value, changed)}
+    copies &= {node.id for node in stores if isinstance(node, ast.Name)}
+    tests = [*([loop.test] if isinstance(loop, ast.While) else []), *_ways_out(loop.body)]
+    terms = [term for test in tests for term in _terms(test)]
+    return any(_is_unchanged_memory(term, changed - copies, copies) for term in terms)
+
+
+def _ways_out(body: list[ast.stmt]) -> Iterator[ast.expr]:
+    for statement in body:
+        if isinstance(statement, ast.If):
+            if any(isinstance(one, ast.Break | ast.Return) for one in (*statement.body, *statement.orelse)):
+                yield statement.test
+            yield from _ways_out([*statement.body, *statement.orelse])
+
+
+def _terms(test: ast.expr) -> list[ast.expr]:
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return _terms(test.operand)
+    return [term for value in test.values for term in _terms(value)] if isinstance(test, ast.BoolOp) else [test]
+
+
+def _is_unchanged_memory(term: ast.expr, changed: set[str], copies: frozenset[str] | set[str] = frozenset()) -> bool:
+    places = [node for node in ast.walk(term) if isinstance(node, ast.Name | ast.Attribute)]
+    reads = any(isinstance(node, ast.Attribute | ast.Subscript | ast.Call) for node in ast.walk(term))
+    spellings = set(map(ast.unparse, places))
+    return (reads or not spellings.isdisjoint(copies)) and spellings.isdisjoint(changed)
