@@ -6,15 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from compiled import TARGETS, open_runtime, write
+from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
 from midge_tools._compiler.diagnostics import SubsetError
 from midge_tools._compiler.sources import Sources
 from midge_tools._program import check
 
+UNANNOTATED = Path(__file__).with_name("programs") / "unannotated.py"
+
 
 @pytest.fixture(scope="module", params=["cpython", *TARGETS])
 def runtime(request):
-    with open_runtime(request.param, Path(__file__).with_name("programs") / "unannotated.py") as runtime:
+    with open_runtime(request.param, UNANNOTATED) as runtime:
         yield runtime
 
 
@@ -68,6 +70,29 @@ def test_fields_hold_objects_buffers_lists_and_values(runtime, plain):
     chain.offsets = (0, 0.25)
     assert runtime.call(chain.run, 3.0) == (3.0, 1.5)
     assert (chain.recent, chain.peak) == ([0.25, 3.25, 6.25, 3.25], 12.5)
+
+
+def test_a_field_holds_one_of_the_programs_functions_or_none(runtime, plain):
+    shaper = plain.Shaper()
+    assert [runtime.call(shaper.shape, 3.0, True) for _ in range(2)] == [9.0, 1.5]
+    assert runtime.call(plain.Shaper(None).shape, 3.0, False) == 3.0
+
+
+@needs_unix_port
+def test_the_programs_function_in_a_field_is_compiled_and_any_other_is_called(tmp_path):
+    script = """
+        import gc
+        from unannotated import Shaper, square
+
+        def allocated(shaper):
+            before = gc.mem_alloc()
+            result = shaper.shape(3.0, False)
+            return result, gc.mem_alloc() - before
+
+        (_, plain), (own, compiled), (other, called) = (allocated(Shaper(f)) for f in (None, square, lambda x: x * x))
+        print(own, other, compiled == plain, called > plain)
+    """
+    assert micropython(build_for_unix(UNANNOTATED, tmp_path), script) == "9.0 9.0 True True\n"
 
 
 HEADING = "from array import array\nfrom math import sqrt\nfrom midge.subset import floats, tick\n"

@@ -40,6 +40,16 @@ def test_inputs_and_outputs_lead_through_a_subclass(runtime, families):
     assert found["self.calls"].tolist() == [1, 2]
 
 
+def test_an_abstract_class_raises_as_in_python_and_its_subclass_runs(runtime, families):
+    assert [runtime.call(families.Wheel().read, way) for way in range(3)] == [42, 4, 8]
+    assert runtime.call(families.read_raw, families.Wheel()) == 22
+    for way, error in enumerate([NotImplementedError, TypeError, AttributeError]):
+        with pytest.raises(error):
+            runtime.call(families.Encoder().read, way)
+    with pytest.raises(ValueError, match="there is no way"):
+        runtime.call(families.Wheel().read, -1)
+
+
 def test_a_protocol_may_be_a_base(runtime, families):
     assert runtime.call(families.read_twice, families.Three()) == 6.0
 

@@ -87,7 +87,7 @@ BODIES = [
     "y = Box()  # ! mark its class @value",
     "box.__init__()  # ! cannot call __init__",
     "x()  # ! cannot be called",
-    "buffer.append(x)  # ! length is fixed",
+    "buffer.append(x)  # ! is fixed in tick code",
     "y = unknown  # ! 'unknown' is not defined",
     "if n:\n    y = 1\nx = y  # ! may have no value",
     "for i in range(n):\n    pass\nn = i  # ! may have no value",
@@ -139,7 +139,7 @@ BODIES = [
 ]
 
 MODULES = [
-    "@tick\ndef f(x) -> None:  # ! has no type\n    pass",
+    "@tick\ndef f(x) -> None:  # ! has no type\n    x += 1",
     "@tick\ndef f(x: list) -> None:  # ! say what this list holds\n    pass",
     "@tick\ndef f(x: str) -> None:  # ! no type str\n    pass",
     "@tick\ndef f(x: tuple) -> None:  # ! say what it holds\n    pass",

@@ -68,7 +68,7 @@ class Guarded:
             return self._classes.get(f"{type(item).__module__}.{type(item).__name__}")
         code, compiled = self._linkage.code, self._linkage.host_class(cls)
         for added in (base for base in type(item).__mro__ if base not in compiled.__mro__):
-            for name in [*code.sealed.get(cls, ()), *(slot.name for slot in code.records[cls])]:
+            for name in [*cls.reached, *cls.lacked, *(slot.name for slot in code.records[cls])]:
                 if name in vars(added):
                     reason = f"overrides '{name}', which is compiled in; give the runtime its file too"
                     raise TypeError(f"{added.__name__} {reason}")

@@ -87,6 +87,41 @@ class Drawing:
         return area + self.chosen.area(), squares, holes
 
 
+class Encoder:
+    """Abstract in each of the three ways that people write."""
+
+    def raw(self):
+        raise NotImplementedError
+
+    def offset(self):
+        pass
+
+    @tick
+    def read(self, way: int):
+        if way < 0:
+            raise ValueError(f"there is no way {way}")
+        if way == 0:
+            return self.raw() * 2
+        shift = self.offset() if way == 1 else self.steps
+        return 1 << shift
+
+
+class Wheel(Encoder):
+    def __init__(self):
+        self.steps = 3
+
+    def raw(self):
+        return 21
+
+    def offset(self):
+        return 2
+
+
+@tick
+def read_raw(encoder: Encoder) -> int:
+    return encoder.raw() + 1
+
+
 class Source(Protocol):
     def read(self) -> float: ...
 

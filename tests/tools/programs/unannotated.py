@@ -115,6 +115,26 @@ class Point:
         self.x, self.y = float(x), y
 
 
+def square(x):
+    return x * x
+
+
+def halve(x):
+    return x / 2
+
+
+class Shaper:
+    def __init__(self, curve=square):
+        self.curve = curve
+
+    @tick
+    def shape(self, x: float, then_halve: bool):
+        y = x if self.curve is None else self.curve(x)
+        if then_halve:
+            self.curve = halve
+        return y
+
+
 class Gain:
     def __init__(self, factor):
         self.factor = factor

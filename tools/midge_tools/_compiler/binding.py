@@ -146,7 +146,7 @@ class _Tables:
             "FRAME_BYTES": self._largest(frames),
             "FIELD_BYTES": self._largest(fields),
             "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.is_prebuilt else 0,
-            "SUBCLASSES": int(bool(classes) and not program.is_prebuilt),
+            "SUBCLASSES": int(bool(classes) and program.takes_subclasses),
             "Q___module__": self._qstr("__module__") if self._takes_twins else 0,
             "WATCHES": int(bool(program.watched)),
             "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames)

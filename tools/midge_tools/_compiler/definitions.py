@@ -70,6 +70,14 @@ class Function:
         return {parameter.arg: default for parameter, default in pairs if default}
 
     @property
+    def is_stub(self) -> bool:
+        """Whether it does nothing, and a subclass overrides it."""
+        lines = (line.value if isinstance(line, ast.Expr) else line for line in self.node.body)
+        heirs = self.owner.family[1:] if self.owner else []
+        is_overridden = any(self.node.name in heir.own for heir in heirs)
+        return is_overridden and all(isinstance(line, ast.Pass | ast.Constant) for line in lines)
+
+    @property
     def has_receiver(self) -> bool:
         return self.kind not in ("function", "staticmethod")
 

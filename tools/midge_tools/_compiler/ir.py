@@ -317,6 +317,7 @@ class Program:
     watched: set[definitions.Class]  # of those, the classes that must stay open, since set-up code has variables there
     hidden: frozenset[str] = frozenset()  # as in `Prebuilt`
     is_prebuilt: bool = False
+    takes_subclasses: bool = False  # from outside the program. A vehicle, or the library alone, saves the room
     # For each module, the objects of other modules that its constants are computed from, and that can change.
     borrowed: dict[Module, list[definitions.Assigned | definitions.Class]] = field(default_factory=dict)
     # For each of those objects, Python for the parts that are read.

@@ -57,7 +57,7 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
     changed = {(slot.owner, slot.name) for entry in program.entries for slot in entry.function.stores}
     for cls, name in ((slot.owner, slot.name) for slots in program.records.values() for slot in slots if slot.default):
         # Where no tick assigns the field, the default stays in its class, and an instance keeps a copy of its value.
-        must_move = program.is_prebuilt or (cls and any((one, name) in changed for one in cls.relatives))
+        must_move = not program.takes_subclasses or (cls and any((one, name) in changed for one in cls.relatives))
         if cls and must_move and name in cls.own and not program.hides(cls):
             _move_default(names, texts, cls, name)
     for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):

@@ -160,6 +160,7 @@ class Foreign:
 
     name: str = field(default="object", compare=False)
     result: "Type | None" = None  # of calling it, where a Callable's annotation says
+    likely: tuple[Function, ...] = ()  # the program's functions that it has been seen to hold
 
     def __str__(self) -> str:
         return self.name

@@ -77,7 +77,7 @@ static mg_record *record_of(mp_obj object) {
         }
     }
     int class_number = class_number_of(type);
-    if (class_number < 0) fail(Q_TypeError, "%q is not a compiled class", type->name, 0, 0);
+    if (class_number < 0) fail(Q_TypeError, "%q is not compiled; build it with its base", type->name, 0, 0);
     mp_obj arguments[] = {object, key, new_record(class_number, object)};
     if (SUBCLASSES) require_no_override(type, arguments[2]);
     mp_call(mg_roots->set_attribute, 3, arguments);

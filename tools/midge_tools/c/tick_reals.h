@@ -98,6 +98,12 @@ MG_BINARY(pow) MG_BINARY(fmod)
 #define mg_math_atan2 MG_FUNCTION(atan2)
 #define mg_math_tanh MG_FUNCTION(tanh)
 
+// The barrier keeps it on its own branch.
+MG_INLINE mg_real mg_real_of_int(int32_t x) {
+    __asm__ volatile("" : "+r"(x));
+    return (mg_real)x;
+}
+
 MG_INLINE mg_real mg_square(mg_real x, uint32_t place) { return mg_checked(x * x, x, x, place); }
 MG_INLINE mg_real mg_cube(mg_real x, uint32_t place) { return mg_checked(x * x * x, x, x, place); }
 

@@ -24,7 +24,7 @@ from midge_tools._compiler.inference.kinds import (
     one,
     tuple_of,
 )  # fmt: skip
-from midge_tools._compiler.inference.uses import Use
+from midge_tools._compiler.inference.uses import RESULT, Use, item_of
 
 if TYPE_CHECKING:
     from midge_tools._compiler.inference.frame import Frame
@@ -90,7 +90,7 @@ def _call(frame: "Frame", node: ast.Call, callee: Kind, arguments: list[Kinds], 
     frame.uses.note([callee], Use.CALL)
     if frame.is_in_tick and any(isinstance(kind, t.Foreign) for kind in _receivers(frame, node, callee)):
         frame.uses.note(join(*arguments), Use.INT)  # the interpreter is given no floats, which would allocate
-    return frame.unknown(node)
+    return one(item_of(callee, RESULT)) if isinstance(callee, Given) else frame.unknown(node)
 
 
 def _receivers(frame: "Frame", node: ast.Call, callee: Kind) -> Kinds:

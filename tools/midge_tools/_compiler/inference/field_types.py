@@ -9,14 +9,15 @@ from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
 from midge_tools._compiler.definitions import Class, External, Function
-from midge_tools._compiler.diagnostics import Diagnostic, Refusal
+from midge_tools._compiler.diagnostics import Diagnostic, Place, Refusal
 from midge_tools._compiler.inference import kinds as k
 from midge_tools._compiler.inference.survey import Field, Survey, is_users
-from midge_tools._compiler.inference.uses import Usage, Use, item_of
+from midge_tools._compiler.inference.uses import RESULT, Usage, Use, item_of
 from midge_tools._compiler.names import Names
 
 _DEEPEST = 4  # of containers in containers
 _STORABLE = t.Scalar | t.Buffer | t.Tuple | t.Table | t.Value | t.Instance | t.Foreign | t.Union
+_ANY_NUMBER = t.join([t.TICKS, t.FLOAT])
 _OF_LISTS = {"append", "extend", "insert", "pop", "remove", "index", "count", "clear", "sort", "copy"}
 
 
@@ -74,7 +75,7 @@ class FieldTypes:
             new = (
                 kind
                 for kind in _kinds_of(stored)
-                if not (isinstance(kind, t.Table | t.Buffer) and t.converts(kind, before))
+                if not (isinstance(kind, t.Table | t.Buffer | t.Foreign) and t.converts(kind, before))
             )
             self._added[field] = k.join(self._added.get(field, ()), new)
             self.is_outdated |= self.of(annotations, *field) != before
@@ -106,13 +107,16 @@ class _Choice:
         others = kinds - numbers - {*givens, t.NONE}
         found = [*self._tuples(others, givens, depth), *self._lists(others, depth)]
         found += [self._object(kind) for kind in others if not isinstance(kind, k.Items | k.Bag)]
+        is_function = t.FOREIGN in found and any(isinstance(kind, t.Static | k.Bound) for kind in others)
+        if is_function or (not found and Use.CALL in self._uses(givens)):
+            found = [one for one in found if not isinstance(one, t.Foreign)] + self._callable(kinds, givens)
+            return t.join([*found, *[self._number(numbers, [])] * bool(numbers)])
         if found:
             givens = [given for given in givens if given.is_number and numbers]
         elif givens and not numbers and (shape := self._by_use(givens, depth)):
             found, givens = [shape], []
-            if shape == t.FOREIGN and t.NONE in kinds:
-                self._owner.undecided[self._field] = None
-                found = [] if self._field in self._owner.narrowed else found
+            if shape == t.FOREIGN and t.NONE in kinds and self._is_narrowed():
+                found = []
         is_waiting = t.NONE in kinds and all(given.origin is None for given in givens)
         if numbers or (givens and not is_waiting):
             found.append(self._number(numbers, givens))
@@ -133,10 +137,24 @@ class _Choice:
         whole = _integer(numbers | {use for use in uses if use in (t.U32, t.TICKS) and isinstance(use, t.Scalar)})
         if t.FLOAT in numbers:  # a zero that floats are added to is a float; any other int is kept as Python keeps it
             return t.FLOAT if numbers <= {t.FLOAT, k.Literal(0)} else t.join([whole, t.FLOAT])
-        if self._field in self._owner.narrowed or whole != t.INT or not any(map(self._may_be_float, givens)):
+        if whole != t.INT or not any(map(self._may_be_float, givens)) or self._is_narrowed():
             return whole
-        self._owner.undecided[self._field] = None
         return t.join([whole, t.FLOAT])
+
+    def _is_narrowed(self) -> bool:
+        self._owner.undecided[self._field] = None
+        return self._field in self._owner.narrowed
+
+    def _callable(self, kinds: k.Kinds, givens: list[k.Given]) -> list[t.Type]:
+        """What it returns is an int or a float, unless it is used as an int. Narrowed, it is never compiled."""
+        targets = [kind.target for kind in kinds if isinstance(kind, t.Static)]
+        likely = sorted((one for one in targets if isinstance(one, Function) and not one.owner), key=_place)
+        uses = self._uses([item_of(given, RESULT) for given in givens])
+        is_narrowed = self._is_narrowed()
+        if is_narrowed and t.NONE in kinds and not likely and not uses:
+            return [t.NONE]
+        may_be_float = Use.INT not in uses and (likely or not is_narrowed)
+        return [t.Foreign("function", _ANY_NUMBER if may_be_float else None, () if is_narrowed else tuple(likely))]
 
     def _may_be_float(self, given: k.Given) -> bool:
         uses = self._survey.uses.of(given)
@@ -192,8 +210,6 @@ class _Choice:
             classes = (cls for cls in self._names_classes() if cls not in holder.relatives and not cls.refusal)
             fitting = [cls for cls in classes if attributes <= {*cls.methods, *cls.stored, *cls.annotations, *cls.own}]
             return t.join(map(self._annotations.of_class, fitting)) if fitting else t.FOREIGN
-        if Use.CALL in uses:
-            return t.FOREIGN
         if len(counts := [use for use in uses if isinstance(use, int)]) == 1:
             return self._tuples(k.one(k.Items((k.NOTHING,) * counts[0])), givens, depth)[0]
         if Use.SEQUENCE in uses and not uses & {Use.NUMBER, Use.WITH_FLOAT}:
@@ -212,6 +228,10 @@ class _Choice:
         )
         imported = [cls for cls in named if isinstance(cls, Class) and cls.kind != "protocol"]
         return list(dict.fromkeys([*self._survey.classes, *imported]))
+
+
+def _place(function: Function) -> Place:
+    return function.place
 
 
 def _kinds_of(value: ir.Expression) -> k.Kinds:

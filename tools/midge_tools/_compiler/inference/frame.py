@@ -76,6 +76,11 @@ class Frame:
     def unknown(self, node: ast.AST) -> Kinds:
         return one(PENDING if self.is_in_tick else Given(node))
 
+    def function_at(self, node: ast.AST) -> Kinds:
+        """A lambda, or a nested function."""
+        self.uses.note([Given(node)], Use.CALL)
+        return one(Given(node))
+
     def evaluate(self, node: ast.expr) -> Kinds:
         match node:
             case ast.Constant(value):
@@ -120,7 +125,7 @@ class Frame:
             case ast.Call():
                 return calls.evaluate(self, node)
             case ast.Lambda():
-                return one(t.Foreign("function"))
+                return self.function_at(node)
             case ast.JoinedStr():
                 return one(TEXT)
             case ast.Dict() | ast.DictComp():

@@ -125,7 +125,7 @@ def _run(frame: "Frame", statement: ast.stmt) -> None:
         case ast.Try():
             _try(frame, statement)
         case ast.FunctionDef(name) if frame.function:
-            frame.locals[name] = one(t.Foreign("function"))
+            frame.locals[name] = frame.function_at(statement)
 
 
 def _loop(frame: "Frame", loop: ast.For | ast.AsyncFor | ast.While) -> None:

@@ -22,6 +22,9 @@ class Use(Enum):
 Usage = Use | str | int | t.Type
 
 
+RESULT = -1  # as the index of an item: what calling it gives
+
+
 class Uses:
     def __init__(self) -> None:
         self._found: dict[Hashable, set[Usage]] = defaultdict(set)

@@ -1,13 +1,14 @@
 """Reading and assigning attributes: fields, properties, methods and class constants."""
 
 import ast
+from functools import partial
 
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.inheritance import super_class
-from midge_tools._compiler.lower import calls, expressions, foreign, optional
+from midge_tools._compiler.lower import calls, expressions, foreign
 from midge_tools._compiler.lower.builder import Builder, items, require_present
 from midge_tools._compiler.sources import Module
 
@@ -39,9 +40,9 @@ def read(b: Builder, node: ast.Attribute, owner: ir.Expression) -> ir.Expression
         # The C compiler drops this wherever it can follow the test. Memory stays safe even if an interrupt intervenes.
         for other in (member for member in t.members(value.type) if member not in t.members(known)):
             b.raise_if(ir.Holds(value, other), ir.Raise("TypeError", "a field changed after it was tested"))
-    value = b.narrow(value, known)
-    is_inferred = any(b.scope.is_inferred(member, node.attr) for member in t.members(owner.type))
-    return optional.as_used(b, node, value) if is_inferred else value
+    if t.NONE in t.members(value.type):
+        b.may_meet_none |= any(b.scope.is_inferred(member, node.attr) for member in t.members(owner.type))
+    return b.narrow(value, known)
 
 
 def assign(b: Builder, node: ast.Attribute, value: ir.Expression) -> None:
@@ -103,6 +104,8 @@ def put(b: Builder, owner: ir.Expression, name: str, value: ir.Expression) -> ir
         case t.Instance(cls) if cls.is_field(name):
             slot = b.scope.field(cls, name)
             b.scope.make_room(cls, name, value)
+            if isinstance(slot.type, t.Foreign):
+                value = b.dispatch(value, partial(_as_object, b))
             value = b.coerce(value, slot.type, f"the field {cls.name}.{name}")
             b.emit(ir.Assign(ir.Field(slot.type, owner, slot), value))
             b.function.stores.add(slot)
@@ -114,6 +117,13 @@ def put(b: Builder, owner: ir.Expression, name: str, value: ir.Expression) -> ir
         case _:
             raise Refusal(f"tick code cannot assign {owner.type}.{name}; keep state in a field of an instance")
     return ir.NOTHING
+
+
+def _as_object(b: Builder, value: ir.Expression) -> ir.Expression:
+    match value.type:
+        case t.Static(Function(owner=None) as function):
+            return foreign.shared(b, function.module, function.name)
+    return value
 
 
 def read_slot(b: Builder, owner: ir.Expression | None, slot: ir.Slot) -> ir.Expression:
@@ -184,6 +194,9 @@ def _of_class(b: Builder, cls: Class, name: str) -> ir.Expression:
         return read_slot(b, None, found) if isinstance(found, ir.Slot) else found
     if any(isinstance(inner, ast.ClassDef) and inner.name == name for inner in cls.node.body):
         raise Refusal(f"tick code cannot use the nested class {cls.name}.{name}; move it to the top of the module")
+    if any(name in {*heir.own, *heir.stored} for heir in cls.family):  # the class is abstract
+        cls.lacked.add(name)
+        raise b.never_returns(f"{cls.name}.{name}", ir.Raise("AttributeError", f"{cls.name} has no '{name}'"))
     raise Refusal(f"{cls.name} has no '{name}'; if it is a field, annotate it in the class body, as `{name}: float`")
 
 

@@ -43,6 +43,17 @@ class Loop:
     breaks: list[Exit] = field(default_factory=list)
 
 
+class NeverReturns(Refusal):
+    """The expression surely raises, as a call of an abstract method does, so it has no type.
+
+    It ends the statement or the arm that it is in. Anywhere else it is refused.
+    """
+
+    def __init__(self, what: str, block: ir.Block) -> None:
+        super().__init__(f"{what} always raises, so it has no type here; annotate its result")
+        self.block = block
+
+
 class Builder:
     def __init__(self, scope: Scope, function: ir.Function) -> None:
         self.scope = scope
@@ -62,6 +73,7 @@ class Builder:
         self.iterated: list[tuple[ir.Expression, ir.Expression]] = []  # what the loops run over, with its length
         self.diagnostics: list[Diagnostic] = []
         self.is_refused = False
+        self.may_meet_none = False  # whose type no annotation gave, so that using it raises and is not refused
         self.line = function.source.node.lineno
         self._numbers = count(1)
 
@@ -90,6 +102,11 @@ class Builder:
                 action()
             return True
         except Refusal as refusal:
+            if isinstance(refusal, NeverReturns) and refusal.block is block:
+                if not isinstance(node, ast.stmt):
+                    raise
+                self.block, self.reachable = block, None
+                return True
             self.diagnostics.append(refusal.diagnostic(self.module.place(node)))
         except RecursionError:
             self.diagnostics.append(Diagnostic(self.module.place(node), "this is nested too deeply; split it up"))
@@ -133,6 +150,10 @@ class Builder:
 
     def raise_if(self, test: ir.Expression, error: ir.Raise) -> None:
         self.emit(ir.If(test, [error], []))
+
+    def never_returns(self, what: str, error: ir.Raise) -> NeverReturns:
+        self.emit(error)
+        return NeverReturns(what, self.block)
 
     def load(self, name: str) -> ir.Expression:
         if name not in self.flow.locals:
@@ -181,15 +202,23 @@ class Builder:
             return then() if condition.when_true else otherwise()
         statement = ir.If(condition.test, [], [])
         self.emit(statement)
-        arms = []
+        arms, endless = [], None
         for block, flow, lower in (
             (statement.then, condition.when_true, then),
             (statement.otherwise, condition.when_false, otherwise),
         ):
             with self.inside(block, flow):
-                value = lower()
+                try:
+                    value = lower()
+                except NeverReturns as never:
+                    if never.block is not block:
+                        raise
+                    endless, self.reachable = never, None
                 if self.reachable:
                     arms.append((value, self.exit()))
+        if endless and not arms:
+            endless.block = self.block
+            raise endless
         result: ir.Expression = ir.NOTHING
         if any(value != ir.NOTHING for value, _ in arms):
             result = ir.Variable(t.join(value.type for value, _ in arms), self.unique("t"))
@@ -256,12 +285,18 @@ class Builder:
     def rounded(self, value: ir.Expression, what: str = "this") -> ir.Expression:
         """A number as the nearest float, for arithmetic. Anywhere else, `coerce` lets no int change its value."""
         if t.is_mixed(value.type):
-            return self.dispatch(value, self.rounded)
+            return self.dispatch(value, self._rounded_apart if self.scope.has_mixed_fields else self.rounded)
         if not t.is_integer(value.type):
             return self.coerce(value, t.FLOAT, what)
         if isinstance(value, ir.Constant):
             return constants.real(bounds(value)[0])
         return ir.Operator(t.FLOAT, "", (value,))
+
+    def _rounded_apart(self, number: ir.Expression) -> ir.Expression:
+        """The C compiler takes a conversion for cheap, and would do it for a float too, and then choose."""
+        if number.type != t.INT:
+            return self.rounded(number)
+        return self.primitive(t.FLOAT, "real_of_int", number, is_pure=True)
 
     def within(self, value: ir.Expression, limits: tuple[int, int], error: ir.Raise, type_: t.Type) -> ir.Expression:
         """The integer as that type, after raising the error if it lies outside the limits."""

@@ -33,6 +33,8 @@ def _call_method(b: Builder, node: ast.Call, method: ast.Attribute, owner: ir.Ex
 
 
 def _call_value(b: Builder, node: ast.Call, callee: ir.Expression) -> ir.Expression:
+    if isinstance(callee.type, t.Foreign) and callee.type.likely:
+        return _call_likely(b, node, callee, callee.type.likely)
     if foreign.is_foreign(callee):
         return foreign.call(b, node, callee)
     if any(isinstance(member, t.Foreign) for member in t.members(callee.type)):
@@ -46,6 +48,18 @@ def _call_value(b: Builder, node: ast.Call, callee: ir.Expression) -> ir.Express
             raise Refusal("** needs a dict, which allocates; name each argument", b.module.place(keyword))
         keywords[keyword.arg] = expressions.lower(b, keyword.value)
     return b.dispatch(require_present(callee), lambda one: _call(b, one, arguments, keywords))
+
+
+def _call_likely(b: Builder, node: ast.Call, callee: ir.Expression, likely: Sequence[Function]) -> ir.Expression:
+    """A field that holds one of the program's functions runs its compiled copy. Any other is the interpreter's."""
+    if not likely:
+        return foreign.call(b, node, callee)
+    function = likely[0]
+    return b.branch(
+        b.condition(ir.Operator(t.BOOL, "==", (callee, foreign.shared(b, function.module, function.name)))),
+        lambda: _call_value(b, node, ir.Constant(t.Static(function))),
+        lambda: _call_likely(b, node, callee, likely[1:]),
+    )
 
 
 def has_method(type_: t.Type, name: str) -> bool:
@@ -100,6 +114,9 @@ def call_function(
     result = b.temporary(ir.Call(callee.result, callee, values))
     if callee in b.scope.interpreter.callers:
         foreign.after_python(b)
+    if callee in b.scope.endless:
+        raise b.never_returns(function.name, functions.UNREACHED)
+    b.may_meet_none |= function.is_stub or (function.node.returns is None and t.NONE in t.members(callee.result)[1:])
     return result
 
 

@@ -8,7 +8,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import boxing, expressions, foreign, guarding, statements, uses
+from midge_tools._compiler.lower import boxing, expressions, foreign, guarding, messages, statements, uses
 from midge_tools._compiler.lower.builder import Builder, Condition, require_present
 from midge_tools._compiler.lower.flow import Flow
 from midge_tools._compiler.lower.guarding import Way
@@ -47,7 +47,7 @@ def lower_raise(b: Builder, node: ast.Raise) -> None:
         raise Refusal("in tick code an exception takes one constant string or one int; keep the rest in fields")
     if isinstance(cls, Class) and "__init__" in cls.methods:
         raise Refusal(f"tick code raises an exception without running {cls.name}.__init__; remove that method")
-    argument = expressions.lower(b, arguments[0]) if arguments else None
+    argument = messages.lower(b, arguments[0]) if arguments else None
     text = getattr(argument.type if argument else _NO_TEXT, "target", None)
     if argument and not (isinstance(text, str) or t.is_integer(argument.type)):
         raise Refusal("an exception's argument must be a constant string or an int, since building another allocates")

@@ -15,6 +15,7 @@ from midge_tools._compiler.lower import (
     foreign,
     generators,
     operators,
+    optional,
     packing,
     sequences,
     slices,
@@ -42,6 +43,11 @@ _MATH_CONSTANTS = {f"math.{name}": getattr(math, name) for name in ("pi", "e", "
 
 
 def lower(b: Builder, node: ast.expr) -> ir.Expression:
+    value = _lower(b, node)
+    return optional.as_used(b, node, value) if b.may_meet_none else value
+
+
+def _lower(b: Builder, node: ast.expr) -> ir.Expression:
     with b.at(node):
         match node:
             case ast.Constant(value):

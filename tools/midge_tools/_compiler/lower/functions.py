@@ -12,6 +12,7 @@ from midge_tools._compiler.lower.builder import Builder
 from midge_tools._compiler.lower.scope import Scope
 
 _DEEPEST_CALL = 48
+UNREACHED = ir.Raise("AssertionError", "")  # after a call that always raises
 
 
 def constructs(function: Function) -> bool:
@@ -25,6 +26,8 @@ def parameter_type(scope: Scope, function: Function, parameter: ast.arg, is_entr
         return scope.annotations.of_family(function.owner) if is_entry else t.Open("Self")
     if parameter.annotation is None and not (is_entry or function.is_tick):
         return t.Open("Any")
+    if parameter.annotation is None and not _mentions(function, parameter.arg):
+        return t.FOREIGN  # as the pin of an interrupt's handler
     if parameter.annotation is None:
         likely = scope.field_types.suggestion(scope.annotations, function, parameter)
         reason = f"the parameter '{parameter.arg}' of a tick has no type; annotate it, as `{parameter.arg}: {likely}`"
@@ -51,6 +54,10 @@ def _loosened(scope: Scope, tick: Function, name: str, declared: t.Type) -> t.Ty
     return t.join(buffer if one == t.BYTEARRAY.view else one for one in t.members(declared))
 
 
+def _mentions(function: Function, name: str) -> bool:
+    return any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(function.node))
+
+
 def specialise(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Function:
     signature = source, types
     if signature in scope.in_progress:
@@ -73,13 +80,17 @@ def for_each_class(scope: Scope, source: Function, types: tuple[t.Type, ...]) ->
     """The entry of a tick that subclasses inherit. It calls the copy for the class of `self`."""
     variables = [ir.Variable(type_, one.arg) for one, type_ in zip(source.parameters, types, strict=True)]
     versions = {member: specialise(scope, source, (member, *types[1:])) for member in t.members(types[0])}
-    function = ir.Function(source, variables, t.join(copy.result for copy in versions.values()))
+    results = [copy.result for copy in versions.values() if copy not in scope.endless]
+    function = ir.Function(source, variables, t.join(results or [t.NONE]))
     function.stores = {slot for copy in versions.values() for slot in copy.stores}
     b = Builder(scope, function)
 
     def call(receiver: ir.Expression) -> ir.Expression:
         copy = versions[receiver.type]
-        return b.temporary(ir.Call(copy.result, copy, (receiver, *variables[1:])))
+        result = b.temporary(ir.Call(copy.result, copy, (receiver, *variables[1:])))
+        if results and copy in scope.endless:
+            raise b.never_returns(source.name, UNREACHED)
+        return result
 
     b.emit(ir.Return(b.coerce(b.dispatch(variables[0], call), function.result)))
     return function
@@ -90,6 +101,7 @@ def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Func
     variables = [ir.Variable(type_, parameter.arg) for parameter, type_ in zip(parameters, types, strict=True)]
     function = ir.Function(source, variables, t.NONE)
     b = Builder(scope, function)
+    b.may_meet_none = any(one.annotation is None for one in source.parameters[source.has_receiver :])
     b.attempt(source.node, lambda: _declare_result(b))
     statements.lower_block(b, source.node.body)
     if b.reachable:
@@ -98,6 +110,8 @@ def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Func
     function.result = returned if returned == t.NOT_IMPLEMENTED else b.result or returned
     b.attempt(source.node, lambda: _finish_returns(b))
     b.attempt(source.node, lambda: copies.guard(b))
+    if not (b.returns or b.result or b.is_refused):
+        scope.endless.add(function)
     scope.diagnostics += b.diagnostics
     assert scope.diagnostics or not b.is_refused, "a refused statement would be left out in silence"
     return None if b.is_refused and b.result is None else function

@@ -1,4 +1,4 @@
-"""An inferred field that starts as None is used without a test, since its author knows when it is set."""
+"""What may be None, where no annotation says so, is used without a test, since its author knows when it is set."""
 
 import ast
 from functools import lru_cache
@@ -13,10 +13,16 @@ _ORDERINGS = ast.Lt | ast.LtE | ast.Gt | ast.GtE
 def as_used(b: Builder, node: ast.expr, value: ir.Expression) -> ir.Expression:
     """Where the expression's use would raise for None, raise that, and give the rest."""
     exception = _raised_for_none(b.function.source.node).get(node)
-    if not (exception and isinstance(value.type, t.Union) and t.NONE in value.type.members):
+    if not (exception and t.NONE in t.members(value.type)):
         return value
-    b.raise_if(ir.Holds(value, t.NONE), ir.Raise(exception, f"{ast.unparse(node)} is None"))
-    return b.narrow(value, t.join(member for member in value.type.members if member != t.NONE))
+    text = ast.unparse(node)
+    error = ir.Raise(exception, f"{text} is None")
+    if value.type == t.NONE:
+        if isinstance(node, ast.Attribute):  # a field that nothing fills, which is better refused
+            return value
+        raise b.never_returns(text, error)
+    b.raise_if(ir.Holds(value, t.NONE), error)
+    return b.narrow(value, t.join(member for member in t.members(value.type) if member != t.NONE))
 
 
 @lru_cache(maxsize=256)

@@ -166,6 +166,8 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, prebuilt.hidden, bool(prebuilt.made))
     program.borrowed, program.borrowed_parts = scope.borrowed, scope.borrowed_parts
     program.texts = scope.interpreter.texts
+    is_library = all(module.is_firmware for module in scope.names.sources.modules.values())
+    program.takes_subclasses = not (program.is_prebuilt or is_library)
     slots: dict[ir.Slot, None] = {}
     seen: set[ir.Function] = set()
 
@@ -208,6 +210,6 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     for slot in slots:
         program.records.setdefault(slot.owner, []).append(slot)
     for cls in filter(None, program.open_records):
-        overridable = set() if program.is_prebuilt else cls.reached | cls.lacked  # by a subclass outside the program
+        overridable = cls.reached | cls.lacked if program.takes_subclasses else set()
         program.sealed[cls] = sorted(scope.sealed[cls] | overridable)
     return program

@@ -31,6 +31,7 @@ class Scope:
         self.tick_counts = TickCounts(names)
         self.diagnostics: list[Diagnostic] = []
         self.functions: dict[Signature, ir.Function | None] = {}  # None for one whose result could not be typed
+        self.endless: set[ir.Function] = set()  # those that always raise, and do not say what they would return
         self.in_progress: list[Signature] = []
         self.sealed: dict[Class, set[str]] = defaultdict(set)
         self._class_constants: dict[Class, dict[str, object]] = defaultdict(dict)
@@ -62,6 +63,11 @@ class Scope:
 
     def is_prebuilt(self, cls: Class) -> bool:
         return cls.full_name in self._prebuilt.made or cls.module.name in self._prebuilt.hidden
+
+    @property
+    def has_mixed_fields(self) -> bool:
+        parts = (part for slot in self._slots.values() for part in t.parts(slot.type))
+        return any({t.INT, t.FLOAT} <= set(t.members(part)) for part in parts)
 
     def is_inferred(self, owner: t.Type, name: str) -> bool:
         return (

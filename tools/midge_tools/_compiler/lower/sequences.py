@@ -66,6 +66,8 @@ def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Exp
         value = b.within(value, whole.bounds, misfit, item)
     if isinstance(whole, t.List) and any(isinstance(part, t.Display) for part in t.parts(value.type)):
         raise Refusal("a new list allocates; fill the row that is there, as in table[i][:] = [x, y]")
+    if isinstance(whole, t.List) and not t.converts(value.type, item):
+        b.scope.field_types.widen_items(whole, value)
     value = b.coerce(value, item, f"an element of {whole}")
     b.emit(ir.Assign(ir.Element(item, *_located(b, sequence, position)), value))
     return ir.NOTHING

@@ -15,6 +15,7 @@ from midge_tools._compiler.lower import (
     generators,
     integers,
     loops,
+    messages,
     operators,
     sequences,
     slices,
@@ -181,7 +182,7 @@ def _raise(b: Builder, error: ir.Raise) -> ir.Expression:
 
 
 def _message(b: Builder, node: ast.expr | None) -> str:
-    match expressions.lower(b, node).type if node else t.Static(""):
+    match messages.lower(b, node).type if node else t.Static(""):
         case t.Static(str(text)):
             return text
     raise Refusal("an exception's message must be a constant string, since building one allocates")
