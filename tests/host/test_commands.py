@@ -57,7 +57,7 @@ def test_check_passes_the_examples_and_reports_a_fault_by_place(tmp_path):
     assert midge("check", *for_boards).stdout == "In the subset: 3 ticks.\n"
     result = midge("check", user_filter(tmp_path, "x = [1]").rpartition(":")[0])
     assert result.exit_code == 1
-    assert result.stderr.startswith(f"{tmp_path}/mine.py:15:13: a list allocates")
+    assert result.stderr.startswith(f"{tmp_path / 'mine.py'}:15:13: a list allocates")
 
 
 @needs_unix_port

@@ -47,7 +47,7 @@ def test_names_and_pins_are_read_as_datasheets_spell_them(tmp_path):
 
 @pytest.mark.parametrize("name", ["pico", "pico2", "esp32", "esp32s3", "esp32c3"])
 def test_the_limits_that_a_board_file_shows_are_the_defaults(tmp_path, name):
-    text, count = re.subn(r"^# (\w+_bytes =)", r"\1", (BOARDS / f"{name}.toml").read_text(), flags=re.MULTILINE)
+    text, count = re.subn(r"^# (\w+_bytes =)", r"\1", (BOARDS / f"{name}.toml").read_text("utf-8"), flags=re.MULTILINE)
     (tmp_path / "copy.toml").write_text(text)
     assert count >= 2
     assert load_board(tmp_path / "copy.toml").limits == load_board(name).limits

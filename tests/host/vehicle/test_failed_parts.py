@@ -111,7 +111,7 @@ def test_a_link_that_raises_on_usb_lets_no_byte_stop_the_flight_and_then_gives_c
 
 @pytest.mark.long
 def test_a_links_uart_that_raises_leaves_the_craft_flying(tmp_path):
-    minimal = (Path(__file__).parents[3] / "boards" / "pico-minimal.toml").read_text()
+    minimal = (Path(__file__).parents[3] / "boards" / "pico-minimal.toml").read_text("utf-8")
     minimal = minimal.replace("[pins]", "[pins]\nuart_rx = 9\nuart_tx = 8")
     (board := tmp_path / "radio.toml").write_text(minimal + '[link]\npart = "uart"\n')
     after = "loop._link._uart = Faulty(loop._link._uart)"

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import threading
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -147,7 +148,7 @@ def test_a_port_whose_answers_another_program_takes_is_busy(monkeypatch):
 def test_a_port_that_is_absent_or_is_no_port_is_named(tmp_path):
     (tmp_path / "file").write_text("mine")
     for name, words in (("absent", "no such port"), ("file", "not a working serial port"), ("", "not a working")):
-        with pytest.raises(MidgeError, match=f"{tmp_path / name}: {words}"):
+        with pytest.raises(MidgeError, match=f"{re.escape(str(tmp_path / name))}: {words}"):
             Connection(str(tmp_path / name))
     with pytest.raises(MidgeError, match="not a serial port"):
         Connection("loop://")
