@@ -42,15 +42,17 @@ class Tuning:
     min_height: float
 
     def __init__(self, airframe: Airframe, **chosen: float) -> None:
+        values = []
         for field, _, _, lowest, highest, default, _ in _rows(airframe):
             number = chosen.pop(field, default)
             if not lowest <= number <= highest:
                 raise ValueError(f"{field} must be from {lowest} to {highest}, not {number}")
-            setattr(self, field, float(number))
+            values.append(float(number))
         if chosen:
             raise TypeError(f"there is no tuning called {min(chosen)}")
+        self._take(values)
 
-    def _take(self, values: Floats) -> None:
+    def _take(self, values: "Floats | list[float]") -> None:
         """In the order of `_rows`."""
         self.gyroscope_cutoff = values[0]
         self.rate_gain = values[1]

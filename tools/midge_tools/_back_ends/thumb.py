@@ -40,6 +40,8 @@ _OVERFLOW_RETEST = re.compile(
     r"(\tadds\t(r\d), (?!\2)(r\d), .*\n)\tcmp\t\2, \3\n(?=\tbv[sc]\t)"
     r"|(\tsubs\t(r\d), (?!.*\5)(r\d, \S+)\n)\tcmp\t\6\n(?=\tbv[sc]\t)"
 )
+# The shift in `mg_is_zero` has set the Z flag, which LLVM cannot see past `mg_opaque`.
+_ZERO_RETEST = re.compile(r"(\tlsls\t(r\d), r\d, #1\n)\t@APP\n\t@NO_APP\n\tcmp\t\2, #0\n(?=\tb(?:eq|ne)\t)")
 _MOVABLE = re.compile(r"\t(movs?|ldr|str|lsls|adds?)\t(?!.*(\.L|\b(pc|lr)\b))r\d.*")  # means the same anywhere
 _LONGEST_THUNK = 5  # instructions before its jump
 _THUNK_ROOM = 1100  # bytes in each section: a jump reaches 2 kB, and the routines take 0.9
@@ -50,6 +52,7 @@ def shortened(assembly: str) -> str:
     text = "\n".join(line for line in lines if line) + "\n"
     text = _RESULT_SECOND.sub(lambda found: f"\t{found[1]}\tr1, {found[2]}\n\tbl\t__aeabi_{_SWAPPED[found[3]]}", text)
     text = _RETEST.sub(r"\1", text)  # a comparison returns with its result in the flags too
+    text = _ZERO_RETEST.sub(r"\1", text)
     text = _OVERFLOW_RETEST.sub(r"\1\4", text)
     return laid_out("\n".join(_with_thunks(text.splitlines())) + "\n")
 

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator
 from midge_tools._compiler import ir
 from midge_tools._compiler.declarations import string
 
-# As c/places.h reads them: a name follows each of the first four.
-_FOLDER, _FILE, _CLASS, _FUNCTION, _SKIP = 255, 254, 253, 252, 251
+# The table is in codes of five bits, as c/places.h reads them. One below _SKIP is a count of lines.
+_CODE_BITS = 5
+_SKIP, _FOLDER, _FILE, _CLASS, _FUNCTION = range(27, 32)  # a name follows each of the last four
+_LETTERS = b"abcdefghijklmnopqrstuvwxyz_"
+_OTHER, _END = 27, 28  # in a name. Any other byte takes two more codes
 _PAGE = 256  # lines whose numbers one Thumb instruction can give
 _DECORATION = 32  # bytes of a message that are neither a name nor the error's own
 
@@ -41,7 +44,7 @@ class Places:
     def declarations(self) -> list[str]:
         names = max((len("".join(_names(line)).encode()) for line in self.numbers), default=0)
         return [
-            f"static const uint8_t mg_places[] = {{{', '.join(map(str, self._table())) or 0}}};",
+            f"static const uint8_t mg_places[] = {{{', '.join(map(str, _packed(list(self._table()))))}}};",
             f"#define MG_PLACE_BYTES {names + _DECORATION}",
             f"#define MG_LONGEST_ERROR {self._longest}",
             '#include "places.h"',
@@ -57,7 +60,7 @@ class Places:
             is_new_file = names[:2] != before[:2]
             for mark, name, old in zip((_FOLDER, _FILE, _CLASS, _FUNCTION), names, before, strict=True):
                 if name != old or (mark == _FILE and is_new_file):
-                    yield from [mark, *name.encode(), 0]
+                    yield from [mark, *_spelt(name), _END]
             skips, rest = divmod(line.number - (0 if is_new_file else number), _SKIP)
             yield from [*[_SKIP] * skips, rest]
             before, number = names, line.number
@@ -67,7 +70,18 @@ def _names(line: ir.Line) -> tuple[str, str, str, str]:
     function = line.function
     folder, slash, file = function.module.relative_path.removesuffix(".py").rpartition("/")
     owner, dot, name = function.name.rpartition(".")
-    return folder + slash, file, owner + dot, name
+    return folder + slash, file, (owner + dot) * (not function.module.is_firmware), name  # the library saves the room
+
+
+def _spelt(name: str) -> Iterator[int]:
+    for byte in name.encode():
+        yield from [_LETTERS.index(byte)] if byte in _LETTERS else [_OTHER, *divmod(byte, 2**_CODE_BITS)]
+
+
+def _packed(codes: list[int]) -> bytes:
+    """With a byte to spare, since two are read at a time."""
+    bits = "".join(f"{code:0{_CODE_BITS}b}" for code in reversed(codes))
+    return int(bits or "0", 2).to_bytes(len(bits) // 8 + 2, "little")
 
 
 def _errors(body: ir.Block) -> Iterator[tuple[ir.Line, str]]:

@@ -2,7 +2,8 @@
 
 #pragma once
 
-enum { MG_SKIP = 251, MG_FUNCTION_NAME, MG_CLASS_NAME, MG_FILE_NAME, MG_FOLDER_NAME };
+enum { MG_SKIP = 27, MG_FOLDER_NAME, MG_FILE_NAME, MG_CLASS_NAME, MG_FUNCTION_NAME };
+enum { MG_UNDERSCORE = 26, MG_OTHER_BYTE, MG_NAME_END };
 
 // An error that many lines raise. Each then takes only a small number and a call.
 #define MG_FAILURE(name, text, first) \
@@ -10,32 +11,48 @@ enum { MG_SKIP = 251, MG_FUNCTION_NAME, MG_CLASS_NAME, MG_FILE_NAME, MG_FOLDER_N
 
 static char mg_error_text[(MG_LONGEST_ERROR > 48 ? MG_LONGEST_ERROR : 48) + MG_PLACE_BYTES];  // tick.h has errors too
 
-static __attribute__((noinline, minsize)) char *mg_append(char *end, const void *text) {
-    for (const char *at = text; (*end = *at++);) end++;
-    return end;
+static __attribute__((noinline, minsize)) unsigned mg_next_code(uint32_t *bit) {
+    const uint8_t *bytes = mg_places + *bit / 8;
+    unsigned code = (bytes[0] | bytes[1] << 8) >> *bit % 8 & 31;
+    *bit += 5;
+    return code;
+}
+
+// Zero at a name's end.
+static __attribute__((noinline, minsize)) char mg_next_letter(uint32_t *bit) {
+    unsigned code = mg_next_code(bit);
+    if (code != MG_OTHER_BYTE) return code < MG_UNDERSCORE ? 'a' + code : code == MG_UNDERSCORE ? '_' : 0;
+    code = mg_next_code(bit) << 5;
+    return code | mg_next_code(bit);
 }
 
 __attribute__((minsize)) void mg_raise_at(const char *error, uint32_t place) {
 #if MG_CATCHES
     mg_offer(NULL, NULL, error, place);
 #endif
-    const uint8_t *at = mg_places, *names[4];
-    uint32_t line = 0;
+    uint32_t bit = 0, line = 0, names[4];
     for (;;) {
-        unsigned byte = *at++;
-        if (byte > MG_SKIP) {
-            if (byte == MG_FILE_NAME) line = 0;
-            names[MG_FOLDER_NAME - byte] = at;
-            while (*at++) continue;
+        unsigned code = mg_next_code(&bit);
+        if (code > MG_SKIP) {
+            if (code == MG_FILE_NAME) line = 0;
+            names[code - MG_FOLDER_NAME] = bit;
+            while (mg_next_letter(&bit)) continue;
         } else {
-            line += byte;
-            if (byte < MG_SKIP && place-- == 0) break;
+            line += code;
+            if (code < MG_SKIP && place-- == 0) break;
         }
     }
-    char digits[8], *digit = digits + sizeof digits - 1;
-    for (*digit = 0; line; line /= 10) *--digit = '0' + line % 10;
-    const void *parts[] = {error, &" ("[!error[1]], names[0], names[1], ".py, line ", digit, ", in ", names[2], names[3], ")"};
     char *end = mg_error_text;
-    for (unsigned i = 0; i < sizeof parts / sizeof *parts; i++) end = mg_append(end, parts[i]);
+    while ((*end = *error++)) end++;
+    for (const char *at = &" (\1\2.py, line \5, in \3\4)"[end == mg_error_text + 1]; (*end = *at); at++) {
+        if (*at > 5) {
+            end++;
+        } else if (*at < 5) {
+            while ((*end = mg_next_letter(&names[*at - 1]))) end++;
+        } else {
+            for (uint32_t rest = line; rest; rest /= 10) end++;
+            for (char *digit = end; line; line /= 10) *--digit = '0' + line % 10;
+        }
+    }
     mg_raise(mg_error_text);
 }

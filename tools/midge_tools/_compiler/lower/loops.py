@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
@@ -14,6 +15,8 @@ from midge_tools._compiler.lower.flow import join_flows
 
 _MOST_PASSES = 12
 _ZERO, _ONE = constants.integer(0), constants.integer(1)
+
+_Test = Callable[[], Condition]
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,15 @@ class Iteration:
 
 
 def lower_while(b: Builder, node: ast.While) -> None:
-    def test() -> Condition:
-        _look_again(b, node)
-        return statements.test(b, node.test)
+    """Each term of an `and` leaves the loop by itself, so that the body can use what all of them computed."""
 
-    _loop(b, test, lambda: statements.lower_block(b, node.body), node.orelse)
+    def test(term: ast.expr) -> Condition:
+        if term is terms[0]:
+            _look_again(b, node)
+        return statements.test(b, term)
+
+    terms = node.test.values if isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And) else [node.test]
+    _loop(b, [partial(test, term) for term in terms], lambda: statements.lower_block(b, node.body), node.orelse)
 
 
 def lower_for(b: Builder, node: ast.For) -> None:
@@ -99,10 +106,10 @@ def counted(b: Builder, length: ir.Expression, body: Callable[[ir.Expression], N
         b.emit(ir.Assign(counter, integers.binary(b, "+", position, _ONE)))
         body(position)
 
-    _loop(b, lambda: b.condition(ir.Operator(t.BOOL, "<", (counter, length))), turn, orelse)
+    _loop(b, [lambda: b.condition(ir.Operator(t.BOOL, "<", (counter, length)))], turn, orelse)
 
 
-def _loop(b: Builder, test: Callable[[], Condition], body: Callable[[], object], orelse: list[ast.stmt]) -> None:
+def _loop(b: Builder, tests: list[_Test], body: Callable[[], object], orelse: list[ast.stmt]) -> None:
     entry = b.exit()
     top = entry.flow
     reported, returns, was_refused = len(b.diagnostics), len(b.returns), b.is_refused
@@ -115,7 +122,7 @@ def _loop(b: Builder, test: Callable[[], Condition], body: Callable[[], object],
         loop = Loop(b.unique("loop"))
         block: ir.Block = []
         with b.inside(block, top):
-            finished = _one_pass(b, loop, test, body)
+            finished = _one_pass(b, loop, tests, body)
         widened = join_flows(top, *(end.flow for end in loop.continues))
         assert widened
         if widened == top:
@@ -126,16 +133,18 @@ def _loop(b: Builder, test: Callable[[], Condition], body: Callable[[], object],
     b.settle([entry, *loop.continues], top)
     b.emit(ir.Loop(loop.label, block))
     b.emit(ir.Label(f"{loop.label} else"))
-    b.reachable = finished[0].flow if finished else None
+    b.meet(finished)
     statements.lower_block(b, orelse)
     ends = [b.exit()] if b.reachable else []
     b.emit(ir.Label(f"{loop.label} end"))
     b.meet(ends + loop.breaks)
 
 
-def _one_pass(b: Builder, loop: Loop, test: Callable[[], Condition], body: Callable[[], object]) -> list[Exit]:
+def _one_pass(b: Builder, loop: Loop, tests: list[_Test], body: Callable[[], object]) -> list[Exit]:
     finished: list[Exit] = []
-    b.branch(test(), lambda: ir.NOTHING, lambda: leave(b, finished, f"{loop.label} else"))
+    for test in tests:
+        if b.reachable:
+            b.branch(test(), lambda: ir.NOTHING, lambda: leave(b, finished, f"{loop.label} else"))
     b.loops.append(loop)
     try:
         if b.reachable:

@@ -39,6 +39,10 @@ def with_widths(body: ir.Block) -> ir.Block:
 
     def retyped(node: Any) -> Any:
         match node:
+            case ir.Assign(ir.Variable() as target, ir.Arithmetic()) if not needs[target.name]:
+                return []
+            case ir.Merge(pairs):
+                node = replace(node, pairs=[pair for pair in pairs if needs[pair[0].name] or not _is_number(pair[0])])
             case ir.Variable(type_, name) if name in graph.sources and type_ != t.BOOL:
                 return ir.Variable(graph.width(name, needs[name]), name)
             case ir.Assign(ir.Variable() as target, ir.Arithmetic() as value):
@@ -72,7 +76,7 @@ class _Graph:
 
     def needs(self) -> dict[str, int]:
         needs: dict[str, int] = defaultdict(int)
-        pending = [*self._uses(), *(use for name in self.sources for use in self._passed_on(name, 0))]
+        pending = list(self._uses())
         while pending:
             operand, need = pending.pop()
             if isinstance(operand, ir.Variable) and operand.name in self.sources and need > needs[operand.name]:
@@ -152,6 +156,10 @@ class _Graph:
         return found
 
 
+def _is_number(variable: ir.Variable) -> bool:
+    return t.is_integer(variable.type) and variable.type != t.BOOL
+
+
 def _gives_all_bits(operation: ir.Arithmetic, need: int) -> bool:
     """Whether it cannot be computed from its operands' low bits alone."""
     if operation.symbol == ">>":
@@ -162,7 +170,7 @@ def _gives_all_bits(operation: ir.Arithmetic, need: int) -> bool:
 def _mask_bits(operation: ir.Arithmetic) -> int | None:
     """How many low bits of its operands an `&` can let through."""
     known = [(_count(one),) * 2 for one in (operation.left, operation.right) if isinstance(one, ir.Constant)]
-    return min((high.bit_length() for low, high in known if 0 <= low <= intervals.UINT64[1]), default=None)
+    return min((high.bit_length() or 1 for low, high in known if 0 <= low <= intervals.UINT64[1]), default=None)
 
 
 def _count(constant: ir.Expression) -> int:
