@@ -92,6 +92,8 @@ def test_a_mock_is_given_buffers_and_fills_them(mocked, drivers):
 
 
 def test_a_bus_error_is_caught(runtime, drivers):
+    if runtime.name == "pico-emulator":
+        pytest.skip("its bare bus times out instead; test_hardware_on_pico.py catches that")
     sensor = drivers.Sensor(drivers.I2C(0))
     assert runtime.call(sensor.poll, 0) == -1
     assert (sensor.faults, sensor.code) == (1, errno.EIO)
@@ -168,6 +170,12 @@ def test_what_an_object_gives_is_checked(mocked, drivers, given, error):
     elif mocked.name != "cpython":
         with pytest.raises(error):
             mocked.call(drivers.reading, source)
+
+
+def test_a_built_in_base_and_names_that_only_the_board_can_compute(runtime, drivers):
+    screen = drivers.Screen()
+    assert [runtime.call(screen.draw, x) for x in (1, 2)] == [512, -5]
+    assert screen.bits == bytes([4, 5, 5, 4, 4, 4, 4, 4])
 
 
 def test_a_board_refuses_an_object_of_this_computer(runtime, drivers):

@@ -43,7 +43,7 @@ class Run:
         """Do the next steps of the set-up, each a method's name and its arguments."""
         try:
             for step in () if self.error else json.loads(text):
-                getattr(self if step[0] == "bind" else self._codec, step[0])(*step[1:])
+                getattr(self if step[0] in ("bind", "initialise") else self._codec, step[0])(*step[1:])
         except (TypeError, AttributeError, OverflowError) as error:
             self.error = [type(error).__name__, str(error), -1]
 
@@ -61,6 +61,9 @@ class Run:
                 setattr(getattr(home, name.split(".")[0]), name.split(".")[1], codec.decode(value))
             if "_midge_image" in sys.modules:
                 sys.modules["_midge_image"].share(number, codec.decode(value))
+
+    def initialise(self, number: int, *base: "Any") -> None:
+        self._codec.far.initialise(self._codec.objects[number], *base)
 
     def step(self, request: bytes) -> bytes:
         """One step of a session. The reply starts with 1, or with 0 if the tick raised."""

@@ -11,10 +11,11 @@ from types import FunctionType
 from typing import Any
 
 from midge_host._hardware.machine_module import TIME, Arguments, clock, recipe_of
+from midge_host._hardware.stand_ins.framebuf import FrameBuffer
 from midge_host._hardware.stand_ins.placeholder import Placeholder
 from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.wire import Codec
-from midge_tools._compiler.definitions import Assigned, Definition, External
+from midge_tools._compiler.definitions import Assigned, Class, Definition, External
 from midge_tools._compiler.outside import EXCEPTIONS
 from midge_tools._errors import MidgeError
 
@@ -80,6 +81,13 @@ class FarObjects:
             if isinstance(cls := vars(module).get(name), type) and issubclass(cls, BaseException):
                 return cls(*(numbers or [message]))
         return None
+
+    def base_of(self, item: Any, cls: Class) -> list[Any]:
+        """How to set up the built-in base of an instance."""
+        recipe, root = recipe_of(item) if self._is_board else None, cls.lineage[-1]
+        if not (recipe or isinstance(item, FrameBuffer)):
+            raise MidgeError(f"the built-in base of this {cls.name} cannot be made again there; run on native")
+        return [root.module.name, root.name, self._given(recipe.arguments if recipe else (item.base_arguments, {}))]
 
     def _nearest_class(self, error: BaseException) -> tuple[str, str]:
         """Of those that MicroPython has."""

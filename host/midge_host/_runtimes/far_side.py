@@ -13,7 +13,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from midge_host._hardware.stand_ins.placeholder import Base, Placeholder
+else:
+    from _midge_placeholder import Base, Placeholder
+
 QUESTION = "\x05"  # starts a line that asks the host
+_READINGS = ("value", "read_u16", "freq", "duty_u16", "duty_ns", "any")
 _build_class = builtins.__build_class__
 _made: "dict[int, list[Any]]" = {}  # by recipe: the object, and the number of its last setting
 
@@ -38,6 +43,10 @@ class FarSide:
         if number not in self._objects:
             self._objects[number] = self._real(*encoded[2:]) if encoded[2:] else Proxy(self, number)
         return self._objects[number]
+
+    def initialise(self, item: "Any", module: str, name: str, given: "list[Any]") -> None:
+        """Call the built-in base's __init__, which is the base of that class."""
+        self._call(super(find(module, name), item).__init__, given)
 
     def ask(self, number: int, operation: str, arguments: "Any", keywords: "dict[str, Any]") -> "Any":
         values = list(arguments) + list(keywords.values())
@@ -99,21 +108,37 @@ class Proxy:
         return self._ask("len")
 
 
+class _Lenient(Placeholder):
+    """Gives 0 for constants and readings, which a compiled field takes. No tick sees what set-up code makes here."""
+
+    def __getattr__(self, name: str) -> "Any":
+        return 0 if name == name.upper() and "." in self._name else super().__getattr__(name)
+
+    def __call__(self, *arguments: object, **keywords: object) -> "Any":
+        return 0 if self._name.split(".")[-1] in _READINGS else super().__call__()
+
+    def __getitem__(self, index: object) -> "Any":
+        return 0
+
+
 def find(module: str, name: str) -> "Any":
     found = __import__(module, None, None, ("",))
     return getattr(found, name) if name else found
 
 
-def stand_in_for(modules: "list[str]") -> None:
-    """So that the program can be imported. What its ticks use of these modules is then replaced by the host's."""
-    from _midge_placeholder import Base, Placeholder  # type: ignore[import-not-found]
+def stand_in_for(modules: "dict[str, list[str]]") -> None:
+    """So that the program can be imported. What its ticks use of these modules is then replaced by the host's.
 
+    Each has the names that `import *` must find in it.
+    """
     for name in modules:
         try:
             if name == "machine" or not __import__(name):  # this port's has no pins, and maps real memory
                 raise ImportError
         except ImportError:
-            sys.modules[name] = Placeholder(name)
+            module = sys.modules[name] = _Lenient(name)  # type: ignore[assignment]
+            for member in modules[name]:
+                setattr(module, member, getattr(module, member))
 
     def build_class(body: "Any", name: str, *bases: "Any") -> "Any":
         return _build_class(body, name, *[Base if isinstance(base, Placeholder) else base for base in bases])

@@ -26,7 +26,7 @@ from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.binding import classes_of
 from midge_tools._compiler.definitions import Class
-from midge_tools._compiler.outside import reach
+from midge_tools._compiler.outside import STARRED, reach
 from midge_tools._compiler.rewrite import IMAGE_MODULE
 from midge_tools._errors import MidgeError
 from midge_tools._mpy_cross import compile_bytecode
@@ -62,7 +62,11 @@ class Remote:
         self._fields |= {value.cls: list(value.names) for value in code.values}
         self._is_board = not isinstance(console, UnixConsole)
         held = [*(slot.type for slots in code.records.values() for slot in slots), *(one.frame for one in code.entries)]
+        # The classes whose instances tick code gives to the interpreter, or calls a built-in base's methods on.
+        nodes = (node for function in code.functions if code.uses_interpreter for node in ir.walk(function.body))
+        self._given = {one.arguments[0].type for one in nodes if isinstance(one, ir.Primitive) and one.name == "owner"}
         self._has_far_objects = any(isinstance(part, t.Foreign) for type_ in held for part in t.parts(type_))
+        self._has_far_objects |= bool(self._given)
         modules = linkage.modules.sources.modules
         imported = {name for one in modules.values() if not one.is_firmware for name in required_imports(one)}
         self._imports = sorted(imported - set(modules) - {"midge"} - sys.stdlib_module_names)
@@ -70,9 +74,8 @@ class Remote:
     def run(self, job: Job) -> Outcome:
         entry = self._linkage.code.entries[self._linkage.entry_index(job)]
         result = entry.function.result
-        if self._has_far_objects and reach(entry) - {
-            "period"
-        }:  # what it calls may allocate, and must not be done twice
+        # What it calls may allocate, and must not be done twice.
+        if self._linkage.code.uses_interpreter and reach(entry) - {"period"}:
             return self._run(job, lock=False)
         is_plain = all(member in (t.NONE, t.BOOL) for member in t.members(result))
         may_convert = any(isinstance(one, list | memoryview) for one in job.arguments.values())  # on the heap
@@ -106,6 +109,13 @@ class Remote:
             [[number, *slot.name.split(":"), self._shared(slot, codec)] for number, slot in enumerate(shared)],
         ]
         copy = _Copy(console, codec, list(self._fields.values()), job)
+        bases = [
+            ["initialise", number, *codec.far.base_of(item, cls)]
+            for number, item in enumerate(list(codec.objects) if self._given else ())
+            if (cls := linkage.class_of(item)) and cls.builtin_base and t.Instance(cls) in self._given
+        ]
+        if bases:  # whose arguments may be further objects
+            copy = _Copy(console, codec, list(self._fields.values()), job)
         used = self._classes_met(entry, codec)
         stands_in = self._choose_stand_ins(len(used) > _MOST_IMPORTED and not shared)
         home, numbers = IMAGE_MODULE if stands_in else source.module.name, classes_of(linkage.code)
@@ -115,27 +125,28 @@ class Remote:
             "idle": [home, index + len(linkage.code.entries)] if self._has_idle_ticks else None,
             "loop": loop,
             "has_far_objects": self._has_far_objects,
-            "lacking": [] if self._is_board else self._imports,
+            "lacking": {} if self._is_board else {name: STARRED.get(name, []) for name in self._imports},
             "classes": [[places.get(cls), cls in values, values.get(cls, []) * (cls in used)] for cls in self._fields],
         }
         # The image is loaded first, while the heap is in one piece.
         console.execute("run = data = None" + f"\nimport {IMAGE_MODULE}" * self._is_native)
         console.put(json.dumps(request).encode())
         console.execute("import _midge_agent\nrun = _midge_agent.Run(data)")
-        copy.send(binding)
+        copy.send([["bind", *binding], *bases])
         if isinstance(console, UnixConsole) and codec.far:
             console.on_question = partial(codec.far.answer, handed_back=copy.handed_back)
         return copy
 
     def _shared(self, slot: ir.Slot, codec: Codec) -> object:
-        if not isinstance(slot.type, t.Foreign):
-            return codec.encode(getattr(*self._linkage.global_place(slot)))
-        module, name = slot.name.split(":")
-        if self._is_board or not hasattr(*self._linkage.global_place(slot)):
-            return ["own"]
-        value, names = getattr(*self._linkage.global_place(slot)), self._linkage.names
-        is_own = is_far_sides_own(names.lookup(names.sources.modules[module], name.partition(".")[0]), value)
-        return ["own"] if is_own else codec.encode(value)
+        """What only a board can know is left as the board has it."""
+        place, names = self._linkage.global_place(slot), self._linkage.names
+        if t.is_number(slot.type) or any(isinstance(part, t.Foreign) for part in t.parts(slot.type)):
+            module, name = slot.name.split(":")
+            if self._is_board or not hasattr(*place):
+                return ["own"]
+            if "." not in name and is_far_sides_own(names.lookup(names.sources.modules[module], name), getattr(*place)):
+                return ["own"]
+        return codec.encode(getattr(*place))
 
     def _choose_stand_ins(self, is_large: bool) -> bool:
         """The image keeps the classes that it was last given, so a change of kind takes a restart."""
@@ -200,8 +211,8 @@ class _Copy:
         self._parts = self._read()  # each with the content that the other side is known to have
         self._outlines = [codec.outline(number) for number in range(len(codec.objects))]
 
-    def send(self, binding: list[Any]) -> None:
-        self._take([*(["create", outline] for outline in self._outlines), *_writes(self._parts), ["bind", *binding]])
+    def send(self, last_steps: list[list[Any]]) -> None:
+        self._take([*(["create", outline] for outline in self._outlines), *_writes(self._parts), *last_steps])
 
     @contextmanager
     def handed_back(self) -> Iterator[None]:

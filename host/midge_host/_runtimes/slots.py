@@ -58,7 +58,9 @@ class Slots:
             return self._arena.handles.value(word)
         if (known := self._arena.object_at(word)) is not None:
             return known
-        _, code, length, items = self._words(word, 4)
+        kind, code, length, items = self._words(word, 4)
+        if kind:
+            return super(self.value(code), self.value(length))
         if not code:
             return self._memory.read(items, length)
         view = self._arena.view_at(items, chr(code & _WRITABLE - 1), code >> _OFFSET_SHIFT, length)

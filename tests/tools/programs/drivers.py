@@ -4,6 +4,7 @@ import errno
 import time
 from time import ticks_add, ticks_diff
 
+import framebuf
 from machine import I2C, UART, Pin, mem8, mem16, mem32
 
 from midge.subset import U32, tick
@@ -148,3 +149,31 @@ def forward(source: object, sink: object) -> None:
 @tick
 def reading(source: object) -> int:
     return source.level + source[2] + len(source) + source.read_u16()
+
+
+EDGES = Pin.IRQ_RISING | Pin.IRQ_FALLING
+FAULTS = (OSError, IndexError)
+bank = tuple(Pin(number, Pin.OUT) for number in (10, 11))
+
+
+class Screen(framebuf.FrameBuffer):
+    WIDTH = 8
+    backlight = Pin(12, Pin.OUT)
+
+    def __init__(self, mode=Pin.OUT):
+        self.bits = bytearray(8)
+        super().__init__(self.bits, self.WIDTH, 8, framebuf.MONO_VLSB)
+
+    def pixel(self, x, y):
+        super().pixel(x, y, 1)
+
+    @tick
+    def draw(self, x: int) -> int:
+        self.backlight.on()
+        self.hline(0, 2, self.WIDTH, 1)
+        self.pixel(x, 0)
+        try:
+            bank[x].on()
+        except FAULTS:
+            return -self.bits[x]
+        return self.bits[x] * 100 + EDGES

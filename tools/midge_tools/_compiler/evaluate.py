@@ -16,6 +16,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from midge_tools._compiler.board_values import needs_the_board
 from midge_tools._compiler.changes import Changes
 from midge_tools._compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools._compiler.diagnostics import Refusal
@@ -137,15 +138,20 @@ class Evaluator:
         return self._results[statement]
 
     def _for_host(self, module: Module, statement: ast.stmt) -> ast.stmt:
-        """A class's constants do not depend on a base that only the board has, nor on a method in viper."""
+        """A class's constants do not depend on what only the board has: a base, a member, a default or viper."""
         if isinstance(statement, ast.FunctionDef):
             function = copy.copy(statement)
             function.decorator_list = [one for one in statement.decorator_list if emitter(one) != "native"]
+            function.args = copy.copy(statement.args)
+            function.args.defaults = [self._default(module, one) for one in statement.args.defaults]
+            function.args.kw_defaults = [one and self._default(module, one) for one in statement.args.kw_defaults]
             return function
         if not isinstance(statement, ast.ClassDef):
             return statement
         bare = copy.copy(statement)
-        members = (self._for_host(module, member) for member in statement.body)
+        assignments = (one for one in statement.body if isinstance(one, ast.Assign | ast.AnnAssign))
+        dropped = {one for one in assignments if one.value and needs_the_board(self._names, module, one.value)}
+        members = (self._for_host(module, member) for member in statement.body if member not in dropped)
         bare.body = [one for one in members if not any(map(emitter, getattr(one, "decorator_list", [])))]
         bare.body = bare.body or [ast.copy_location(ast.Pass(), statement)]
         bare.bases = [
@@ -155,6 +161,10 @@ class Evaluator:
             or found.name.partition(".")[0] in _PURE_MODULES
         ]
         return bare
+
+    def _default(self, module: Module, node: ast.expr) -> ast.expr:
+        """One that only the board can know becomes an ellipsis, which no constant can be computed from."""
+        return ast.copy_location(ast.Constant(...), node) if needs_the_board(self._names, module, node) else node
 
     def _namespace(self, module: Module) -> dict[str, Any]:
         def find(name: str) -> object:
@@ -214,7 +224,7 @@ def _external(name: str) -> object:
 def _only_on_the_board(name: str) -> Refusal:
     return Refusal(
         f"a constant is computed from {name.removeprefix('builtins.')}, which only the board can know; "
-        "compute it in __init__ and keep it in a field"
+        "annotate the name, as `N: int = ...`, or compute it in __init__ and keep it in a field"
     )
 
 

@@ -194,6 +194,9 @@ MG_INLINE mp_obj mg_built_in(int32_t name) {
     return mp_load_attr(mg_interpreter.builtins, mg_qstr(name));
 }
 
+// `super(cls, owner)`, which only the lookup of a method sees.
+#define mg_super(type, cls, owner) ((mp_obj[4]){type, cls, owner})
+
 // The interpreter puts a word of 2**30 or more on the heap. A PIO state machine also takes and gives words in buffers.
 
 MG_INLINE bool mg_is_of_type(mp_obj object, int32_t name) {

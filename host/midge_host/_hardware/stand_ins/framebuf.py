@@ -13,6 +13,7 @@ class FrameBuffer:
     def __init__(self, buffer: Any, width: int, height: int, format: int, stride: int | None = None) -> None:
         if format not in _BITS:
             raise ValueError("invalid format")
+        self.base_arguments = (buffer, width, height, format, stride or width)  # for MicroPython's own
         self.__buffer, self.__width, self.__height, self.__format = buffer, width, height, format
         in_a_byte = 1 if format == MONO_VLSB else max(8 // _BITS[format], 1)
         self.__stride = -(-(stride or width) // in_a_byte) * in_a_byte

@@ -17,13 +17,13 @@ class Placeholder:
     def __getattr__(self, name: str) -> "Any":
         if name.startswith("_"):
             raise AttributeError(name)
-        return Placeholder(self._name + "." + name)
+        return type(self)(self._name + "." + name)
 
-    def __call__(self, *arguments: object, **keywords: object) -> "Placeholder":
-        return Placeholder(self._name + "()")
+    def __call__(self, *arguments: object, **keywords: object) -> "Any":
+        return type(self)(self._name + "()")
 
-    def __getitem__(self, index: object) -> "Placeholder":
-        return Placeholder(self._name + "[]")
+    def __getitem__(self, index: object) -> "Any":
+        return type(self)(self._name + "[]")
 
     def __setitem__(self, index: object, value: object) -> None:
         pass

@@ -57,9 +57,9 @@ class UART:
         buffer[: len(data)] = data
         return len(data)
 
-    def write(self, data: Bytes, size: int | None = None) -> int:
+    def write(self, data: Bytes | str, size: int | None = None) -> int:
         """The part hears the bytes at once, but the UART is busy for as long as they take."""
-        data, now = bytes(data)[:size], self._wiring.time_ns
+        data, now = (data.encode() if isinstance(data, str) else bytes(data))[:size], self._wiring.time_ns
         byte_ns = 1e9 * (9 + (self.settings["parity"] is not None) + self._setting("stop")) / self.baudrate
         self._sent_by_ns = max(self._sent_by_ns, now) + len(data) * byte_ns
         self._wiring.send(self._rx, self.baudrate, data)

@@ -16,6 +16,8 @@ Keywords = Mapping[str, ir.Expression]
 
 
 def lower(b: Builder, node: ast.Call) -> ir.Expression:
+    if isinstance(node.func, ast.Attribute) and (base := foreign.inherited(b, node.func)):
+        return foreign.call(b, node, base, node.func.attr)
     if isinstance(node.func, ast.Attribute) and (owner := attributes.owner_of(b, node.func)):
         members = t.members(owner.type)
         if any(foreign.has_attribute(member, node.func.attr) for member in members):

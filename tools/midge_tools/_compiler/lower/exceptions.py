@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
-from midge_tools._compiler.definitions import Class, External
+from midge_tools._compiler.definitions import Assigned, Class, Definition, External
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.lower import boxing, expressions, foreign, guarding, messages, statements, uses
 from midge_tools._compiler.lower.builder import Builder, Condition, require_present
 from midge_tools._compiler.lower.flow import Flow
 from midge_tools._compiler.lower.guarding import Way
 from midge_tools._compiler.outside import EXCEPTIONS, is_outside
+from midge_tools._compiler.sources import Module
 
 _NO_TEXT = t.Static("")
 
@@ -42,7 +43,7 @@ def lower_raise(b: Builder, node: ast.Raise) -> None:
     kind, arguments = (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
     if isinstance(kind, ast.Name) and kind is node.exc and kind.id in b.local_names:
         return _raise_again(b, b.coerce(require_present(b.load(kind.id)), t.CAUGHT, "what is raised"))
-    cls = _exception_class(b, kind)
+    cls = _exception_class(expressions.meaning(b, kind), kind)
     if len(arguments) > 1 or getattr(node.exc, "keywords", None):
         raise Refusal("in tick code an exception takes one constant string or one int; keep the rest in fields")
     if isinstance(cls, Class) and "__init__" in cls.methods:
@@ -139,7 +140,7 @@ def _without(b: Builder, name: str) -> Flow:
 
 
 def _matches(b: Builder, caught: ir.Expression, node: ast.expr | None) -> Condition:
-    classes = [_exception_class(b, one) for one in _listed(b, node)] if node else [External("builtins.BaseException")]
+    classes = _listed(b, b.module, node) if node else [External("builtins.BaseException")]
     kinds = tuple(getattr(builtins, name) for name in map(_built_in_name, classes) if name)
     if BaseException in kinds:
         return b.condition(ir.TRUE)
@@ -158,12 +159,18 @@ def _matches(b: Builder, caught: ir.Expression, node: ast.expr | None) -> Condit
     )
 
 
-def _listed(b: Builder, node: ast.expr) -> list[ast.expr]:
-    return [one for item in node.elts for one in _listed(b, item)] if isinstance(node, ast.Tuple) else [node]
+def _listed(b: Builder, module: Module, node: ast.expr) -> list[Class | External]:
+    """A class, a tuple of them, or a constant that is either."""
+    if isinstance(node, ast.Tuple):
+        return [one for item in node.elts for one in _listed(b, module, item)]
+    with b.scope.names.noting():
+        found = expressions.meaning(b, node) if module is b.module else b.scope.names.try_resolve(module, node)
+    if isinstance(found, Assigned) and (value := found.statement.value) and value is not node:
+        return _listed(b, found.module, value)
+    return [_exception_class(found, node)]
 
 
-def _exception_class(b: Builder, node: ast.expr) -> Class | External:
-    found = expressions.meaning(b, node)
+def _exception_class(found: Definition | None, node: ast.expr) -> Class | External:
     root = found.builtin_base if isinstance(found, Class) else found
     if isinstance(found, Class | External) and (is_outside(root) or _built_in_name(root) in EXCEPTIONS):
         return found

@@ -8,6 +8,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.inheritance import super_class
 from midge_tools._compiler.lower import attributes, boxing, expressions, integers, machine, sequences, uses
 from midge_tools._compiler.lower.builder import Builder
 from midge_tools._compiler.outside import TIMING, is_outside, made_by
@@ -154,6 +155,19 @@ def call(b: Builder, node: ast.Call, callee: ir.Expression, method: str | None =
         return boxing.unbox(b, boxed, use, f"the result of {label or ast.unparse(node.func)}()")
 
     return plainly() if keywords else machine.with_whole_words(b, target, method, arguments, use, plainly)
+
+
+def inherited(b: Builder, node: ast.Attribute) -> ir.Expression | None:
+    """The `super()` of `super().name`, if that leads to a built-in base."""
+    source = b.function.source
+    after = super_class(source.owner, node.value) if source.has_receiver else None
+    if not (after and is_outside(after.builtin_base)) or (
+        after.base and not has_attribute(t.Instance(after.base), node.attr)
+    ):
+        return None
+    owner = b.dispatch(b.load(source.positional[0].arg), lambda one: boxing.owner_of(b, one))
+    kind = b.primitive(t.FOREIGN, "built_in", name(b, "super"))
+    return b.primitive(t.FOREIGN, "super", kind, shared(b, after.module, after.name), owner)
 
 
 def invoke(

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from contextlib import suppress
 
-from midge_tools._compiler import constants, containers, handling, ir, outside
+from midge_tools._compiler import board_values, constants, containers, handling, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
 from midge_tools._compiler.definitions import Assigned, Class, Function
@@ -90,6 +90,9 @@ class Scope:
         """A constant, or the slot that holds a buffer, a list or an instance that the class's objects share."""
         cls.reached.add(name)
         cls = cls.definer(name)
+        if found := self._of_the_board(cls.module, f"{cls.name}.{name}", cls.assignments[name]):
+            self._class_constants[cls][name] = object()  # whatever it is, it stays
+            return found
         value = self._class_constants[cls][name] = getattr(self._evaluator.value(cls), name)
         statement, depth = cls.assignments[name], constants.list_depth(value)
         with suppress(constants.NotConstant):
@@ -140,9 +143,9 @@ class Scope:
         name = f"{module.name}:{definition.name}"
         if slot := self._slots.get((None, name)):
             return slot
+        if found := self._of_the_board(module, definition.name, statement):
+            return found
         declared = self._declared(module, statement) or self._made(definition)
-        if t.TICKS in (declared, self._made(definition)):
-            return self.shared(module, definition.name, t.TICKS)
         if declared is None or not any(map(_can_change, t.parts(declared))):
             value = self._evaluator.value(definition)
             try:
@@ -190,6 +193,21 @@ class Scope:
             raise Refusal(f"this default is {constant.type}, but is annotated {type_}", module.place(node))
         return converted
 
+    def _of_the_board(
+        self, module: Module, name: str, statement: ast.Assign | ast.AnnAssign
+    ) -> ir.Expression | ir.Slot | None:
+        """If only the board can know the value."""
+        if found := board_values.alias(self.names, module, statement.value):
+            return ir.Constant(t.Static(found))
+        type_, declared = board_values.type_of(self.names, module, statement.value), self._declared(module, statement)
+        if (
+            declared
+            and type_ != t.TICKS
+            and board_values.needs_the_board(self.names, module, statement.value or statement)
+        ):
+            type_ = declared
+        return self.shared(module, name, type_) if type_ else None
+
     def _declared(self, module: Module, statement: ast.stmt) -> t.Type | None:
         if isinstance(statement, ast.AnnAssign):
             with suppress(Refusal):  # a bare `Final`, say: the value still tells the type
@@ -209,8 +227,6 @@ class Scope:
                 made = self.names.try_resolve(definition.module, callee)
                 if isinstance(made, Class) and made.kind == "instance":
                     return self.annotations.of_class(made)
-                if foreign := outside.made_by(made):
-                    return foreign
                 buffer = containers.made_by(self.names, definition.module, call, lambda _: None)
                 return buffer if isinstance(buffer, t.Buffer) and buffer.is_writable else None
         return None
