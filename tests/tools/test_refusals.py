@@ -1,5 +1,6 @@
 """What is outside the subset is refused at the line that `# !` marks, with a message holding the words after it."""
 
+import os
 import re
 import textwrap
 
@@ -326,7 +327,7 @@ MODULES = [
 def faults(tmp_path, **modules):
     with pytest.raises(SubsetError) as caught:
         check(Sources([write(tmp_path, **modules)]))
-    return [str(fault).removeprefix(f"{tmp_path}/") for fault in caught.value.diagnostics]
+    return [str(fault).removeprefix(f"{tmp_path}{os.sep}") for fault in caught.value.diagnostics]
 
 
 def assert_refused_as_marked(tmp_path, source):
