@@ -2,6 +2,7 @@
 
 import errno
 import math
+import re
 import struct
 import sys
 import time
@@ -207,7 +208,7 @@ def _open(port: str) -> Any:
     try:
         # mpremote reads a Windows name as a regular expression; pyserial puts this prefix back.
         return SerialTransport(port.removeprefix("\\\\.\\"), timeout=_STALL_SECONDS)
-    except (TransportError, *_PORT_ERRORS):
+    except (TransportError, re.error, *_PORT_ERRORS):
         check_port(port)  # mpremote keeps the cause to itself
         raise MidgeError(f"{port}: could not be opened; try again") from None
 
