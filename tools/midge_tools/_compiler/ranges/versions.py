@@ -15,7 +15,7 @@ _LEAST_GAIN = 0.03
 class Versions:
     def __init__(self, loop: ir.Loop, purpose: str) -> None:
         self._loop = loop
-        self._purpose = purpose
+        self._suffix = f"{purpose} in {loop.label}{PLAIN}"  # a loop inside it may have two copies of its own
         self._fallback = f"{loop.label} not {purpose}"
         self.give_up = ir.Jump(f"{loop.label} never {purpose}")  # before the loop
         self.bail_out = ir.Jump(f"{loop.label} no longer {purpose}")  # in a turn that has had no effect yet
@@ -30,9 +30,9 @@ class Versions:
         def renamed(node: Any) -> Any:
             match node:
                 case ir.Label(name):
-                    return replace(node, name=f"{name} {self._purpose}{PLAIN}")
+                    return replace(node, name=f"{name} {self._suffix}")
                 case ir.Jump(label) | ir.Loop(label) if label in own:
-                    node = replace(node, label=f"{label} {self._purpose}{PLAIN}")
+                    node = replace(node, label=f"{label} {self._suffix}")
             return ir.with_parts(node, renamed) if isinstance(node, ir.Statement) else node
 
         start = [self._way_back(self.give_up), *tests]
