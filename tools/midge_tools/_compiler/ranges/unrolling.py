@@ -68,7 +68,7 @@ def _rotated(loop: ir.Loop) -> ir.Block | ir.Loop:
     if any(isinstance(one, ir.Label | ir.Loop) for one in ir.statements([*test])) or _jumps_to(loop.label, [*test]):
         return loop
     again = f"{loop.label} again"
-    body: ir.Block = [*ways_back[:1], *rest, ir.Label(loop.label), *test]
+    body: ir.Block = [*(replace(way, condition=ir.FALSE) for way in ways_back[:1]), *rest, ir.Label(loop.label), *test]
     return [*test, replace(loop, label=again, body=[*body, ir.Jump(again)])]
 
 
