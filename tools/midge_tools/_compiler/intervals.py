@@ -24,6 +24,8 @@ _LONGEST_SHIFT = 128
 
 def result(symbol: str, left: Bounds, right: Bounds) -> Bounds:
     """For a divisor that is not zero, and a count or an exponent that is not negative."""
+    if symbol == "+":
+        return saturated(left[0] + right[0], left[1] + right[1])
     if symbol in ("&", "|", "^"):
         return _bitwise(symbol, left, right)
     if symbol == "%":
@@ -46,6 +48,8 @@ def result(symbol: str, left: Bounds, right: Bounds) -> Bounds:
 
 
 def saturated(low: int, high: int) -> Bounds:
+    if low >= -_FAR and high <= _FAR and low <= high:
+        return low, high
     return -ENDLESS if low < -_FAR else min(low, _FAR), ENDLESS if high > _FAR else max(high, -_FAR)
 
 

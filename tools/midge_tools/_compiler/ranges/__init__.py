@@ -38,15 +38,10 @@ class Refiner:
         parameters, body = single_assignment(function.parameters, body, self._effects, is_quick)
         body = with_widths(body)
         ranges = Ranges(parameters, body)
-        if is_quick and loops(body):
-            parameters, body = single_assignment(
-                parameters, with_guards(parameters, body, ranges), self._effects, False
-            )
-            ranges = Ranges(parameters, body)
-            parameters, body = single_assignment(
-                parameters, with_speculation(parameters, body, ranges), self._effects, False
-            )
-            ranges = Ranges(parameters, body)
+        for with_copies in (with_guards, with_speculation) if is_quick and loops(body) else ():
+            if len(loops(copied := with_copies(parameters, body, ranges))) > len(loops(body)):
+                parameters, body = single_assignment(parameters, copied, self._effects, False)
+                ranges = Ranges(parameters, body)
         body = narrowed(parameters, body, ranges, is_quick)
         return replace(function, parameters=parameters, body=shaped(body, ranges) if is_quick else body)
 

@@ -1,7 +1,7 @@
 """Sums of products of variables, in which indices and their limits are compared."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from midge_tools._compiler import intervals
 from midge_tools._compiler.intervals import Bounds
@@ -12,20 +12,26 @@ Term = tuple[str, ...]  # the names of its factors, sorted
 class Polynomial:
     __slots__ = ("names", "terms")
 
-    def __init__(self, terms: Iterable[tuple[Term, int]]) -> None:
-        totals: dict[Term, int] = defaultdict(int)
+    def __init__(self, terms: Iterable[tuple[Term, int]], start: "Polynomial | None" = None, sign: int = 1) -> None:
+        """The sum of the terms, or `start` with them added or taken away."""
+        self.terms: dict[Term, int] = start.terms.copy() if start else {}
+        totals = self.terms
         for term, coefficient in terms:
-            totals[term] += coefficient
-        self.terms = {term: coefficient for term, coefficient in totals.items() if coefficient}
-        self.names = frozenset(name for term in self.terms for name in term)
+            if total := totals.get(term, 0) + sign * coefficient:
+                totals[term] = total
+            elif coefficient:
+                del totals[term]
+        self.names: frozenset[str] = frozenset().union(*totals)
 
     def __add__(self, other: "Polynomial | int") -> "Polynomial":
-        return Polynomial([*self.terms.items(), *_terms(other)])
+        return Polynomial(_terms(other), self)
 
     def __sub__(self, other: "Polynomial | int") -> "Polynomial":
-        return Polynomial([*self.terms.items(), *((term, -coefficient) for term, coefficient in _terms(other))])
+        return Polynomial(_terms(other), self, -1)
 
     def __mul__(self, other: "Polynomial | int") -> "Polynomial":
+        if isinstance(other, int):
+            return self if other == 1 else Polynomial(self.terms.items(), sign=other) if other else number(0)
         return Polynomial((tuple(sorted(a + b)), x * y) for a, x in self.terms.items() for b, y in _terms(other))
 
     def __neg__(self) -> "Polynomial":
@@ -56,19 +62,24 @@ class Polynomial:
         return Polynomial((tuple(one for one in term if one != name), coefficient) for term, coefficient in having)
 
     def bounds(self, bounds_of: Callable[[str], Bounds]) -> Bounds:
-        total = (0, 0)
+        least = most = 0
         for term, coefficient in self.terms.items():
-            product = intervals.saturated(coefficient, coefficient)
+            low = high = coefficient
             for name in term:
-                product = intervals.result("*", product, bounds_of(name))
-            total = intervals.result("+", total, product)
-        return total
+                first, last = bounds_of(name)
+                corners = low * first, low * last, high * first, high * last
+                low, high = min(corners), max(corners)
+            low, high = intervals.saturated(low, high)
+            least, most = least + low, most + high
+        return intervals.saturated(least, most)
 
 
+@lru_cache(1024)
 def number(value: int) -> Polynomial:
     return Polynomial([((), value)])
 
 
+@lru_cache(1024)
 def variable(name: str) -> Polynomial:
     return Polynomial([((name,), 1)])
 

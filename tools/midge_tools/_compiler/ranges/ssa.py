@@ -26,9 +26,10 @@ _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 class _Path:
     values: dict[tuple[t.Type, str], ir.Operand]  # what each variable of the input holds
     known: dict[ir.Expression, ir.Operand]  # expressions that need not be evaluated again
+    passed: set[tuple[ir.Expression, intervals.Bounds]]  # checks that need not be made again
 
     def copy(self) -> "_Path":
-        return _Path(dict(self.values), dict(self.known))
+        return _Path(dict(self.values), dict(self.known), set(self.passed))
 
 
 @dataclass
@@ -70,7 +71,7 @@ class _Converter:
         self._effects = effects
         self._hoists = hoists
         self._numbers = count()
-        self._reached: _Path | None = _Path({}, {})
+        self._reached: _Path | None = _Path({}, {}, set())
         self._out: ir.Block = []
         self._line: ir.Line | None = None
         self._loops: dict[str, _Loop] = {}  # that the statement is in, from the outermost
@@ -121,7 +122,7 @@ class _Converter:
                 self._arriving[label] += self._leaving()
                 self._end(statement)
             case ir.Check(value):
-                self._emit(replace(statement, value=self._operand(value)))
+                self._check(replace(statement, value=self._operand(value)))
             case _:
                 self._end(ir.with_parts(statement, self._kept_as_typed))
 
@@ -177,7 +178,7 @@ class _Converter:
             return
         first, *others = (path for _, path in ends)
         known = {key: one for key, one in first.known.items() if all(path.known.get(key) is one for path in others)}
-        self._reached = _Path({}, known)
+        self._reached = _Path({}, known, first.passed.intersection(*(path.passed for path in others)))
         for key, value in first.values.items():
             options = [path.values.get(key) for path in others]
             if all(option is value for option in options):
@@ -234,8 +235,13 @@ class _Converter:
             return ir.Constant(type_, int(operand.value or 0))
         is_kept = operand.type == t.BOOL or (isinstance(operand, ir.Variable) and operand.name in self._kept)
         if not (is_kept and intervals.fits(t.RANGES[operand.type], limits)):
-            self._emit(ir.Check(operand, limits, ir.OVERFLOW))
+            self._check(ir.Check(operand, limits, ir.OVERFLOW))
         return ir.As(type_, operand)
+
+    def _check(self, check: ir.Check) -> None:
+        if (key := (check.value, check.limits)) not in self._path.passed:
+            self._path.passed.add(key)
+            self._emit(check)
 
     def _computed(self, node: ir.Expression, like: ir.Variable) -> ir.Operand:
         is_repeatable = _is_repeatable(node)
