@@ -34,6 +34,7 @@ class Exit:
 
     block: ir.Block
     flow: Flow
+    line: int
 
 
 @dataclass
@@ -177,7 +178,7 @@ class Builder:
         return Condition(test, self.flow, self.flow)
 
     def exit(self) -> Exit:
-        end = Exit([], self.flow)
+        end = Exit([], self.flow, self.line)
         self.emit(end.block)
         return end
 

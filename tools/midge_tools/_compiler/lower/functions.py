@@ -141,5 +141,6 @@ def _finish_returns(b: Builder) -> None:
     if len({value.type == t.NOT_IMPLEMENTED for _, value in b.returns}) > 1:
         raise Refusal("only the types of its arguments may decide whether this returns NotImplemented; raise TypeError")
     for end, value in b.returns:
+        b.line = end.line
         with b.inside(end.block, end.flow):
             b.emit(ir.Return(b.coerce(value, b.function.result, "the result")))
