@@ -11,7 +11,8 @@ from midge_tools._compiler.lower.builder import Builder
 
 def checked(b: Builder, cls: Class, number: ir.Expression) -> ir.Expression:
     number = b.snapshot(b.coerce(number, enumerations.type_of(cls), f"the argument of {cls.name}"))
-    members = [b.scope.class_constant(cls, name) for name in enumerations.members(cls)]
+    found = (b.scope.class_level(cls, name) for name in enumerations.members(cls))
+    members = [member for member in found if not isinstance(member, ir.Slot)]  # as no int is
     is_other: ir.Expression = ir.TRUE
     for member in [_covered(b, number, members)] if cls.builtin_base == FLAG else members:
         is_other = operators.binary(b, ast.BitAnd(), is_other, conditions.compare(b, ast.NotEq(), number, member))
