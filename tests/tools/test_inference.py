@@ -95,6 +95,12 @@ def test_the_programs_function_in_a_field_is_compiled_and_any_other_is_called(tm
     assert micropython(build_for_unix(UNANNOTATED, tmp_path), script) == "9.0 9.0 True True\n"
 
 
+def test_a_field_holds_a_string_to_compare_with_constants(runtime, plain):
+    dials = [plain.Dial(ends) for ends in ("wrap", "clamp", "wrapped", "w", None)]
+    assert [runtime.call(dial.turn, 9) for dial in dials] == [(1, True), (7, True), (9, True), (9, True), (9, True)]
+    assert (runtime.call(dials[0].turn, 2), dials[0].state) == ((2, False), "used")
+
+
 HEADING = "from array import array\nfrom math import sqrt\nfrom midge.subset import floats, tick\n"
 
 

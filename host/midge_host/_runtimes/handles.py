@@ -6,11 +6,13 @@ Each is a small int as MicroPython tags one, or has the tag of an immediate obje
 from typing import Any
 
 _TAG = 6
+NAME_TAG = 2  # of a string that tick code has written out
 
 
 class Handles:
     def __init__(self, word_size: int) -> None:
         self._bits = 8 * word_size
+        self.names: list[str] = []
         self._objects: list[object] = [None, False, ..., True]  # in the order of MicroPython's own
         self._numbers = {id(one): number for number, one in enumerate(self._objects)}
 
@@ -23,6 +25,8 @@ class Handles:
         return self._numbers[id(value)] << 3 | _TAG
 
     def value(self, word: int) -> Any:
+        if word & 7 == NAME_TAG:
+            return self.names[word >> 3]
         return self.signed(word) >> 1 if word & 1 else self._objects[word >> 3]
 
     def signed(self, word: int) -> int:

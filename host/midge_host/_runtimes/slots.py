@@ -13,10 +13,10 @@ from typing import Any
 from midge_host._hardware.machine_module import TIME
 from midge_host._hardware.stand_ins.memory import Memory as Registers
 from midge_host._runtimes.arena import Arena, Memory
+from midge_host._runtimes.handles import NAME_TAG
 
 _BOOL, _UNSIGNED = 1, 3  # kinds of word
 _LOAD = 4  # given as the value of a subscript
-_NAME_TAG = 2
 _WRITABLE, _OFFSET_SHIFT = 0x80, 8  # in a memoryview's code
 _CLOCKS = [function for name, function in TIME.items() if name.startswith("ticks_")]
 
@@ -24,7 +24,7 @@ _CLOCKS = [function for name, function in TIME.items() if name.startswith("ticks
 class Slots:
     def __init__(self, arena: Arena, memory: Memory, word_size: int, names: Sequence[str]) -> None:
         self._arena, self._memory, self._word_size = arena, memory, word_size
-        self._names = ["", *names]
+        self._names = arena.handles.names = ["", *names]
         self.name_count = len(self._names)
         self.word = arena.handles.word
         self.answers: dict[int, Callable[..., int | None]] = {
@@ -52,8 +52,6 @@ class Slots:
         return int((self.answers[slot](*words) or 0) % 256**self._word_size)
 
     def value(self, word: int) -> Any:
-        if word & 7 == _NAME_TAG:
-            return self._names[word >> 3]
         if word & 3:
             return self._arena.handles.value(word)
         if (known := self._arena.object_at(word)) is not None:
@@ -80,7 +78,7 @@ class Slots:
     def _load_method(self, owner: int, name: int, at: int, *_: int) -> None:
         """The owner is given in the place of a `self`, and the name in that of a function."""
         self._memory.write(
-            at, b"".join(one.to_bytes(self._word_size, "little") for one in (name << 3 | _NAME_TAG, owner))
+            at, b"".join(one.to_bytes(self._word_size, "little") for one in (name << 3 | NAME_TAG, owner))
         )
 
     def _call_method(self, count: int, keywords: int, at: int, *_: int) -> int:

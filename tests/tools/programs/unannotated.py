@@ -135,6 +135,20 @@ class Shaper:
         return y
 
 
+class Dial:
+    def __init__(self, ends):
+        self.ends = ends
+        self.state = "new"
+
+    @tick
+    def turn(self, position: int):
+        was_new = self.state != "used"
+        self.state = "used"
+        if self.ends == "wrap":
+            return position % 8, was_new
+        return min(position, 7) if self.ends in ("stop", "clamp") else position, was_new
+
+
 class Gain:
     def __init__(self, factor):
         self.factor = factor

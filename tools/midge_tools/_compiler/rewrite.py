@@ -54,7 +54,7 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
             texts[cls.module].follow(cls.node, f"{cls.name} = {_IMAGE}.bind({handle}, {cls.name}, True)")
         else:
             texts[cls.module].follow(cls.node, f"{_IMAGE}.bind({handle}, {cls.name})")
-    changed = {(slot.owner, slot.name) for entry in program.entries for slot in entry.function.stores}
+    changed = {(slot.owner, slot.name) for function in program.functions for slot in function.stores}
     for cls, name in ((slot.owner, slot.name) for slots in program.records.values() for slot in slots if slot.default):
         # Where no tick assigns the field, the default stays in its class, and an instance keeps a copy of its value.
         must_move = not program.takes_subclasses or (cls and any((one, name) in changed for one in cls.relatives))

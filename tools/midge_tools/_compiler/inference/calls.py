@@ -35,9 +35,7 @@ _RESULTS: dict[str, Kind] = {
     **dict.fromkeys(("bool", "isinstance", "hasattr", "callable", "any", "all"), t.BOOL),
     **dict.fromkeys(("math.isnan", "math.isinf", "math.isfinite"), t.BOOL),
     **dict.fromkeys(("float", "random.random", "random.uniform"), t.FLOAT),
-    **dict.fromkeys(
-        ("str", "repr", "format", "chr", "hex"), Unusable("a str; use an Enum from midge.subset, or bytes")
-    ),
+    **dict.fromkeys(("str", "repr", "format", "chr", "hex"), t.Foreign("str")),
     "dict": Unusable("a dict; use an object with fields, or a tuple indexed by int constants"),
     "set": Unusable("a set; use the bits of an int"),
     "collections.deque": Unusable("a deque; use a buffer and an index"),

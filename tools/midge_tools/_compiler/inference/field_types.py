@@ -18,6 +18,7 @@ from midge_tools._compiler.names import Names
 _DEEPEST = 4  # of containers in containers
 _STORABLE = t.Scalar | t.Buffer | t.Tuple | t.Table | t.Value | t.Instance | t.Foreign | t.Union
 _ANY_NUMBER = t.join([t.TICKS, t.FLOAT])
+_TEXT = t.Foreign("str")
 _OF_LISTS = {"append", "extend", "insert", "pop", "remove", "index", "count", "clear", "sort", "copy"}
 
 
@@ -107,7 +108,7 @@ class _Choice:
         others = kinds - numbers - {*givens, t.NONE}
         found = [*self._tuples(others, givens, depth), *self._lists(others, depth)]
         found += [self._object(kind) for kind in others if not isinstance(kind, k.Items | k.Bag)]
-        is_function = t.FOREIGN in found and any(isinstance(kind, t.Static | k.Bound) for kind in others)
+        is_function = t.FOREIGN in found and any(map(_is_function, others))
         if is_function or (not found and Use.CALL in self._uses(givens)):
             found = [one for one in found if not isinstance(one, t.Foreign)] + self._callable(kinds, givens)
             return t.join([*found, *[self._number(numbers, [])] * bool(numbers)])
@@ -192,7 +193,7 @@ class _Choice:
             case k.Unusable(reason):
                 raise _Unclear(f"is {reason}")
             case t.Static(str()):
-                raise _Unclear("is a str; use an Enum from midge.subset, or bytes")
+                return _TEXT
             case t.Static(External(name)) if name.rpartition(".")[2].isupper():  # such as Pin.IRQ_RISING
                 return t.INT
             case t.Static() | k.Bound():
@@ -210,6 +211,8 @@ class _Choice:
             classes = (cls for cls in self._names_classes() if cls not in holder.relatives and not cls.refusal)
             fitting = [cls for cls in classes if attributes <= {*cls.methods, *cls.stored, *cls.annotations, *cls.own}]
             return t.join(map(self._annotations.of_class, fitting)) if fitting else t.FOREIGN
+        if Use.TEXT in uses:
+            return _TEXT
         if len(counts := [use for use in uses if isinstance(use, int)]) == 1:
             return self._tuples(k.one(k.Items((k.NOTHING,) * counts[0])), givens, depth)[0]
         if Use.SEQUENCE in uses and not uses & {Use.NUMBER, Use.WITH_FLOAT}:
@@ -228,6 +231,10 @@ class _Choice:
         )
         imported = [cls for cls in named if isinstance(cls, Class) and cls.kind != "protocol"]
         return list(dict.fromkeys([*self._survey.classes, *imported]))
+
+
+def _is_function(kind: k.Kind) -> bool:
+    return isinstance(kind, k.Bound) or (isinstance(kind, t.Static) and not isinstance(kind.target, str))
 
 
 def _place(function: Function) -> Place:

@@ -47,7 +47,7 @@ _LARGEST_EXPONENT = 64
 _METHODS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.MatMult: "matmul"}
 _BITWISE = ast.BitAnd | ast.BitOr | ast.BitXor | ast.LShift | ast.RShift
 _MATH_CONSTANTS = {External(f"math.{name}") for name in ("pi", "e", "tau", "inf", "nan")}
-TEXT = Unusable("a str; use an Enum from midge.subset, or bytes")
+TEXT = t.Foreign("str")
 DICT = Unusable("a dict; use an object with fields, or a tuple indexed by int constants")
 SET = Unusable("a set; use the bits of an int")
 
@@ -82,6 +82,7 @@ class Frame:
         return one(Given(node))
 
     def evaluate(self, node: ast.expr) -> Kinds:
+        self.survey.spend()
         match node:
             case ast.Constant(value):
                 return one(_constant(value))
@@ -148,6 +149,8 @@ class Frame:
                 return self.survey.read(cls, name)
             case t.Instance(cls) | t.Static(Class() as cls):
                 return self._member(node, cls, owner, name)
+            case t.Static(External()) if not self._is_named(node):  # or a linked list of them would never end
+                pass
             case t.Static(Module() | External() as module):
                 with suppress(Refusal):
                     found = self.survey.names.attribute(module, name)
@@ -182,7 +185,7 @@ class Frame:
                 added = self._elements(other) if isinstance(symbol, ast.Add) else NOTHING
                 is_list = whole.is_list if isinstance(whole, Bag) else isinstance(whole, t.List)
                 return self.bag(node, join(self._elements(whole), added), is_list)
-        if left == TEXT or (isinstance(left, t.Static) and isinstance(left.target, str)):
+        if left is TEXT or (isinstance(left, t.Static) and isinstance(left.target, str)):
             return one(TEXT)
         pair = tuple(t.INT if isinstance(kind, t.Static) else kind for kind in pair)  # such as Pin.IRQ_RISING
         with_float = t.FLOAT in pair or isinstance(symbol, ast.Div)
@@ -197,6 +200,12 @@ class Frame:
             case Given(origin):
                 return one(Given(origin, is_number=True))
         return NOTHING if kind == t.NONE else one(SIGNED if is_integer(kind) else kind)
+
+    def _is_named(self, node: ast.AST) -> bool:
+        """Whether it is a module's name, or a chain of attributes from one."""
+        if isinstance(node, ast.Attribute):
+            return self._is_named(node.value)
+        return isinstance(node, ast.Name) and node.id not in self.locals
 
     def _is_constant(self, node: ast.AST) -> bool:
         """Only these are folded, so that counting in a loop does not make ever more literals."""

@@ -198,6 +198,9 @@ def _sides(frame: "Frame", test: ast.expr, known: Locals | None) -> tuple[Locals
             operands = [frame.evaluate(operand) for operand in [first, *others]]
             if all(isinstance(symbol, _ORDERINGS) for symbol in symbols):
                 frame.uses.note(join(*operands), Use.WITH_FLOAT if t.FLOAT in join(*operands) else Use.NUMBER)
+            parts = (part for other in [first, *others] for part in getattr(other, "elts", [other]))
+            if any(isinstance(part, ast.Constant) and isinstance(part.value, str) for part in parts):
+                frame.uses.note(join(*operands), Use.TEXT)
             return known, known
     found = frame.evaluate(test)
     frame.uses.note(found, Use.TRUTH)

@@ -21,7 +21,12 @@ Field = tuple[Class, str]
 
 _MOST_CALLS = 40  # of one function in one round, each with other kinds
 _DEEPEST_CALL = 24
+_MOST_STEPS = 300_000  # expressions in all, which takes a few seconds
 _OWN_PACKAGES = ("midge", "midge_host")  # which are annotated throughout
+
+
+class _Exhausted(Exception):
+    pass
 
 
 class _Stage(Enum):
@@ -51,8 +56,19 @@ class Survey:
         self._calls: dict[Function, int] = defaultdict(int)
         self._in_ticks: set[Function | Field] = set()
         self._depth = 0
+        self._steps = 0
 
     def run(self) -> None:
+        """On a program that is too large, it stops with what it has found."""
+        with suppress(_Exhausted, RecursionError):
+            self._run()
+
+    def spend(self) -> None:
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            raise _Exhausted
+
+    def _run(self) -> None:
         roots: list[tuple[Function, Class | None]] = []
         for stage in _Stage:
             if stage is _Stage.SETTINGS:

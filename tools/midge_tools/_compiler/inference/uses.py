@@ -14,6 +14,7 @@ class Use(Enum):
     WITH_FLOAT = auto()
     TRUTH = auto()
     CALL = auto()
+    TEXT = auto()  # compared with a string
     SEQUENCE = auto()
     SETTING = auto()  # it is no argument, but a field that the user may set
 

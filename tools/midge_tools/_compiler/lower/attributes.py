@@ -8,7 +8,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.inheritance import super_class
-from midge_tools._compiler.lower import calls, expressions, foreign
+from midge_tools._compiler.lower import boxing, calls, expressions, foreign
 from midge_tools._compiler.lower.builder import Builder, items, require_present
 from midge_tools._compiler.sources import Module
 
@@ -123,6 +123,8 @@ def _as_object(b: Builder, value: ir.Expression) -> ir.Expression:
     match value.type:
         case t.Static(Function(owner=None) as function):
             return foreign.shared(b, function.module, function.name)
+        case t.Static(str()):
+            return boxing.box(b, value)
     return value
 
 

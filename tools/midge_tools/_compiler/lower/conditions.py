@@ -7,7 +7,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Class, External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import boxing, calls, expressions, integers, loops, mixed, sequences, slices
+from midge_tools._compiler.lower import boxing, calls, expressions, integers, loops, mixed, sequences, slices, texts
 from midge_tools._compiler.lower.builder import Builder, Condition, items, require_present
 from midge_tools._compiler.lower.flow import join_flows
 
@@ -101,6 +101,10 @@ def compare(b: Builder, operator: ast.cmpop, left: ir.Expression, right: ir.Expr
         return b.dispatch(left if is_equality else require_present(left), lambda x: compare(b, operator, x, right))
     if isinstance(right.type, t.Union):
         return b.dispatch(right if is_equality else require_present(right), lambda y: compare(b, operator, left, y))
+    for held, text in ((left, right), (right, left)) if is_equality else ():
+        if isinstance(held.type, t.Foreign) and isinstance(getattr(text.type, "target", None), str):
+            is_equal = b.condition(texts.equal(b, held, text))
+            return as_bool(b, is_equal if symbol == "==" else is_equal.negated())
     if (_may_be_foreign(left) or _may_be_foreign(right)) and t.NONE not in (left.type, right.type):
         raise Refusal(f"tick code has no {symbol} for the interpreter's objects; use `is`, or annotate it as an int")
     for receiver, name, other in ((left, method, right), (right, reflected, left)):
