@@ -164,7 +164,7 @@ class _Tables:
             f"static const char labels[] = {string(chr(0).join(self._labels))};",
             _array("const struct type types", self._type_rows),
             _array("const struct member members", self._members),
-            _array("const uint32_t name_hashes", self._hashes or ["0"]),
+            _array("const struct short_hash name_hashes", self._hashes),
             _array("const struct record_class record_classes", classes),
             _array("const struct tick ticks", ticks),
             _array("const uint16_t class_modules", home_rows or ["0"]),
@@ -178,12 +178,16 @@ class _Tables:
         """Of the bit fields in c/schema.h. Call `lines` first."""
         frames = [entry.frame for entry in self._program.entries]
         sizes = [self._c.layout.shape(type_).size for type_ in [*self._types, *frames]]
+        owners = self._program.open_records
+        counted = [*map(self._hashed, owners), *(self._program.records[owner] for owner in owners)]
         largest = {
             "NAME": len(self._program.texts) + len(self.qstrs),
             "TYPE": len(self._types),
             "SIZE": max([0, *sizes, *(shape.size for shape in self._c.records.values())]),
             "DETAIL": max(ord("z"), len(self._types), len(self._classes)),
             "MEMBER": len(self._members),
+            "HASH": len(self._hashes),
+            "COUNT": max(map(len, counted), default=0),
             "LABEL": self._label_bytes,
             "DEFAULT": len(self._defaults),
         }
@@ -214,10 +218,13 @@ class _Tables:
             )
             for slot, offset in shape.offsets.items()
         ]
-        hashed = [*aliases, *(self._program.sealed[owner] if owner else [])]
+        hashed = self._hashed(owner)
         numbers = [shape.size, self._add(fields), len(fields), len(self._hashes), len(aliases), len(hashed)]
-        self._hashes += [f"{name_hash(name)}u" for name in hashed]
+        self._hashes += [f"{{{', '.join(map(str, name_hash(name).to_bytes(4)[:3]))}}}" for name in hashed]
         return f"{{{', '.join(map(str, numbers))}}}"
+
+    def _hashed(self, owner: Class | None) -> list[str]:
+        return [*field_aliases(self._program, owner), *(self._program.sealed[owner] if owner else [])]
 
     def _tick(self, index: int, entry: ir.Entry) -> str:
         source, offsets = entry.function.source, self._c.layout.shape(entry.frame).offsets

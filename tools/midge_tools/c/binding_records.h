@@ -107,7 +107,8 @@ static int find_member(const mg_record *record, mp_obj name) {
     if (bit >= 0) return bit;
     uint32_t hash = name_hash(name);
     for (unsigned i = 0; i < cls->hash_count; i++) {
-        if (name_hashes[cls->first_hash + i] != hash) continue;
+        const struct short_hash *known = &name_hashes[cls->first_hash + i];
+        if ((uint32_t)(known->high << 16 | known->middle << 8 | known->low) != hash >> 8) continue;
         return i < cls->alias_count ? find_field(cls, QSTR(FIRST_ALIAS + i)) : cls->field_count;
     }
     return -1;

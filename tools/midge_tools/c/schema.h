@@ -35,9 +35,14 @@ struct member {
 };
 
 struct record_class {
-    uint16_t size, first, field_count;
+    uint32_t size : SIZE_BITS, first : MEMBER_BITS, field_count : COUNT_BITS;
     // In `name_hashes`: the real names of the fields that have aliases, then the methods and constants compiled in.
-    uint16_t first_hash, alias_count, hash_count;
+    uint32_t first_hash : HASH_BITS, alias_count : COUNT_BITS, hash_count : COUNT_BITS;
+};
+
+// The top three bytes of a name's hash, which are enough among the few names of one class.
+struct short_hash {
+    uint8_t high, middle, low;
 };
 
 // To the interpreter, a function. Unlike a built-in one it binds `self`, so a method needs no bytecode wrapper.
