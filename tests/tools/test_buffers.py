@@ -205,6 +205,21 @@ def test_a_tick_assigns_a_new_list_or_tuple_to_a_list_field(runtime, program):
     assert history(runtime.call) == history(lambda tick, *arguments: tick(*arguments))
 
 
+def test_a_tick_makes_a_new_list_from_a_field_s_own(runtime, program):
+    ours, theirs = program.Window(), program.Window()
+    for x in (1.0, 2.0, 4.0, 8.0):
+        assert runtime.call(theirs.shift, x, (x, 0.5)) == ours.shift(x, (x, 0.5))
+    assert state(theirs) == state(ours)
+    theirs.taps.append(1.0)
+    with pytest.raises(ValueError, match="3 items"):
+        runtime.call(theirs.shift, 1.0, (0.0, 0.0))
+
+
+@pytest.mark.parametrize(("count", "number"), [(0, 0), (3, 0xABCD), (-1, 1), (2, 65536), (2, -1)])
+def test_a_slice_is_filled_with_one_byte_or_a_number_s(program, agree, count, number):
+    agree(program.frame, lambda: (bytearray(7), count, number))
+
+
 @pytest.mark.parametrize("at", [0, -1, 3])
 def test_a_tick_assigns_the_items_of_its_own_list(program, agree, at):
     agree(program.scratch, lambda: (0.5, at))

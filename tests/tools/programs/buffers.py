@@ -270,6 +270,26 @@ class Attitude:
         self.q[at] += by
 
 
+class Window:
+    def __init__(self):
+        self.taps = [0] * 3
+        self.sums = [1.0, 2.0]
+
+    @tick
+    def shift(self, x: float, step: tuple[float, float]) -> float:
+        self.taps = self.taps[1:] + [x]
+        self.sums = [old + new for old, new in zip(self.sums, step)]
+        return sum(self.taps) + self.sums[1]
+
+
+@tick
+def frame(data: bytearray, count: int, number: int) -> None:
+    data[:] = b"\xff" * len(data)
+    data[1 : 1 + count] = bytes(count)
+    data[-2:] = number.to_bytes(2, "big")
+    data[:1] = bytes(data[-1:])
+
+
 @tick
 def scratch(x: float, at: int) -> list[float]:
     sums = [0.0] * 2 + [x]
@@ -288,6 +308,7 @@ def dot(a: list[float], b: list[float]) -> float:
 def double(numbers: list[int]) -> None:
     for at in range(len(numbers)):
         numbers[at] *= 2
+    numbers[2:] = [7] * (len(numbers) - 2)
 
 
 @tick

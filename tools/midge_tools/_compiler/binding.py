@@ -200,7 +200,8 @@ class _Tables:
         program = self._program
         types = [entry.frame for entry in program.entries]
         types += [slot.type for owner in program.open_records for slot in program.records[owner]]
-        if all(entry.function.source.module.is_firmware for entry in program.entries):
+        has_own_ticks = not all(entry.function.source.module.is_firmware for entry in program.entries)
+        if program.is_library_alone or (program.is_prebuilt and not has_own_ticks):
             return False
         return any(isinstance(part, t.Buffer) for type_ in types for part in t.parts(type_))
 
@@ -235,7 +236,7 @@ class _Tables:
         kept = [slot.type for slot in entry.function.stores]
         kept += [part.item for part in self._all_types if isinstance(part, t.List)]  # whose items it may assign
         keeps_tables = any(map(_holds_table, kept))
-        if self._takes_views:
+        if self._takes_views and entry.may_keep_buffers:
             keeps_tables |= any(isinstance(part, t.Buffer) for type_ in kept for part in t.parts(type_))
         numbers = [
             self._qstr(source.node.name),

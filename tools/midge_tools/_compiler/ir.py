@@ -285,6 +285,7 @@ class Entry:
     names: list[str]  # of the parameters
     defaults: dict[str, Expression]
     rounded: frozenset[str] = frozenset()  # the float parameters that take any int, since they only meet arithmetic
+    may_keep_buffers: bool = True  # of those that it is given
 
     @property
     def frame(self) -> t.Tuple:
@@ -317,6 +318,7 @@ class Program:
     watched: set[definitions.Class]  # of those, the classes that must stay open, since set-up code has variables there
     hidden: frozenset[str] = frozenset()  # as in `Prebuilt`
     is_prebuilt: bool = False
+    is_library_alone: bool = False  # no module of a user's can give its ticks anything
     takes_subclasses: bool = False  # from outside the program. A vehicle, or the library alone, saves the room
     # For each module, the objects of other modules that its constants are computed from, and that can change.
     borrowed: dict[Module, list[definitions.Assigned | definitions.Class]] = field(default_factory=dict)

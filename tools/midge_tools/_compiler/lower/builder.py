@@ -358,6 +358,8 @@ def _advice(found: t.Type, wanted: t.Type) -> str:
         return "; write int(x) or round(x), or // for a division"
     if t.is_number(found) and wanted == t.BOOL:
         return "; write a comparison, such as x != 0"
+    if isinstance(found, t.Slice):
+        return "; a tick's slice cannot be kept, so keep its bounds, or copy it with a[i:j] = b"
     if isinstance(found, t.Tuple) and isinstance(wanted, t.Table):
         return "; making a tuple of any length allocates, so give it a fixed length, or use a buffer"
     return ""

@@ -6,16 +6,71 @@ meaning only if nothing else holds the same list at the time, and it is refused 
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
 from midge_tools._compiler import constants, handling, ir
 from midge_tools._compiler import types as t
-from midge_tools._compiler.definitions import Class, External, Function
+from midge_tools._compiler.definitions import Assigned, Class, External, Function
 from midge_tools._compiler.handling import Handling
-from midge_tools._compiler.lower import conditions, expressions, operators, sequences, statements
+from midge_tools._compiler.lower import conditions, expressions, operators, sequences, slices, statements
 from midge_tools._compiler.lower.builder import Builder, items
 from midge_tools._compiler.names import Names
 
+_LONGEST_AS_MADE = 32
 _FRESH = (ast.List, ast.ListComp, ast.BinOp, ast.Tuple, ast.Constant)
+
+
+def as_made(b: Builder, node: ast.expr) -> ir.Expression | None:
+    """A list field, or a constant slice of one, as the items that its class first gives it; None if it cannot tell.
+
+    That fixes the length of a new list that is made from it.
+    """
+    match node:
+        case ast.Subscript(whole, ast.Slice() as index):
+            return (found := as_made(b, whole)) and slices.of_value(b, found, index)
+        case ast.Attribute(ast.Name() as owner, name) if b.function.source.has_receiver:
+            cls = b.function.source.owner
+            if cls and expressions.is_receiver(b, owner) and (count := _first_length(b, cls, name)):
+                return b.dispatch(operators.require_present(expressions.lower(b, node)), partial(_items, b, count))
+    return None
+
+
+def _items(b: Builder, count: int, sequence: ir.Expression) -> ir.Expression:
+    if not isinstance(sequence.type, t.List):
+        return sequence
+    is_resized = conditions.compare(b, ast.NotEq(), sequences.length(b, sequence), constants.integer(count))
+    b.raise_if(is_resized, ir.Raise("ValueError", f"this needs the list to have {count} items, as it had at first"))
+    parts = [sequences.element(b, sequence, constants.integer(index)) for index in range(count)]
+    return expressions.make_tuple(b, parts, is_list=True)
+
+
+def _first_length(b: Builder, cls: Class, name: str) -> int | None:
+    def length(node: ast.expr | None) -> int | None:
+        match node:
+            case ast.List(parts) if not any(isinstance(part, ast.Starred) for part in parts):
+                return len(parts)
+            case ast.BinOp(ast.List(parts), ast.Mult(), count):
+                return len(parts) * (number(count) or 0)
+            case ast.ListComp(_, [ast.comprehension(_, ast.Call(ast.Name("range"), [count]), [])]):
+                return number(count)
+        return None
+
+    def number(node: ast.expr) -> int | None:
+        found = b.scope.names.try_resolve(cls.module, node)
+        if isinstance(found, Assigned) and ast.unparse(node) not in hidden:
+            value = getattr(b.scope.module_level(found), "value", None)
+        else:
+            value = getattr(node, "value", None)
+        return value if isinstance(value, int) else None
+
+    constructor = cls.methods.get("__init__")
+    hidden = {one.arg for one in constructor.parameters} if constructor else set()
+    for node in ast.walk(constructor.node) if constructor else ():
+        match node:
+            case ast.Assign([ast.Attribute(attr=field)], value) | ast.AnnAssign(ast.Attribute(attr=field), _, value):
+                if field == name and 0 < (length(value) or 0) <= _LONGEST_AS_MADE:
+                    return length(value)
+    return None
 
 
 def put(b: Builder, node: ast.expr, sequence: ir.Expression, index: ir.Expression, value: ir.Expression) -> None:

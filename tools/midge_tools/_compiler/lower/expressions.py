@@ -11,6 +11,7 @@ from midge_tools._compiler.lower import (
     attributes,
     calls,
     conditions,
+    displays,
     exceptions,
     foreign,
     generators,
@@ -68,6 +69,9 @@ def _lower(b: Builder, node: ast.expr) -> ir.Expression:
                 return make_tuple(b, lower_all(b, elements), is_list=True)
             case ast.ListComp():
                 return make_tuple(b, generators.fixed(b, node), is_list=True)
+            case ast.BinOp(left, ast.Add(), right) if isinstance(left, ast.List) or isinstance(right, ast.List):
+                first, second = (displays.as_made(b, side) or lower(b, side) for side in (left, right))
+                return operators.binary(b, ast.Add(), first, second)
             case ast.BinOp(left, symbol, right):
                 return operators.binary(b, symbol, lower(b, left), lower(b, right))
             case _ if conditions.is_test(b, node):

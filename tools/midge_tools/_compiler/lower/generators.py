@@ -12,7 +12,7 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import AlreadyRefused, Refusal
-from midge_tools._compiler.lower import conditions, expressions, statements
+from midge_tools._compiler.lower import conditions, displays, expressions, statements
 from midge_tools._compiler.lower.builder import Builder, items
 
 Generator = ast.GeneratorExp | ast.ListComp
@@ -46,7 +46,7 @@ def consume(b: Builder, node: ast.Call) -> ir.Expression | None:
 
 def fixed(b: Builder, node: ast.expr) -> list[ir.Expression]:
     """The items of something whose length is known when compiling."""
-    if (found := _unrolled(b, node)) is None:
+    if (found := _unrolled(b, node, is_needed=True)) is None:
         raise Refusal(_NO_FIXED_LENGTH)
     return found
 
@@ -190,31 +190,40 @@ def _has_fixed_length(b: Builder, node: ast.expr) -> bool:
     return _on_trial(b, lambda: _unrolled(b, node)) is not None
 
 
-def _unrolled(b: Builder, node: ast.expr) -> list[ir.Expression] | None:
-    """None if the length is not fixed; what it has emitted by then is of no use."""
+def _unrolled(b: Builder, node: ast.expr, is_needed: bool = False) -> list[ir.Expression] | None:
+    """None if the length is not fixed; what it has emitted by then is of no use.
+
+    Where a fixed length `is_needed`, a list field is taken to have its first one.
+    """
     if isinstance(node, Generator):
         loops = _Loops(b, node)
-        found = _unrolled_clauses(b, loops.item, loops.clauses)
+        found = _unrolled_clauses(b, loops.item, loops.clauses, is_needed)
     elif (name := _builtin(b, node)) in _ITERATORS and isinstance(node, ast.Call):
-        found = None if node.keywords else _unrolled_iterator(b, name, node.args)
+        found = None if node.keywords else _unrolled_iterator(b, name, node.args, is_needed)
     else:
-        value = expressions.lower(b, node)
-        if isinstance(value.type, t.Tuple):
+        value = (is_needed and displays.as_made(b, node)) or expressions.lower(b, node)
+        options = t.members(value.type)
+        lengths = {len(one.items) if isinstance(one, t.Tuple) else None for one in options}
+        if len(lengths) == 1 and None not in lengths:
+            value = b.dispatch(value, lambda one: expressions.make_tuple(b, list(items(one))))
             return [b.snapshot(item) for item in items(value)]
         found = list(value.items) if isinstance(value, ir.ConstantTable) else None
     return found if len(found or ()) <= _LONGEST_UNROLLED else None
 
 
-def _unrolled_clauses(b: Builder, item: ast.expr, clauses: list[ast.comprehension]) -> list[ir.Expression] | None:
+def _unrolled_clauses(
+    b: Builder, item: ast.expr, clauses: list[ast.comprehension], is_needed: bool
+) -> list[ir.Expression] | None:
     if not clauses:
         return [b.snapshot(expressions.lower(b, item))]
-    if clauses[0].ifs or (values := _unrolled(b, clauses[0].iter)) is None:
+    if clauses[0].ifs or (values := _unrolled(b, clauses[0].iter, is_needed)) is None:
         return None
     found: list[ir.Expression] = []
     for value in values:
         statements.assign(b, clauses[0].target, value)
         inner_item, inner_clauses = _with_constant(clauses[0].target, value, item, clauses[1:])
-        if (inner := _unrolled_clauses(b, inner_item, inner_clauses)) is None or len(found) > _LONGEST_UNROLLED:
+        inner = _unrolled_clauses(b, inner_item, inner_clauses, is_needed)
+        if inner is None or len(found) > _LONGEST_UNROLLED:
             return None
         found += inner
     return found
@@ -242,7 +251,7 @@ def _with_constant(
     return rest.elt, rest.generators
 
 
-def _unrolled_iterator(b: Builder, name: str, arguments: list[ast.expr]) -> list[ir.Expression] | None:
+def _unrolled_iterator(b: Builder, name: str, arguments: list[ast.expr], is_needed: bool) -> list[ir.Expression] | None:
     match name, arguments:
         case "range", [_] | [_, _] | [_, _, _]:
             numbers = [_constant_int(b, argument) for argument in arguments]
@@ -253,13 +262,13 @@ def _unrolled_iterator(b: Builder, name: str, arguments: list[ast.expr]) -> list
         case _ if any(isinstance(argument, ast.GeneratorExp) for argument in arguments):
             return None  # its items would be made too early
         case "reversed", [inner] if _builtin(b, inner) not in _ITERATORS[1:]:
-            return (found := _unrolled(b, inner)) and found[::-1]
+            return (found := _unrolled(b, inner, is_needed)) and found[::-1]
         case "enumerate", [inner] | [inner, _]:
-            found, start = _unrolled(b, inner), _constant_int(b, arguments[1]) if arguments[1:] else 0
+            found, start = _unrolled(b, inner, is_needed), _constant_int(b, arguments[1]) if arguments[1:] else 0
             if found is not None and start is not None:
                 return [expressions.make_tuple(b, [constants.integer(i), one]) for i, one in enumerate(found, start)]
         case "zip", [_, *_]:
-            columns = [found for argument in arguments if (found := _unrolled(b, argument)) is not None]
+            columns = [found for argument in arguments if (found := _unrolled(b, argument, is_needed)) is not None]
             if len(columns) == len(arguments):
                 return [expressions.make_tuple(b, list(row)) for row in zip(*columns, strict=False)]
     return None

@@ -99,6 +99,8 @@ def _float_binary(b: Builder, symbol: str, left: ir.Expression, right: ir.Expres
 
 
 def _advice(left: ir.Expression, right: ir.Expression, stem: str) -> str:
+    if stem == "add" and any(t.is_list(t.whole(one.type)) for one in (left, right)):
+        return "; a new list allocates, so move the items in place, as in x[:-1] = x[1:] and then x[-1] = new"
     if calls.has_method(left.type, f"__{stem}__"):
         return f"; {left.type}.__{stem}__ returns NotImplemented"
     if isinstance(left.type, t.Value | t.Instance):

@@ -82,34 +82,48 @@ def from_bytes(b: Builder, node: ast.Call) -> ir.Expression | None:
     keywords = {keyword.arg or "": keyword.value for keyword in node.keywords}
     if "bytes" not in given or not set(keywords) <= {"byteorder", "signed"} - set(given):
         raise Refusal("int.from_bytes takes the bytes, their order and `signed`")
-    values = {name: expressions.lower(b, argument) for name, argument in (given | keywords).items()}
+    data, *rest = (given | keywords).items()
+    most, index = _most_items(data[1]), getattr(data[1], "slice", None)
+    sequence = expressions.lower(b, data[1].value if most and isinstance(data[1], ast.Subscript) else data[1])
+    values = {name: expressions.lower(b, argument) for name, argument in rest}
     order, signed = values.get("byteorder", ir.Constant(t.Static("big"))).type, values.get("signed", ir.FALSE)
     if order not in (t.Static("big"), t.Static("little")) or not isinstance(signed, ir.Constant):
         raise Refusal("in tick code the order is the constant 'big' or 'little', and `signed` is a constant too")
-    is_big_endian, most = ir.Constant(t.BOOL, order == t.Static("big")), _most_items(given["bytes"])
-    return b.dispatch(values["bytes"], lambda data: _number(b, data, most, is_big_endian, bool(signed.value)))
+    item = _Item("i" if signed.value else "I", 0, min(most or 4, 4), order == t.Static("big"))
+
+    def word_of(one: ir.Expression) -> ir.Expression:
+        if not (most and isinstance(index, ast.Slice)):
+            return _word(b, one, item, may_overflow=True)
+        # A slice that lies inside its buffer needs no clamping, and is read as its bytes would be by hand.
+        whole, first, length = slices.parts(b, _as_bytes(b, one, t.BYTES))
+        start = expressions.lower(b, index.lower) if index.lower else constants.integer(0)
+        sequences.require_integer(start)
+
+        def clamped() -> ir.Expression:
+            return _word(b, slices.of_value(b, one, index), item, may_overflow=most > 4)
+
+        def inside() -> ir.Expression:
+            at = slices.offset(b, first, b.within(start, (0, t.MOST_ITEMS), ir.OVERFLOW, t.INT))
+            return b.primitive(t.U32, "load_bytes", whole, *item.position(at), is_pure=True)
+
+        def unless_negative() -> ir.Expression:
+            last = integers.binary(b, "-", length, constants.integer(most))
+            return b.branch(b.condition(integers.compare("<=", start, last)), inside, clamped)
+
+        is_plain = integers.compare(">=", start, constants.integer(0)) if most <= 4 else ir.FALSE
+        return b.branch(b.condition(is_plain), unless_negative, clamped)
+
+    return _from_word(b, item, b.dispatch(sequence, word_of))
 
 
-def _number(
-    b: Builder, data: ir.Expression, most: int | None, is_big_endian: ir.Constant, is_signed: bool
-) -> ir.Expression:
-    whole, start, length = slices.parts(b, _as_bytes(b, data, t.BYTES))
-    size = min(most, 4) if most else 4
-    item = _Item("i" if is_signed else "I", 0, size, bool(is_big_endian.value))
-
-    def of_any_length() -> ir.Expression:
-        arguments = whole, start, length, is_big_endian, ir.Constant(t.BOOL, is_signed)
-        if not most or most > 4:
-            is_large = ir.Operator(t.BOOL, "!", (b.primitive(t.BOOL, "bytes_fit", *arguments, is_pure=True),))
-            b.raise_if(is_large, ir.Raise("OverflowError", "int does not fit in 32 bits"))
-        word = b.primitive(t.U32, "number_of_bytes", *arguments, is_pure=True)
-        return b.primitive(t.U32, "low_bytes", word, constants.integer(size), is_pure=True)
-
-    def of_usual_length() -> ir.Expression:
-        return b.primitive(t.U32, "load_bytes", whole, *item.position(start), is_pure=True)
-
-    is_usual = b.condition(integers.compare("==", length, constants.integer(size)))
-    return _from_word(b, item, b.branch(is_usual, of_usual_length, of_any_length))
+def _word(b: Builder, data: ir.Expression, item: _Item, may_overflow: bool) -> ir.Expression:
+    """Bytes of any length, as so many as the item has."""
+    flags = ir.Constant(t.BOOL, item.is_big_endian), ir.Constant(t.BOOL, item.code.islower())
+    arguments = *slices.parts(b, _as_bytes(b, data, t.BYTES)), *flags
+    if may_overflow:
+        b.raise_if(ir.Operator(t.BOOL, "!", (b.primitive(t.BOOL, "bytes_fit", *arguments, is_pure=True),)), ir.OVERFLOW)
+    word = b.primitive(t.U32, "number_of_bytes", *arguments, is_pure=True)
+    return b.primitive(t.U32, "low_bytes", word, constants.integer(item.size), is_pure=True)
 
 
 def _most_items(node: ast.expr) -> int | None:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 
-from midge_tools._compiler import enumerations, ir, outside
+from midge_tools._compiler import enumerations, handling, ir, outside
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal, SubsetError
@@ -98,7 +98,16 @@ def _entry(scope: Scope, source: Function) -> ir.Entry:
         raise Refusal(f"a tick cannot return {function.result}; return None, a number or a record, and annotate it")
     rounded = {name for name in types if types[name] == t.FLOAT and mixed.may_round(scope.names, source, name)}
     defaults = {name: scope.default(source, name, types[name], name in rounded) for name in source.defaults}
-    return ir.Entry(function, list(types), defaults, frozenset(rounded))
+    keeps = any(_may_keep(scope, source, name, type_) for name, type_ in types.items())
+    return ir.Entry(function, list(types), defaults, frozenset(rounded), keeps)
+
+
+def _may_keep(scope: Scope, tick: Function, name: str, type_: t.Type) -> bool:
+    """Whether a buffer in that argument may be in use after the tick."""
+    if not any(isinstance(part, t.Buffer) for part in t.parts(type_)):
+        return False
+    is_plain = all(isinstance(member, t.Buffer | t.Scalar) for member in t.members(type_))
+    return not is_plain or handling.Handling.KEEPS in handling.of_local(scope.names, tick, name)
 
 
 def _misplaced_marks(names: Names, ticks: list[Function]) -> Iterator[Diagnostic]:
@@ -164,6 +173,7 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     compiled_in = scope.compiled_in()
     watched = {cls for cls, own in compiled_in.items() if isinstance(cls, Class) and _has_variables(scope, cls, own)}
     program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, prebuilt.hidden, bool(prebuilt.made))
+    program.is_library_alone = all(module.is_firmware for module in scope.names.sources.modules.values())
     program.borrowed, program.borrowed_parts = scope.borrowed, scope.borrowed_parts
     program.texts = scope.interpreter.texts
     is_library = all(module.is_firmware for module in scope.names.sources.modules.values())

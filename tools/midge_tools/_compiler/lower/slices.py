@@ -2,6 +2,7 @@
 
 import ast
 import struct
+from collections.abc import Callable
 from dataclasses import replace
 
 from midge_tools._compiler import constants, containers, ir
@@ -12,13 +13,17 @@ from midge_tools._compiler.lower.builder import Builder, items, require_present
 
 _ZERO = constants.integer(0)
 _LENGTHS = (0, t.MOST_ITEMS)
+_RESIZED = ir.Raise("ValueError", "a slice takes as many items as it has; a tick resizes nothing")
 _LIST_CODES: dict[t.Type, str] = {t.BOOL: "B", t.INT: "i", t.U32: "I", t.FLOAT: "f"}
 
 Bound = ir.Expression | None
 
 
 def lower(b: Builder, sequence: ast.expr, index: ast.Slice) -> ir.Expression:
-    value = require_present(expressions.lower(b, sequence))
+    return of_value(b, require_present(expressions.lower(b, sequence)), index)
+
+
+def of_value(b: Builder, value: ir.Expression, index: ast.Slice) -> ir.Expression:
     start, stop, step = (part and expressions.lower(b, part) for part in (index.lower, index.upper, index.step))
     return b.dispatch(value, lambda one: _cut(b, one, start, stop, step))
 
@@ -37,15 +42,33 @@ def offset(b: Builder, start: ir.Expression, position: ir.Expression) -> ir.Expr
 
 def assign(b: Builder, sequence: ast.expr, index: ast.Slice, value: ir.Expression) -> None:
     value = b.snapshot(require_present(value))
+    write(b, sequence, index, lambda target: b.dispatch(value, lambda source: _copy(b, target, source)))
+
+
+def write(b: Builder, sequence: ast.expr, index: ast.Slice, fill: Callable[[ir.Expression], object]) -> None:
+    """Give `fill` the slice that is assigned to."""
     whole = require_present(expressions.lower(b, sequence))
     start, stop, step = (part and expressions.lower(b, part) for part in (index.lower, index.upper, index.step))
 
-    def fill(target: ir.Expression, source: ir.Expression) -> ir.Expression:
+    def write_to(target: ir.Expression) -> ir.Expression:
         sequences.require_writable(target.type)
-        _copy(b, _cut(b, target, start, stop, step), source)
+        fill(_cut(b, target, start, stop, step))
         return ir.NOTHING
 
-    b.dispatch(whole, lambda target: b.dispatch(value, lambda source: fill(target, source)))
+    b.dispatch(whole, write_to)
+
+
+def filler(b: Builder, target: ir.Expression, count: ir.Expression) -> Callable[[ir.Expression, ir.Expression], None]:
+    """What stores an item at a position of the slice, once that is seen to have so many."""
+    whole, start, length = parts(b, target)
+    whole = b.snapshot(whole)  # so that the target is no slice in use
+    b.raise_if(integers.compare("!=", length, count), _RESIZED)
+
+    def store(position: ir.Expression, item: ir.Expression) -> None:
+        converted = b.coerce(item, t.item_of(whole.type), f"an item of {whole.type}")
+        b.emit(ir.Assign(ir.Element(converted.type, whole, offset(b, start, position)), converted))
+
+    return store
 
 
 def memoryview_of(b: Builder, value: ir.Expression) -> ir.Expression:
@@ -161,28 +184,22 @@ def _make(
     return b.temporary(ir.Make(t.Slice((whole.type, t.INT, t.INT), is_copy), (whole, start, length)))
 
 
-def _copy(b: Builder, target: ir.Expression, source: ir.Expression) -> None:
+def _copy(b: Builder, target: ir.Expression, source: ir.Expression) -> ir.Expression:
     into, out_of = t.whole(target.type), t.whole(source.type)
     if isinstance(into, t.Buffer) and not (isinstance(out_of, t.Buffer) and out_of.code == into.code):
         raise Refusal(f"a slice of {into} takes a buffer of the same typecode, not {source.type}; assign each item")
     if not isinstance(source.type, t.Sequence | t.Tuple):
         raise Refusal(f"a slice of {into} takes a list, a tuple or a buffer, not {source.type}")
-    whole, start, length = map(b.snapshot, items(target))  # so that the target is no slice in use
-    is_resized = conditions.compare(b, ast.NotEq(), length, sequences.length(b, source))
-    b.raise_if(is_resized, ir.Raise("ValueError", "a slice takes as many items as it has; a tick resizes nothing"))
-
-    def store(position: ir.Expression, item: ir.Expression) -> ir.Expression:
-        converted = b.coerce(item, t.item_of(into), f"an item of {into}")
-        b.emit(ir.Assign(ir.Element(converted.type, whole, offset(b, start, position)), converted))
-        return ir.NOTHING
-
+    store = filler(b, target, sequences.length(b, source))
     if isinstance(source.type, t.Tuple):
         for index, item in enumerate(items(source)):
             store(constants.integer(index), item)
     elif isinstance(into, t.List) and into != out_of:  # so they cannot overlap
         each = loops.over(b, source)
-        loops.reduce(b, replace(each, item=lambda at: store(at, each.item(at))), ir.NOTHING, lambda _, none: none)
+        loops.counted(b, each.length, lambda at: store(at, each.item(at)), [])
     elif has_item_size(into):
+        whole, start, length = parts(b, target)
         b.primitive(t.NONE, "copy_items", whole, start, *parts(b, source)[:2], length, item_size(b, into))
     else:
         raise Refusal(f"tick code copies slices of numbers, not of {into}; assign each item")
+    return ir.NOTHING

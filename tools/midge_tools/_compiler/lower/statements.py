@@ -12,6 +12,7 @@ from midge_tools._compiler.lower import (
     displays,
     exceptions,
     expressions,
+    fills,
     generators,
     integers,
     loops,
@@ -101,6 +102,8 @@ def _lower(b: Builder, statement: ast.stmt) -> None:
             expressions.lower(b, value)
         case ast.Assign([ast.Tuple(parts) | ast.List(parts) as target], ast.GeneratorExp() | ast.ListComp() as source):
             assign(b, target, generators.unpack(b, source, len(parts)))
+        case ast.Assign([ast.Subscript(sequence, ast.Slice() as index)], source):
+            fills.assign(b, sequence, index, source)
         case ast.Assign(targets, value):
             result = expressions.lower(b, value)
             result = b.snapshot(result) if len(targets) > 1 else result
@@ -136,7 +139,8 @@ def _lower(b: Builder, statement: ast.stmt) -> None:
 
 def _annotated(b: Builder, statement: ast.AnnAssign) -> None:
     declared = b.scope.annotations.resolve(b.module, statement.annotation)
-    if isinstance(statement.target, ast.Name) and not t.is_open(declared):
+    is_open = t.is_open(declared) or isinstance(declared, t.Buffer)  # which a slice may stand for
+    if isinstance(statement.target, ast.Name) and not is_open:
         b.declared[statement.target.id] = b.scope.tick_counts.variable(b.function.source, statement.target.id, declared)
     if statement.value:
         assign(b, statement.target, expressions.lower(b, statement.value))
