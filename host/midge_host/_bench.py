@@ -114,12 +114,12 @@ def bench(
     has_firmware: bool,
     progress: Progress = lambda fraction: None,
     with_heap: bool = True,
-) -> Bench[Kernel]:
+) -> Bench[Size]:
     """For the Pico without its firmware, allocation is counted on the Unix port, and bytecode is not run."""
     is_pico, static = chip == backends.PICO, sizes(program, modules, workloads, chip)
     interpreter = chip if has_firmware or not is_pico else backends.UNIX if loads_native_code() else None
     runner = _Runner(program, modules, workloads, is_pico + bool(interpreter) + (interpreter == chip), progress)
-    runner.most_calls = _CALLS_ON_THE_EMULATOR if interpreter == backends.PICO else None
+    runner.is_emulated = runner.is_on_a_board = interpreter == backends.PICO
     repeats = UNIX_REPEATS if interpreter == backends.UNIX else {True: 1, False: 1}
     called: list[Measures] = [{}] * len(workloads)
     bytecode, heap_bytes = called, None
@@ -130,12 +130,13 @@ def bench(
     if interpreter == chip:
         with closing(backends.console(program, chip, is_native=False)) as console:
             bytecode = runner.interpret_all(console, chip, False, repeats[False])
-    if interpreter and not all(called) and loads_native_code():  # whether a tick allocates does not depend on the chip
+    uncounted = [not measures and not _asks_the_host(one) for one, measures in zip(workloads, called, strict=True)]
+    if interpreter and any(uncounted) and loads_native_code():  # whether a tick allocates does not depend on the chip
         with closing(backends.console(program, backends.UNIX)) as console:
             on_unix = runner.remote(console, backends.UNIX, is_native=True)
             called = [
-                measures or {"allocated_bytes": runner.measure(on_unix, workload, 1)["allocated_bytes"]}
-                for workload, measures in zip(workloads, called, strict=True)
+                {"allocated_bytes": runner.measure(on_unix, workload, 1)["allocated_bytes"]} if is_wanted else measures
+                for workload, measures, is_wanted in zip(workloads, called, uncounted, strict=True)
             ]
     native, worst = called, [0.0] * len(workloads)
     if is_pico:
@@ -147,11 +148,11 @@ def bench(
         ]
 
     kernels = [
-        _kernel(size, net["microseconds"], peak, whole, slow)
+        _kernel(size, net["microseconds"], peak, whole, slow) if net else size
         for size, net, peak, whole, slow in zip(static.kernels, native, worst, called, bytecode, strict=True)
     ]
     if interpreter != chip:
-        kernels = [replace(kernel, call_us=None) for kernel in kernels]
+        kernels = [replace(kernel, call_us=None) if isinstance(kernel, Kernel) else kernel for kernel in kernels]
     return Bench(kernels, static.code_bytes, heap_bytes, static.stack_bytes, runner.too_large)
 
 
@@ -164,7 +165,7 @@ def bench_on_port(
     with_heap: bool = True,
 ) -> Bench[Size]:
     """By the board's own clock."""
-    chip, runner = board.chip, _Runner(program, modules, workloads, 2, progress, _CALLS_ON_A_PORT)
+    chip, runner = board.chip, _Runner(program, modules, workloads, 2, progress, is_on_a_board=True)
     static = sizes(program, modules, workloads, chip)
     native_root, bytecode_root = (backends.install_on(board, program, is_native) for is_native in (True, False))
     board.install("timing", {f"{IMAGE_MODULE}.mpy": _image_with_idle_ticks(program, chip)})
@@ -203,7 +204,8 @@ class _Runner:
     workloads: Sequence[Load]
     passes: int  # over all the workloads, for `progress`
     progress: Progress
-    most_calls: int | None = None  # of a user's tick, in an interpreter
+    is_emulated: bool = False  # the board is
+    is_on_a_board: bool = False
     done: int = 0
     too_large: list[str] = field(default_factory=list)
 
@@ -226,9 +228,21 @@ class _Runner:
         """A workload that does not fit has no measures."""
         remote, suffix = self.remote(console, chip, is_native, has_idle_ticks), "" if is_native else " as bytecode"
         return [
-            self.if_it_fits(console, workload.name + suffix, partial(self.measure, remote, workload, repeat)) or {}
+            (
+                self._runs_in(console, workload)
+                and self.if_it_fits(console, workload.name + suffix, partial(self.measure, remote, workload, repeat))
+            )
+            or {}
             for workload in self.in_turn()
         ]
+
+    def _runs_in(self, console: Console, workload: Load) -> bool:
+        """The emulated Pico has nothing wired to it."""
+        if not isinstance(workload, Series):
+            return True
+        if not isinstance(console, PortConsole):
+            return not _asks_the_host(workload)
+        return workload.suits_a_board and not (workload.uses_hardware and self.is_emulated)
 
     def if_it_fits(self, console: Console, name: str, work: Callable[[], _Result]) -> _Result | None:
         try:
@@ -264,10 +278,17 @@ class _Runner:
 
     def _measure_calls(self, backend: Backend, series: Series, repeat: int) -> Measures:
         """Each call's objects must be sent to a board, which takes an emulated one a second, so it gets a sample."""
-        most = self.most_calls if self.most_calls and isinstance(backend, Remote) else len(series.calls) + 1
+        most = len(series.calls) + 1
+        if self.is_on_a_board and isinstance(backend, Remote):
+            most = _CALLS_ON_THE_EMULATOR if self.is_emulated else _CALLS_ON_A_PORT
         calls, counts = zip(*series.sample(most), strict=True)
         each = [run_reporting(backend, call.restarted(repeat), self.modules.sources).measures for call in calls]
         return {name: np.repeat([measures[name][0] for measures in each], counts) for name in each[0]}
+
+
+def _asks_the_host(workload: Load) -> bool:
+    """On the Unix port, where that would take nearly all of the time and the memory."""
+    return isinstance(workload, Series) and (workload.uses_hardware or workload.reads_clock)
 
 
 def _image_with_idle_ticks(program: CheckedProgram, chip: Chip) -> bytes:

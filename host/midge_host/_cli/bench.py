@@ -21,8 +21,8 @@ from midge_host._runtimes.backends import PICO, UNIX
 from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.ports import EMULATOR, PortConsole, is_port
 from midge_host._terminal import print_table, progress_bar
-from midge_host._user_ticks.calls import Trials
-from midge_host._user_ticks.inputs import gather
+from midge_host._user_ticks.calls import KEPT_OFF_BOARDS, WITHOUT_INTERPRETER, Series, Trials
+from midge_host._user_ticks.inputs import gather, simulated_time
 from midge_host._workload import Workload
 from midge_tools._boards import Board, load_board
 from midge_tools._build import build
@@ -140,6 +140,7 @@ class _Timer:
         return _bench.sizes(program, modules, loads, self.board.chip)
 
 
+@simulated_time()
 def _of_files(
     files: Sequence[Path], script: Path | None, timer: _Timer, progress: _bench.Progress
 ) -> tuple[CheckedProgram, _Result, list[str]]:
@@ -156,7 +157,17 @@ def _of_files(
         by_name = {kernel.name: kernel for kernel in measured.kernels}
         kernels = [by_name.get(size.name, size) for size in result.kernels]
         result = replace(measured, kernels=kernels, stack_bytes=result.stack_bytes)
-    return program, result, [one.account() for one in series if timer.is_timed]
+    return program, result, [one.account(*_caveats(one, timer)) for one in series if timer.is_timed]
+
+
+def _caveats(series: Series, timer: _Timer) -> list[str]:
+    if timer.port:
+        return [KEPT_OFF_BOARDS] * (not series.suits_a_board)
+    if not (series.uses_hardware or series.reads_clock):
+        return []
+    if timer.board.chip == UNIX:
+        return ["Not timed: the Unix port would ask CPython for the hardware or the clock."]
+    return [WITHOUT_INTERPRETER]
 
 
 def _of_flight_stack(estimator: str | None, timer: _Timer, progress: _bench.Progress) -> tuple[CheckedProgram, _Result]:

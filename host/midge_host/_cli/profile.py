@@ -8,7 +8,8 @@ import click
 from midge_host._cli import options
 from midge_host._runtimes.backends import PICO
 from midge_host._terminal import progress_bar
-from midge_host._user_ticks.inputs import gather
+from midge_host._user_ticks.calls import WITHOUT_INTERPRETER
+from midge_host._user_ticks.inputs import gather, simulated_time
 from midge_host._user_ticks.profile import Profiler
 from midge_tools._boards import load_board
 from midge_tools._errors import MidgeError
@@ -28,7 +29,7 @@ def profile(files: tuple[Path, ...], board: str, inputs: Path | None, as_json: b
     """
     if (chip := load_board(board).chip) != PICO:
         raise MidgeError(f"midge has no emulator that counts the {chip.name}'s cycles; profile with --board pico")
-    with progress_bar("Profiling") as progress:
+    with progress_bar("Profiling") as progress, simulated_time():
         gathered = gather(files, inputs)
         profiler, profiles = Profiler(gathered.program, gathered.modules), []
         for number, series in enumerate(gathered.series, 1):
@@ -39,6 +40,6 @@ def profile(files: tuple[Path, ...], board: str, inputs: Path | None, as_json: b
     else:
         click.echo("\n".join([*(line for one in profiles for line in one.listing()), _NOTE]))
     for series in gathered.series:
-        click.echo(series.account(), err=as_json)
+        click.echo(series.account(*[WITHOUT_INTERPRETER] * (series.uses_hardware or series.reads_clock)), err=as_json)
     if not profiles:
         raise click.exceptions.Exit(1)

@@ -20,7 +20,7 @@ from midge_host._runtimes.job import Backend, Rows
 from midge_host._runtimes.runtime import start
 from midge_host._terminal import progress_bar
 from midge_host._user_ticks.comparison import Comparison
-from midge_host._user_ticks.inputs import gather
+from midge_host._user_ticks.inputs import gather, simulated_time
 from midge_host._workload import Subject, Workload, run_reporting
 from midge_tools._errors import MidgeError, UnavailableError
 from midge_tools._unix_port import require_native_code
@@ -131,6 +131,7 @@ def _usual_runtimes() -> list[str]:
     return ["cpython", "native", "micropython"]
 
 
+@simulated_time()
 def _crosscheck_files(files: Sequence[Path], names: list[str], script: Path | None, tolerance: float) -> None:
     with ExitStack() as stack:
         progress = stack.enter_context(progress_bar("Cross-checking"))

@@ -25,6 +25,7 @@ _SETTERS = ("init", "freq", "duty_u16", "duty_ns", "value", "__call__", "active"
 _FREQUENCY = 125_000_000  # Hz
 _BARE = Wiring()  # with no parts on it, and this computer's clock
 _wirings = [_BARE]  # the last is in force
+_bare_clocks: list[type[Time]] = [WallTime]  # likewise
 _cells: WeakKeyDictionary[Wiring, dict[int, int]] = WeakKeyDictionary()
 _serial_numbers = count(1)
 
@@ -59,8 +60,23 @@ def machine_over(wiring: Wiring) -> Iterator[Any]:
                 sys.modules[name] = module
 
 
+@contextlib.contextmanager
+def simulated_clock() -> Iterator[None]:
+    """Meanwhile the clock is simulated even with no wiring in force, so that a run can be repeated."""
+    _bare_clocks.append(Time)
+    try:
+        yield
+    finally:
+        _bare_clocks.pop()
+
+
 def clock() -> Time:
-    return (WallTime if _wirings[-1] is _BARE else Time)(_wirings[-1])
+    return (_bare_clocks[-1] if _wirings[-1] is _BARE else Time)(_wirings[-1])
+
+
+def chip_state() -> tuple[Wiring, dict[int, int]]:
+    """What holds the time, the pins and the memory."""
+    return _wirings[-1], _cells.setdefault(_wirings[-1], {})
 
 
 def recipe_of(value: object) -> Recipe | None:

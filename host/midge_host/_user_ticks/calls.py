@@ -3,10 +3,12 @@
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from inspect import getattr_static
 
 import numpy as np
 
+from midge_host._hardware.machine_module import chip_state
 from midge_host._runtimes.direct import Direct
 from midge_host._runtimes.job import Job
 from midge_host._runtimes.linkage import Linkage
@@ -14,10 +16,14 @@ from midge_host._runtimes.machines import HostLibrary
 from midge_host._runtimes.modules import HostModules, describe
 from midge_host._runtimes.wire import attribute
 from midge_host._self_test.meter import ANY_FLOAT_METER, metered
-from midge_host._user_ticks.state import State
+from midge_host._user_ticks.state import Place, State
 from midge_tools._compiler.layout import Layout
+from midge_tools._compiler.outside import reach
 from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram
+
+KEPT_OFF_BOARDS = "Not run on a board, since made-up values must not reach hardware; give it inputs with --inputs."
+WITHOUT_INTERPRETER = "Its time leaves out what the clock and the interpreter's objects take."
 
 _EVEN_WORK = 0.1  # how far the work of a repeated call may stray from the first one's
 _REPEATED_WORK = 1_000_000  # enough to time on this computer
@@ -52,6 +58,14 @@ class Series:
     is_made_up: bool = True
     origins: Sequence[str] = ("no calls",)  # what the calls are, or why there are none
     remarks: Sequence[str] = ()
+    uses_hardware: bool = False  # or any other of the interpreter's objects
+    holds_hardware: bool = False  # in its arguments' fields or at module level, which a board would have to make
+    reads_clock: bool = False
+
+    @property
+    def suits_a_board(self) -> bool:
+        """Hardware is never driven with made-up values, nor made with them."""
+        return not (self.is_made_up and (self.uses_hardware or self.holds_hardware))
 
     @property
     def returning(self) -> list[Call]:
@@ -66,7 +80,7 @@ class Series:
         typical = [(calls[group[abs(work[group] - work[group].mean()).argmin()]], len(group)) for group in groups]
         return [*typical, (heaviest, 1)]
 
-    def account(self) -> str:
+    def account(self, *caveats: str) -> str:
         """What was used, and what went wrong with it."""
         lines = list(self.remarks)
         raising = [(number, call) for number, call in enumerate(self.calls, 1) if call.error]
@@ -82,7 +96,7 @@ class Series:
                 lines.append(f"{len(raising)} of them raised, first call {raising[0][0]}: {raising[0][1].error}.")
             if endless:
                 lines.append(f"Call {endless[0]} never returned.")
-        return "\n  ".join([f"{self.name}: {self.origins[0]}", *self.origins[1:], *lines])
+        return "\n  ".join([f"{self.name}: {self.origins[0]}", *self.origins[1:], *lines, *caveats])
 
 
 def tick_name(program: CheckedProgram, index: int) -> str:
@@ -102,6 +116,12 @@ class Trials:
         self._meter = metered(program.code, layout, meter=ANY_FLOAT_METER)
         self._machine = HostLibrary(self._meter.library)
         self._backend = Direct(self.linkage, self._machine)
+        self.reach = cache(reach)
+
+    @cached_property
+    def shared(self) -> list[Place]:
+        """The module-level objects of every tick, since an interpreter is sent them all."""
+        return [self.linkage.global_place(slot) for slot in self.program.code.records.get(None, [])]
 
     def size_of(self, branches: frozenset[int]) -> int:
         """The code in them, less the library's and that which only raises."""
@@ -127,8 +147,7 @@ class Trials:
         """The call, from the state that its objects are in now."""
         job = Job(function, dict(arguments), {}, [], 1)
         entry = self.program.code.entries[self.linkage.entry_index(job)]
-        shared = map(self.linkage.global_place, self.linkage.shared_by(entry))
-        return Call(job, State(arguments.values(), shared))
+        return Call(job, State([*arguments.values(), *chip_state() * bool(self.reach(entry))], self.shared))
 
     def tried(self, call: Call, most_work: int, times: int = 1) -> Call:
         """Its objects are left as the call leaves them."""

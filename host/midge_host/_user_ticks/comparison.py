@@ -10,6 +10,7 @@ from midge_host._crosscheck import same_bits
 from midge_host._runtimes.job import RESULT, Backend, Rows
 from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.modules import describe
+from midge_host._runtimes.ports import EMULATOR, is_port
 from midge_host._user_ticks.calls import Call, Series
 from midge_host._user_ticks.limit import Endless, line_limit
 from midge_host._user_ticks.state import contents
@@ -45,11 +46,14 @@ class Comparison:
 
     def __init__(self, linkage: Linkage, backends: Mapping[str, Backend], series: Series, tolerance: float) -> None:
         self._linkage = linkage
-        self._backends = backends
+        # A board has its own clock and its own devices, so it would not be given the same inputs.
+        is_outside = series.uses_hardware or series.reads_clock or not series.suits_a_board
+        self._left_out = [name for name in backends if is_outside and (name == EMULATOR or is_port(name))]
+        self._backends = {name: backend for name, backend in backends.items() if name not in self._left_out}
         self._series = series
         self._tolerance = tolerance
         self._entry = linkage.code.entries[series.entry]
-        self._reference, *self._others = sorted(backends, key=lambda name: name == _INTERPRETER)
+        self._reference, *self._others = sorted(self._backends, key=lambda name: name == _INTERPRETER) or [""]
         nodes = (node for function in ir.reached(self._entry.function) for node in ir.walk(function.body))
         self._has_floats = any(getattr(node, "type", None) == t.FLOAT for node in nodes)
         self._scales: dict[str, float] = {}
@@ -59,8 +63,11 @@ class Comparison:
     def verdict(self) -> Verdict:
         name = self._series.name
         calls = {number: call for number, call in enumerate(self._series.calls, 1) if call.work is not None}
-        if not calls:
-            return Verdict(f"{name}: not compared", is_compared=False)
+        skipped = f"; not run on {' or '.join(self._left_out)}, since it uses hardware or the clock" * bool(
+            self._left_out
+        )
+        if not (calls and self._others):
+            return Verdict(f"{name}: not compared{skipped}", is_compared=False)
         expected = {number: self._ending(self._reference, call) for number, call in calls.items()}
         for ending in expected.values():
             for path, leaf in ending.leaves.items():
@@ -76,7 +83,7 @@ class Comparison:
             findings.append(
                 f"{_INTERPRETER} {near}" + ", but for ints that are rounded the other way" * self._is_off_by_one
             )
-        return Verdict(f"{name}: over {len(calls)} call{'s' * (len(calls) != 1)} {'; '.join(findings)}")
+        return Verdict(f"{name}: over {len(calls)} call{'s' * (len(calls) != 1)} {'; '.join(findings)}{skipped}")
 
     def _roots(self, call: Call) -> dict[str, object]:
         slots = sorted(self._linkage.shared_by(self._entry), key=lambda slot: slot.name)

@@ -33,8 +33,16 @@ class WithMembers:
     names: frozenset[str]
 
 
-Kind = t.Type | WithMembers | str  # "function" or "text"
-_ANY_KIND: Sequence[Kind] = (t.INT, t.FLOAT, t.List(t.FLOAT), t.List(t.INT), t.BYTEARRAY, t.NONE)
+@dataclass(frozen=True)
+class OneOf:
+    """The members of an enumeration."""
+
+    name: str
+    members: tuple[int, ...]
+
+
+Kind = t.Type | WithMembers | OneOf | str  # a string is itself
+_ANY_KIND: Sequence[Kind] = (t.INT, t.FLOAT, t.List(t.FLOAT), t.List(t.INT), t.BYTEARRAY, t.FOREIGN, t.NONE)
 
 
 def span_of(name: str) -> Span | None:
@@ -82,17 +90,17 @@ def _is(node: ast.expr, spellings: set[str]) -> bool:
 def _annotated(parameter: ast.arg) -> Iterator[Kind]:
     words = set(re.findall(r"\w+", ast.unparse(parameter.annotation))) if parameter.annotation else set()
     if "Callable" in words:
-        yield "function"
+        yield t.FOREIGN
     elif words & _SEQUENCE_NAMES:
         yield t.List(t.INT if "int" in words else t.FLOAT)
     elif "str" in words:
-        yield "text"
+        yield "a"
 
 
 def _used_as(node: ast.AST, spellings: set[str]) -> Iterator[Kind]:
     match node:
         case ast.Call(function) if _is(function, spellings):
-            yield "function"
+            yield t.FOREIGN
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments) if arguments:
             if not _is(arguments[-1], spellings):
                 return

@@ -1,13 +1,15 @@
 """The calls of each of a user's ticks: those that a script makes, and made-up ones for the rest."""
 
 import struct
-from collections.abc import Sequence
-from contextlib import redirect_stdout
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, replace
 from functools import cached_property
 from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
 
+from midge_host._hardware.machine_module import chip_state, clock, simulated_clock
 from midge_host._runtimes import backends
 from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.modules import HostModules
@@ -15,6 +17,8 @@ from midge_host._user_ticks.calls import Series, Trials, tick_name
 from midge_host._user_ticks.limit import Endless, line_limit
 from midge_host._user_ticks.made_up import made_up
 from midge_host._user_ticks.recorded import recorded
+from midge_host._user_ticks.state import State
+from midge_tools._compiler import types as t
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.sources import Sources
 from midge_tools._errors import MidgeError
@@ -45,7 +49,8 @@ def gather(files: Sequence[Path], script: Path | None, with_calls: bool = True) 
     if not with_calls:
         return Inputs(program, modules, [Series(tick_name(program, index), index) for index in own])
     modules.renew()
-    with redirect_stdout(StringIO()):  # a constructor that prints may be tried hundreds of times
+    trials = Trials(program, modules)
+    with simulated_time(), _hurried():
         try:
             with line_limit(sources, _IMPORT_LINES):
                 for index in own:
@@ -54,7 +59,37 @@ def gather(files: Sequence[Path], script: Path | None, with_calls: bool = True) 
             raise MidgeError(
                 f"{place}: importing the module does not end; put its main loop under if __name__ == '__main__'"
             ) from None
-        trials = Trials(program, modules)
         found = recorded(trials, script) if script else {}
         found |= {index: made_up(trials, index) for index in own if index not in found}
-    return Inputs(program, modules, [found[index] for index in sorted(found)])
+    return Inputs(program, modules, [_with_reach(trials, found[index]) for index in sorted(found)])
+
+
+@contextmanager
+def simulated_time() -> Iterator[None]:
+    """For as long as calls are gathered or run. Each then reads the same clock on every runtime but a board."""
+    before = State(chip_state(), ())
+    try:
+        with simulated_clock():
+            yield
+    finally:
+        before.restore()
+
+
+@contextmanager
+def _hurried() -> Iterator[None]:
+    """A constructor that sleeps or prints may be tried hundreds of times."""
+    with patch("time.sleep", clock().sleep), redirect_stdout(StringIO()):
+        yield
+
+
+def _with_reach(trials: Trials, series: Series) -> Series:
+    code = trials.program.code
+    entry = code.entries[series.entry]
+    classes = [part.cls for part in t.parts(entry.frame) if isinstance(part, t.Instance)]
+    held: list[t.Type] = []
+    for cls in classes:  # which grows
+        held += (part for slot in code.records[cls] for part in t.parts(slot.type))
+        classes += {part.cls for part in held if isinstance(part, t.Instance)}.difference(classes)
+    holds = any(isinstance(part, t.Foreign) for part in held) or State((), trials.shared).has_stand_ins
+    reached = trials.reach(entry)
+    return replace(series, uses_hardware="hardware" in reached, holds_hardware=holds, reads_clock="clock" in reached)

@@ -7,6 +7,7 @@ from inspect import signature
 from random import Random
 from typing import NamedTuple
 
+from midge_host._hardware.machine_module import chip_state, clock
 from midge_host._user_ticks.calls import Call, Series, Trials, tick_name
 from midge_host._user_ticks.maker import Maker, Materials, Recipe, Unmade
 from midge_host._user_ticks.state import State, contents
@@ -19,6 +20,7 @@ _MOST_WORK = 20_000_000  # of one call: more than a tenth of a second on a Pico
 _ENOUGH_WORK = 1_000_000  # of the calls on one object, which an emulator must run as bytecode too
 _ATTEMPTS, _PATIENCE = 400, 100  # the second is of those since the last that was better, once calls return
 _MARGIN = 1.1
+_PAUSES = (10, 1, 100, 2000)  # ms between the calls of a tick that reads the clock
 _SEARCH_WORK = 2_000_000_000  # of all attempts
 
 
@@ -55,7 +57,7 @@ class _Attempt:
 def made_up(trials: Trials, index: int) -> Series:
     """A method that several classes share is called on an object of each."""
     entry = trials.program.code.entries[index]
-    shared = State((), map(trials.linkage.global_place, trials.linkage.code.records.get(None, [])))
+    shared = State(chip_state(), trials.shared)
     receivers = t.members(entry.frame.items[0]) if entry.function.source.kind == "method" else (None,)
     materials = Materials(trials.linkage, trials.program.names, entry)
     found = [_Search(trials, materials, index, receiver, shared).best() for receiver in receivers]
@@ -170,35 +172,43 @@ class _Search:
         if self._receiver:
             objects["self"] = maker.make(self._receiver, "self")
         before = maker.choose("before", [None, *self._others])
+        is_timed = "clock" in self._trials.reach(self._trials.program.code.entries[self._index])
+        pause = maker.choose("pause", _PAUSES) if is_timed else 0
         for _ in range(CALLS):
-            prelude = ""
+            clock().sleep_ms(pause)
+            prelude = f", {pause} ms apart" * is_timed
             if before is not None:  # as a `pop` needs a `push`
                 earlier, text = self._call(maker, before, objects, "before.")
                 self._work_left -= self._trials.tried(earlier, _ENOUGH_WORK).work or _ENOUGH_WORK
-                prelude = f", each after {text}"
+                prelude += f", each after {text}"
             call, text = self._call(maker, self._index, objects, "")
-            attempt.text = f"{objects['self'][1]}.{text}{prelude}" if self._receiver else text
+            attempt.text = f"{objects['self'][1]}.{text}{prelude}" if self._receiver else text + prelude
             yield self._trials.tried(call, _MOST_WORK)
 
     def _call(self, maker: Maker, index: int, objects: dict[str, tuple[object, str]], prefix: str) -> tuple[Call, str]:
         """Instances last from call to call, in `objects`; numbers and buffers are new each time."""
         entry: ir.Entry = self._trials.program.code.entries[index]
         arguments, texts, fills, function = {}, [], [], self._trials.function(index)
-        parameters = signature(function).parameters.values()
-        defaults = {one.name: one.default for one in parameters if one.default is not one.empty}
+        source = entry.function.source
+        parameters = {one.arg: one for one in source.parameters}
+        defaults = {
+            one.name: one.default for one in signature(function).parameters.values() if one.default is not one.empty
+        }
         for place, (name, type_) in enumerate(zip(entry.names, entry.frame.items, strict=False)):
             is_receiver = bool(self._receiver) and place == 0
             path = "self" if is_receiver else prefix + name
             if name in defaults and maker.choose(f"{path} as its default", [True, False]):
                 arguments[name] = defaults[name]
                 continue
-            value, text = objects.get(path) or maker.make(type_, path)
+            value, text = objects.get(path) or maker.make(
+                self._materials.narrowed(source.module, parameters[name], type_), path
+            )
             if any(isinstance(member, t.Instance) for member in t.members(type_)):
                 objects[path] = value, text
                 fills += maker.fill(value, type_, path, is_input=not is_receiver)
             arguments[name] = value
             texts += [] if is_receiver else [f"{name}={text}"]
-        text = f"{entry.function.source.node.name}({', '.join(texts)})" + f", with {', '.join(fills)}" * bool(fills)
+        text = f"{source.node.name}({', '.join(texts)})" + f", with {', '.join(fills)}" * bool(fills)
         return self._trials.untried(function, arguments), text
 
 

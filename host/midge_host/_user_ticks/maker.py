@@ -16,7 +16,8 @@ from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.modules import describe
 from midge_host._runtimes.wire import attribute
 from midge_host._self_test.cases import constants_in
-from midge_host._user_ticks.guesses import LENGTH, Kind, Span, WithMembers, kinds_of, span_of
+from midge_host._user_ticks.device import Device
+from midge_host._user_ticks.guesses import LENGTH, Kind, OneOf, Span, WithMembers, kinds_of, span_of
 from midge_host._user_ticks.limit import Endless, line_limit
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
@@ -24,6 +25,8 @@ from midge_tools._compiler.annotations import Annotations
 from midge_tools._compiler.definitions import Class
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.names import Names
+from midge_tools._compiler.outside import reach
+from midge_tools._compiler.sources import Module
 
 _LENGTHS = (64, 16, 256, 8, 4, 3, 9, 36, 1024)
 _LONGEST, _LONGEST_OF_OBJECTS = 8192, 4
@@ -48,6 +51,8 @@ class Materials:
     def __init__(self, linkage: Linkage, names: Names, entry: ir.Entry) -> None:
         self.linkage = linkage
         self._annotations = Annotations(names)
+        self._names = names
+        self.uses_hardware = "hardware" in reach(entry)
         self.hangs = Counter[type]()
         self._kinds: dict[ast.arg, list[Kind]] = {}
         self.classes = {(one.module.name, one.name): one for one in names.definitions() if isinstance(one, Class)}
@@ -63,8 +68,17 @@ class Materials:
             self._kinds[parameter] = kinds_of(cls, parameter, fields)
             with suppress(Refusal):
                 if parameter.annotation:
-                    self._kinds[parameter] = [self._annotations.stored(cls.module, parameter.annotation)]
+                    self._kinds[parameter] = [
+                        self.narrowed(cls.module, parameter, self._annotations.stored(cls.module, parameter.annotation))
+                    ]
         return self._kinds[parameter]
+
+    def narrowed(self, module: Module, parameter: ast.arg, type_: t.Type) -> Kind:
+        """To the compiler an enumeration is an int, but only its members are plausible."""
+        cls = parameter.annotation and t.is_integer(type_) and self._names.try_resolve(module, parameter.annotation)
+        if isinstance(cls, Class) and (members := getattr(self.linkage.host_class(cls), "members", dict)()):
+            return OneOf(cls.name, tuple(members.values()))
+        return type_
 
 
 class Maker:
@@ -79,6 +93,7 @@ class Maker:
         self._may_skip_constructors = may_skip_constructors
         self._randoms: dict[str, Random] = {}
         self._lengths = {size + more for size in materials.ints for more in (0, 1) if 0 < size < _LONGEST}
+        self._now = 0
         self._filled: dict[str, str] = {}
         self._within: list[Class] = []
 
@@ -90,10 +105,15 @@ class Maker:
         """A setting is made once, so it is told as its value, and a tick's argument as its span."""
         make = partial(self.make, is_setting=is_setting)
         match kind:
-            case "function":
-                return (lambda *arguments, **keywords: 1), "a function"
-            case "text":
-                return "a", "'a'"
+            case str():
+                return kind, repr(kind)
+            case OneOf(name, members):
+                return self._random(path).choice(members), f"any {name}"
+            case t.Foreign() if is_setting or self._materials.uses_hardware:
+                return Device(), "a stand-in"
+            case t.TICKS:
+                self._now += self._random(path).randint(900, 1100)
+                return self._now, "a rising count"
             case WithMembers(names):
                 return make(self.choose(f"{path} has", self._having(names)), path)
             case t.Union(members):
@@ -114,7 +134,7 @@ class Maker:
                 made, text = self._object(cls, {slot.name: slot.type for slot in slots}, path, is_setting=True)
                 self._lengths |= {len(one) for one in getattr(made, "__dict__", {}).values() if _is_sized(one)}
                 return made, text
-            case t.NONE:
+            case t.NONE | t.Foreign():
                 return None, "None"
             case t.BOOL:
                 given = self.choose(f"{path} truth", [True, False] if is_setting else [None, True, False])
@@ -203,9 +223,7 @@ class Maker:
             cls for cls in self._materials.classes.values() if cls.kind != "protocol" and cls not in self._within
         ]
         fitting = [cls for cls in classes if names <= {*cls.methods, *cls.stored, *cls.annotations, *cls.assignments}]
-        if not fitting:
-            raise Unmade(f"no class has {', '.join(sorted(names))}")
-        return [t.Instance(cls) for cls in fitting]
+        return [*map(t.Instance, fitting), t.FOREIGN]
 
     def _object(self, cls: Class, fields: dict[str, t.Type], path: str, is_setting: bool) -> Made:
         if self._within.count(cls) > 1:

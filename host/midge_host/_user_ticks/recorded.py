@@ -18,6 +18,7 @@ from midge_tools._errors import MidgeError
 
 MOST_CALLS = 1000  # of one tick, after which the script is stopped: it may be a board's endless main loop
 _MOST_WORK = 1_000_000_000  # of one call: many seconds of a Pico's time
+_MOST_IDLE = 20_000_000  # calls and returns with no tick among them, as while it waits for a timer that never fires
 _IS_MAIN = ("__name__ == '__main__'", "'__main__' == __name__")
 
 
@@ -72,6 +73,7 @@ class _Recorder:
         self.calls: dict[int, list[Call]] = defaultdict(list)
         self._trials = trials
         self._inside: FrameType | None = None  # a tick that another calls is part of that one
+        self._idle = 0
         self._ticks = [trials.function(index) for index in range(len(trials.program.code.entries))]
         self._indices = {id(tick.__code__): index for index, tick in enumerate(self._ticks)}
 
@@ -90,6 +92,9 @@ class _Recorder:
             sys.argv = arguments
 
     def _notice(self, frame: FrameType, event: str, argument: object) -> None:
+        self._idle = 0 if self._inside else self._idle + 1
+        if self._idle > _MOST_IDLE:
+            raise Endless
         if event == "return" and frame is self._inside:
             self._inside = None
         elif event == "call" and not self._inside and (index := self._indices.get(id(frame.f_code))) is not None:

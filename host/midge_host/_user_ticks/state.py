@@ -8,6 +8,8 @@ from enum import Enum
 from inspect import isclass, ismemberdescriptor, ismodule, isroutine
 from typing import Any
 
+from midge_host._hardware.machine_module import recipe_of
+
 Place = tuple[object, str]  # a module, and a name in it
 
 
@@ -33,6 +35,10 @@ class State:
             elif not isinstance(item, array | bytearray):
                 self._fields.append((item, fields := _own_fields(item)))
                 pending += fields.values()
+
+    @property
+    def has_stand_ins(self) -> bool:
+        return any(recipe_of(item) for item, _ in self._fields)
 
     def restore(self) -> None:
         for module, name, value in self._shared:
@@ -63,7 +69,7 @@ def contents(roots: Mapping[str, object]) -> dict[str, object]:
             isinstance(item, tuple | list) and item and all(isinstance(part, int | float) for part in item)
         ):
             yield path, list(item)
-        elif _is_opaque(item) or id(item) in seen:
+        elif _is_opaque(item) or id(item) in seen or recipe_of(item):
             yield path, "None" if item is None else f"a {type(item).__name__}"
         else:
             if isinstance(item, tuple | list):

@@ -227,3 +227,35 @@ def test_a_bad_script_gets_one_message(tmp_path, script, message):
 def test_a_module_whose_import_never_ends_is_refused(tmp_path):
     with pytest.raises(MidgeError, match=r"sums.py:\d+: importing the module does not end"):
         gather([write(tmp_path, sums=SUMS + "    while True:\n        pass\n")], None)
+
+
+def test_each_subclass_gets_calls_and_an_enumeration_gets_its_members(tmp_path):
+    source = """
+        from midge.subset import Enum, tick
+
+
+        class Gain(Enum):
+            LOW = 10
+            HIGH = 40
+
+
+        class Stage:
+            def shape(self, x):
+                raise NotImplementedError
+
+            @tick
+            def run(self, gain: Gain) -> int:
+                return self.shape(gain)
+
+
+        class Half(Stage):
+            def shape(self, x):
+                return x // 2
+
+
+        class Minus(Stage):
+            def shape(self, x):
+                return -x
+    """
+    (series,) = gather([write(tmp_path, stages=source)], None).series
+    assert set(map(on_cpython, series.calls)) == {5, 20, -10, -40}
