@@ -5,6 +5,8 @@ from functools import partial
 from random import Random
 from typing import Any
 
+HARDWARE = frozenset({"objects", "memory"})  # of what `outside.reach` gives
+
 _KEPT = 256  # numbers of those sent
 _SPANS = {"": (0, 1), "value": (0, 1), "read_u16": (0, 65535), "read": (0, 4095), "get": (0, 255)}
 _ADDRESSES = range(0x08, 0x78)  # of I2C

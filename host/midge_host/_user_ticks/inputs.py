@@ -14,6 +14,7 @@ from midge_host._runtimes import backends
 from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.modules import HostModules
 from midge_host._user_ticks.calls import Series, Trials, tick_name
+from midge_host._user_ticks.device import HARDWARE
 from midge_host._user_ticks.limit import Endless, line_limit
 from midge_host._user_ticks.made_up import made_up
 from midge_host._user_ticks.recorded import recorded
@@ -92,4 +93,4 @@ def _with_reach(trials: Trials, series: Series) -> Series:
         classes += {part.cls for part in held if isinstance(part, t.Instance)}.difference(classes)
     holds = any(isinstance(part, t.Foreign) for part in held) or State((), trials.shared).has_stand_ins
     reached = trials.reach(entry)
-    return replace(series, uses_hardware="hardware" in reached, holds_hardware=holds, reads_clock="clock" in reached)
+    return replace(series, uses_hardware=bool(reached & HARDWARE), holds_hardware=holds, reads_clock="clock" in reached)

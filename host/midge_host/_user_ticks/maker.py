@@ -16,7 +16,7 @@ from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.modules import describe
 from midge_host._runtimes.wire import attribute
 from midge_host._self_test.cases import constants_in
-from midge_host._user_ticks.device import Device
+from midge_host._user_ticks.device import HARDWARE, Device
 from midge_host._user_ticks.guesses import LENGTH, Kind, OneOf, Span, WithMembers, kinds_of, span_of
 from midge_host._user_ticks.limit import Endless, line_limit
 from midge_tools._compiler import ir
@@ -52,7 +52,7 @@ class Materials:
         self.linkage = linkage
         self._annotations = Annotations(names)
         self._names = names
-        self.uses_hardware = "hardware" in reach(entry)
+        self.uses_hardware = bool(reach(entry) & HARDWARE)
         self.hangs = Counter[type]()
         self._kinds: dict[ast.arg, list[Kind]] = {}
         self.classes = {(one.module.name, one.name): one for one in names.definitions() if isinstance(one, Class)}

@@ -17,7 +17,7 @@ from midge_tools._back_ends.line_marks import ENTRY, FLAG, Line, line_table
 from midge_tools._compiler import ir
 from midge_tools._compiler.definitions import Function
 from midge_tools._compiler.layout import Layout
-from midge_tools._emulator.core import IMAGE_ADDRESS
+from midge_tools._emulator.core import BREAKPOINT_CYCLES, IMAGE_ADDRESS
 from midge_tools._emulator.stepping import SteppedMachine
 from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram
@@ -91,6 +91,7 @@ class Profiler:
         for call in series.returning:
             machine.owner = known[ENTRY]
             measures = run_reporting(self._backend, call.restarted(), self._modules.sources).measures
+            machine.cycles[machine.owner] -= BREAKPOINT_CYCLES  # the one that the call returned to
             totals.append(round(measures["microseconds"][0] * CYCLES_PER_MICROSECOND))
         return Profile(series, totals, +machine.cycles, functions)
 

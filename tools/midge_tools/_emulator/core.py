@@ -18,7 +18,7 @@ _RETURN_ADDRESS = RAM_ADDRESS + _STACK_SIZE
 IMAGE_ADDRESS = _RETURN_ADDRESS + ALIGNMENT
 
 _BREAKPOINT = b"\x00\xbe"  # bkpt 0
-_BREAKPOINT_CYCLES = 1
+BREAKPOINT_CYCLES = 1
 _PAINT = b"\xa5"
 _PAINTED_BLOCK = _PAINT * 512
 _REGISTER_ARGUMENTS = 4
@@ -117,7 +117,7 @@ class PicoCore:
 
     def _run(self, symbol: str) -> int:
         core = self._core
-        start = core.cycles + _BREAKPOINT_CYCLES
+        start = core.cycles + BREAKPOINT_CYCLES
         core.waiting = False
         while True:
             try:

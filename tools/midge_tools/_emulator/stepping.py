@@ -12,7 +12,7 @@ _Owner = TypeVar("_Owner")
 
 
 class SteppedMachine(Machine, Generic[_Owner]):
-    """An address with no owner goes on the account of the last that had one. A breakpoint costs nothing."""
+    """An address with no owner goes on the account of the last that had one."""
 
     def __init__(self, owner: _Owner) -> None:
         super().__init__()
@@ -27,7 +27,7 @@ class SteppedMachine(Machine, Generic[_Owner]):
         for _ in range(_BATCH):
             owner, before = owner_of(core.pc, owner), core.cycles
             pass_time(step() * _NANOSECONDS_PER_CYCLE)
+            cycles[owner] += core.cycles - before  # more than `step` gives, when it waits for the divider
             if self.stopped:
                 break
-            cycles[owner] += core.cycles - before  # more than `step` gives, when it waits for the divider
         self.owner = owner
