@@ -163,3 +163,10 @@ def test_a_build_with_a_file_for_each_module_is_removed_whole(tmp_path, monkeypa
     assert ("removed first" not in flash_unix(board, monkeypatch, EXAMPLE)) == has_room_for_both
     assert set(board.contents()) == set(build_folder(tmp_path / "out", EXAMPLE)) - {"package.json"} | {"map.midge"}
     assert board.run(LISTEN) == HEARD
+
+
+def test_a_main_that_needs_more_of_the_library_is_told_so(board, tmp_path):
+    start_up = write(tmp_path, start="import midge.subset\nfrom midge.signals import Readings")
+    with board.powered(identity=PICO) as cable:
+        _, output = flash(EXAMPLE, "--board", "pico", "--port", cable.port, "--bytecode", "--main", start_up)
+    assert "imports midge.signals, which this build lacks" in output and "--library" in output

@@ -15,7 +15,7 @@ from midge_host._vehicle.source import AUTOSTART, MODULE
 from midge_tools._boards import Board, load_board
 from midge_tools._build import Build
 from midge_tools._chips import Chip
-from midge_tools._compiler.sources import Sources, read_module
+from midge_tools._compiler.sources import Sources, imported_names, read_module
 from midge_tools._device.board_files import BoardFiles, digest
 from midge_tools._device.boot_drive import Uf2Firmware
 from midge_tools._device.connection import Connection
@@ -165,7 +165,9 @@ def _unbuilt_imports(main: Path, built: Build) -> list[str]:
     with suppress(MidgeError):  # unlike a module, it may have any file name
         needed = Sources([main])
         modules = (module for module in needed.modules.values() if module not in needed.given and module.text)
-        return [module.name for module in modules if module.name not in ("midge", *built.bytecode_bytes)]
+        named = set(imported_names(needed.given[0], needed.given[0].nodes)) - {"midge"}
+        wanted = (module.name for module in modules if module.name in named or not module.is_firmware)
+        return [name for name in wanted if name not in built.bytecode_bytes]
     return []
 
 

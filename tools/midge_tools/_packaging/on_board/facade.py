@@ -107,7 +107,7 @@ def _import_subset(package: str) -> None:
 
 
 _find_builds()
-__path__ = "/.midge-names"  # type: ignore[assignment]
+__path__ = "/.midge-names"
 try:
     os.umount(__path__)  # type: ignore[attr-defined]
 except OSError:
