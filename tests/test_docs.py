@@ -10,6 +10,7 @@ import pytest
 
 import parameter_page
 from command_line import midge
+from midge_host import Runtime
 from midge_host._cli import main
 from midge_tools._compiler.sources import Sources
 from midge_tools._program import check
@@ -28,7 +29,9 @@ def test_an_example_runs_and_its_ticks_are_in_the_subset(code, tmp_path, monkeyp
     monkeypatch.chdir(CHECKOUT)
     file = tmp_path / "example.py"
     file.write_text(code, "utf-8")
-    for name, function in runpy.run_path(file).items():
+    is_for_a_board = "ticks_us" in code
+    names = vars(Runtime("cpython", file).module("example")) if is_for_a_board else runpy.run_path(file)
+    for name, function in names.items():
         if name.startswith("test_"):
             for runtime in function.pytestmark[0].args[1]:
                 function(runtime)

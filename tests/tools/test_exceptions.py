@@ -7,6 +7,10 @@ import pytest
 
 from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime
 from midge.subset import ints
+from midge_host._runtimes.job import make_job
+from midge_tools._chips import CHIPS
+from midge_tools._compiler.sources import Sources
+from midge_tools._program import check
 
 PROGRAM = Path(__file__).with_name("programs") / "catching.py"
 TICKS = ["every_clause", "across_a_loop", "finally_decides", "raised_again", "retried", "changing_type"]
@@ -47,3 +51,11 @@ def test_an_error_that_a_tick_catches_is_never_allocated(tmp_path):
         print(gc.mem_alloc() - before)
     """
     assert micropython(build_for_unix(PROGRAM, tmp_path), script) == "0\n"
+
+
+def test_the_stack_bound_counts_the_body_of_a_try():
+    program = check(Sources([PROGRAM]))
+    with open_runtime("pico-core", PROGRAM) as runtime:
+        tick = runtime.module("catching").every_clause
+        used = runtime._backend.run(make_job(tick, (ints(2), 0, 0), {}, {}, [])).measures["stack_bytes"].max()
+    assert 400 < used <= program.image(CHIPS["rp2040"]).stack_bytes("mg_entry_0")

@@ -1,14 +1,19 @@
 """Tick code's use of the interpreter's clock, memory and objects, on every runtime."""
 
 import errno
+from contextlib import closing
 from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
 
-from compiled import TARGETS, open_runtime
+from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
 from midge_host._hardware.machine_module import MODULES
+from midge_host._runtimes import backends
+from midge_host._self_test import self_test
+from midge_tools._compiler.sources import Sources
 from midge_tools._errors import MidgeError
+from midge_tools._program import check
 
 PROGRAM = Path(__file__).with_name("programs") / "drivers.py"
 # A word that is free to write, in the guest's heap. On the bare core, one at the end of RAM is.
@@ -183,3 +188,58 @@ def test_a_board_refuses_an_object_of_this_computer(runtime, drivers):
         pytest.skip("only a board does")
     with pytest.raises(MidgeError, match="exists only on this computer"):
         runtime.call(drivers.Sensor(Bus()).read, 0)
+
+
+AT_THE_REPL = """
+    import time
+    from midge.subset import tick
+
+    class Logger:
+        last: int
+
+        def __init__(self, stream):
+            self.stream, self.last, self.line = stream, time.ticks_us(), bytearray(b"abcdef")
+
+        @tick
+        def log(self, now: int) -> int:
+            self.stream.write(memoryview(self.line)[1:3])
+            self.stream.write(b"!")
+            interval, self.last = time.ticks_diff(now, self.last), time.ticks_add(now, 0)
+            return interval
+"""
+
+
+@needs_unix_port
+def test_a_plain_build_takes_the_unix_ports_counts_and_lends_only_to_built_in_methods(tmp_path):
+    script = """
+        import gc, io, micropython, time
+        from at_the_repl import Logger
+        class Keeper:
+            kept = []
+            def write(self, data): self.kept.append(data)
+        stream = io.BytesIO(8)
+        logger = Logger(stream)
+        logger.last = time.ticks_add(0, -5)
+        first = second = 0
+        micropython.heap_lock()
+        first = logger.log(7)
+        second = logger.log(time.ticks_us())
+        micropython.heap_unlock()
+        print(first, second == logger.last - 7, stream.getvalue())
+        logger.stream = Keeper()
+        logger.log(0)
+        logger.line = bytearray(b"uvwxyz")
+        gc.collect()
+        logger.log(0)
+        print([bytes(data) for data in Keeper.kept])
+    """
+    printed = micropython(build_for_unix(write(tmp_path, at_the_repl=AT_THE_REPL), tmp_path / "build"), script)
+    assert printed.splitlines() == [r"12 True b'bc!bc!'", "[b'bc', b'!', b'vw', b'!']"]
+
+
+@needs_unix_port
+def test_the_self_test_never_runs_a_tick_that_reaches_outside():
+    program = check(Sources([PROGRAM]))
+    with closing(backends.console(program, backends.UNIX)) as console:
+        passed = self_test(console, program, backends.UNIX)
+    assert (passed.tested, len(passed.outward)) == ([], len(program.code.entries))

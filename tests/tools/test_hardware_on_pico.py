@@ -122,6 +122,7 @@ def test_a_hard_interrupts_tick_leaves_the_tick_that_it_interrupts_right(board):
 
 def test_a_tick_is_a_pins_hard_callback(pico_firmware):
     pico = Pico(pico_firmware)
+    pico.run("pass")  # past a second greeting, if the first was slow
     pico.install(build(check(Sources([PROGRAM])), backends.PICO).files)
     start = "import interrupts; from machine import Pin; shared = interrupts.Shared()"
     assert pico.run(f"{start}; Pin(4, Pin.IN).irq(shared.on_interrupt, Pin.IRQ_RISING, hard=True)") == ""

@@ -79,7 +79,7 @@ def self_test(console: Console, program: CheckedProgram, chip: Chip, image: str 
     # Made-up values must never reach hardware. Tick counts have the same period here as on a 32-bit board.
     is_outward = [bool(reach(entry) - ({"period"} if chip.word_size == 4 else set())) for entry in entries]
     chosen = [tick for tick in range(len(entries)) if not (is_left[tick] or is_outward[tick])]
-    questions = choose(inventory, reference, chosen)
+    questions = choose(inventory, reference, chosen) if chosen else []
     answers = _ask(console, image, inventory, [question.trial.case.as_json() for question in questions])
     for question, answer in zip(questions, answers, strict=True):
         case = question.trial.case

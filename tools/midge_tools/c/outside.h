@@ -76,11 +76,37 @@ MG_INLINE bool mg_is_built_in(mp_obj function) {
     return false;
 }
 
+// What one line found its method to be, for the first built-in type that it met. That saves most of a call's time.
+struct mg_known_method {
+    const struct mp_type *volatile type;
+    mp_obj volatile function;
+};
+
+#define MG_KNOWN_METHOD ({ static struct mg_known_method known; &known; })
+
+// Gives the function, and its `self` or null.
+MG_SHARED void mg_look_up(mp_obj *found, mp_obj target, int32_t name, struct mg_known_method *known) {
+    mp_load_method(mg_box_object(target), mg_qstr(name), found);
+    if (!target || !MP_IS_POINTER(target) || found[1] != target || !mg_is_built_in(found[0])) return;
+    const struct mp_type *type = *(const struct mp_type **)target;
+    if (type->attr) return;  // a module or an instance of a class, whose attributes can change
+    MG_WHOLE(if (!known->type) known->function = found[0], known->type = type;)
+}
+
+MG_INLINE void mg_find_method(mp_obj *found, mp_obj target, int32_t name, struct mg_known_method *known) {
+    const struct mp_type *type = known->type;
+    if (type && target && MP_IS_POINTER(target) && *(const struct mp_type **)target == type) {
+        found[0] = known->function, found[1] = target;
+    } else {
+        mg_look_up(found, target, name, known);
+    }
+}
+
 // A header on the stack may only be lent, to a method that is known to let go of it: `method` is 0 for any other.
 // Python code may keep what it is given, so it gets an object of its own.
-MG_SHARED mp_obj mg_lend(mg_sequence *header, mp_obj target, int32_t method) {
+MG_SHARED mp_obj mg_lend(mg_sequence *header, mp_obj target, int32_t method, struct mg_known_method *known) {
     mp_obj found[2];
-    if (method && (mp_load_method(mg_box_object(target), mg_qstr(method), found), mg_is_built_in(found[0]))) return header;
+    if (method && (mg_find_method(found, target, method, known), mg_is_built_in(found[0]))) return header;
     if (!header->code || (uint8_t)header->code == 'B') {  // read-only bytes, which may stand for a slice's copy
         return mp_new_bytes((char *)header->items + (header->code >> MP_VIEW_OFFSET_SHIFT), header->length);
     }
@@ -89,25 +115,28 @@ MG_SHARED mp_obj mg_lend(mg_sequence *header, mp_obj target, int32_t method) {
     return copy;
 }
 
-MG_INLINE mp_obj mg_box_buffer_in(mg_sequence *room, const mg_sequence *buffer, mp_obj target, int32_t method) {
+MG_INLINE mp_obj mg_box_buffer_in(
+    mg_sequence *room, struct mg_known_method *known, const mg_sequence *buffer, mp_obj target, int32_t method
+) {
     if (buffer->type) return (mp_obj)buffer;
     if (buffer->code) return (mp_obj)buffer->code;  // the memoryview that this shadows
     *room = (mg_sequence){mg_interpreter.bytes, 0, buffer->length, buffer->items};
-    return mg_lend(room, target, method);
+    return mg_lend(room, target, method, known);
 }
 
 // A memoryview counts its offset from the start of the storage, where the collector can find that.
 MG_INLINE mp_obj mg_box_slice_in(
-    mg_sequence *room, const mg_sequence *buffer, int32_t start, int32_t length, int32_t code, int32_t size, mp_obj target, int32_t method
+    mg_sequence *room, struct mg_known_method *known, const mg_sequence *buffer, int32_t start, int32_t length,
+    int32_t code, int32_t size, mp_obj target, int32_t method
 ) {
     const mg_sequence *whole = !buffer->type && buffer->code ? (const mg_sequence *)buffer->code : buffer;
     size_t offset = (size_t)((char *)buffer->items - (char *)whole->items) / size + start;
     *room = (mg_sequence){mg_interpreter.view, code | offset << MP_VIEW_OFFSET_SHIFT, length, whole->items};
-    return mg_lend(room, target, method);
+    return mg_lend(room, target, method, known);
 }
 
-#define mg_box_buffer(...) mg_box_buffer_in(&(mg_sequence){0}, __VA_ARGS__)
-#define mg_box_slice(...) mg_box_slice_in(&(mg_sequence){0}, __VA_ARGS__)
+#define mg_box_buffer(...) mg_box_buffer_in(&(mg_sequence){0}, MG_KNOWN_METHOD, __VA_ARGS__)
+#define mg_box_slice(...) mg_box_slice_in(&(mg_sequence){0}, MG_KNOWN_METHOD, __VA_ARGS__)
 
 // A literal has one object for good, so Python may keep it.
 #define mg_box_literal(constant)                                                                 \
@@ -156,13 +185,13 @@ MG_INLINE mg_real mg_unbox_real(mp_obj object) {
 
 // Calls. The arguments follow room for the function and its `self`; each keyword's name comes before its value.
 
-MG_INLINE mp_obj mg_invoke_method_on(mp_obj *arguments, mp_obj target, int32_t name, int32_t count, int32_t keywords) {
-    mp_load_method(mg_box_object(target), mg_qstr(name), arguments);
-    return mp_call_method(count, keywords, arguments);
+MG_SHARED mp_obj mg_invoke_method_on(mp_obj *arguments, mp_obj target, uint32_t name_and_counts, struct mg_known_method *known) {
+    mg_find_method(arguments, target, name_and_counts >> 16, known);
+    return mp_call_method(name_and_counts & 0xFF, name_and_counts >> 8 & 0xFF, arguments);
 }
 
 #define mg_invoke_method(target, name, count, keywords, ...) \
-    mg_invoke_method_on((mp_obj[]){0, 0, __VA_ARGS__}, target, name, count, keywords)
+    mg_invoke_method_on((mp_obj[]){0, 0, __VA_ARGS__}, target, (uint32_t)(name) << 16 | (keywords) << 8 | (count), MG_KNOWN_METHOD)
 #define mg_invoke(target, count, keywords, ...) \
     mp_call(mg_box_object(target), (count) | (keywords) << 8, (mp_obj[]){0, __VA_ARGS__} + 1)
 
@@ -203,9 +232,11 @@ MG_INLINE bool mg_is_of_type(mp_obj object, int32_t name) {
     return object && MP_IS_POINTER(object) && (*(const struct mp_type **)object)->name == mg_qstr(name);
 }
 
-MG_SHARED uint32_t mg_exchange_word(mp_obj machine, int32_t method, uint32_t word, int32_t shift) {
+#define mg_exchange_word(...) mg_exchange_word_with(MG_KNOWN_METHOD, __VA_ARGS__)
+
+MG_SHARED uint32_t mg_exchange_word_with(struct mg_known_method *known, mp_obj machine, int32_t method, uint32_t word, int32_t shift) {
     mg_sequence view = {mg_interpreter.view, 'I' | MP_VIEW_IS_WRITABLE, 1, &word};
-    mg_invoke_method(machine, method, 2, 0, &view, MP_SMALL_INT(shift));
+    mg_invoke_method_on((mp_obj[]){0, 0, &view, MP_SMALL_INT(shift)}, machine, method << 16 | 2, known);
     return word;
 }
 
