@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from compiled import TARGETS, open_runtime
+from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
 from midge.subset import floats, shorts, view
+from midge_tools._compiler.diagnostics import SubsetError
+from midge_tools._compiler.sources import Sources
+from midge_tools._program import check
 
 PROGRAM = Path(__file__).with_name("programs") / "buffers.py"
 
@@ -41,13 +44,13 @@ def outcome(call, arguments):
 
 @pytest.fixture
 def agree(runtime):
-    def check(tick, make):
+    def compare(tick, make):
         """`make` gives new arguments each time."""
         expected = outcome(tick, make())
         assert outcome(lambda *arguments: runtime.call(tick, *arguments), make()) == expected
         return expected[0]
 
-    return check
+    return compare
 
 
 @pytest.mark.parametrize(
@@ -256,3 +259,56 @@ def test_generators_are_loops(program, agree, data):
     agree(program.eager, lambda: (shorts(data),))
     agree(program.unpacked, lambda: ((1.0, 2.0, 3.0), shorts(data)))
     agree(program.walked, lambda: (shorts(data), 6))
+
+
+KEEPER = "class A:\n    def __init__(self):\n        self.kept = memoryview(bytearray(4))\n    @tick\n"
+REFUSED = {
+    "cannot be kept": f"{KEEPER}    def f(self, data: memoryview):\n        self.kept = data[1:]",
+    "cannot return a slice": "@tick\ndef f(data: bytearray):\n    return memoryview(data)[1:]",
+    "store to it is lost": "@tick\ndef f(data: bytearray):\n    part = data[1:]\n    part[0] = 1",
+    "cannot be changed": "@tick\ndef f(data: bytes):\n    memoryview(data)[0] = 1",
+    "while it is in use": (
+        "def g(data):\n    data[1] = 0\n@tick\ndef f(data: bytearray):\n    for _ in data[1:]:\n        g(data)"
+    ),
+    "same typecode": "@tick\ndef f(data: bytearray, other: Shorts):\n    data[:2] = other[:2]",
+    "write view": "def f(data):\n    return memoryview(data).cast('h')",
+    "say which array": "@tick\ndef f(data: array):\n    pass",
+    "write signed=True": "@tick\ndef f(data: bytes):\n    return int.from_bytes(data, 'big', True)",
+    "fill it in place": "@tick\ndef f(x: int):\n    v = [x, x]\n    w = v\n    v[0] = 1\n    return w[0]",
+    "round brackets": "@tick\ndef f(data: bytearray):\n    for x in [v for v in data]:\n        data[-1] = x",
+}
+
+
+@pytest.mark.parametrize(("reason", "source"), REFUSED.items(), ids=REFUSED)
+def test_what_would_differ_from_python_is_refused(tmp_path, reason, source):
+    file = write(tmp_path, refused=f"from array import array\nfrom midge.subset import Shorts, tick\n{source}\n")
+    with pytest.raises(SubsetError, match=reason):
+        check(Sources([file]))
+
+
+SHRINKING = """
+    from midge.subset import tick
+
+    @tick
+    def last(data: bytearray, callback: object) -> int:
+        tail = data[1:]
+        callback()
+        return tail[-1]
+"""
+
+
+@needs_unix_port
+def test_a_callback_that_shortens_a_sliced_buffer_is_caught(tmp_path):
+    script = """
+        import shrinking
+        data = bytearray(b"abcd")
+        def shorten():
+            data[2:] = b""
+        print(shrinking.last(data, lambda: None))
+        try:
+            shrinking.last(data, shorten)
+        except RuntimeError:
+            print("caught")
+    """
+    built = build_for_unix(write(tmp_path, shrinking=SHRINKING), tmp_path / "out")
+    assert micropython(built, script) == "100\ncaught\n"

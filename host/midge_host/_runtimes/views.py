@@ -33,7 +33,7 @@ def locate(view: memoryview) -> tuple[Any, int]:
 def flat(owner: Any) -> memoryview:
     """All the items of an object that `locate` gave."""
     whole = memoryview(owner)
-    return whole if whole.ndim == 1 else whole.cast("B").cast(whole.format)  # type: ignore[call-overload, no-any-return]
+    return whole if whole.ndim == 1 else whole.cast("B").cast(whole.format)  # type: ignore[call-overload]
 
 
 def _address(view: memoryview) -> int:

@@ -175,7 +175,9 @@ def attribute(cls: "Any", name: str) -> str:
     """CPython puts the class's name before a field that starts with two underscores. MicroPython does not."""
     if not _IS_HOST or not name.startswith("__") or name.endswith("__"):
         return name
-    names = [(base, "_" + base.__name__.lstrip("_") + name) for base in cls.__mro__ if base.__name__.strip("_")]
+    names: list[tuple[Any, str]] = [
+        (base, "_" + base.__name__.lstrip("_") + name) for base in cls.__mro__ if base.__name__.strip("_")
+    ]
     for base, renamed in names:  # the class that wrote the name may be a base
         codes = [getattr(getattr(member, "fget", member), "__code__", None) for member in vars(base).values()]
         if renamed in vars(base) or any(renamed in code.co_names for code in codes if code):

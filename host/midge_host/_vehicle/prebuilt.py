@@ -7,15 +7,13 @@ import struct
 from array import array
 from typing import Any
 
-from midge_host._runtimes import views
 from midge_host._runtimes.arena import Arena
 from midge_host._runtimes.linkage import Linkage
 from midge_tools._compiler import types as t
 from midge_tools._compiler.binding import prebuilt_handle
 from midge_tools._compiler.rewrite import IMAGE_MODULE
-from midge_tools._errors import MidgeError
 
-_MAKERS = {"f": "floats", "i": "ints", "h": "shorts", "": "bytearray"}
+_MAKERS = {"f": "floats", "i": "ints", "h": "shorts", "B": "bytearray"}
 _BASES = 0x10000, 0x20000
 
 
@@ -45,31 +43,14 @@ class _Arena(Arena):
         self.buffers: dict[int, str] = {}  # by address: the Python that makes each
 
     def _buffer(self, type_: t.Buffer, value: Any) -> int:
-        if isinstance(value, memoryview):
-            return self._view(value)
-        address, code = self._remember(self.place(b""), value), getattr(value, "typecode", "").replace("d", "f")
-        data = array(self._linkage.element_code(type_), list(value)).tobytes()
+        address, code = self._remember(self.place(b""), value), self._linkage.element_code(type_)
+        data = array(code, value).tobytes()
         if isinstance(value, bytes):
             self.buffers[address] = repr(value)
-        elif any(data) or code not in _MAKERS:
-            contents = repr(data) if any(data) else f"bytes({len(data)})"
-            self.buffers[address] = f"array({code!r}, {contents})" if code else f"bytearray({contents})"
+        elif any(data):
+            self.buffers[address] = f"bytearray({data!r})" if code == "B" else f"array({code!r}, {data!r})"
         else:
             self.buffers[address] = f"{_MAKERS[code]}({len(value)})"
-        return address
-
-    def _view(self, view: memoryview) -> int:
-        owner, start = views.locate(view)
-        code = views.typecode(view)
-        if not isinstance(owner, array | bytearray | bytes) or code != views.typecode(owner):
-            raise MidgeError("a vehicle's part cannot keep a view of another typecode; call view() in its tick")
-        if id(owner) not in self._addresses:
-            self._buffer(t.BUFFERS[code or ""], owner)
-        whole = self._addresses[id(owner)]
-        name = f"_{list(self.buffers).index(whole)}"
-        self.buffers[whole] = f"({name} := {self.buffers[whole]})"
-        address = self._remember(self.place(b""), view)
-        self.buffers[address] = f"memoryview({name})[{start}:{start + len(view)}]"
         return address
 
 
@@ -82,7 +63,7 @@ def classes_in(root: object) -> dict[str, frozenset[str]]:
             seen.add(id(item))
             name, fields = _full_name(item), getattr(item, "__dict__", {})
             found[name] = found.get(name, frozenset(fields)).intersection(fields)
-            pending += item if isinstance(item, tuple | list) else fields.values()
+            pending += item if isinstance(item, tuple) else fields.values()
     return found
 
 

@@ -20,7 +20,6 @@ static mp_obj as_sequence(mp_obj object, struct conversion *conversion);
 static bool is_list(mp_obj object);
 static mp_obj list_item(const mg_sequence *list, size_t index);
 static mg_sequence *share_list(mg_sequence *list, unsigned item_type, mp_qstr name);
-static mp_obj adopt_list(mg_sequence *list, unsigned item_type);
 static void fix_lists(mp_obj object);
 static mp_obj owner_of(mg_record *record, unsigned class_number);
 
@@ -249,7 +248,6 @@ static mp_obj to_python(unsigned type_number, const char *in, bool is_field) {
         }
     }
     mg_sequence *sequence = *(mg_sequence *const *)in;
-    if (LISTS && type->kind == KIND_LIST) return PREBUILT_KEY ? adopt_list(sequence, type->detail) : sequence;
     if (MG_VIEWS && type->kind != KIND_TABLE && !sequence->type && sequence->code) return (mp_obj)sequence->code;
     if (type->kind != KIND_TABLE) return sequence->type ? sequence : mp_new_bytes(sequence->items, sequence->length);
     struct mp_tuple *tuple = mp_new_tuple(sequence->length, NULL);

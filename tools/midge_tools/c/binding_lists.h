@@ -174,13 +174,6 @@ static mg_sequence *share_list(mg_sequence *list, unsigned item_type, mp_qstr na
     return list;
 }
 
-// One that the host made is already packed, but has no type until the interpreter asks for it.
-static mp_obj adopt_list(mg_sequence *list, unsigned item_type) {
-    list->type = &packed_list_type;
-    list->code = item_type;
-    return list;
-}
-
 // A list that a tick wrote out is in the field itself. It becomes an object when set-up code first reads it.
 static mp_obj read_list_field(unsigned type_number, char *field, mp_qstr name) {
     _Alignas(8) char before[FIELD_BYTES], converted[FIELD_BYTES];

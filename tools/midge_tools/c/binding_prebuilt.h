@@ -43,7 +43,7 @@ static __attribute__((unused)) mp_obj restore(mp_obj self, size_t n_args, size_t
     char **things = allocate(count * sizeof *things);
     for (size_t i = 0; i < count; i++) {
         if (i < given->length) {
-            things[i] = MG_VIEWS ? as_sequence(given->items[i], &(struct conversion){0}) : given->items[i];
+            things[i] = given->items[i];
         } else {
             size_t size = next_number(&at);
             things[i] = __builtin_memcpy(allocate(size), at, size);
