@@ -209,11 +209,13 @@ class _Runner:
     done: int = 0
     too_large: list[str] = field(default_factory=list)
 
-    def remote(self, console: Console, chip: Chip, is_native: bool, has_idle_ticks: bool = False) -> Backend:
+    def remote(self, console: Console, chip: Chip, is_native: bool, has_idle_ticks: bool = False) -> Remote:
         return Remote(Linkage(self.program, self.modules, Layout(chip.word_size)), console, is_native, has_idle_ticks)
 
     def heap_in_use(self, console: Console) -> int | None:
         if isinstance(self.workloads[0], Series):
+            if not isinstance(console, PortConsole):
+                self.remote(console, backends.UNIX, is_native=True).allow_imports()
             imports = "".join(f"__import__({module.name!r})\n" for module in self.modules.sources.given)
             used = self.if_it_fits(console, "the modules", partial(_heap_taken_by, console, imports))
         else:

@@ -94,6 +94,15 @@ class Remote:
     def close(self) -> None:
         self._console.close()
 
+    def allow_imports(self) -> None:
+        """Give the Unix port its placeholders now, as a job would, so that the program can be imported before one."""
+        if self._lacking:
+            self._console.execute(f"__import__('_midge_far_side').stand_in_for({self._lacking!r})")
+
+    @property
+    def _lacking(self) -> dict[str, list[str]]:
+        return {} if self._is_board else {name: STARRED.get(name, []) for name in self._imports}
+
     def _load(self, job: Job, loop: str) -> "_Copy":
         linkage, console = self._linkage, self._console
         index = linkage.entry_index(job)
@@ -125,7 +134,7 @@ class Remote:
             "idle": [home, index + len(linkage.code.entries)] if self._has_idle_ticks else None,
             "loop": loop,
             "has_far_objects": self._has_far_objects,
-            "lacking": {} if self._is_board else {name: STARRED.get(name, []) for name in self._imports},
+            "lacking": self._lacking,
             "classes": [[places.get(cls), cls in values, values.get(cls, []) * (cls in used)] for cls in self._fields],
         }
         # The image is loaded first, while the heap is in one piece.

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from command_line import midge
-from compiled import write
+from compiled import needs_unix_port, write
 from midge_host._runtimes.runtime import start
 from midge_host._user_ticks.comparison import Comparison
 from midge_host._user_ticks.inputs import gather, simulated_time
@@ -103,3 +103,13 @@ def test_a_board_is_never_given_made_up_values_for_its_hardware(driver):
         Comparison(inputs.linkage, {"native": native, "COM3": Board()}, series, 0.0).verdict()
     assert given == {"double"}
     assert {series.name for series in inputs.series if series.suits_a_board} == {"age", "double"}
+
+
+@needs_unix_port
+def test_the_unix_port_times_only_the_ticks_that_need_no_hardware(driver):
+    figures = json.loads(midge("bench", driver, "--board", "unix", "--json").stdout)
+    assert {kernel["name"] for kernel in figures["kernels"] if kernel["mean_us"] is not None} == {
+        "Blinker.faster",
+        "double",
+    }
+    assert figures["heap_bytes"] > 0
