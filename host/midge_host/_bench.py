@@ -13,6 +13,7 @@ from midge_host._runtimes import backends
 from midge_host._runtimes.consoles import Console
 from midge_host._runtimes.job import Backend, Rows
 from midge_host._runtimes.linkage import Linkage
+from midge_host._runtimes.machines import CYCLES_PER_MICROSECOND
 from midge_host._runtimes.modules import HostModules
 from midge_host._runtimes.ports import OutOfMemoryError, PortConsole
 from midge_host._runtimes.remote import Remote
@@ -120,6 +121,8 @@ def bench(
     interpreter = chip if has_firmware or not is_pico else backends.UNIX if loads_native_code() else None
     runner = _Runner(program, modules, workloads, is_pico + bool(interpreter) + (interpreter == chip), progress)
     runner.is_emulated = runner.is_on_a_board = interpreter == backends.PICO
+    if runner.is_emulated:
+        runner.workloads = [runner.in_cycles(one) if isinstance(one, Series) else one for one in workloads]
     repeats = UNIX_REPEATS if interpreter == backends.UNIX else {True: 1, False: 1}
     called: list[Measures] = [{}] * len(workloads)
     bytecode, heap_bytes = called, None
@@ -277,6 +280,13 @@ class _Runner:
             )
         repeat = repeat if workload.is_repeatable else min(repeat, 1)
         return run_reporting(backend, replace(workload.job(subject, timed, repeat), outputs=[]), sources).measures
+
+    def in_cycles(self, series: Series) -> Series:
+        """With each call's work as the core counts it, since a float routine's time depends on its operands."""
+        core, calls = backends.emulated_core(self.program, self.modules), series.returning
+        times = [run_reporting(core, call.restarted(), self.modules.sources).measures["microseconds"] for call in calls]
+        cycles = (round(time[0] * CYCLES_PER_MICROSECOND) for time in times)
+        return replace(series, calls=[replace(call, work=work) for call, work in zip(calls, cycles, strict=True)])
 
     def _measure_calls(self, backend: Backend, series: Series, repeat: int) -> Measures:
         """Each call's objects must be sent to a board, which takes an emulated one a second, so it gets a sample."""

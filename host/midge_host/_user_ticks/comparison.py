@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Verdict:
 class _Ending:
     raised: str | None  # the exception's class
     text: str
-    leaves: dict[str, object]
+    leaves: dict[str, Any]
 
 
 class Comparison:

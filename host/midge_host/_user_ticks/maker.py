@@ -10,7 +10,7 @@ from inspect import Parameter, signature
 from random import Random
 from typing import Any, TypeVar
 
-from midge.subset import floats
+from midge.subset import Enum, floats
 from midge_host._runtimes.job import numbers_in
 from midge_host._runtimes.linkage import Linkage
 from midge_host._runtimes.modules import describe
@@ -76,8 +76,8 @@ class Materials:
     def narrowed(self, module: Module, parameter: ast.arg, type_: t.Type) -> Kind:
         """To the compiler an enumeration is an int, but only its members are plausible."""
         cls = parameter.annotation and t.is_integer(type_) and self._names.try_resolve(module, parameter.annotation)
-        if isinstance(cls, Class) and (members := getattr(self.linkage.host_class(cls), "members", dict)()):
-            return OneOf(cls.name, tuple(members.values()))
+        if isinstance(cls, Class) and issubclass(host := self.linkage.host_class(cls), Enum) and host.members():
+            return OneOf(cls.name, tuple(host.members().values()))
         return type_
 
 
@@ -187,11 +187,11 @@ class Maker:
     def _span(self, type_: t.Type, path: str, is_setting: bool) -> Span:
         named = span_of(path.rpartition(".")[2])
         if type_ == t.FLOAT:
-            near = [(sign * 0.5 * x, sign * 1.5 * x) for x in self._materials.floats for sign in (1, -1)]
+            near: list[Span] = [(sign * 0.5 * x, sign * 1.5 * x) for x in self._materials.floats for sign in (1, -1)]
             spans = [*[_FLOAT_SPANS[1]] * is_setting, *_FLOAT_SPANS, *near]
             named = None if named == LENGTH else named
         else:
-            near = [(0, 2 * x) for x in self._materials.ints if x > 0] + [(x, x) for x in self._materials.ints]
+            near = [(low, high) for x in self._materials.ints for low, high in ((0, 2 * abs(x)), (x, x))]
             spans = [*[(2, 8)] * is_setting, *_INT_SPANS, *near]
             named = named if named and isinstance(named[0], int) else None
         span = self.choose(f"{path}: {type_}", list(dict.fromkeys([named, *spans] if named else spans)))

@@ -60,7 +60,7 @@ def _loaded(modules: HostModules, script: Path) -> tuple[CodeType, dict[str, obj
         body = [one for guard in guards if ast.unparse(guard.test) in _IS_MAIN for one in guard.body]
         return compile(ast.Module(body, []), str(script), "exec"), vars(modules.get(own.name))
     module = read_module("__main__", script)
-    names = {
+    names: dict[str, object] = {
         "__name__": "__main__",
         "__file__": str(script),
         "__builtins__": BoardBuiltins(module, modules.sources, modules.get),
