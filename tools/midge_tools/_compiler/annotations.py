@@ -87,7 +87,10 @@ class Annotations:
     def of_field(self, cls: Class, name: str) -> t.Type:
         if self._infer and self.is_inferred(cls, name):
             try:
-                return self._infer(self, cls, name)
+                found = self._infer(self, cls, name)
+                is_buffer = name in cls.annotations and ast.unparse(cls.annotations[name]).endswith(("array", "view"))
+                if not is_buffer or any(isinstance(member, t.Buffer) for member in t.members(found)):
+                    return found  # otherwise its uses, such as unpacking, have misled
             except Refusal:
                 if name not in cls.annotations:
                     raise
