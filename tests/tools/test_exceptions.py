@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime
+from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
 from midge.subset import ints
 from midge_host._runtimes.job import make_job
 from midge_tools._chips import CHIPS
@@ -59,3 +59,22 @@ def test_the_stack_bound_counts_the_body_of_a_try():
         tick = runtime.module("catching").every_clause
         used = runtime._backend.run(make_job(tick, (ints(2), 0, 0), {}, {}, [])).measures["stack_bytes"].max()
     assert 400 < used <= program.image(CHIPS["rp2040"]).stack_bytes("mg_entry_0")
+
+
+def test_a_slice_in_a_try_is_kept_from_a_store_to_its_buffer(tmp_path):
+    source = """
+        from midge.subset import tick
+
+        @tick
+        def first(data: bytearray) -> int:
+            try:
+                copy = data[:2]
+                data[0] = 9
+                return copy[0]
+            except IndexError:
+                return -1
+    """
+    with open_runtime("native", write(tmp_path, sliced=source)) as runtime:
+        assert runtime.call(runtime.module("sliced").first, bytearray()) == -1
+        with pytest.raises(RuntimeError, match="slice that is in use"):
+            runtime.call(runtime.module("sliced").first, bytearray(3))

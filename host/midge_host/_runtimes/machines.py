@@ -73,7 +73,6 @@ class HostLibrary:
     def _served(self, call: Callable[[], bytes | None], slots: Slots) -> Callable[[], bytes | None]:
         host, uncaught = (ctypes.c_size_t.in_dll(self._library, name) for name in ("mg_host", "mg_uncaught"))
 
-        @_Host
         def answer(words: "ctypes._Pointer[ctypes.c_size_t]") -> int:
             try:
                 words[0] = slots.answer(*words[:5])
@@ -82,9 +81,11 @@ class HostLibrary:
                 return _RAISED
             return _ANSWERED
 
+        callback = _Host(answer)
+
         def served() -> bytes | None:
             with _one_at_a_time:
-                outer, host.value = host.value, ctypes.cast(answer, ctypes.c_void_p).value or 0
+                outer, host.value = host.value, ctypes.cast(callback, ctypes.c_void_p).value or 0
                 try:
                     text = call()
                 finally:

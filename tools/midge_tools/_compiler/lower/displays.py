@@ -12,8 +12,8 @@ from midge_tools._compiler import constants, handling, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, Class, External, Function
 from midge_tools._compiler.handling import Handling
-from midge_tools._compiler.lower import conditions, expressions, operators, sequences, slices, statements
-from midge_tools._compiler.lower.builder import Builder, items
+from midge_tools._compiler.lower import conditions, expressions, sequences, slices, statements
+from midge_tools._compiler.lower.builder import Builder, items, require_present
 from midge_tools._compiler.names import Names
 
 _LONGEST_AS_MADE = 32
@@ -31,7 +31,7 @@ def as_made(b: Builder, node: ast.expr) -> ir.Expression | None:
         case ast.Attribute(ast.Name() as owner, name) if b.function.source.has_receiver:
             cls = b.function.source.owner
             if cls and expressions.is_receiver(b, owner) and (count := _first_length(b, cls, name)):
-                return b.dispatch(operators.require_present(expressions.lower(b, node)), partial(_items, b, count))
+                return b.dispatch(require_present(expressions.lower(b, node)), partial(_items, b, count))
     return None
 
 
@@ -86,7 +86,7 @@ def put(b: Builder, node: ast.expr, sequence: ir.Expression, index: ir.Expressio
             return ir.NOTHING
         return sequences.put(b, one, index, value)
 
-    b.dispatch(operators.require_present(sequence), put_in)
+    b.dispatch(require_present(sequence), put_in)
 
 
 def _replaced(

@@ -140,6 +140,7 @@ def _without(b: Builder, name: str) -> Flow:
 
 
 def _matches(b: Builder, caught: ir.Expression, node: ast.expr | None) -> Condition:
+    classes: list[Class | External]
     classes = _listed(b, b.module, node) if node else [External("builtins.BaseException")]
     kinds = tuple(getattr(builtins, name) for name in map(_built_in_name, classes) if name)
     if BaseException in kinds:

@@ -12,7 +12,8 @@ from enum import IntEnum
 
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
-from midge_tools._compiler.lower import foreign, integers, loops
+from midge_tools._compiler.diagnostics import Refusal
+from midge_tools._compiler.lower import copies, foreign, integers, loops
 from midge_tools._compiler.lower.builder import Builder, Exit, Loop
 from midge_tools._compiler.lower.flow import Flow, join_flows
 
@@ -86,7 +87,10 @@ class _Body:
         }
         flows = {way: flow for way, ends in ways.items() if (flow := join_flows(*(end.flow for end in ends)))}
         types = self._cell_types(flows)
+        if any(isinstance(part, t.Slice) and part.is_copy for one in types.values() for part in t.parts(one)):
+            raise Refusal("a slice is a copy, which cannot be kept past a try; slice a memoryview, or slice it outside")
         self._fill(ways, flows, types)
+        copies.guard(inner)
         cells = {name: b.primitive(t.Cell(one), "cell", ir.Constant(t.Cell(one))) for name, one in types.items()}
         for name in (name for name in cells if name in self._entry.locals):
             _put(b, cells[name], b.load(name))

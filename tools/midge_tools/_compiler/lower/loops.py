@@ -9,8 +9,8 @@ from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import External
 from midge_tools._compiler.diagnostics import Refusal
-from midge_tools._compiler.lower import expressions, foreign, integers, operators, sequences, statements, waiting
-from midge_tools._compiler.lower.builder import Builder, Condition, Exit, Loop
+from midge_tools._compiler.lower import expressions, integers, sequences, statements, waiting
+from midge_tools._compiler.lower.builder import Builder, Condition, Exit, Loop, require_present
 from midge_tools._compiler.lower.flow import join_flows
 
 _MOST_PASSES = 12
@@ -60,13 +60,13 @@ def lower_for(b: Builder, node: ast.For) -> None:
 
 def _look_again(b: Builder, loop: ast.For | ast.While) -> None:
     """The library's loops wait for nothing."""
-    if not b.module.is_firmware and waiting.waits(loop):
+    if not b.module.is_firmware and (tests := waiting.awaited(loop)):
         b.primitive(t.NONE, "barrier", runs_python=True)
-        foreign.after_python(b)
+        b.reachable = b.flow.after_stores(waiting.fields_in(tests))
 
 
 def over(b: Builder, sequence: ir.Expression) -> Iteration:
-    options = t.members(operators.require_present(sequence).type)
+    options = t.members(require_present(sequence).type)
     if not all(isinstance(option, t.Sequence | t.Tuple) for option in options):
         raise Refusal(f"tick code loops over range, a buffer, a list or a tuple, not {sequence.type}; use an index")
     fixed = sequences.indexable(b, b.snapshot(sequence))

@@ -21,7 +21,7 @@ from midge_tools._compiler.lower import (
     sequences,
     slices,
 )
-from midge_tools._compiler.lower.builder import Builder, Condition, items
+from midge_tools._compiler.lower.builder import Builder, Condition, items, require_present
 from midge_tools._compiler.names import bound_names
 
 _NESTED = "a nested definition allocates; move it to the top of the module"
@@ -166,7 +166,7 @@ def _unpack(b: Builder, value: ir.Expression, targets: list[ast.expr]) -> list[i
         if isinstance(target, ast.Starred):
             expressions.lower(b, target)
     count = len(targets)
-    if isinstance(operators.require_present(value).type, t.Union):
+    if isinstance(require_present(value).type, t.Union):
         value = b.dispatch(value, lambda one: expressions.make_tuple(b, _unpack(b, one, targets)))
     if isinstance(value.type, t.Tuple):
         if len(value.type.items) != count:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from midge_tools._compiler.names import bound_names
 
 
-def waits(loop: ast.For | ast.While) -> bool:
-    """Whether it may end by a test of memory that the loop itself does not seem to change."""
+def awaited(loop: ast.For | ast.While) -> list[ast.expr]:
+    """The tests that may end it, of memory that the loop itself does not seem to change."""
     stores = [node for node in ast.walk(loop) if isinstance(getattr(node, "ctx", None), ast.Store)]
     changed = {*bound_names([loop]), *(ast.unparse(node) for node in stores if isinstance(node, ast.Attribute))}
     changed |= {ast.unparse(node.value) for node in stores if isinstance(node, ast.Subscript)}
@@ -17,7 +17,15 @@ def waits(loop: ast.For | ast.While) -> bool:
     copies &= {node.id for node in stores if isinstance(node, ast.Name)}
     tests = [*([loop.test] if isinstance(loop, ast.While) else []), *_ways_out(loop.body)]
     terms = [term for test in tests for term in _terms(test)]
-    return any(_is_unchanged_memory(term, changed - copies, copies) for term in terms)
+    found = [term for term in terms if _is_unchanged_memory(term, changed - copies, copies)]
+    return found and found + [one.value for one in assignments if ast.unparse(one.targets[0]) in copies]
+
+
+def fields_in(tests: list[ast.expr]) -> set[str]:
+    """Those whose values they read, and not those that only lead there."""
+    nodes = [node for test in tests for node in ast.walk(test)]
+    owners = {node.value for node in nodes if isinstance(node, ast.Attribute | ast.Subscript)}
+    return {node.attr for node in nodes if isinstance(node, ast.Attribute) and node not in owners}
 
 
 def _ways_out(body: list[ast.stmt]) -> Iterator[ast.expr]:
