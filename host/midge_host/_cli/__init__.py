@@ -50,6 +50,10 @@ class _Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         gc.set_threshold(50_000)  # at Python's 700, a third of a build is spent searching syntax trees for garbage
+        if sys.dont_write_bytecode:
+            from midge_host._cli.own_bytecode import cache_own_bytecode  # which `midge --help` can do without
+
+            cache_own_bytecode()
         try:
             return super().invoke(context)
         except MidgeError as error:
