@@ -75,3 +75,5 @@ def test_build_and_replay_work_once_installed(tmp_path, source):
     run(midge, "replay", "log.csv", "--out", "out.csv", **here)
     assert (tmp_path / "out.csv").read_text().splitlines()[-1].startswith("0.08,1,0,0,0")
     assert "navigator" in run(midge, "crosscheck", "--on", "cpython", "--on", "native", **here)
+    run(midge, "new", "project", **here)
+    assert "cycles a call" in run(midge, "profile", "project/meter.py", "--board", "project/board.toml", **here)

@@ -1,5 +1,6 @@
 """A serial port as a runtime. Most of these boards are the Unix port on a pseudo-terminal, which needs no firmware."""
 
+import json
 import math
 from contextlib import closing
 from pathlib import Path
@@ -216,3 +217,22 @@ def test_the_emulators_port_gives_natives_bits_and_the_cores_times(pico_firmware
     assert found["self.height"].tolist() == expected[:, 0].tolist()
     assert kernel.mean_us == pytest.approx(cycles.mean(), abs=1.0)
     assert kernel.call_us > kernel.mean_us + 10
+
+
+@needs_unix_port
+def test_bench_times_your_ticks_on_a_port_but_none_that_would_get_made_up_hardware(board, tmp_path):
+    source = """
+        from midge.subset import tick
+
+        @tick
+        def total(data: bytes) -> int:
+            return sum(data)
+
+        @tick
+        def send(port: object, data: bytes) -> None:
+            port.write(data)
+    """
+    result = midge("bench", write(tmp_path, sender=source), "--board", "unix", "--on", board.port, "--json")
+    total, send = json.loads(result.stdout)["kernels"]
+    assert total["bytecode_us"] is not None and total["allocated_bytes"] == 0
+    assert send["mean_us"] is None and "made-up values must not reach hardware" in result.stderr
