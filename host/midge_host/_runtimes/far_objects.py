@@ -52,7 +52,14 @@ class FarObjects:
     def decode(self, encoded: list[Any]) -> object:
         if isinstance(encoded[1], int):
             return self._objects[encoded[1]]
-        return encoded[2] if encoded[1] == "text" else Placeholder(encoded[2])
+        return encoded[2] if encoded[1] == "text" else self._function(encoded[2]) or Placeholder(encoded[2])
+
+    def _function(self, description: str) -> object:
+        """The program's function that a tick has stored there, if its name tells which."""
+        name = description.removeprefix("<function ").partition(" ")[0]
+        found = (vars(module).get(name) for module in filter(None, map(self._modules.if_loaded, self._own)))
+        functions = {one for one in found if isinstance(one, FunctionType)}
+        return functions.pop() if len(functions) == 1 else None
 
     def answer(self, question: str, handed_back: Callable[[], AbstractContextManager[None]]) -> str:
         """`handed_back` brings the job's objects up to date here, and then there."""
