@@ -80,7 +80,7 @@ class Regulator:
 
     @tick
     def too_soon(self) -> float:
-        return self.previous + 1.0
+        return math.sqrt(self.previous) + self.previous
 
 
 class Noise:

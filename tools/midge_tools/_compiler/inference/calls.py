@@ -42,6 +42,7 @@ _RESULTS: dict[str, Kind] = {
     "struct.pack": t.BYTES,
 }
 _SIZED = ("bytearray", "bytes", "midge.subset.floats", "midge.subset.ints", "midge.subset.shorts")
+_TAKE_TICKS = [t.Static(External(name)) for name in (outside.TICKS_ADD, outside.TICKS_DIFF)]
 _ADDING = ("append", "insert")
 
 
@@ -66,6 +67,9 @@ def _call(frame: "Frame", node: ast.Call, callee: Kind, arguments: list[Kinds], 
             given += [value] * (len(function.positional) if isinstance(argument, ast.Starred) else 1)
         return frame.survey.call(frame, node, function, given, keywords)
 
+    if callee in _TAKE_TICKS:
+        frame.uses.note(join(*arguments), Use.INT)
+        frame.uses.note(join(*arguments), t.TICKS)
     match callee:
         case Bound(function, receiver):
             return run(function, receiver)

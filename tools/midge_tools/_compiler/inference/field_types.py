@@ -155,7 +155,8 @@ class _Choice:
         if is_narrowed and t.NONE in kinds and not likely and not uses:
             return [t.NONE]
         may_be_float = Use.INT not in uses and (likely or not is_narrowed)
-        return [t.Foreign("function", _ANY_NUMBER if may_be_float else None, () if is_narrowed else tuple(likely))]
+        result = _ANY_NUMBER if may_be_float else t.TICKS if t.TICKS in uses else None
+        return [t.Foreign("function", result, () if is_narrowed else tuple(likely))]
 
     def _may_be_float(self, given: k.Given) -> bool:
         uses = self._survey.uses.of(given)

@@ -187,7 +187,8 @@ class Frame:
                 return self.bag(node, join(self._elements(whole), added), is_list)
         if left is TEXT or (isinstance(left, t.Static) and isinstance(left.target, str)):
             return one(TEXT)
-        pair = tuple(t.INT if isinstance(kind, t.Static) else kind for kind in pair)  # such as Pin.IRQ_RISING
+        left, right = (t.INT if isinstance(kind, t.Static) else kind for kind in pair)  # such as Pin.IRQ_RISING
+        pair = left, right
         with_float = t.FLOAT in pair or isinstance(symbol, ast.Div)
         self.uses.note(pair, Use.INT if isinstance(symbol, _BITWISE) else Use.WITH_FLOAT if with_float else Use.NUMBER)
         return arithmetic(symbol, *pair)

@@ -83,8 +83,8 @@ def assign(frame: "Frame", target: ast.expr, value: Kinds) -> None:
                 elif isinstance(whole, t.Instance) and "__setitem__" in whole.cls.methods:
                     survey.call(frame, target, whole.cls.methods["__setitem__"], [one(whole), indices, value], {})
         case ast.Tuple(targets) | ast.List(targets):
-            for index, part in enumerate(targets):
-                assign(frame, part, _unpacked(frame, value, index, len(targets)))
+            for at, part in enumerate(targets):
+                assign(frame, part, _unpacked(frame, value, at, len(targets)))
         case ast.Starred(inner):
             assign(frame, inner, frame.bag(target, value, is_list=True))
 

@@ -7,6 +7,10 @@ from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.lower.builder import Builder
 
+_TAKING_NO_NONE = (
+    "abs", "float", "int", "len", "max", "min", "range", "round", "sum", "ticks_add", "ticks_diff",
+    "sqrt", "sin", "cos", "atan2", "exp", "log",
+)  # fmt: skip
 _ORDERINGS = ast.Lt | ast.LtE | ast.Gt | ast.GtE
 
 
@@ -36,7 +40,7 @@ def _raised_for_none(function: ast.AST) -> dict[ast.expr, str]:
                 found[x] = found[y] = "TypeError"
             case ast.Compare(first, [symbol], [other]) if isinstance(symbol, _ORDERINGS):
                 found[first] = found[other] = "TypeError"
-            case ast.Call(ast.Name("abs" | "float" | "int" | "len" | "max" | "min" | "range" | "sum"), arguments):
+            case ast.Call(callee, arguments) if ast.unparse(callee).rpartition(".")[2] in _TAKING_NO_NONE:
                 found |= dict.fromkeys(arguments, "TypeError")
             case ast.UnaryOp(ast.USub() | ast.Invert(), x) | ast.Call(x) | ast.For(_, x) | ast.Assign([ast.Tuple()], x):
                 found[x] = "TypeError"
