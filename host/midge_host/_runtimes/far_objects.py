@@ -82,11 +82,13 @@ class FarObjects:
 
     def exception(self, name: str, message: str, numbers: Sequence[int] = ()) -> BaseException | None:
         """What left a tick, if an object here raised it, or its class is the program's."""
-        if self._raised and self._nearest_class(self._raised)[1] == name and ".py" not in message:
-            return self._raised
+        last = self._raised
+        is_alike = last and [one for one in last.args if isinstance(one, int)] == list(numbers) and ".py" not in message
+        if last and is_alike and self._nearest_class(last)[1] == name:
+            return last
         for module in filter(None, map(self._modules.if_loaded, self._own)):
             if isinstance(cls := vars(module).get(name), type) and issubclass(cls, BaseException):
-                return cls(*(numbers or [message]))
+                return cls(*numbers) if numbers else cls(message)
         return None
 
     def base_of(self, item: Any, cls: Class) -> list[Any]:
