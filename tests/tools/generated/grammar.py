@@ -3,6 +3,22 @@
 A `number` is an int on some paths and a float on others. It only goes where it is rounded to a float at once.
 """
 
+import re
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str  # of its tick
+    source: str = field(repr=False)
+    header: str = field(repr=False)  # what its module must start with
+    # From the oracle's `judge`, gives each call: the source of a tuple of arguments, and the verdict on it.
+    cases: Callable = field(repr=False)
+    constructs: frozenset[str] = frozenset()  # of `constructs.py`
+
+
 # Each program takes those of these variables that it mentions, and may assign any of them.
 VARIABLES = {
     "i": "int", "j": "int", "k": "int", "u": "U32", "x": "float", "y": "float", "p": "bool", "m": "int",
@@ -29,12 +45,24 @@ def _rules(text):
     return rules
 
 
-def _grammar(**kinds):
+def grammar(**kinds):
     return {kind: _rules(text) for kind, text in kinds.items()}
 
 
+def filled(rule, fill):
+    """A `;` ends a line, and each `>` after it indents the next. `fill` gives the text for a hole of some kind."""
+    parts = ["", *re.split(r";(>*)", rule)]
+    lines = (re.sub(r"{(\w+)}", lambda hole: fill(hole[1]), line) for line in parts[1::2])
+    return "\n".join(textwrap.indent(line, "    " * len(marks)) for marks, line in zip(parts[::2], lines, strict=True))
+
+
+def words(source):
+    """The names that it mentions, but for those of attributes."""
+    return set(re.findall(r"(?<![.\w])\w+", re.sub(r"""(["']).*?\1""", "", source)))
+
+
 # Where an expression ends. These may name each other, but never in a circle.
-LEAVES = _grammar(
+LEAVES = grammar(
     int="4: i  4: j  2: k  3: u  p  5: {small_literal}  2: {large_literal}",
     float="4: x  4: y  3: {float_literal}",
     bool="4: p  (i < j)  (x < y)  (k > 0)  True  False",
@@ -70,7 +98,7 @@ LEAVES = _grammar(
 )
 
 # Arithmetic alone, in programs that are run on many edge values.
-ARITHMETIC = _grammar(
+ARITHMETIC = grammar(
     int="""
         10: ({int} {ring} {int})  3: ({int} // {int})  3: ({int} % {int})  2: ({int} << {count})  3: ({int} >> {count})
         (-{int})  (+{int})  (~{int})  abs({int})  ({int} ** 2)  ({int} ** ({int} & 3))  pow({int}, {int} % 40)
@@ -110,7 +138,7 @@ ARITHMETIC = _grammar(
 )
 
 # Added to the arithmetic in programs that have state.
-OBJECTS = _grammar(
+OBJECTS = grammar(
     int="""
         6: {wholes}[{index}]  len({whole})  len({reals})  sum({wholes})  sum(hs, {int})  {extreme}({wholes})
         ({int}, {int}, {int})[{index}]  2: {pair}[0]  3: w.total  w.word  w.doubled  6: w.note({int})  2: {part}.count
@@ -156,8 +184,8 @@ OBJECTS = _grammar(
     test="6: {bool}  {int}  {number}  {optional}  {vector}  ({number} and {optional})  ({optional} or {bool})",
 )
 
-# A `;` ends a line, and each `>` that starts one indents it. A {loop} is a block that may break or continue.
-STATEMENTS = _grammar(
+# A {loop} is a block that may break or continue.
+STATEMENTS = grammar(
     simple="""
         8: {int_name} = {int}  5: {float_name} = {float}  2: p = {bool}  3: m = {number}  2: v = {vector}  t = {pair}
         2: o = {optional}  c = {part}  3: {int_name} {ring}= {int}  {int_name} //= {int}  {int_name} %= {int}

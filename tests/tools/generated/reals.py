@@ -13,6 +13,7 @@ import numpy as np
 LAST_BIT = "an elementary function whose last bit may go either way"
 SUBNORMAL = "a subnormal, which the RP2040 flushes to zero"
 UNLIKE_MICROPYTHON = "something that MicroPython's interpreter lacks, or does in its own way"
+TICK_COUNT = "a tick count, whose period is longer on the Unix port"
 
 _ELEMENTARY = "sin cos tan asin acos atan atan2 exp expm1 log2 log10 sinh cosh tanh".split()  # noqa: SIM905
 _SMALLEST_NORMAL = 2.0**-126
