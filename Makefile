@@ -26,7 +26,7 @@ test: setup
 test-long: setup
 	$(PYTEST) -m long
 
-# The campaigns behind docs/figures.md. They need the data sets, and take about an hour.
+# The campaigns behind docs/figures.md. They need the data sets, and take about an hour and a half.
 trials: export PYTHONPATH := tests
 trials: setup
 	$(RUN) -m flight_scores
@@ -36,6 +36,7 @@ trials: setup
 	$(RUN) -m exploring_trials --strategy wall
 	$(RUN) -m exploring_trials --generated 200
 	$(RUN) -m viewer_speed
+	$(RUN) -m generated_trials 100000
 
 lint: $(READY) $(STUBS)
 	$(RUN) -m ruff check .
