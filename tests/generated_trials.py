@@ -26,10 +26,10 @@ from tools.generated.strategies import formula, with_constructs, with_objects
 # Each kind's writer, its share of the programs, and how many are compiled together. A formula takes a tenth of the
 # others' time to compile.
 KINDS = {
-    "formulas": (partial(formula, calls=5), 0.82, 400),
-    "loops": (loop_program, 0.12, 200),
-    "objects": (partial(with_objects, calls=6), 0.02, 100),
-    "constructs": (partial(with_constructs, calls=6), 0.04, 100),
+    "formulas": (partial(formula, calls=5), 0.85, 400),
+    "loops": (loop_program, 0.11, 200),
+    "objects": (partial(with_objects, calls=6), 0.015, 100),
+    "constructs": (partial(with_constructs, calls=6), 0.025, 100),
 }
 FOR_SIZE = 4  # one batch in this many is compiled as the library is
 
@@ -59,7 +59,7 @@ def run_batch(seed, kind, numbers):
         counts["calls with one just past a limit"] += not _PAST.isdisjoint(verdict.numbers)
         counts["calls that raised IndexError"] += error == "IndexError"
         counts["calls that raised another"] += error not in (None, "IndexError")
-        counts["of those, unlike CPython"] += error is not None and outcome != verdict.outcome
+        counts["OverflowErrors that CPython lacks"] += error == "OverflowError" and outcome != verdict.outcome
         counts["reports of a sanitizer"] += isinstance(outcome, SanitizerError)
     counts["programs that broke a promise"] = len(faults)
     counts["CPU seconds"] = _cpu_seconds() - started

@@ -13,6 +13,9 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import pytest
+
+from availability import TOOLS_ARE_REQUIRED
 from midge_host._runtimes.direct import Direct
 from midge_host._runtimes.linkage import Linkage
 from midge_tools._cache import cached_file, package_digest
@@ -148,3 +151,8 @@ def _clang(*arguments):
     run = subprocess.run([_CLANG, *arguments], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     return run.stdout
+
+
+needs_sanitizer = pytest.mark.skipif(
+    not TOOLS_ARE_REQUIRED and not has_sanitizer(), reason="Debian's clang-22 and libclang-rt-22-dev are not installed"
+)

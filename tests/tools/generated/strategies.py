@@ -27,7 +27,8 @@ _FLOAT_EDGES = [0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 1.5, 2.5, 0.1, 89.0, 1e-10, 1e3
 def formula(random, number, calls=24):
     """One expression, called on many edge values."""
     annotation, kind = random.choice(_RESULTS)
-    body = "return " + _Writer(random, ARITHMETIC).expand(kind, random.randint(1, 3))
+    while not _mentioned(body := "return " + _Writer(random, ARITHMETIC).expand(kind, random.randint(1, 3))):
+        pass  # a constant is only folded
     return _finish(random, number, "", body, annotation, calls)
 
 

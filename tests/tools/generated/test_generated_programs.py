@@ -17,12 +17,9 @@ from tools.generated.loops import HEADER as LOOP_HEADER
 from tools.generated.loops import loop_program
 from tools.generated.oracle import Oracle, Outcome
 from tools.generated.reals import LAST_BIT, SUBNORMAL, TICK_COUNT
-from tools.generated.sanitizer import SanitizerError, has_sanitizer
+from tools.generated.sanitizer import SanitizerError, has_sanitizer, needs_sanitizer
 from tools.generated.strategies import HEADER, formula, with_constructs, with_objects
 
-needs_sanitizer = pytest.mark.skipif(
-    not TOOLS_ARE_REQUIRED and not has_sanitizer(), reason="Debian's clang-22 and libclang-rt-22-dev are not installed"
-)
 HOST = "sanitized" if TOOLS_ARE_REQUIRED or has_sanitizer() else "native-64"
 SIZES = {formula: 100, with_objects: 30, with_constructs: 50, loop_program: 50}  # programs that take about as long
 each_writer = pytest.mark.parametrize("writer", SIZES)

@@ -3,14 +3,19 @@
 import pytest
 
 from compiled import open_runtime, write
+from midge.subset import ints
 from midge_tools._compiler.diagnostics import SubsetError
 from midge_tools._compiler.sources import Sources
 from midge_tools._program import check
+from tools.generated.batch import Batch
+from tools.generated.grammar import Program
+from tools.generated.loops import HEADER
+from tools.generated.sanitizer import needs_sanitizer
 
 SOURCE = """
 import math
 import struct
-from midge.subset import U32, tick
+from midge.subset import U32, Ints, tick
 
 @tick
 def shift_right(number: int, count: U32) -> int:
@@ -47,6 +52,28 @@ def widened_in_a_loop(n: int) -> float:
         power = base**n
         base = 0.5
     return base
+
+@tick
+def copies_within_copies(a: Ints, b: Ints, w: int, k: int, s: int) -> tuple[int, int]:
+    j = r = 0
+    y = 9
+    while y >= 0 and a[y] > k:
+        for _ in range(y, w - 1):
+            for x, v in zip(range(w), b):
+                if v * v == s:
+                    r -= (3, -1, 4, 1)[x] & 127
+                    break
+                j += k
+        j += 1
+        r += a[j] & 127
+        y -= 1
+    return j, r
+
+@tick
+def too_large_for_its_result(n: int) -> int:
+    square = n * n
+    assert square > 0
+    return square
 """
 
 
@@ -92,6 +119,34 @@ def test_a_refusal_that_a_wider_type_cures_leaves_no_trace(runtime, found):
     assert runtime.call(found.widened_in_a_loop, 2) == 0.5
 
 
+def test_a_copied_loop_may_hold_a_loop_that_is_copied_too(runtime, found):
+    arguments = ints(range(1, 13)), ints([1, 2, 3]), 9, 0, 4
+    assert runtime.call(found.copies_within_copies, *arguments) == found.copies_within_copies(*arguments)
+
+
+def test_a_result_that_does_not_fit_names_the_line_of_its_return(runtime, found):
+    line = SOURCE.splitlines().index("    return square")
+    with pytest.raises(OverflowError, match=f"line {line}, in too_large"):
+        runtime.call(found.too_large_for_its_result, 2**16)
+
+
+@needs_sanitizer
+def test_a_loop_that_tests_at_its_end_reads_nothing_unset(tmp_path):
+    source = """
+@tick
+def f(a: bytearray, k: int, r: int) -> int:
+    j = 0
+    for _ in range(-k, k + 1):
+        for v in a:
+            j += 1
+            r += a[j - 1] * k >> 8
+    return r
+"""
+    program = Program("f", source, HEADER, None)
+    with Batch([program], tmp_path).running_on("sanitized") as run:
+        assert getattr(run(program, "(bytearray(3), 0, 5)"), "result", None) == "5"
+
+
 def refusal(folder, body):
     source = "import struct; from midge.subset import Floats, tick\n@tick\ndef f(x: float, buffer: Floats) -> float:\n"
     with pytest.raises(SubsetError) as caught:
@@ -101,7 +156,7 @@ def refusal(folder, body):
 
 @pytest.mark.parametrize("head", ["for _ in range(3):", "while x < 9.0:"])
 def test_a_refused_statement_that_updates_a_local_in_a_loop_is_reported(tmp_path, head):
-    assert "5:14: a list allocates" in refusal(tmp_path, f"    {head}\n        x += [1.0][0]")
+    assert "5:14: a dict allocates" in refusal(tmp_path, f"    {head}\n        x += {{0: 1.0}}[0]")
 
 
 @pytest.mark.parametrize("inner", ["enumerate(buffer)", "zip(buffer, buffer)", "reversed(buffer)"])
