@@ -148,7 +148,7 @@ def stand_in_for(modules: "dict[str, list[str]]") -> None:
 
 def _code(view: "Any") -> str:
     """A memoryview does not tell its typecode, so this reads it from the object."""
-    import uctypes  # type: ignore[import-not-found]
+    import uctypes
 
     return chr(uctypes.bytearray_at(id(view) + 8, 1)[0] & 0x7F)
 

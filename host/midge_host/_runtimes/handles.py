@@ -18,7 +18,7 @@ class Handles:
 
     def word(self, value: object) -> int:
         if isinstance(value, int) and not isinstance(value, bool) and abs(2 * value + 1) < 2 ** (self._bits - 1):
-            return (value << 1 | 1) % 256 ** (self._bits // 8)
+            return (value << 1 | 1) % (1 << self._bits)
         if id(value) not in self._numbers:
             self._numbers[id(value)] = len(self._objects)
             self._objects.append(value)

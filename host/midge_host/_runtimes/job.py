@@ -120,9 +120,12 @@ def refilled(value: object, numbers: Iterator[Any]) -> object:
     if isinstance(value, int | float):
         number = next(numbers)  # a row that mixes ints and floats holds them all as floats
         return int(number) if type(value) is int and float(number).is_integer() else number
-    if isinstance(value, array | bytearray | memoryview | list):
+    if isinstance(value, list):
+        value[:] = [refilled(item, numbers) for item in value]
+        return value
+    if isinstance(value, array | bytearray | memoryview):
         for index in range(len(value)):
-            value[index] = refilled(value[index], numbers) if isinstance(value, list) else next(numbers)
+            value[index] = next(numbers)
         return value
     parts = {name: refilled(part, numbers) for name, part in _parts(value).items()}
     return tuple(parts.values()) if isinstance(value, tuple) else make_record(type(value), parts)

@@ -179,7 +179,7 @@ class _Tables:
         frames = [entry.frame for entry in self._program.entries]
         sizes = [self._c.layout.shape(type_).size for type_ in [*self._types, *frames]]
         owners = self._program.open_records
-        counted = [*map(self._hashed, owners), *(self._program.records[owner] for owner in owners)]
+        counts = [max(len(self._hashed(owner)), len(self._program.records[owner])) for owner in owners]
         largest = {
             "NAME": len(self._program.texts) + len(self.qstrs),
             "TYPE": len(self._types),
@@ -187,7 +187,7 @@ class _Tables:
             "DETAIL": max(ord("z"), len(self._types), len(self._classes)),
             "MEMBER": len(self._members),
             "HASH": len(self._hashes),
-            "COUNT": max(map(len, counted), default=0),
+            "COUNT": max(counts, default=0),
             "LABEL": self._label_bytes,
             "DEFAULT": len(self._defaults),
         }
@@ -198,7 +198,7 @@ class _Tables:
     def _takes_views(self) -> bool:
         """The flight stack passes no memoryview to its own ticks, and its image has no room to spare."""
         program = self._program
-        types = [entry.frame for entry in program.entries]
+        types: list[t.Type] = [entry.frame for entry in program.entries]
         types += [slot.type for owner in program.open_records for slot in program.records[owner]]
         has_own_ticks = not all(entry.function.source.module.is_firmware for entry in program.entries)
         if program.is_library_alone or (program.is_prebuilt and not has_own_ticks):
@@ -276,7 +276,8 @@ class _Tables:
             kind, detail, rows = self._describe(type_, shape.offsets)
             self._types[type_] = len(self._type_rows)
             count = len(rows) or int(isinstance(type_, t.ConstantList) or getattr(type_, "is_view", False))
-            numbers = [shape.size, detail, self._add(rows), count, self._label(str(type_))]
+            is_named_by_class = isinstance(type_, t.Instance) and kind == "RECORD" and type_.cls.module.is_firmware
+            numbers = [shape.size, detail, self._add(rows), count, self._label("" if is_named_by_class else str(type_))]
             self._type_rows.append(f"{{KIND_{kind}, {', '.join(map(str, numbers))}}}")
         return self._types[type_]
 

@@ -135,7 +135,6 @@ class Slot:
     is_always_set: bool  # before tick code can see the object, so that reading it needs no check
     default: "Expression | None" = None
     is_hidden: bool = False  # its class is, so that its record needs no header
-    is_volatile: bool = False  # an interrupt may assign it, so each read gives a new value
 
 
 @dataclass(frozen=True)

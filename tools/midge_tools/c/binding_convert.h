@@ -161,7 +161,10 @@ static void from_python(unsigned type_number, mp_obj object, char *out, struct c
         }
     }
     if (!fits(type, object)) {
-        fail(Q_TypeError, "%q: expected %s, got %q", conversion->name, (uintptr_t)&labels[type->label], type_of(object)->name);
+        const char *label = &labels[type->label];  // the library's classes have none, and give their own names
+        const struct mp_type *cls = *label ? NULL : mg_roots->classes[type->detail];
+        const char *format = cls ? "%q: expected %q, got %q" : *label ? "%q: expected %s, got %q" : "%q: wrong type%s, %q";
+        fail(Q_TypeError, format, conversion->name, cls ? cls->name : (uintptr_t)label, type_of(object)->name);
     }
     const struct mp_tuple *tuple = object;
     switch (type->kind) {

@@ -12,6 +12,8 @@ from midge_tools._compiler.lower.builder import Builder
 _ZERO = constants.integer(0)
 _ZEROS = (External("builtins.bytes"), External("builtins.bytearray"))
 
+_SIZES = [constants.integer(size) for size in (1, 2, 3, 4)]  # of `int.to_bytes`
+
 
 def assign(b: Builder, sequence: ast.expr, index: ast.Slice, source: ast.expr) -> None:
     match source:
@@ -68,7 +70,7 @@ def _bytes_of(
 ) -> list[ir.Expression]:
     value, length, ending = (expressions.lower(b, node) for node in (number, size, order))
     signed = [expressions.lower(b, keyword.value) for keyword in keywords if keyword.arg == "signed"]
-    is_known = length in map(constants.integer, (1, 2, 3, 4)) and ending.type in map(t.Static, ("big", "little"))
+    is_known = length in _SIZES and ending.type in (t.Static("big"), t.Static("little"))
     if not (is_known and len(signed) == len(keywords) and set(signed) <= {ir.TRUE, ir.FALSE}):
         raise Refusal("in tick code to_bytes takes a constant length from 1 to 4, a constant order, and `signed`")
     sequences.require_integer(value)

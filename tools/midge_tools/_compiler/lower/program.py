@@ -187,7 +187,8 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
             cls = function.source.owner
             is_method = cls and cls.kind == "instance" and function.source.has_receiver
             if cls and is_method and program.hides(cls) and cls.full_name not in prebuilt.made:
-                function.body, function.stores = [ir.Raise("RuntimeError", "not in this build")], set()
+                line = ir.Line(function.source, function.source.node.lineno)
+                function.body, function.stores = [ir.Raise("RuntimeError", "not in this build", line=line)], set()
             for node in ir.walk(function.body):
                 if isinstance(node, ir.Primitive | ir.Constant) and outside.is_its_type(node.type):
                     program.uses_interpreter = True

@@ -24,7 +24,7 @@ def lower(b: Builder, sequence: ast.expr, index: ast.Slice) -> ir.Expression:
 
 
 def of_value(b: Builder, value: ir.Expression, index: ast.Slice) -> ir.Expression:
-    start, stop, step = (part and expressions.lower(b, part) for part in (index.lower, index.upper, index.step))
+    start, stop, step = _bounds(b, index)
     return b.dispatch(value, lambda one: _cut(b, one, start, stop, step))
 
 
@@ -48,7 +48,7 @@ def assign(b: Builder, sequence: ast.expr, index: ast.Slice, value: ir.Expressio
 def write(b: Builder, sequence: ast.expr, index: ast.Slice, fill: Callable[[ir.Expression], object]) -> None:
     """Give `fill` the slice that is assigned to."""
     whole = require_present(expressions.lower(b, sequence))
-    start, stop, step = (part and expressions.lower(b, part) for part in (index.lower, index.upper, index.step))
+    start, stop, step = _bounds(b, index)
 
     def write_to(target: ir.Expression) -> ir.Expression:
         sequences.require_writable(target.type)
@@ -76,7 +76,8 @@ def memoryview_of(b: Builder, value: ir.Expression) -> ir.Expression:
         return b.dispatch(require_present(value), lambda one: memoryview_of(b, one))
     if not isinstance(t.whole(value.type), t.Buffer):
         raise Refusal(f"a memoryview is of a bytearray, an array or bytes, not of {value.type}")
-    return _make(b, *parts(b, value), is_copy=isinstance(value.type, t.Slice) and value.type.is_copy)
+    whole, start, length = parts(b, value)
+    return _make(b, whole, start, length, is_copy=isinstance(value.type, t.Slice) and value.type.is_copy)
 
 
 def view(b: Builder, value: ir.Expression, typecode: ir.Expression) -> ir.Expression:
@@ -136,6 +137,10 @@ def item_size(b: Builder, whole: t.Type) -> ir.Expression:
     if code in "flL":
         return b.primitive(t.INT, "real_size" if code == "f" else "word_size", is_pure=True)
     return constants.integer(struct.calcsize(code))
+
+
+def _bounds(b: Builder, index: ast.Slice) -> list[Bound]:
+    return [expressions.lower(b, part) if part else None for part in (index.lower, index.upper, index.step)]
 
 
 def _cut(b: Builder, value: ir.Expression, start: Bound, stop: Bound, step: Bound) -> ir.Expression:

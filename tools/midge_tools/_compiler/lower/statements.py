@@ -100,8 +100,8 @@ def _lower(b: Builder, statement: ast.stmt) -> None:
             pass
         case ast.Expr(value):
             expressions.lower(b, value)
-        case ast.Assign([ast.Tuple(parts) | ast.List(parts) as target], ast.GeneratorExp() | ast.ListComp() as source):
-            assign(b, target, generators.unpack(b, source, len(parts)))
+        case ast.Assign([ast.Tuple(parts) | ast.List(parts) as pattern], ast.GeneratorExp() | ast.ListComp() as source):
+            assign(b, pattern, generators.unpack(b, source, len(parts)))
         case ast.Assign([ast.Subscript(sequence, ast.Slice() as index)], source):
             fills.assign(b, sequence, index, source)
         case ast.Assign(targets, value):

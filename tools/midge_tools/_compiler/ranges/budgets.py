@@ -5,7 +5,7 @@ size, the factors decide how large it may be, and one test of y in each turn cov
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
@@ -14,7 +14,7 @@ from midge_tools._compiler.ranges.analysis import LARGEST_ROOM
 from midge_tools._compiler.ranges.polynomials import Polynomial
 
 _LARGEST_BOUNDED = 2**24  # a number that may be larger is tested instead
-_ZERO = ir.Constant(t.INT, 0)
+_ZERO: ir.Expression = ir.Constant(t.INT, 0)
 _MOST = ir.Constant(t.INT, INT32[1])
 
 _Budget = frozenset[tuple[str, Polynomial]]  # the factor of each varying number; that of "" is the rest of the sum
@@ -77,14 +77,17 @@ class Budgets:
     def _size(self, value: Polynomial) -> ir.Expression:
         sign = -1 if max(value.terms.values()) < 0 else 1
         products = [
-            reduce(lambda left, name: self._of("*", self._variables[name], left), term, ir.Constant(t.INT, size * sign))
+            self._product([*(self._variables[name] for name in term), ir.Constant(t.INT, size * sign)])
             for term, size in value.terms.items()
         ]
         total = self._sum(products)
         return self._of("max", total, self._of("-", _ZERO, total))
 
+    def _product(self, factors: list[ir.Expression]) -> ir.Expression:
+        return reduce(partial(self._of, "*"), factors)
+
     def _sum(self, parts: list[ir.Expression]) -> ir.Expression:
-        return reduce(lambda left, right: self._of("+", left, right), parts, _ZERO)
+        return reduce(partial(self._of, "+"), [_ZERO, *parts])
 
     def _of(self, symbol: str, left: ir.Expression, right: ir.Expression) -> ir.Expression:
         if (symbol, left) == ("+", _ZERO) or (symbol, right) == ("*", ir.Constant(t.INT, 1)):

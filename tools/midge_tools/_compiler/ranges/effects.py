@@ -12,7 +12,7 @@ class Changes:
 
     def reach(self, slot: ir.Slot | None) -> bool:
         """Whether a field may be among them, or with None, a buffer's length and storage."""
-        return self.runs_python or (slot is not None and (slot in self.slots or slot.is_volatile))
+        return self.runs_python or slot in self.slots
 
 
 class Effects:
@@ -88,8 +88,7 @@ def has_effect(statement: ir.Statement) -> bool:
     """Whether running it a second time could be noticed. The blocks under it are not looked at."""
     match statement:
         case ir.Assign(ir.Variable(), value):
-            is_volatile = isinstance(value, ir.Field) and value.slot.is_volatile
-            return is_volatile or isinstance(value, ir.Call) or (isinstance(value, ir.Primitive) and not value.is_pure)
+            return isinstance(value, ir.Call) or (isinstance(value, ir.Primitive) and not value.is_pure)
     return not isinstance(statement, ir.Merge | ir.If | ir.Loop | ir.Label | ir.Jump | ir.Return | ir.Raise | ir.Check)
 
 

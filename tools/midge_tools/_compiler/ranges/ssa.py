@@ -132,8 +132,7 @@ class _Converter:
         self._emit(ir.Assign(place, stored))
         if isinstance(place, ir.Field):
             self._forget(Changes(frozenset([place.slot])))
-            if not place.slot.is_volatile:
-                self._path.known[place] = operand
+            self._path.known[place] = operand
 
     def _branch(self, statement: ir.If) -> None:
         condition, line, start = self._operand(statement.condition), self._line, self._path
@@ -325,8 +324,8 @@ def _reads_header(node: ir.Expression) -> bool:
 def _is_repeatable(node: ir.Expression) -> bool:
     """Whether a second evaluation gives the first one's value, until something that `_is_changed` sees."""
     match node:
-        case ir.Field(type_, _, slot):
-            return _is_word(type_) and not slot.is_volatile
+        case ir.Field(type_):
+            return _is_word(type_)
         case ir.Item() | ir.Unwrap():
             return _is_word(node.type)
         case ir.Primitive(name=name):
