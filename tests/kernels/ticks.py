@@ -107,10 +107,8 @@ def blur(image: bytearray, out: bytearray, width: int, height: int) -> None:
 
 @tick
 def rgb565(rgb: bytes, out: UShorts) -> None:
-    j = 0
-    for i in range(0, len(rgb), 3):
+    for j, i in enumerate(range(0, len(rgb), 3)):
         out[j] = (rgb[i] & 0xF8) << 8 | (rgb[i + 1] & 0xFC) << 3 | rgb[i + 2] >> 3
-        j += 1
 
 
 @tick

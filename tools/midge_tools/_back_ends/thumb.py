@@ -5,7 +5,7 @@ outliner does not handle these cores.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from midge_tools._back_ends.thumb_layout import laid_out
@@ -43,6 +43,7 @@ _OVERFLOW_RETEST = re.compile(
 # The shift in `mg_is_zero` has set the Z flag, which LLVM cannot see past `mg_opaque`.
 _ZERO_RETEST = re.compile(r"(\tlsls\t(r\d), r\d, #1\n)\t@APP\n\t@NO_APP\n\tcmp\t\2, #0\n(?=\tb(?:eq|ne)\t)")
 _MOVABLE = re.compile(r"\t(movs?|ldr|str|lsls|adds?)\t(?!.*(\.L|\b(pc|lr)\b))r\d.*")  # means the same anywhere
+_MANY_CALLERS = 8
 _LONGEST_THUNK = 5  # instructions before its jump
 _THUNK_ROOM = 1100  # bytes in each section: a jump reaches 2 kB, and the routines take 0.9
 
@@ -67,7 +68,7 @@ def _without_comment(line: str) -> str:
 def _with_thunks(lines: list[str]) -> list[str]:
     """A common run of moves before a call becomes a thunk that jumps on to the routine. That costs two cycles."""
     places: dict[tuple[str, ...], set[int]] = defaultdict(set)
-    for end in _calls_outside_loops(lines):
+    for end in _calls_seldom_run(lines):
         for start in range(end - 1, end - 1 - _LONGEST_THUNK, -1):
             if not _MOVABLE.fullmatch(lines[start]):
                 break
@@ -90,10 +91,13 @@ def _with_thunks(lines: list[str]) -> list[str]:
     return [*filter(None, lines), *thunks]
 
 
-def _calls_outside_loops(lines: list[str]) -> Iterator[int]:
-    is_in_loop = False
+def _calls_seldom_run(lines: list[str]) -> Iterator[int]:
+    """Those that are in no loop, nor in a function that is called from many places."""
+    callers = Counter(line.removeprefix("\tbl\t") for line in lines if line.startswith("\tbl\t"))
+    is_in_loop = is_busy = False
     for number, line in enumerate(lines):
         if not line.startswith("\t"):
             is_in_loop = "Loop" in line or (is_in_loop and line.startswith(" "))
-        elif not is_in_loop and _CALL.fullmatch(line):
+            is_busy = callers[line.partition(":")[0]] >= _MANY_CALLERS if line[0].isalpha() else is_busy
+        elif not (is_in_loop or is_busy) and _CALL.fullmatch(line):
             yield number

@@ -88,7 +88,16 @@ MG_INLINE mg_real mg_checked(mg_real result, mg_real x, mg_real y, uint32_t plac
         return mg_checked(MG_FUNCTION(name)(x, y), x, y, place);                 \
     }
 
-MG_UNARY(sqrt) MG_UNARY(sin) MG_UNARY(cos) MG_UNARY(tan) MG_UNARY(asin) MG_UNARY(acos)
+// For the commonest, the argument tells, so nothing need be kept while they run.
+#define MG_REFUSING(name, is_outside)                                            \
+    MG_SHARED mg_real mg_math_##name(mg_real x, uint32_t place) {                \
+        if (MG_UNLIKELY(is_outside)) mg_domain_error(place);                     \
+        return MG_FUNCTION(name)(x);                                             \
+    }
+
+MG_REFUSING(sqrt, mg_has_sign(x) && (mg_bits(x) << 1) - 1 < mg_bits(MG_INFINITY) << 1)
+MG_REFUSING(sin, mg_math_isinf(x)) MG_REFUSING(cos, mg_math_isinf(x)) MG_REFUSING(tan, mg_math_isinf(x))
+MG_UNARY(asin) MG_UNARY(acos)
 MG_UNARY(exp) MG_UNARY(expm1) MG_UNARY(log) MG_UNARY(log2) MG_UNARY(log10)
 MG_UNARY(sinh) MG_UNARY(cosh)
 MG_BINARY(pow) MG_BINARY(fmod)
@@ -153,13 +162,14 @@ MG_SHARED int32_t mg_trunc_to_int(mg_real x, uint32_t place) {
     const mg_real limit = 2147483648.0;
     if (MG_UNLIKELY(mg_bits(x) << 1 >= mg_bits(limit) << 1)) {
         if (mg_math_isnan(x)) mg_raise_at("C" "cannot convert float NaN to integer", place);
-        if (!mg_has_sign(x) || x + limit <= -1) mg_int_overflow(place);
+        bool fits = sizeof x == 8 ? mg_has_sign(x) && x + limit > -1 : mg_bits(x) == mg_bits(-limit);
+        if (!fits) mg_int_overflow(place);
     }
     return (int32_t)x;
 }
 
 MG_INLINE int32_t mg_step(int32_t whole, int32_t step, uint32_t place) {
-    if (!mg_add_int(whole, step, &whole)) mg_int_overflow(place);
+    if (!mg_add_int(whole, step, &whole) && sizeof(mg_real) == 8) mg_int_overflow(place);  // a float that large is whole
     return whole;
 }
 
