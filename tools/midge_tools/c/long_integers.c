@@ -40,7 +40,13 @@ static uint32_t next_digit(uint32_t *rest, uint32_t digit, uint32_t divisor) {
 static uint64_t divide_by_word(uint32_t high, uint32_t low, uint32_t divisor, uint64_t *remainder) {
     if (high == 0) return *remainder = low % divisor, low / divisor;
     uint32_t first = high < divisor ? 0 : high / divisor, rest = high - first * divisor, places = 0;
-    for (uint32_t step = 16; step; step /= 2) {
+    if (divisor >> 16 == 0) {
+        uint32_t upper = rest << 16 | low >> 16, second = upper / divisor;
+        uint32_t lower = (upper - second * divisor) << 16 | (low & 0xFFFF), third = lower / divisor;
+        *remainder = lower - third * divisor;
+        return join(first, second << 16 | third);
+    }
+    for (uint32_t step = 8; step; step /= 2) {
         if (divisor >> (32 - step) == 0) divisor <<= step, places += step;
     }
     rest = rest << places | low >> 1 >> (31 - places);

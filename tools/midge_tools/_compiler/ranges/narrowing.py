@@ -1,6 +1,7 @@
 """Gives each integer the narrowest C type that holds it, and each operation only the checks that may fail."""
 
 from dataclasses import replace
+from fractions import Fraction
 from itertools import count
 from typing import Any
 
@@ -8,6 +9,7 @@ from midge_tools._compiler import intervals, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.intervals import Bounds
 from midge_tools._compiler.ranges.analysis import Ranges, capacity, is_unchecked
+from midge_tools._compiler.ranges.effects import assigned
 from midge_tools._compiler.ranges.proofs import Known
 from midge_tools._compiler.ranges.ssa import is_comparison, is_integer, takes_any_width
 
@@ -24,7 +26,7 @@ _Value = tuple[ir.Expression, Bounds]
 
 
 def narrowed(parameters: list[ir.Variable], body: ir.Block, ranges: Ranges, is_for_speed: bool) -> ir.Block:
-    return _Narrower(parameters, ranges, is_for_speed).block(body)
+    return _Narrower(parameters, body, ranges, is_for_speed).block(body)
 
 
 def holder(*all_bounds: Bounds) -> t.Type | None:
@@ -35,7 +37,8 @@ def holder(*all_bounds: Bounds) -> t.Type | None:
 
 
 class _Narrower:
-    def __init__(self, parameters: list[ir.Variable], ranges: Ranges, is_for_speed: bool) -> None:
+    def __init__(self, parameters: list[ir.Variable], body: ir.Block, ranges: Ranges, is_for_speed: bool) -> None:
+        self._exact = {one.name: one for one in [*parameters, *assigned(body)] if t.is_integer(one.type)}
         self._is_for_speed = is_for_speed
         self._ranges = ranges
         self._parameters = {parameter.name for parameter in parameters}
@@ -151,7 +154,8 @@ class _Narrower:
             return self._wrapping(symbol, operation.type, left, right)
         fits = is_unchecked(operation, bounds)
         if symbol in ("//", "%", ">>", "min", "max"):
-            result = self._shrinking(symbol, left, right, bounds, capacity(operation), failure)
+            scaled = self._by_ratio(operation, bounds) if symbol == "//" else None
+            result = scaled or self._shrinking(symbol, left, right, bounds, capacity(operation), failure)
         elif fits and symbol != "**":
             return self._fitting(symbol, holder(bounds) or t.LONG, left, right)
         elif operation.type == t.INT and holder(left[1], right[1]) == t.INT:
@@ -228,6 +232,26 @@ class _Narrower:
         name = "floor_divide" if symbol == "//" else "wrap" if may_be_less else "modulo"
         return ir.Primitive(type_, f"{name}_{_SUFFIXES[type_]}", (_cast(a, type_), _cast(b, type_)))
 
+    def _by_ratio(self, quotient: ir.Arithmetic, bounds: Bounds) -> ir.Expression | None:
+        """`x * 330000 // 65535` as `x * 5 + x * 155 // 4369`, which more seldom needs to divide 64 bits."""
+        terms, (divisor, most) = list(self._ranges.form(quotient.left).terms.items()), self._value(quotient.right)[1]
+        if len(terms) != 1 or len(terms[0][0]) != 1 or not 0 < divisor == most:
+            return None
+        ((name,), factor), type_ = terms[0], holder(bounds)
+        number = self._value(self._exact[name]) if name in self._exact else None
+        if not (number and type_ and holder(number[1]) == t.INT and holder(self._value(quotient.left)[1]) == t.LONG):
+            return None
+        ratio = Fraction(factor, divisor)
+        whole, rest = divmod(ratio.numerator, ratio.denominator)
+        limits = intervals.result("*", number[1], (rest, rest))
+        if not intervals.fits(limits, intervals.INT64):
+            return None
+        product = self._temporary(self._fitting("*", holder(limits) or t.LONG, number, _number(rest)))
+        part = self._shrinking("//", (product, limits), _number(ratio.denominator), limits, limits, ir.OVERFLOW)
+        unsigned = _U32 if type_ in (t.INT, _U32) else _U64
+        wholes = self._wrapping("*", unsigned, number, _number(whole))
+        return _cast(ir.Operator(unsigned, "+", (_cast(wholes, unsigned), _cast(part, unsigned))), type_)
+
     def _shifted(self, symbol: str, value: ir.Expression, places: _Value) -> ir.Expression:
         if places[1][1] < (32 if value.type in (t.INT, _U32) else 64):
             return ir.Operator(value.type, symbol, (value, _cast(places[0], t.INT)))
@@ -277,6 +301,10 @@ class _Narrower:
 
     def _emit(self, statement: ir.Statement) -> None:
         self._out.append(replace(statement, line=self._line))
+
+
+def _number(value: int) -> _Value:
+    return ir.Constant(t.LONG, value), (value, value)
 
 
 def _is_bits(limits: Bounds) -> bool:
