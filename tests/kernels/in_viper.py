@@ -1,5 +1,5 @@
 """The integer kernels of ticks.py in viper, which has no floats. It checks nothing, and its ints are machine words."""
-# ruff: noqa: F821, RUF046
+# ruff: noqa: F821, RUF046, UP018
 
 import micropython
 from ticks import CRC_TABLE

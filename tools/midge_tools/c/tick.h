@@ -88,10 +88,10 @@ MG_DECLARE_ALIASING(int8_t) MG_DECLARE_ALIASING(int16_t) MG_DECLARE_ALIASING(int
 MG_DECLARE_ALIASING(uint8_t) MG_DECLARE_ALIASING(uint16_t) MG_DECLARE_ALIASING(uint32_t) MG_DECLARE_ALIASING(uintptr_t)
 MG_DECLARE_ALIASING(mg_real)
 
-// The binding refuses a longer sequence. One that has grown since is still never read past its end.
 MG_INLINE int32_t mg_length(const mg_sequence *sequence) {
     if (sizeof(size_t) == 4) __builtin_assume(sequence->length <= MG_MOST_ITEMS);
-    return sequence->length <= MG_MOST_ITEMS ? sequence->length : MG_MOST_ITEMS;
+    if (MG_UNLIKELY(sequence->length > MG_MOST_ITEMS)) mg_raise("D" "a buffer may have at most 268,435,455 items");
+    return sequence->length;
 }
 
 MG_INLINE void *mg_start(const mg_sequence *sequence) {
