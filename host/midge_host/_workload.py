@@ -54,9 +54,8 @@ def run_reporting(backend: Backend, job: Job, sources: Sources, first_tick: int 
     except Exception as error:
         place = place_of(error, sources)
         when = f" on tick {first_tick + vars(error)['row'] + 1}" if "row" in vars(error) else ""
-        advice = "" if place or not when else "; --on cpython gives the line"
         name = job.function.__qualname__
-        raise MidgeError(f"{place or sources.given[0].path}: {name} raised {describe(error)}{when}{advice}") from error
+        raise MidgeError(f"{place or sources.given[0].path}: {name} raised {describe(error)}{when}") from error
 
 
 def leaves(

@@ -95,7 +95,7 @@ def test_replay_follows_a_steady_turn(log, on, estimator):
 @pytest.mark.parametrize(
     ("on", "message"),
     [
-        ("native", "mine.py: Filter.update raised ZeroDivisionError: division by zero on tick 7; --on cpython"),
+        ("native", "raised ZeroDivisionError: division by zero (mine.py, line 15, in Filter.update) on tick 7"),
         ("cpython", "mine.py:15: Filter.update raised ZeroDivisionError"),
     ],
 )

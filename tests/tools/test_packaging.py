@@ -1,6 +1,7 @@
 """What a build's folder holds, and how it lives beside other builds, unbuilt files and MicroPython's own emitters."""
 
 import json
+import math
 import shutil
 import subprocess
 from subprocess import PIPE, STDOUT
@@ -12,6 +13,7 @@ from command_line import midge
 from compiled import micropython, needs_unix_port, write
 from host.vehicle.piloting import board_named
 from midge_host._hardware.stand import flashed_files
+from midge_tools._compiler.sources import FIRMWARE
 from midge_tools._tree import write_tree
 from midge_tools._unix_port import find_micropython
 
@@ -310,3 +312,21 @@ def test_set_up_code_imports_modules_that_only_the_board_has(tmp_path):
 def test_a_module_that_is_nowhere_is_named(tmp_path, line, status, words):
     result = midge("check", write(tmp_path, user=line, helper=""))
     assert (result.exit_code, words in result.stderr) == (status, True), result.stderr
+
+
+@needs_unix_port
+def test_a_build_of_one_library_module_takes_views_and_subclasses_and_has_all_of_the_subset(tmp_path):
+    result = midge("build", FIRMWARE / "control/rotor_lag.py", "--board", "unix", "--out", tmp_path)
+    assert result.exit_code == 0, result.output
+    script = """
+from midge.control.rotor_lag import RotorLag
+from midge.subset import Enum, UShorts, floats, view
+class Mine(RotorLag):
+    pass
+whole, sliced = RotorLag(1, 0.02, 0.001), Mine(1, 0.02, 0.001)
+whole.step(floats([2.0]))
+sliced.step(memoryview(floats([9.0, 2.0]))[1:])
+print(whole.values[0], sliced.values[0])
+"""
+    expected = 2 * (1 - math.exp(-0.001 / 0.02))
+    assert [float(word) for word in run(script, tmp_path).split()] == pytest.approx([expected] * 2, rel=1e-5)

@@ -37,7 +37,7 @@ def build(program: CheckedProgram, chip: Chip, library: bool = False, home: Home
     code = program.code
     modules = _installed(program, library)
     rewritten = rewrite(program.names, code, Layout(chip.word_size), modules.values())
-    texts = rewritten.modules | {"midge.subset": built_subset(program.names, code, modules["midge.subset"])}
+    texts = rewritten.modules | {"midge.subset": built_subset(program.names, code, modules["midge.subset"], library)}
     parts = [
         Member(f"_part{number}", _compiled(module, text, chip, home))
         for number, (module, text) in enumerate(rewritten.parts)

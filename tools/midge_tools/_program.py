@@ -33,11 +33,8 @@ class CheckedProgram:
         return self.names.sources
 
     def native_module(self, chip: Chip) -> NativeModule:
-        # The flight stack and vehicles save the room. Unbuilt code gets their classes in preference to any others.
-        takes_twins = not (self.code.is_prebuilt or all(module.is_firmware for module in self.sources.given))
-
         def generate() -> str:
-            return json.dumps(asdict(native_module(self.code, Layout(chip.word_size), takes_twins)))
+            return json.dumps(asdict(native_module(self.code, Layout(chip.word_size))))
 
         return NativeModule(**json.loads(self.generated("module.json", [chip.name], generate)))
 

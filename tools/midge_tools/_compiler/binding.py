@@ -87,11 +87,10 @@ def _layout_key(program: ir.Program, layout: Layout) -> int:
     return zlib.crc32(repr(described).encode()) % 0xFFFF + 1
 
 
-def native_module(program: ir.Program, layout: Layout, takes_twins: bool) -> NativeModule:
-    """With `takes_twins`, ticks accept the library's @values from other builds too."""
+def native_module(program: ir.Program, layout: Layout) -> NativeModule:
     declarations = Declarations(program, layout)
     functions = emit_functions(program, declarations)
-    tables = _Tables(program, declarations, takes_twins)
+    tables = _Tables(program, declarations)
     table_lines = tables.lines()
     lines = [
         *tables.widths(),
@@ -109,12 +108,13 @@ def native_module(program: ir.Program, layout: Layout, takes_twins: bool) -> Nat
 
 
 class _Tables:
-    def __init__(self, program: ir.Program, declarations: Declarations, takes_twins: bool) -> None:
+    def __init__(self, program: ir.Program, declarations: Declarations) -> None:
         aliases = max((list(field_aliases(program, cls).values()) for cls in program.open_records), key=len, default=[])
         self.qstrs = {name: index for index, name in enumerate([*_OWN_NAMES, *aliases], len(program.texts) + 1)}
         self._program = program
         self._c = declarations
-        self._takes_twins = takes_twins and any(value.cls.module.is_firmware for value in program.values)
+        # Whether ticks accept the library's @values from other builds too.
+        self._takes_twins = not program.saves_room and any(value.cls.module.is_firmware for value in program.values)
         self._classes = classes_of(program)
         self._types: dict[t.Type, int] = {}
         self._type_rows: list[str] = []
@@ -146,7 +146,7 @@ class _Tables:
             "FRAME_BYTES": self._largest(frames),
             "FIELD_BYTES": self._largest(fields),
             "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.is_prebuilt else 0,
-            "SUBCLASSES": int(bool(classes) and program.takes_subclasses),
+            "SUBCLASSES": int(bool(classes) and not program.saves_room),
             "Q___module__": self._qstr("__module__") if self._takes_twins else 0,
             "WATCHES": int(bool(program.watched)),
             "SCRATCH_BYTES": _SCRATCH_BYTES * any(_holds_table(frame) for frame in frames)
@@ -201,7 +201,7 @@ class _Tables:
         types: list[t.Type] = [entry.frame for entry in program.entries]
         types += [slot.type for owner in program.open_records for slot in program.records[owner]]
         has_own_ticks = not all(entry.function.source.module.is_firmware for entry in program.entries)
-        if program.is_library_alone or (program.is_prebuilt and not has_own_ticks):
+        if program.is_flight_stack or (program.is_prebuilt and not has_own_ticks):
             return False
         return any(isinstance(part, t.Buffer) for type_ in types for part in t.parts(type_))
 

@@ -317,14 +317,18 @@ class Program:
     watched: set[definitions.Class]  # of those, the classes that must stay open, since set-up code has variables there
     hidden: frozenset[str] = frozenset()  # as in `Prebuilt`
     is_prebuilt: bool = False
-    is_library_alone: bool = False  # no module of a user's can give its ticks anything
-    takes_subclasses: bool = False  # from outside the program. A vehicle, or the library alone, saves the room
+    is_flight_stack: bool = False  # it has the autopilot, and no module of a user's
     # For each module, the objects of other modules that its constants are computed from, and that can change.
     borrowed: dict[Module, list[definitions.Assigned | definitions.Class]] = field(default_factory=dict)
     # For each of those objects, Python for the parts that are read.
     borrowed_parts: dict[definitions.Assigned | definitions.Class, list[str]] = field(default_factory=dict)
     uses_interpreter: bool = False  # its objects, its tick counts or its exceptions, so it needs c/catching.h
     texts: list[str] = field(default_factory=list)  # the names and strings that tick code gives it, numbered from 1
+
+    @property
+    def saves_room(self) -> bool:
+        """The flight stack and vehicles barely fit, so they take no subclass or @value from outside the program."""
+        return self.is_flight_stack or self.is_prebuilt
 
     def hides(self, cls: definitions.Class | None) -> bool:
         return cls is not None and cls.module.name in self.hidden

@@ -57,7 +57,7 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
     changed = {(slot.owner, slot.name) for function in program.functions for slot in function.stores}
     for cls, name in ((slot.owner, slot.name) for slots in program.records.values() for slot in slots if slot.default):
         # Where no tick assigns the field, the default stays in its class, and an instance keeps a copy of its value.
-        must_move = not program.takes_subclasses or (cls and any((one, name) in changed for one in cls.relatives))
+        must_move = program.saves_room or (cls and any((one, name) in changed for one in cls.relatives))
         if cls and must_move and name in cls.own and not program.hides(cls):
             _move_default(names, texts, cls, name)
     for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):
@@ -86,13 +86,13 @@ def unbuilt(names: Names) -> dict[str, str]:
     return {module.name: text.result() for module, text in texts.items()}
 
 
-def built_subset(names: Names, program: ir.Program, module: Module) -> str:
+def built_subset(names: Names, program: ir.Program, module: Module, library: bool) -> str:
     """`midge.subset` for a build: floats are 32-bit, and the image is loaded before the heap is broken up."""
     text = Text(module)
     _leave_out_typing(module, text)
     (statement,) = (line for line in module.tree.body if ast.unparse(line).startswith("_FLOAT_CODE ="))
     text.replace(statement, '_FLOAT_CODE = "f"' + f"; {_IMAGE}" * bool(program.entries))
-    if program.is_prebuilt or all(one.is_firmware for one in names.sources.modules.values()):
+    if program.saves_room and not library:
         _leave_out_unused(names, module, text)
     return text.result()
 

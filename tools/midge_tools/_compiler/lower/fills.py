@@ -19,6 +19,8 @@ def assign(b: Builder, sequence: ast.expr, index: ast.Slice, source: ast.expr) -
     match source:
         case ast.Call(callee, [size], []) if expressions.meaning(b, callee) in _ZEROS:
             value = expressions.lower(b, size)
+            if isinstance(t.whole(value.type), t.Tuple | t.Table):
+                raise Refusal(f"{ast.unparse(callee)}() of a list or a tuple allocates; assign each byte by itself")
             if not t.is_integer(value.type):
                 slices.assign(b, sequence, index, slices.memoryview_of(b, value))  # it is copied in any case
                 return

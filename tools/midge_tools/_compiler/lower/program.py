@@ -12,6 +12,7 @@ from midge_tools._compiler.inference.field_types import FieldTypes
 from midge_tools._compiler.lower import functions, mixed
 from midge_tools._compiler.lower.scope import Scope
 from midge_tools._compiler.names import TICK, Names
+from midge_tools._flight_stack import is_flight_stack
 
 _MOST_TRIALS = 24  # each lowers the whole program
 
@@ -173,11 +174,9 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     compiled_in = scope.compiled_in()
     watched = {cls for cls, own in compiled_in.items() if isinstance(cls, Class) and _has_variables(scope, cls, own)}
     program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, prebuilt.hidden, bool(prebuilt.made))
-    program.is_library_alone = all(module.is_firmware for module in scope.names.sources.modules.values())
+    program.is_flight_stack = is_flight_stack(scope.names.sources)
     program.borrowed, program.borrowed_parts = scope.borrowed, scope.borrowed_parts
     program.texts = scope.interpreter.texts
-    is_library = all(module.is_firmware for module in scope.names.sources.modules.values())
-    program.takes_subclasses = not (program.is_prebuilt or is_library)
     slots: dict[ir.Slot, None] = {}
     seen: set[ir.Function] = set()
 
@@ -221,6 +220,6 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     for slot in slots:
         program.records.setdefault(slot.owner, []).append(slot)
     for cls in filter(None, program.open_records):
-        overridable = cls.reached | cls.lacked if program.takes_subclasses else set()
+        overridable = set() if program.saves_room else cls.reached | cls.lacked
         program.sealed[cls] = sorted(scope.sealed[cls] | overridable)
     return program
