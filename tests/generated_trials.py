@@ -26,10 +26,10 @@ from tools.generated.strategies import formula, with_constructs, with_objects
 # Each kind's writer, its share of the programs, and how many are compiled together. A formula takes a tenth of the
 # others' time to compile.
 KINDS = {
-    "formulas": (partial(formula, calls=5), 0.85, 400),
-    "loops": (loop_program, 0.11, 200),
-    "objects": (partial(with_objects, calls=6), 0.015, 100),
-    "constructs": (partial(with_constructs, calls=6), 0.025, 100),
+    "formulas": (partial(formula, calls=5), 0.88, 400),
+    "loops": (loop_program, 0.09, 200),
+    "objects": (partial(with_objects, calls=6), 0.01, 100),
+    "constructs": (partial(with_constructs, calls=6), 0.02, 100),
 }
 FOR_SIZE = 4  # one batch in this many is compiled as the library is
 

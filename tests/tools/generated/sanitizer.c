@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#include <sys/time.h>
 
-enum { MOST_SECONDS = 60 };    // of a tick that a wrong proof has made endless
+// The CPU time after which a tick is ended, since a wrong proof can make a loop endless.
+static const struct itimerval most_time = {.it_value.tv_sec = 1}, no_limit;
 enum { ANSWERED = 1, RAISED };  // as in library_outside.h
 
 static void *library;
@@ -32,9 +33,9 @@ static void call(void) {
     const char *(*run)(void *, uintptr_t, uintptr_t) = dlsym(library, "mg_call");
     void *entry = symbol();
     uintptr_t frame = number(), globals = number();
-    alarm(MOST_SECONDS);
+    setitimer(ITIMER_VIRTUAL, &most_time, NULL);
     const char *error = run(entry, frame, globals);
-    alarm(0);
+    setitimer(ITIMER_VIRTUAL, &no_limit, NULL);
     if (error && !*error) printf("!%lu\n", *(uintptr_t *)dlsym(library, "mg_uncaught"));
     else puts(error ? error : "");
 }

@@ -119,6 +119,17 @@ def test_loops_reach_each_limit_and_pass_it_by_one():
 
 
 @needs_sanitizer
+@pytest.mark.long
+def test_loops_show_up_a_proof_that_is_out_by_one(tmp_path, monkeypatch):
+    conditions = analysis.Prover.conditions
+    monkeypatch.setattr(analysis.Prover, "conditions", lambda self, goal, known: conditions(self, goal + 1, known))
+    batch = batch_of(loop_program, "out by one", tmp_path, share=0.5)
+    with batch.running_on("sanitized") as run:
+        outcomes = (run(program, arguments) for program, arguments, _ in batch.verdicts(float_size=8))
+        assert any("use-after-poison" in str(outcome) for outcome in outcomes)
+
+
+@needs_sanitizer
 @pytest.mark.parametrize(
     ("statement", "good", "bad", "report"),
     [
