@@ -21,7 +21,7 @@ from tools.generated.reals import TICK_COUNT, UNLIKE_MICROPYTHON, Doubles, Singl
 from tools.generated.rewriting import rewritten
 
 INT, U32, EITHER = range(-(2**31), 2**31), range(2**32), range(-(2**31), 2**32)
-_INT64 = range(-(2**63), 2**63)
+_INT64, _WORDS = range(-(2**63), 2**63), range(2**31, 2**32)
 _MOST_STEPS, _MOST_BITS = 2000, 4096
 _LONGEST_SHIFT = 200  # a longer one leaves the same low bits, and passes 64 bits as surely
 _FILE = "<generated>"
@@ -45,6 +45,7 @@ class Verdict:
     has_tried: bool = False  # so an overflow may have been caught, and then anything may follow
     doubts: set[str] = field(default_factory=set)  # of `reals.py`
     numbers: list[int] = field(default_factory=list)  # each that arithmetic on ints gave, in order
+    wide: set[int] = field(default_factory=set)  # those that had 64 bits, and so may only look like a U32
 
 
 class _TooLong(BaseException):
@@ -191,9 +192,9 @@ class Oracle:
         if context != "masked":
             self._verdict.numbers.append(result)
         if context == "wide":
-            self._may_overflow(result, _INT64)
+            self._verdict.wide.add(self._may_overflow(result, _INT64))
         elif context == "exact" and result not in INT:
-            has_word = name != "pow" and any(operand in U32 and operand not in INT for operand in operands)
+            has_word = name != "pow" and any(one in _WORDS and one not in self._verdict.wide for one in operands)
             self._may_overflow(result, EITHER if has_word else INT)
         return result
 
