@@ -39,17 +39,37 @@ class Ranges:
         self._parameters = parameters
         self.starts: dict[str, float] = {}  # the rank at which each loop starts
         self.variables = Variables(self._ranks(body))
+        self._never_words: set[str] = set()
+        while spoilers := self._settle(body):
+            self._never_words |= spoilers
+
+    def _settle(self, body: ir.Block) -> set[str]:
+        """Tightening is sound only while nothing grows by it. But tighter operands may turn a result that was checked
+        as an int into a word. If what a loop carries then grows, this gives those results, to be checked all the same.
+        """
         self._tops: dict[str, Bounds] = {}  # of what the loops carry
         self._steps: dict[str, induction.Step | None] = {}
         self._is_settled = not self.starts
         self._run(body)
-        while not self._is_settled:
-            self._is_settled = not self._widen()
+        if self._is_settled:
+            return set()
+        while self._widen():
             self._run(body)
-        for _ in range(_MOST_TIGHTENINGS * bool(self.starts)):
-            if not self._tighten():
+        self._is_settled = True
+        for turn in range(1 + _MOST_TIGHTENINGS):
+            checked, arrived = self._checked, self._arrived()
+            if turn and not self._tighten():
                 break
             self._run(body)
+            if (spoilers := checked & self._words) and self._has_grown(arrived):
+                return spoilers
+        return set()
+
+    def _has_grown(self, before: dict[str, Bounds]) -> bool:
+        steps = ((old, self._new_steps.get(name)) for name, old in self._steps.items() if old)
+        if any(not (new and intervals.fits(new.bounds, old.bounds)) for old, new in steps):
+            return True
+        return any(not intervals.fits(new, before.get(name, new)) for name, new in self._arrived().items())
 
     def bounds(self, operand: ir.Expression, known: Known) -> Bounds:
         match operand:
@@ -95,6 +115,8 @@ class Ranges:
         self.turns: dict[str, Bounds] = {}  # how many each loop may have finished
         self.arrivals: dict[str, list[tuple[ir.Expression, Known]]] = defaultdict(list)  # at what the loops carry
         self.variables.bounds, self.variables.choices = {}, {}
+        self._checked: set[str] = set()  # the results that may overflow
+        self._words: set[str] = set()  # those that need no check only because they may be unsigned
         self._forms: dict[str, Polynomial] = {}
         self._outcomes: dict[str, tuple[Known | None, Known | None]] = {}  # of a merged bool: when false, and true
         self._tests: dict[str, ir.Operator | ir.Primitive] = {}
@@ -399,10 +421,14 @@ class Ranges:
                 bounds = self._proved_within(statement, form, bounds, INT32, known)
         if operation.is_known_to_fit:
             bounds = intervals.clipped(bounds, INT32)
-        self.unchecked[name] = bounds
-        self.variables.bounds[name] = (
-            bounds if is_unchecked(operation, bounds) else intervals.clipped(bounds, capacity(operation))
-        )
+        is_large = operation.type not in t.WRAPPED and not intervals.fits(bounds, capacity(operation))
+        self.unchecked[name] = (min(bounds[0], -1), bounds[1]) if is_large and name in self._never_words else bounds
+        if not is_unchecked(operation, self.unchecked[name]):
+            self._checked.add(name)
+            bounds = intervals.clipped(bounds, capacity(operation))
+        elif is_large:
+            self._words.add(name)
+        self.variables.bounds[name] = bounds
         return known
 
     def _index(
