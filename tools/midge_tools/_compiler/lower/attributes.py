@@ -12,6 +12,14 @@ from midge_tools._compiler.lower import boxing, calls, expressions, foreign
 from midge_tools._compiler.lower.builder import Builder, items, require_present
 from midge_tools._compiler.sources import Module
 
+_INSTEAD = {
+    "startswith": 'data[:2] == b"ab"',
+    "endswith": 'data[-2:] == b"ab"',
+    "count": "sum(item == x for item in data)",
+    **dict.fromkeys(("find", "index"), "a for loop over enumerate(data), with a break"),
+    **dict.fromkeys(("append", "pop"), "a ring, with a field for the next index, since a length is fixed in tick code"),
+}
+
 
 def lower(b: Builder, node: ast.Attribute) -> ir.Expression:
     if local := _field_under_construction(b, node):
@@ -85,6 +93,8 @@ def get(b: Builder, owner: ir.Expression, name: str) -> ir.Expression:
             return _shared_member(b, owner, cls, name)
     is_sequence = isinstance(owner.type, t.Sequence | t.Display)
     advice = "; the length of a buffer or a list is fixed in tick code, so index it or slice it" * is_sequence
+    if is_sequence and name in _INSTEAD:
+        advice = f"; write {_INSTEAD[name]}"
     if name == "cast" and is_sequence:
         advice = "; MicroPython lacks it too, so write view(buffer, typecode), from midge.subset"
     raise Refusal(f"in tick code {require_present(owner).type} has no attribute '{name}'{advice}")

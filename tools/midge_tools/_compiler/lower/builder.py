@@ -64,6 +64,7 @@ class Builder:
         self.reachable: Flow | None = Flow({parameter.name: parameter.type for parameter in function.parameters})
         self.local_names = {*bound_names(function.source.node.body), *(p.arg for p in function.source.parameters)}
         self.declared: dict[str, t.Type] = {}
+        self.unbound: set[str] = set()  # the locals that were read where some path had not assigned them
         self.paths: dict[ast.expr, Path] = {}  # of the expressions that a test can narrow
         self.loops: list[Loop] = []
         self.returns: list[tuple[Exit, ir.Expression]] = []
@@ -158,7 +159,7 @@ class Builder:
 
     def load(self, name: str) -> ir.Expression:
         if name not in self.flow.locals:
-            raise Refusal(f"'{name}' may have no value here; assign it on every path that leads here")
+            raise unassigned(name)
         if self.flow.locals[name] == t.REFUSED:
             raise AlreadyRefused
         return self.narrow(ir.Variable(self.flow.locals[name], name), self.flow.type_of(name))
@@ -304,6 +305,10 @@ class Builder:
         if not intervals.fits(bounds(value), limits):
             self.emit(ir.Check(value, limits, error))
         return self.temporary(ir.As(type_, value), intervals.clipped(bounds(value), limits))
+
+
+def unassigned(name: str) -> Refusal:
+    return Refusal(f"'{name}' may have no value here; assign it on every path that leads here")
 
 
 def require_present(value: ir.Expression) -> ir.Expression:

@@ -54,6 +54,15 @@ def lower_raise(b: Builder, node: ast.Raise) -> None:
         raise Refusal("an exception's argument must be a constant string or an int, since building another allocates")
     if node.cause:
         expressions.lower(b, node.cause)
+    return _raise(b, cls, argument)
+
+
+def raise_built_in(b: Builder, name: str, message: str) -> None:
+    _raise(b, External(f"builtins.{name}"), ir.Constant(t.Static(message)))
+
+
+def _raise(b: Builder, cls: Class | External, argument: ir.Expression | None) -> None:
+    text = getattr(argument.type if argument else _NO_TEXT, "target", None)
     if isinstance(text, str) and _built_in_name(cls) in ir.EXCEPTIONS:
         b.emit(ir.Raise(_built_in_name(cls), text))
     else:
@@ -61,7 +70,6 @@ def lower_raise(b: Builder, node: ast.Raise) -> None:
         b.primitive(t.NONE, "raise_new", _class_object(b, cls), boxed, foreign.site(b))
         _never_returns(b)
     b.reachable = None
-    return None
 
 
 def is_argument(b: Builder, node: ast.expr) -> bool:

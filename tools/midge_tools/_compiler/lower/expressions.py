@@ -15,11 +15,13 @@ from midge_tools._compiler.lower import (
     exceptions,
     foreign,
     generators,
+    mixed,
     operators,
     optional,
     packing,
     sequences,
     slices,
+    unbound,
 )
 from midge_tools._compiler.lower.builder import Builder, items
 
@@ -73,7 +75,8 @@ def _lower(b: Builder, node: ast.expr) -> ir.Expression:
                 first, second = (displays.as_made(b, side) or lower(b, side) for side in (left, right))
                 return operators.binary(b, ast.Add(), first, second)
             case ast.BinOp(left, symbol, right):
-                return operators.binary(b, symbol, lower(b, left), lower(b, right))
+                first, second = (mixed.as_operand(b, node, lower(b, side)) for side in (left, right))
+                return operators.binary(b, symbol, first, second)
             case _ if conditions.is_test(b, node):
                 return conditions.as_bool(b, conditions.lower(b, node))
             case ast.UnaryOp():
@@ -143,7 +146,7 @@ def _name(b: Builder, node: ast.Name) -> ir.Expression:
         return constructed(b)
     b.paths[node] = (node.id,)
     if node.id in b.local_names:
-        return b.load(node.id)
+        return unbound.load(b, node.id)
     with b.scope.names.noting():
         definition = b.scope.names.lookup(b.module, node.id)
     value = of_definition(b, definition)

@@ -7,7 +7,7 @@ from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Function
 from midge_tools._compiler.diagnostics import AlreadyRefused, Refusal
 from midge_tools._compiler.handling import Handling
-from midge_tools._compiler.lower import copies, statements
+from midge_tools._compiler.lower import copies, results, statements, unbound
 from midge_tools._compiler.lower.builder import Builder
 from midge_tools._compiler.lower.scope import Scope
 
@@ -38,7 +38,7 @@ def parameter_type(scope: Scope, function: Function, parameter: ast.arg, is_entr
         declared = _loosened(
             scope, function, parameter.arg, scope.annotations.stored(function.module, parameter.annotation)
         )
-    return scope.tick_counts.variable(function, parameter.arg, declared)
+    return scope.wide_ints.variable(function, parameter.arg, declared)
 
 
 def _loosened(scope: Scope, tick: Function, name: str, declared: t.Type) -> t.Type:
@@ -80,15 +80,15 @@ def for_each_class(scope: Scope, source: Function, types: tuple[t.Type, ...]) ->
     """The entry of a tick that subclasses inherit. It calls the copy for the class of `self`."""
     variables = [ir.Variable(type_, one.arg) for one, type_ in zip(source.parameters, types, strict=True)]
     versions = {member: specialise(scope, source, (member, *types[1:])) for member in t.members(types[0])}
-    results = [copy.result for copy in versions.values() if copy not in scope.endless]
-    function = ir.Function(source, variables, t.join(results or [t.NONE]))
+    returned = [copy.result for copy in versions.values() if copy not in scope.endless]
+    function = ir.Function(source, variables, results.passable(t.join(returned or [t.NONE])))
     function.stores = {slot for copy in versions.values() for slot in copy.stores}
     b = Builder(scope, function)
 
     def call(receiver: ir.Expression) -> ir.Expression:
         copy = versions[receiver.type]
         result = b.temporary(ir.Call(copy.result, copy, (receiver, *variables[1:])))
-        if results and copy in scope.endless:
+        if returned and copy in scope.endless:
             raise b.never_returns(source.name, UNREACHED)
         return result
 
@@ -96,18 +96,25 @@ def for_each_class(scope: Scope, source: Function, types: tuple[t.Type, ...]) ->
     return function
 
 
-def _lower(scope: Scope, source: Function, types: tuple[t.Type, ...]) -> ir.Function | None:
+def _lower(
+    scope: Scope, source: Function, types: tuple[t.Type, ...], marked: frozenset[str] = frozenset()
+) -> ir.Function | None:
     parameters = source.parameters[constructs(source) :]
     variables = [ir.Variable(type_, parameter.arg) for parameter, type_ in zip(parameters, types, strict=True)]
     function = ir.Function(source, variables, t.NONE)
     b = Builder(scope, function)
     b.may_meet_none = any(one.annotation is None for one in source.parameters[source.has_receiver :])
     b.attempt(source.node, lambda: _declare_result(b))
+    unbound.start(b, marked)
     statements.lower_block(b, source.node.body)
+    if not b.unbound <= marked:
+        return _lower(scope, source, types, marked | b.unbound)
     if b.reachable:
         b.attempt(source.node, lambda: _fall_off_the_end(b))
     returned = t.join([value.type for _, value in b.returns] or [t.NONE])
-    function.result = returned if returned == t.NOT_IMPLEMENTED else b.result or returned
+    if b.result and returned != t.NOT_IMPLEMENTED:
+        returned = results.with_room(source, b.result, [value for _, value in b.returns])
+    function.result = results.passable(returned) if source.is_tick else returned
     b.attempt(source.node, lambda: _finish_returns(b))
     b.attempt(source.node, lambda: copies.guard(b))
     if not (b.returns or b.result or b.is_refused):
@@ -126,7 +133,7 @@ def _declare_result(b: Builder) -> None:
         b.declared.update(zip((f"self.{name}" for name in record.names), record.items, strict=True))
     elif source.node.returns:
         declared = b.scope.annotations.resolve(source.module, source.node.returns)
-        b.result = None if t.is_open(declared) else b.scope.tick_counts.result(source, declared)
+        b.result = None if t.is_open(declared) else b.scope.wide_ints.result(source, declared)
 
 
 def _fall_off_the_end(b: Builder) -> None:

@@ -31,6 +31,12 @@ _UNARY_MATH = (
 _BINARY_MATH = ("atan2", "pow", "fmod", "copysign")
 _NEVER_RAISE = ("fabs", "atan", "atan2", "tanh", "copysign", "isfinite", "isinf", "isnan")
 _MANY = 255
+_INSTEAD = {
+    "math.hypot": "MicroPython has no math.hypot; write sqrt(x * x + y * y)",
+    "struct.pack": "struct.pack() allocates; write struct.pack_into(format, buffer, offset, ...)",
+    "builtins.sorted": "sorted() allocates; sort a buffer made in __init__ with a loop, or use min and max",
+    "builtins.type": "tick code cannot call type; test isinstance(x, (int, float)), or isinstance(x, YourClass)",
+}
 _MAKERS = ("floats", "ints", "shorts", "bytearray", "bytes", "array", "list", "dict", "set", "tuple")
 
 
@@ -44,8 +50,8 @@ def require_known(name: str) -> None:
         reason = f"{short}() can only be what a for loop runs over, with positional arguments"
     elif short in ("print", "str", "repr", "format"):
         reason = f"{short}() allocates; keep the value in a field, and show it outside the tick"
-    elif name == "math.hypot":
-        reason = "MicroPython has no math.hypot; write sqrt(x * x + y * y)"
+    elif name in _INSTEAD:
+        reason = _INSTEAD[name]
     else:
         reason = (
             f"tick code cannot call {name.removeprefix('builtins.')}; call it outside the tick, and pass the result in"

@@ -7,7 +7,7 @@ import operator
 from midge_tools._compiler import constants, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.definitions import Assigned, External, Function
-from midge_tools._compiler.lower import integers
+from midge_tools._compiler.lower import integers, uses
 from midge_tools._compiler.lower.builder import EXACT_IN_FLOAT, Builder, bounds, is_exact_in_float
 from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
@@ -90,3 +90,20 @@ def _from_just_above(symbol: str, below: ir.Expression, other: ir.Expression) ->
     if symbol in ("==", "!="):
         return ir.Constant(t.BOOL, symbol == "!=")
     return ir.Operator(t.BOOL, "<" if "<" in symbol else ">=", (below, other))
+
+
+def as_operand(b: Builder, node: ast.BinOp, value: ir.Expression) -> ir.Expression:
+    """In `raw * self.scale // 65535` the product has 64 bits, also where the scale might have been a float."""
+    if not t.is_mixed(value.type) or b.module.is_firmware or not _is_in_dividend(b, node):
+        return value
+    return b.coerce(value, t.join([t.TICKS, t.FLOAT]))
+
+
+def _is_in_dividend(b: Builder, node: ast.AST) -> bool:
+    has_product = False
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult):
+        has_product |= isinstance(node.op, ast.Mult)
+        inner, node = node, uses.parent_of(b, node) or ast.Pass()
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.FloorDiv | ast.Mod) and node.left is inner:
+            return has_product
+    return False

@@ -16,7 +16,7 @@ from midge_tools._compiler.inference.field_types import FieldTypes
 from midge_tools._compiler.lower.interpreter import Interpreter
 from midge_tools._compiler.names import Names
 from midge_tools._compiler.sources import Module
-from midge_tools._compiler.tick_counts import TickCounts
+from midge_tools._compiler.wide_ints import WideInts
 
 Signature = tuple[Function, tuple[t.Type, ...]]
 
@@ -28,7 +28,7 @@ class Scope:
         self.field_types = field_types
         self.annotations = Annotations(names, prebuilt.unasked, field_types.of)
         self.interpreter = Interpreter(names)
-        self.tick_counts = TickCounts(names)
+        self.wide_ints = WideInts(names)
         self.diagnostics: list[Diagnostic] = []
         self.functions: dict[Signature, ir.Function | None] = {}  # None for one whose result could not be typed
         self.endless: set[ir.Function] = set()  # those that always raise, and do not say what they would return
@@ -45,7 +45,7 @@ class Scope:
             if place := self.names.assigned_at(cls, name):
                 raise Refusal(f"{place} assigns the field '{name}' on the class {cls.name}; set it on each object")
             type_ = t.join([self.annotations.of_field(cls, name), *self.field_types.written_out[cls, name]])
-            type_ = self.tick_counts.field(cls.module, name, type_)
+            type_ = self.wide_ints.field(cls.module, name, type_)
             slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
             if cls.module.name in self._prebuilt.hidden:
                 slot.is_hidden = True

@@ -3,7 +3,7 @@
 import ast
 from functools import partial
 
-from midge_tools._compiler import constants, ir
+from midge_tools._compiler import constants, intervals, ir, words
 from midge_tools._compiler import types as t
 from midge_tools._compiler.diagnostics import Refusal
 from midge_tools._compiler.lower import (
@@ -18,10 +18,11 @@ from midge_tools._compiler.lower import (
     loops,
     messages,
     operators,
+    results,
     sequences,
     slices,
 )
-from midge_tools._compiler.lower.builder import Builder, Condition, items, require_present
+from midge_tools._compiler.lower.builder import Builder, Condition, bounds, items, require_present
 from midge_tools._compiler.names import bound_names
 
 _NESTED = "a nested definition allocates; move it to the top of the module"
@@ -29,7 +30,7 @@ _IMPORT = "tick code cannot import; move the import to the top of the module"
 _REFUSED: dict[type[ast.stmt], str] = {
     ast.With: "tick code has no with statement; call the methods yourself",
     ast.Delete: "tick code has no del; assign None, or leave the value where it is",
-    ast.Global: "tick code cannot assign a global; keep state in a field of an object",
+    ast.Global: "tick code cannot assign a global; make an object in the module, and write `state.count += 1`",
     ast.Match: "MicroPython has no match statement; write if and elif",
     ast.FunctionDef: _NESTED,
     ast.ClassDef: _NESTED,
@@ -52,14 +53,15 @@ def mark_refused(b: Builder, node: ast.AST) -> None:
     """Later uses of what the node assigns are not reported again."""
     stored = [part for part in ast.walk(node) if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store)]
     fields = [f"self.{part.attr}" for part in stored]
-    for name in [*bound_names([node]), *fields]:
+    for name in [*bound_names([node]), *fields, *(node.names if isinstance(node, ast.Global) else ())]:
         b.reachable = b.flow.assign(name, t.REFUSED)
 
 
 def test(b: Builder, node: ast.expr) -> Condition:
     """The condition; if it is refused, a stand-in, so that the code under it is still checked."""
     found: list[Condition] = []
-    b.attempt(node, lambda: found.append(conditions.lower(b, node)))
+    if not b.attempt(node, lambda: found.append(conditions.lower(b, node))):
+        mark_refused(b, node)
     return found[0] if found else b.condition(ir.Variable(t.BOOL, "refused"))
 
 
@@ -68,8 +70,11 @@ def lower_return(b: Builder, node: ast.expr | None) -> None:
     if b.constructing:
         b.coerce(value, t.NONE, "the result of __init__")
         value = expressions.constructed(b)
+    source = b.function.source
+    if source.is_tick and not source.module.is_firmware and words.is_packed(node) and value.type == t.INT:
+        value = b.coerce(value, t.INT if intervals.fits(bounds(value), intervals.INT32) else t.TICKS)
     if b.result and value.type != t.NOT_IMPLEMENTED:
-        value = b.coerce(value, b.result, "the result")
+        value = b.coerce(value, results.with_room(source, b.result, [value]), "the result")
     b.returns.append((b.exit(), value))
     b.reachable = None
 
@@ -141,7 +146,7 @@ def _annotated(b: Builder, statement: ast.AnnAssign) -> None:
     declared = b.scope.annotations.resolve(b.module, statement.annotation)
     is_open = t.is_open(declared) or isinstance(declared, t.Buffer)  # which a slice may stand for
     if isinstance(statement.target, ast.Name) and not is_open:
-        b.declared[statement.target.id] = b.scope.tick_counts.variable(b.function.source, statement.target.id, declared)
+        b.declared[statement.target.id] = b.scope.wide_ints.variable(b.function.source, statement.target.id, declared)
     if statement.value:
         assign(b, statement.target, expressions.lower(b, statement.value))
 

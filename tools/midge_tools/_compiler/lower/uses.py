@@ -55,14 +55,14 @@ def of(b: Builder, node: ast.expr, natural: t.Type = t.INT) -> t.Type | Use:
         case ast.Return() if b.result:
             return _as_declared(b.result, natural)
         case ast.Return():
-            return b.scope.tick_counts.result(source, natural)
+            return b.scope.wide_ints.result(source, natural)
         case ast.AnnAssign(ast.Name(name)) if name in b.declared:
             return _as_declared(b.declared[name], natural)
         case ast.Assign([ast.Name(name)]):
             if name in b.declared:
                 return _as_declared(b.declared[name], natural)
             use = _of_local(b, name, natural)
-            return use if isinstance(use, Use) else b.scope.tick_counts.variable(source, name, use)
+            return use if isinstance(use, Use) else b.scope.wide_ints.variable(source, name, use)
         case ast.Assign([ast.Attribute() as target]) | ast.AnnAssign(ast.Attribute() as target):
             return _of_field(b, target, natural)
     return t.INT if natural == _OPTIONAL else natural

@@ -1,6 +1,6 @@
-"""Finds the ints that may hold a tick count, which takes more than 32 bits on the Unix port.
+"""Finds the ints that get 64 bits: those that may hold a word, or a tick count, which needs them on the Unix port.
 
-It goes by names alone, through set-up code too. Widening an int that holds no count costs only a little speed.
+It goes by names alone, through set-up code too. Widening an int that holds neither costs only a little speed.
 """
 
 import ast
@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from midge_tools._compiler import types as t
+from midge_tools._compiler import words
 from midge_tools._compiler.definitions import Class, External, Function
 from midge_tools._compiler.names import Names, bound_names
 from midge_tools._compiler.outside import CLOCKS, TICKS_ADD, TICKS_DIFF
@@ -15,16 +16,17 @@ from midge_tools._compiler.sources import Module
 
 # A local or a parameter, by its function's node; a field or a global; or the result of the functions of one name.
 _Place = tuple[object, str]
-_COUNT, _INTERVAL = (None, "count"), (None, "interval")
+_COUNT, _INTERVAL, _WORD = (None, "count"), (None, "interval"), (None, "word")
 _FIELD, _RESULT = "field", "result"
 
 
-class TickCounts:
+class WideInts:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._flows: dict[_Place, set[_Place]] = defaultdict(set)
+        self._word_flows: dict[_Place, set[_Place]] = defaultdict(set)
         modules = names.sources.modules.values()
-        families = {_family(module) for module in modules if "ticks_" in module.text}
+        families = {_family(module) for module in modules if "ticks_" in module.text or not module.is_firmware}
         self._functions: dict[tuple[object, str], list[Function]] = defaultdict(list)
         for one in names.definitions() if families else ():
             for function in one.functions if isinstance(one, Class) else [one]:
@@ -34,9 +36,10 @@ class TickCounts:
         for module in (module for module in modules if _family(module) in families):
             self._follow(module, module.tree, {})
         # An interval is as wide only if it starts from 0. To keep fields quick, only locals and results allow for that.
-        intervals = self._reached(_INTERVAL)
-        results = {place for place in intervals if isinstance(place[0], tuple) and place[0][0] == _RESULT}
-        self._wide = self._reached(_COUNT) | results
+        results = {place for place in _reached(self._flows, _INTERVAL) if _is(_RESULT, place)}
+        # Lowering sees more exactly whether a result is a word.
+        holders = {place for place in _reached(self._word_flows, _WORD) if not _is(_RESULT, place)}
+        self._wide = _reached(self._flows, _COUNT) | results | holders
 
     def field(self, module: Module, name: str, declared: t.Type) -> t.Type:
         return self._widened(((_FIELD, _family(module)), name), declared)
@@ -51,16 +54,6 @@ class TickCounts:
         if place not in self._wide:
             return declared
         return t.join(t.TICKS if member == t.INT else member for member in t.members(declared))
-
-    def _reached(self, start: _Place) -> set[_Place]:
-        found, pending = {start}, [start]
-        while pending:
-            new = self._flows[pending.pop()] - found
-            if start == _INTERVAL:
-                new = {place for place in new if not (isinstance(place[0], tuple) and place[0][0] == _FIELD)}
-            found |= new
-            pending += new
-        return found - {start}
 
     def _follow(self, module: Module, scope: ast.AST, own: dict[str, _Place]) -> None:
         pending = list(ast.iter_child_nodes(scope))
@@ -79,6 +72,26 @@ class TickCounts:
                         self._flows[source].add(place)
                     if is_copy:
                         self._flows[place].add(source)
+            if not module.is_firmware:  # the library says U32 where it means one
+                self._follow_words(module, scope, node, own)
+
+    def _follow_words(self, module: Module, scope: ast.AST, node: ast.AST, own: dict[str, _Place]) -> None:
+        def places(part: ast.expr) -> list[_Place]:
+            is_call = isinstance(part, ast.Call)
+            return [((_RESULT, ""), _last_name(part.func))] if is_call else _places(module, part, own)  # type: ignore[attr-defined]
+
+        given = [(place, value) for place, value in self._copies(module, scope, node, own) if place != _COUNT]
+        if isinstance(node, ast.AugAssign):
+            target, node = node.target, ast.BinOp(node.target, node.op, node.value)
+            given += [(place, node) for place in places(target)]
+        for operand in words.tested(self._names, module, node):
+            self._word_flows[_WORD].update(places(operand))
+        for place, value in given:
+            for part in words.carriers(self._names, module, value):
+                for source in [_WORD] if part is None else places(part):
+                    self._word_flows[source].add(place)
+                    if part is value:  # a seed, or the checksum so far
+                        self._word_flows[place].add(source)
 
     def _copies(
         self, module: Module, scope: ast.AST, node: ast.AST, own: dict[str, _Place]
@@ -126,6 +139,19 @@ class TickCounts:
         if not isinstance(found, External) and _last_name(callee).lstrip("_").startswith("ticks_"):
             return f"time.{_last_name(callee).lstrip('_')}"  # another name for it, or an import inside a function
         return found.name if isinstance(found, External) else ""
+
+
+def _reached(flows: dict[_Place, set[_Place]], start: _Place) -> set[_Place]:
+    found, pending = {start}, [start]
+    while pending:
+        new = {place for place in flows[pending.pop()] - found if not (start == _INTERVAL and _is(_FIELD, place))}
+        found |= new
+        pending += new
+    return found - {start}
+
+
+def _is(kind: str, place: _Place) -> bool:
+    return isinstance(place[0], tuple) and place[0][0] == kind
 
 
 def _places(module: Module, node: ast.expr, own: dict[str, _Place]) -> list[_Place]:
