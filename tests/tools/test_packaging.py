@@ -215,7 +215,7 @@ def test_source_that_hides_its_build_is_refused_and_other_unbuilt_ticks_get_a_wa
     script = "import {0}\nprint({0}.crc8(b'123456789'))"
     hidden, other = (run(script.format(name), "", out, cwd=tmp_path / "source") for name in ("crc", "other"))
     assert CRC_CHECK not in hidden
-    assert "ImportError: crc.py is not built, and hides the built crc" in hidden
+    assert "ImportError: crc.py hides the built crc" in hidden
     assert other == f"midge: other.py is not built, so its ticks run as slow bytecode\n{CRC_CHECK}\n"
 
     shutil.copy(tmp_path / "source" / "crc.py", out)

@@ -1,5 +1,7 @@
 """`midge check`."""
 
+import atexit
+import gc
 from pathlib import Path
 
 import click
@@ -16,6 +18,7 @@ def check(files: tuple[Path, ...]) -> None:
 
     Each fault is one line, file:line:column: message. The modules that the files import are checked too.
     """
+    atexit.register(gc.freeze)  # or a sixth of the time goes on searching syntax trees for garbage as Python exits
     names, code = analyse(Sources(files))
     for warning in import_warnings(names):
         click.echo(warning, err=True)

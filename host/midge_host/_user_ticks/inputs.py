@@ -26,6 +26,7 @@ from midge_tools._errors import MidgeError
 from midge_tools._program import CheckedProgram
 
 _IMPORT_LINES = 5_000_000
+_CALL_COST = 4  # or a main loop that sleeps or polls a pin would take many seconds to reach that
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def gather(files: Sequence[Path], script: Path | None, with_calls: bool = True) 
     trials = Trials(program, modules)
     with simulated_time(), _hurried():
         try:
-            with line_limit(sources, _IMPORT_LINES):
+            with line_limit(sources, _IMPORT_LINES, _CALL_COST):
                 for index in own:
                     modules.get(homes[index].name)
         except Endless as place:

@@ -14,7 +14,8 @@ class Endless(BaseException):
 
 
 @contextmanager
-def line_limit(sources: Sources, lines: int) -> Iterator[None]:
+def line_limit(sources: Sources, lines: int, call_cost: int = 0) -> Iterator[None]:
+    """Each call outside the program, such as of a stand-in for a pin or the clock, counts as `call_cost` lines."""
     names = set(sources.modules)
 
     def count(frame: FrameType, event: str, argument: object) -> Any:
@@ -24,8 +25,15 @@ def line_limit(sources: Sources, lines: int) -> Iterator[None]:
             raise Endless(f"{sources.modules[frame.f_globals['__name__']].path}:{frame.f_lineno}")
         return count
 
+    def enter(frame: FrameType, event: str, argument: object) -> Any:
+        nonlocal lines
+        if frame.f_globals.get("__name__") in names:
+            return count
+        lines -= call_cost
+        return None
+
     before = sys.gettrace()
-    sys.settrace(lambda frame, *_: count if frame.f_globals.get("__name__") in names else None)
+    sys.settrace(enter)
     try:
         yield
     finally:

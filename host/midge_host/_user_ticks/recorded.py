@@ -8,6 +8,7 @@ from contextlib import redirect_stdout, suppress
 from inspect import signature
 from pathlib import Path
 from types import CodeType, FrameType
+from typing import Any
 
 from midge_host._runtimes.board_imports import BoardBuiltins
 from midge_host._runtimes.modules import HostModules, describe, place_of
@@ -18,7 +19,7 @@ from midge_tools._errors import MidgeError
 
 MOST_CALLS = 1000  # of one tick, after which the script is stopped: it may be a board's endless main loop
 _MOST_WORK = 1_000_000_000  # of one call: many seconds of a Pico's time
-_MOST_IDLE = 20_000_000  # calls and returns with no tick among them, as while it waits for a timer that never fires
+_MOST_IDLE = 10_000_000  # lines with no tick among them, as while it waits for a timer that never fires
 _IS_MAIN = ("__name__ == '__main__'", "'__main__' == __name__")
 
 
@@ -33,10 +34,12 @@ def recorded(trials: Trials, script: Path) -> dict[int, Series]:
             recorder.run(script, code, names)
     except MidgeError:
         raise
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:  # Ctrl-C then shows where a tick that never ends is
         frames = [one for one in traceback.extract_tb(error.__traceback__) if one.filename == str(script)]
         place = place_of(error, trials.program.sources) or (f"{script}:{frames[-1].lineno}" if frames else script)
         raise MidgeError(f"{place}: running {script} on CPython raised {describe(error)}") from error
+    if not recorder.calls and recorder.idle > _MOST_IDLE:
+        raise MidgeError(f"{script} was stopped before it called a tick; no timer or interrupt fires here, so call it")
     if not recorder.calls:
         raise MidgeError(f"{script} calls no tick; it should make your objects and call their ticks, as a program does")
     found = {}
@@ -73,14 +76,15 @@ class _Recorder:
         self.calls: dict[int, list[Call]] = defaultdict(list)
         self._trials = trials
         self._inside: FrameType | None = None  # a tick that another calls is part of that one
-        self._idle = 0
+        self.idle = 0  # lines since the last tick
         self._ticks = [trials.function(index) for index in range(len(trials.program.code.entries))]
         self._indices = {id(tick.__code__): index for index, tick in enumerate(self._ticks)}
 
     def run(self, script: Path, code: CodeType, names: dict[str, object]) -> None:
-        before, arguments = sys.getprofile(), sys.argv
+        profiler, tracer, arguments = sys.getprofile(), sys.gettrace(), sys.argv
         sys.argv = [str(script)]
         sys.setprofile(self._notice)
+        sys.settrace(self._count)
         try:
             with suppress(Endless):
                 exec(code, names)
@@ -88,18 +92,25 @@ class _Recorder:
             if stop.code:
                 raise RuntimeError(f"it exited with {stop.code!r}") from None
         finally:
-            sys.setprofile(before)
+            sys.settrace(tracer)
+            sys.setprofile(profiler)
             sys.argv = arguments
 
-    def _notice(self, frame: FrameType, event: str, argument: object) -> None:
-        self._idle = 0 if self._inside else self._idle + 1
-        if self._idle > _MOST_IDLE:
+    def _count(self, frame: FrameType, event: str, argument: object) -> Any:
+        if self._inside:
+            return None
+        self.idle += 1
+        if self.idle > _MOST_IDLE:
             raise Endless
+        return self._count
+
+    def _notice(self, frame: FrameType, event: str, argument: object) -> None:
         if event == "return" and frame is self._inside:
             self._inside = None
         elif event == "call" and not self._inside and (index := self._indices.get(id(frame.f_code))) is not None:
             if len(self.calls[index]) == MOST_CALLS:
                 raise Endless
             self._inside, function = frame, self._ticks[index]
+            self.idle, frame.f_trace = 0, None
             arguments = {name: frame.f_locals[name] for name in signature(function).parameters}
             self.calls[index].append(self._trials.untried(function, arguments))

@@ -214,6 +214,7 @@ def test_a_sample_keeps_the_mean_of_calls_that_are_seldom_long(tmp_path):
         ("import sums", "use.py calls no tick"),
         ("import sums\n1 / 0", r"use.py:2: .* raised ZeroDivisionError"),
         ("import sums\nsums.add(bytearray())", r"sums.py:9: .* raised IndexError"),
+        ("import sums\nraise KeyboardInterrupt", "use.py:2: .* raised KeyboardInterrupt"),
         ("def (", "use.py:1:"),
         (None, "use.py: no such file"),
     ],
@@ -227,6 +228,15 @@ def test_a_bad_script_gets_one_message(tmp_path, script, message):
 def test_a_module_whose_import_never_ends_is_refused(tmp_path):
     with pytest.raises(MidgeError, match=r"sums.py:\d+: importing the module does not end"):
         gather([write(tmp_path, sums=SUMS + "    while True:\n        pass\n")], None)
+
+
+def test_a_script_that_waits_for_an_interrupt_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr("midge_host._user_ticks.recorded._MOST_IDLE", 100_000)
+    waits = "while True:\n    pass\n"
+    file = write(tmp_path, sums=SUMS, idle=waits, busy="import sums\nsums.add(bytearray(4))\n" + waits)
+    assert len(gather([file], tmp_path / "busy.py").series[0].calls) == 1
+    with pytest.raises(MidgeError, match=r"idle.py was stopped before it called a tick"):
+        gather([file], tmp_path / "idle.py")
 
 
 def test_each_subclass_gets_calls_and_an_enumeration_gets_its_members(tmp_path):

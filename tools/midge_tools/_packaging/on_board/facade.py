@@ -62,7 +62,7 @@ def _unbuilt_tick(function: "Any") -> "Any":
     name = names.get("__name__", "")
     file = names.get("__file__", name or "this code")
     if any(name in build.NATIVE.split() for build in _builds):
-        raise ImportError(f"{file} is not built, and hides the built {name}; remove it, or run from another folder")
+        raise ImportError(f"{file} hides the built {name}; run from another folder, or take it off the board")
     if file not in _warned:
         _warned.append(file)
         print(f"midge: {file} is not built, so its ticks run as slow bytecode", file=sys.stderr)
