@@ -82,7 +82,7 @@ WRONG = {
     "rig._midge_record = Ramp()._midge_record": "AttributeError",
     "rig.source.STEP = 2.0": "AttributeError",
     "rig.source.read = print": "AttributeError",
-    "type('Child', (Ramp,), {})()": "TypeError",
+    "type('Child', (Ramp,), {'read': print})()": "TypeError",
 }
 
 

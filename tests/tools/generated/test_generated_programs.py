@@ -7,7 +7,7 @@ import pytest
 
 from availability import TOOLS_ARE_REQUIRED
 from compiled import UNDER_QEMU, needs_chip_tools
-from midge_tools._compiler.ranges import analysis
+from midge_tools._compiler.ranges import proofs
 from midge_tools._unix_port import loads_native_code
 from tools.generated.aiming import LIMITS
 from tools.generated.batch import Batch
@@ -121,8 +121,8 @@ def test_loops_reach_each_limit_and_pass_it_by_one():
 @needs_sanitizer
 @pytest.mark.long
 def test_loops_show_up_a_proof_that_is_out_by_one(tmp_path, monkeypatch):
-    conditions = analysis.Prover.conditions
-    monkeypatch.setattr(analysis.Prover, "conditions", lambda self, goal, known: conditions(self, goal + 1, known))
+    conditions = proofs.Prover.conditions
+    monkeypatch.setattr(proofs.Prover, "conditions", lambda self, goal, known: conditions(self, goal + 1, known))
     batch = batch_of(loop_program, "out by one", tmp_path, share=0.5)
     with batch.running_on("sanitized") as run:
         outcomes = (run(program, arguments) for program, arguments, _ in batch.verdicts(float_size=8))
@@ -141,7 +141,7 @@ def test_loops_show_up_a_proof_that_is_out_by_one(tmp_path, monkeypatch):
     ],
 )
 def test_the_sanitizer_catches_a_check_that_is_wrongly_dropped(tmp_path, monkeypatch, statement, good, bad, report):
-    monkeypatch.setattr(analysis.Prover, "proves", lambda *_: True)
+    monkeypatch.setattr(proofs.Prover, "proves", lambda *_: True)
     program = Program("f", f"@tick\ndef f(a: bytearray, n: int) -> None:\n    {statement}\n", LOOP_HEADER, None)
     with Batch([program], tmp_path).running_on("sanitized") as run:
         assert run(program, f"(bytearray(5), {good})").error is None

@@ -10,8 +10,8 @@ from functools import partial, reduce
 from midge_tools._compiler import ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.intervals import INT32
-from midge_tools._compiler.ranges.analysis import LARGEST_ROOM
 from midge_tools._compiler.ranges.polynomials import Polynomial
+from midge_tools._compiler.ranges.values import LARGEST_ROOM
 
 _LARGEST_BOUNDED = 2**24  # a number that may be larger is tested instead
 _ZERO: ir.Expression = ir.Constant(t.INT, 0)

@@ -13,10 +13,11 @@ from midge_tools._compiler import intervals, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.intervals import INT32
 from midge_tools._compiler.ranges import polynomials
-from midge_tools._compiler.ranges.analysis import Doubt, Ranges
+from midge_tools._compiler.ranges.analysis import Ranges
 from midge_tools._compiler.ranges.effects import assigned, assigned_before_loops
 from midge_tools._compiler.ranges.polynomials import Polynomial
 from midge_tools._compiler.ranges.proofs import Known, Prover
+from midge_tools._compiler.ranges.values import Doubt
 from midge_tools._compiler.ranges.versions import Versions, is_worth_copying
 
 _LARGEST_TABLE = 4096  # that an index of unknown size is taken to fit

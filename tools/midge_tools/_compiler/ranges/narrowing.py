@@ -8,8 +8,9 @@ from typing import Any
 from midge_tools._compiler import intervals, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.intervals import Bounds
-from midge_tools._compiler.ranges.analysis import Ranges, capacity, is_unchecked
+from midge_tools._compiler.ranges.analysis import Ranges
 from midge_tools._compiler.ranges.effects import assigned
+from midge_tools._compiler.ranges.operations import capacity, is_unchecked
 from midge_tools._compiler.ranges.proofs import Known
 from midge_tools._compiler.ranges.ssa import is_comparison, is_integer, takes_any_width
 

@@ -12,9 +12,10 @@ from typing import Any
 from midge_tools._compiler import intervals, ir
 from midge_tools._compiler import types as t
 from midge_tools._compiler.intervals import INT32, Bounds
-from midge_tools._compiler.ranges.analysis import Ranges, is_unchecked
+from midge_tools._compiler.ranges.analysis import Ranges
 from midge_tools._compiler.ranges.budgets import Budgets
 from midge_tools._compiler.ranges.effects import assigned, assigned_before_loops, has_effect, loops
+from midge_tools._compiler.ranges.operations import is_unchecked
 from midge_tools._compiler.ranges.proofs import Known
 from midge_tools._compiler.ranges.versions import PLAIN, Versions, is_worth_copying
 
