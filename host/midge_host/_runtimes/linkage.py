@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -134,6 +135,8 @@ class Linkage:
     def global_place(self, slot: ir.Slot) -> tuple[object, str]:
         """The module or the class that holds a shared object, and its name there."""
         module, path = slot.name.split(":")
+        if slot.holds_module:
+            return SimpleNamespace(module=self.modules.get(module)), "module"
         cls, _, name = path.rpartition(".")
         return getattr(self.modules.get(module), cls) if cls else self.modules.get(module), name
 

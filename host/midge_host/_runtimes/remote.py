@@ -108,6 +108,11 @@ class Remote:
         index = linkage.entry_index(job)
         entry = linkage.code.entries[index]
         source = entry.function.source
+        if self._is_board and any(slot.holds_module for slot in linkage.shared_by(entry)):
+            raise MidgeError(
+                f"{source.name} uses a global that changes, of which a board has its own; "
+                "run on native or micropython, or keep it in a field of an object"
+            )
         values = {cls: names for cls, names in self._fields.items() if cls.kind == "value"}
         codec = Codec([(linkage.host_class(cls), cls in values, values.get(cls, [])) for cls in self._fields])
         if self._has_far_objects:
@@ -149,6 +154,8 @@ class Remote:
     def _shared(self, slot: ir.Slot, codec: Codec) -> object:
         """What only a board can know is left as the board has it."""
         place, names = self._linkage.global_place(slot), self._linkage.names
+        if slot.holds_module and not self._is_board:
+            return codec.encode(getattr(*place))
         if t.is_number(slot.type) or any(isinstance(part, t.Foreign) for part in t.parts(slot.type)):
             module, name = slot.name.split(":")
             if self._is_board or not hasattr(*place):

@@ -135,6 +135,7 @@ class Slot:
     is_always_set: bool  # before tick code can see the object, so that reading it needs no check
     default: "Expression | None" = None
     is_hidden: bool = False  # its class is, so that its record needs no header
+    holds_module: bool = False  # and not the global that it is named for, since functions assign that
 
 
 @dataclass(frozen=True)

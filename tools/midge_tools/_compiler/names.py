@@ -60,6 +60,12 @@ class Names:
         owners = owner.lineage if isinstance(owner, Class) else [owner]
         return next(filter(None, (self.reassigned.get((one, name)) for one in owners)), None)
 
+    def starts_of_variable(self, module: Module, name: str) -> list[ast.stmt] | None:
+        """The module's own assignments of a name that a function assigns through `global`; None for any other."""
+        statements = self._bindings[module].get(name, [])
+        own = [statement for statement in statements if not isinstance(statement, ast.Global)]
+        return own if len(own) < len(statements) else None
+
     def require_unchanged(self, owner: Definition, name: str) -> None:
         if place := self.assigned_at(owner, name):
             raise Refusal(f"'{name}' is not a constant, since {place} assigns it; keep it in a field of an object")

@@ -18,6 +18,7 @@ from midge_tools._compiler.sources import Module, imported_names, is_type_checki
 
 IMAGE_MODULE = "_midge_image"
 _IMAGE = f'__import__("{IMAGE_MODULE}")'
+_OWN_MODULE = "__import__(__name__, None, None, (None,))"
 _OPTIONAL = {"Enum", "Flag", "view", "UInts", "Longs", "ULongs", "UShorts", "SignedBytes"}  # in midge.subset
 _DEFAULT = "__default"  # ends the name under which a class keeps a field's default
 # As midge/_parts.py reads them.
@@ -63,7 +64,7 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
     for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):
         module_name, name = slot.name.split(":")
         module, (outer, _, inner) = names.sources.modules[module_name], name.partition(".")
-        call = f"{_IMAGE}.share({handle}, {inner or outer})"
+        call = f"{_IMAGE}.share({handle}, {_OWN_MODULE if slot.holds_module else inner or outer})"
         if inner and isinstance(holder := names.lookup(module, outer), Class):
             texts[module].extend(holder.assignments[inner], f"; {call}")
         else:

@@ -63,6 +63,9 @@ class Builder:
         self.block = function.body
         self.reachable: Flow | None = Flow({parameter.name: parameter.type for parameter in function.parameters})
         self.local_names = {*bound_names(function.source.node.body), *(p.arg for p in function.source.parameters)}
+        self.local_names -= {
+            name for node in ast.walk(function.source.node) if isinstance(node, ast.Global) for name in node.names
+        }
         self.declared: dict[str, t.Type] = {}
         self.unbound: set[str] = set()  # the locals that were read where some path had not assigned them
         self.paths: dict[ast.expr, Path] = {}  # of the expressions that a test can narrow

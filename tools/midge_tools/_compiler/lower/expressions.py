@@ -22,6 +22,7 @@ from midge_tools._compiler.lower import (
     sequences,
     slices,
     unbound,
+    variables,
 )
 from midge_tools._compiler.lower.builder import Builder, items
 
@@ -144,6 +145,8 @@ def constructed(b: Builder) -> ir.Expression:
 def _name(b: Builder, node: ast.Name) -> ir.Expression:
     if b.constructing and is_receiver(b, node):
         return constructed(b)
+    if variables.is_variable(b, node.id):
+        return variables.load(b, node.id)
     b.paths[node] = (node.id,)
     if node.id in b.local_names:
         return unbound.load(b, node.id)

@@ -21,6 +21,7 @@ from midge_tools._compiler.lower import (
     results,
     sequences,
     slices,
+    variables,
 )
 from midge_tools._compiler.lower.builder import Builder, Condition, bounds, items, require_present
 from midge_tools._compiler.names import bound_names
@@ -30,7 +31,6 @@ _IMPORT = "tick code cannot import; move the import to the top of the module"
 _REFUSED: dict[type[ast.stmt], str] = {
     ast.With: "tick code has no with statement; call the methods yourself",
     ast.Delete: "tick code has no del; assign None, or leave the value where it is",
-    ast.Global: "tick code cannot assign a global; make an object in the module, and write `state.count += 1`",
     ast.Match: "MicroPython has no match statement; write if and elif",
     ast.FunctionDef: _NESTED,
     ast.ClassDef: _NESTED,
@@ -53,7 +53,7 @@ def mark_refused(b: Builder, node: ast.AST) -> None:
     """Later uses of what the node assigns are not reported again."""
     stored = [part for part in ast.walk(node) if isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store)]
     fields = [f"self.{part.attr}" for part in stored]
-    for name in [*bound_names([node]), *fields, *(node.names if isinstance(node, ast.Global) else ())]:
+    for name in [*bound_names([node]), *fields]:
         b.reachable = b.flow.assign(name, t.REFUSED)
 
 
@@ -82,6 +82,8 @@ def lower_return(b: Builder, node: ast.expr | None) -> None:
 def assign(b: Builder, target: ast.expr, value: ir.Expression) -> None:
     with b.at(target):
         match target:
+            case ast.Name(name) if variables.is_variable(b, name):
+                variables.store(b, name, value)
             case ast.Name(name):
                 if b.constructing and expressions.is_receiver(b, target):
                     raise Refusal("__init__ cannot assign to self; set its fields")
@@ -101,7 +103,7 @@ def assign(b: Builder, target: ast.expr, value: ir.Expression) -> None:
 
 def _lower(b: Builder, statement: ast.stmt) -> None:
     match statement:
-        case ast.Pass() | ast.Expr(ast.Constant()):
+        case ast.Pass() | ast.Global() | ast.Expr(ast.Constant()):
             pass
         case ast.Expr(value):
             expressions.lower(b, value)
