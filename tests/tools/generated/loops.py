@@ -27,13 +27,13 @@ RULES = grammar(
         reversed(range({start}, {edge}, {stride}))  range(-1, 2)  range(s - n, s)  range(s, s - n, -2)
     """,
     loop="""
-        16: for {new} in {range}:;>{block}  for {new} in {range}:;>{block};else:;>{plain}
+        16: for {new} in {range}:;>{block}  for {new} in {range}:;>{block};else:;>{once}
         2: for v in {buffer}:;>{block}  2: for {new}, v in enumerate({buffer}):;>{block}
         for {new}, v in enumerate(reversed({buffer}), {start}):;>{block}  for v, {new} in zip(a, b):;>{block}
         for {new}, v in zip({range}, {buffer}):;>{block}
         2: {new} = 0;while {new} {below} {edge}:;>{block};>{new} += {step}
         {new} = {edge};while {new} > 0:;>{new} -= {step};>{block}
-        {new} = {edge};while {new}:;>{new} -= 1;>{block};else:;>{plain}
+        {new} = {edge};while {new}:;>{new} -= 1;>{block};else:;>{once}
         {new} = {edge};while {new} >= 0 and {buffer}[{new}] > k:;>{block};>{new} -= 1
         {new} = 1;while {new} {below} {size}:;>{block};>{new} <<= 1
         {new} = 0;while True:;>{new} += {step};>if {new} >= {edge}:;>>break;>{block}
@@ -91,13 +91,13 @@ RULES = grammar(
     past="2: >=  ==  >",
     branch="""
         4: if {test}:;>{plain}  2: if {test}:;>{plain};else:;>{plain}  2: if {test}:;>break  if {test}:;>{skip}
-        if {test}:;>{return}  assert {test}  if {test}:;>{plain};>break
+        if {test}:;>{return}  assert {test}  if {test}:;>{once};>break
     """,
     before="""
         if {size} > len({buffer}):;>{return}  if n < 1 or k < 0:;>{return}  assert 0 <= k < {size}  n = min(n, len(a))
         if len(a) != len(out):;>raise ValueError("lengths")  g = clamp(g, -32768, 32767)  k &= 3
     """,
-    after="r += {buffer}[j]  r += {buffer}[j - 1]  {plain}",
+    after="r += {buffer}[j]  r += {buffer}[j - 1]  {once}",
 )
 
 # How each local starts, and the ways in which it may be returned.
@@ -158,6 +158,10 @@ class _Writer:
                 return "continue" if self._loops[-1].startswith("for") else "break"
             case "block":
                 return self._block()
+            case "once":  # where a sum is not fed back into itself, and so is no running total
+                return filled(
+                    random.choice([one for one in RULES["plain"] if not one.startswith("total")]), self.expand
+                )
         rule = random.choice(RULES[kind])
         return self._loop(rule) if kind == "loop" else filled(rule, self.expand)
 
