@@ -70,7 +70,7 @@ class _Machine:
         self._memory = mmap.mmap(self._file, _SIZE)
         self._command = [_built(Path(__file__).with_suffix(".c")), library, str(self._file), str(_SIZE)]
         self._process, self._slots, self._end = None, None, _START
-        self._unsent = []
+        self._unsent, self._report = [], ""
 
     @contextmanager
     def working(self):
@@ -132,13 +132,16 @@ class _Machine:
         os.close(self._file)
 
     def _ask(self, command):
+        if not self._process:
+            raise SanitizerError(self._report)
         process, commands, self._unsent = self._process, [*self._unsent, command, ""], []
         with suppress(BrokenPipeError):
             os.write(process.stdin.fileno(), "\n".join(commands).encode())
         if reply := process.stdout.readline():
             return reply.rstrip(b"\n")
         self._process = None
-        raise SanitizerError(process.communicate()[1].decode()[:1500] or f"exit status {process.returncode}")
+        self._report = process.communicate()[1].decode()[:1500] or f"exit status {process.returncode}"
+        raise SanitizerError(self._report)
 
 
 @cache
