@@ -76,6 +76,7 @@ RULES = grammar(
     order="2: <  <=  2: >  >=  ==  !=",
     plain="""
         5: r += {value}  r -= {sample}  r = r * 2 + {sample}  r = max(r, {value})  r ^= {sample}  r += 1
+        r *= {growth}  r <<= 8  r = r * {growth} + 1  total *= {growth}  total <<= 16
         5: total += {term}  total -= {term}  total += {term};{written}[{index}] = total >> {count}
         7: {written}[{index}] = {stored}  2: {written}[{index}] += {value}  3: v = {value}
         a[{i}], a[j] = a[j], a[{i}]  2: {written}[j] = {stored};j += 1  2: j += {step};r += {buffer}[j]
@@ -88,6 +89,7 @@ RULES = grammar(
         a, b = b, a  a = b  box.flip()  box.front, box.back = box.back, box.front  box.head += 1  box.size -= 1
         box.head = {value}  n -= 1  w += k  k = -k  g >>= 1
     """,
+    growth="2  16  256  65536",
     past="2: >=  ==  >",
     branch="""
         4: if {test}:;>{plain}  2: if {test}:;>{plain};else:;>{plain}  2: if {test}:;>break  if {test}:;>{skip}
@@ -104,11 +106,11 @@ RULES = grammar(
 _LOCALS = {
     "j": (["0", "0", "k", "n - 1"], [("j", "int")]),
     "v": (["0", "k"], [("v", "int")]),
-    "r": (["0", "s"], [("r", "int")]),
+    "r": (["0", "1", "s"], [("r", "int")]),
     "f": (["0.0"], [("f", "float")]),
     "low": (["0", "s", "0x811C9DC5"], [("low & MASK", "U32"), ("low & 0xFFFF", "int")]),
     "total": (
-        ["0", "0", "s", "(s << 32) + u"],
+        ["0", "1", "s", "(s << 32) + u", "(s << 32) - u"],
         [("total >> 32, total % 65521", "int, int"), ("total // n", "int"), ("float(total)", "float")],
     ),
 }
