@@ -89,6 +89,7 @@ BODIES = [
     "x()  # ! cannot be called",
     "buffer.append(x)  # ! is fixed in tick code",
     "y = unknown  # ! 'unknown' is not defined",
+    "n = pow(n, 3, 7)  # ! square and multiply",
     "y += 1  # ! may have no value",
     "if n:\n    y = [n, n]\nx = y[0]  # ! may have no value",
     "if (y := n) > 1:  # ! no := operator\n    n = y",

@@ -40,6 +40,7 @@ def test_a_field_holds_a_word(runtime, words, name):
 def test_a_product_has_64_bits_though_a_factor_might_have_been_a_float(runtime, words):
     results = [runtime.call(words.Converter(scale).convert, 60000) for scale in (3_300_000, 4.5)]
     assert repr(results) == repr([60000 * 3_300_000 // 65535, 4.0])
+    assert runtime.call(words.Converter(3_300_000).rounded, 60001) == (60001 * 3_300_000 + 32767) // 65535
 
 
 def test_a_product_that_a_loop_carries_never_wraps(runtime, words):

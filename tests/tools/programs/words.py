@@ -74,6 +74,11 @@ class Converter:
     def convert(self, raw: int):
         return raw * self.full_scale // 65535
 
+    @tick
+    def rounded(self, raw: int):
+        product = raw * self.full_scale
+        return (product + 32767) // 65535
+
 
 @tick
 def doubled(turns: int) -> int:

@@ -76,7 +76,7 @@ def _lower(b: Builder, node: ast.expr) -> ir.Expression:
                 first, second = (displays.as_made(b, side) or lower(b, side) for side in (left, right))
                 return operators.binary(b, ast.Add(), first, second)
             case ast.BinOp(left, symbol, right):
-                first, second = (mixed.as_operand(b, node, lower(b, side)) for side in (left, right))
+                first, second = mixed.as_operands(b, node, lower(b, left), lower(b, right))
                 return operators.binary(b, symbol, first, second)
             case _ if conditions.is_test(b, node):
                 return conditions.as_bool(b, conditions.lower(b, node))

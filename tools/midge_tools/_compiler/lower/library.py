@@ -31,6 +31,11 @@ _UNARY_MATH = (
 _BINARY_MATH = ("atan2", "pow", "fmod", "copysign")
 _NEVER_RAISE = ("fabs", "atan", "atan2", "tanh", "copysign", "isfinite", "isinf", "isnan")
 _MANY = 255
+_FOR_MORE_ARGUMENTS = {
+    "round": "to keep decimals, write round(x * 100.0) / 100.0",
+    "int": "add up the digits in a loop, as n = n * 16 + digit",
+    "pow": "square and multiply in a loop, as a = a * a % m",
+}
 _INSTEAD = {
     "math.hypot": "MicroPython has no math.hypot; write sqrt(x * x + y * y)",
     "struct.pack": "struct.pack() allocates; write struct.pack_into(format, buffer, offset, ...)",
@@ -70,7 +75,7 @@ def call(
     if keywords:
         raise Refusal(f"in tick code {short}() takes no keyword arguments; pass them by position")
     if not fewest <= len(arguments) <= most:
-        advice = "; to keep decimals, write round(x * 100.0) / 100.0" if short == "round" else ""
+        advice = f"; {_FOR_MORE_ARGUMENTS[short]}" if short in _FOR_MORE_ARGUMENTS and len(arguments) > most else ""
         raise Refusal(f"in tick code {short}() cannot take {len(arguments)} arguments{advice}")
     return lower(b, *arguments)
 

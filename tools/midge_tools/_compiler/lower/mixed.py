@@ -18,6 +18,7 @@ _TESTS = {
 _MIRRORED = str.maketrans("<>", "><")
 _MOST_ALIASES = 4  # constants that are followed to find a float
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
+_GROWING = (ast.Add, ast.Sub, ast.Mult)
 _EXACT_MATH = ("math.floor", "math.ceil", "math.trunc")
 
 
@@ -92,18 +93,29 @@ def _from_just_above(symbol: str, below: ir.Expression, other: ir.Expression) ->
     return ir.Operator(t.BOOL, "<" if "<" in symbol else ">=", (below, other))
 
 
-def as_operand(b: Builder, node: ast.BinOp, value: ir.Expression) -> ir.Expression:
+def as_operands(b: Builder, node: ast.BinOp, *values: ir.Expression) -> list[ir.Expression]:
     """In `raw * self.scale // 65535` the product has 64 bits, also where the scale might have been a float."""
-    if not t.is_mixed(value.type) or b.module.is_firmware or not _is_in_dividend(b, node):
-        return value
-    return b.coerce(value, t.join([t.TICKS, t.FLOAT]))
+    types = [value.type for value in values]
+    if b.module.is_firmware or t.FLOAT in types or not any(map(t.is_mixed, types)) or not _is_divided(b, node):
+        return list(values)
+    return [b.coerce(one, t.join([t.TICKS, t.FLOAT])) if t.is_mixed(one.type) else one for one in values]
 
 
-def _is_in_dividend(b: Builder, node: ast.AST) -> bool:
-    has_product = False
-    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult):
-        has_product |= isinstance(node.op, ast.Mult)
-        inner, node = node, uses.parent_of(b, node) or ast.Pass()
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.FloorDiv | ast.Mod) and node.left is inner:
-            return has_product
-    return False
+def _is_divided(b: Builder, node: ast.BinOp) -> bool:
+    """Whether it is a product that goes on to `//` or `%`, directly or through a local."""
+    if not isinstance(node.op, ast.Mult):
+        return False
+    ends = [_sum_around(b, node)]
+    match uses.parent_of(b, ends[0]):
+        case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name), ast.Add() | ast.Sub()):
+            mentions = (one for one in ast.walk(b.function.source.node) if isinstance(one, ast.Name) and one.id == name)
+            ends += [_sum_around(b, one) for one in mentions]
+    parents = (uses.parent_of(b, end) for end in ends)
+    return any(isinstance(one, ast.BinOp) and isinstance(one.op, ast.FloorDiv | ast.Mod) for one in parents)
+
+
+def _sum_around(b: Builder, node: ast.AST) -> ast.AST:
+    """The largest expression of `+`, `-` and `*` that it is a part of."""
+    while isinstance(parent := uses.parent_of(b, node), ast.BinOp) and isinstance(parent.op, _GROWING):
+        node = parent
+    return node

@@ -27,9 +27,8 @@ class Ranges(Values):
         self._parameters = parameters
         self.starts: dict[str, float] = {}  # the rank at which each loop starts
         super().__init__(Variables(self._ranks(body)))
-        self._never_words: set[str] = set()
         while spoilers := self._settle(body):
-            self._never_words |= spoilers
+            self.never_words |= spoilers
 
     def _settle(self, body: ir.Block) -> set[str]:
         """Tightening is sound only while nothing grows by it. But tighter operands may turn a result that was checked
@@ -45,11 +44,11 @@ class Ranges(Values):
             self._run(body)
         self.is_settled = True
         for turn in range(1 + _MOST_TIGHTENINGS):
-            checked, arrived = self._checked, self._arrived()
+            checked, arrived = self.checked, self._arrived()
             if turn and not self._tighten():
                 break
             self._run(body)
-            if (spoilers := checked & self._words) and self._has_grown(arrived):
+            if (spoilers := checked & self.words) and self._has_grown(arrived):
                 return spoilers
         return set()
 
@@ -77,12 +76,9 @@ class Ranges(Values):
 
     def _run(self, body: ir.Block) -> None:
         self._forget()
-        self.before: dict[ir.Statement, Known] = {}  # for each statement that can be reached
         self.carried: dict[str, list[str]] = {}  # the integers that each loop carries
         self.turns: dict[str, Bounds] = {}  # how many each loop may have finished
         self.arrivals: dict[str, list[tuple[ir.Expression, Known]]] = defaultdict(list)  # at what the loops carry
-        self._checked: set[str] = set()  # the results that may overflow
-        self._words: set[str] = set()  # those that need no check only because they may be unsigned
         self._drifts: dict[str, tuple[Polynomial, Bounds]] = {}
         self._new_steps: dict[str, induction.Step | None] = {}
         self._arriving: dict[str, list[_End]] = defaultdict(list)

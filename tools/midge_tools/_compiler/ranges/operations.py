@@ -84,12 +84,12 @@ def _arithmetic(values: Values, statement: ir.Statement, name: str, operation: i
     if operation.is_known_to_fit:
         bounds = intervals.clipped(bounds, INT32)
     is_large = operation.type not in t.WRAPPED and not intervals.fits(bounds, capacity(operation))
-    values.unchecked[name] = (min(bounds[0], -1), bounds[1]) if is_large and name in values._never_words else bounds
+    values.unchecked[name] = (min(bounds[0], -1), bounds[1]) if is_large and name in values.never_words else bounds
     if not is_unchecked(operation, values.unchecked[name]):
-        values._checked.add(name)
+        values.checked.add(name)
         bounds = intervals.clipped(bounds, capacity(operation))
     elif is_large:
-        values._words.add(name)
+        values.words.add(name)
     values.variables.bounds[name] = bounds
     return known
 

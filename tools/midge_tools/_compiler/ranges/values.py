@@ -26,10 +26,14 @@ class Values:
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
         self.is_settled = False  # so that the bounds hold, and proofs may rest on them
+        self.never_words: set[str] = set()  # the results that are checked, though an unsigned word would hold them
         self._forget()
 
     def _forget(self) -> None:
+        self.before: dict[ir.Statement, Known] = {}  # for each statement that can be reached
         self.unchecked: dict[str, Bounds] = {}  # of each result of arithmetic, before it is checked; of each index
+        self.checked: set[str] = set()  # the results that may overflow
+        self.words: set[str] = set()  # those that need no check only because they may be unsigned
         self.doubts: dict[ir.Statement, Doubt] = {}
         self.loose: set[Polynomial] = set()  # facts that a run may stay far inside
         self.variables.bounds, self.variables.choices = {}, {}
