@@ -37,6 +37,11 @@ def test_a_field_holds_a_word(runtime, words, name):
     assert [runtime.call(compiled.next) for _ in range(5)] == [interpreted.next() for _ in range(5)]
 
 
+def test_a_result_may_be_gathered_bit_by_bit(runtime, words):
+    assert runtime.call(words.shifted_in, b"\x01" * 32) == 0xFFFFFFFF
+    assert runtime.call(words.little_endian, b"\x01\x02\x03\xff") == 0xFF030201
+
+
 def test_a_product_has_64_bits_though_a_factor_might_have_been_a_float(runtime, words):
     results = [runtime.call(words.Converter(scale).convert, 60000) for scale in (3_300_000, 4.5)]
     assert repr(results) == repr([60000 * 3_300_000 // 65535, 4.0])
@@ -46,7 +51,6 @@ def test_a_product_has_64_bits_though_a_factor_might_have_been_a_float(runtime, 
 def test_a_product_that_a_loop_carries_never_wraps(runtime, words):
     assert runtime.call(words.doubled, 30) == 2**30
     assert runtime.call(words.doubled_far, 62) == 2**22
-    assert runtime.call(words.shifted_in, b"\x01" * 31) == 2**31 - 1
-    for function, argument in [(words.doubled, 32), (words.doubled_far, 64), (words.shifted_in, b"\x01" * 33)]:
+    for function, argument in [(words.doubled, 32), (words.doubled_far, 64), (words.shifted_in, b"\x01" * 65)]:
         with pytest.raises(OverflowError):
             runtime.call(function, argument)

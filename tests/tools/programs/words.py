@@ -97,6 +97,14 @@ def doubled_far(turns: int) -> int:
 
 
 @tick
+def little_endian(data: bytes) -> int:
+    word = 0
+    for at in range(4):
+        word |= data[at] << 8 * at
+    return word
+
+
+@tick
 def shifted_in(bits: bytes) -> int:
     x = 0
     for bit in bits:

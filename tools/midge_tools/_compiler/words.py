@@ -55,6 +55,22 @@ def is_packed(node: ast.expr | None) -> bool:
     return False
 
 
+def is_gathered(function: ast.AST, node: ast.expr | None) -> bool:
+    """Whether it is a local that takes in bits, as by `word = word << 1 | bit` or `word |= byte << shift`."""
+    name = node.id if isinstance(node, ast.Name) else None
+    for statement in ast.walk(function) if name else ():
+        match statement:
+            case ast.Assign([ast.Name(target)], ast.BinOp(left, ast.BitOr(), right)) if target == name:
+                parts = [left, right]
+            case ast.AugAssign(ast.Name(target), ast.BitOr(), right) if target == name:
+                parts = [right]
+            case _:
+                continue
+        if any(isinstance(part, ast.BinOp) and isinstance(part.op, ast.LShift) for part in parts):
+            return True
+    return False
+
+
 def _is_raised(node: ast.expr) -> bool:
     match node:
         case ast.BinOp(_, ast.LShift(), ast.Constant(count)):

@@ -71,7 +71,8 @@ def lower_return(b: Builder, node: ast.expr | None) -> None:
         b.coerce(value, t.NONE, "the result of __init__")
         value = expressions.constructed(b)
     source = b.function.source
-    if source.is_tick and not source.module.is_firmware and words.is_packed(node) and value.type == t.INT:
+    is_own_int = source.is_tick and not source.module.is_firmware and value.type == t.INT
+    if is_own_int and (words.is_packed(node) or words.is_gathered(source.node, node)):
         value = b.coerce(value, t.INT if intervals.fits(bounds(value), intervals.INT32) else t.TICKS)
     if b.result and value.type != t.NOT_IMPLEMENTED:
         value = b.coerce(value, results.with_room(source, b.result, [value]), "the result")
