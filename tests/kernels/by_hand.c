@@ -29,12 +29,12 @@ void make_crc_table(void) {
 }
 
 int crc16(const uint8_t *data, int n) {
-    uint32_t crc = 0xFFFF;
+    uint16_t crc = 0xFFFF;
     for (int i = 0; i < n; i++) {
         crc ^= data[i] << 8;
         for (int bit = 0; bit < 8; bit++) crc = crc & 0x8000 ? crc << 1 ^ 0x1021 : crc << 1;
     }
-    return crc & 0xFFFF;
+    return crc;
 }
 
 uint32_t crc32(const uint8_t *data, int n) {

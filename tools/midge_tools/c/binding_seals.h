@@ -28,7 +28,7 @@ static bool is_listed(const struct mp_map *owner, mp_obj name) {
     if (!list) return true;
     uint32_t hash = name_hash(name);
     for (size_t at = 0; at < list->length; at += 4) {
-        if (mg_load_bytes(list, at, 4, false) == hash) return true;
+        if (mg_load_bytes(list->items, at, 4, false) == hash) return true;
     }
     return false;
 }

@@ -111,8 +111,8 @@ MG_INLINE bool mg_index(int32_t index, int32_t length, void *out) {
     return is_inside;
 }
 
-MG_INLINE uint32_t mg_load_bytes(const mg_sequence *buffer, int32_t start, int32_t size, bool is_big_endian) {
-    const uint8_t *bytes = (const uint8_t *)buffer->items + start;
+MG_INLINE uint32_t mg_load_bytes(const void *items, int32_t start, int32_t size, bool is_big_endian) {
+    const uint8_t *bytes = (const uint8_t *)items + start;
     uint32_t word = 0;
     for (int32_t i = 0; i < size; i++) word = word << 8 | bytes[is_big_endian ? i : size - 1 - i];
     return word;

@@ -60,7 +60,7 @@ def unpack_from(
 ) -> ir.Expression:
     items, size = _parse(format_)
     buffer, start = _span(b, _as_bytes(b, buffer, t.BYTES), offset or constants.integer(0), size)
-    words = [b.primitive(t.U32, "load_bytes", buffer, *item.position(start), is_pure=True) for item in items]
+    words = [_load(b, buffer, start, item) for item in items]
     return expressions.make_tuple(b, [_from_word(b, item, word) for item, word in zip(items, words, strict=True)])
 
 
@@ -94,26 +94,20 @@ def from_bytes(b: Builder, node: ast.Call) -> ir.Expression | None:
     def word_of(one: ir.Expression) -> ir.Expression:
         if not (most and isinstance(index, ast.Slice)):
             return _word(b, one, item, may_overflow=True)
-        # A slice that lies inside its buffer needs no clamping, and is read as its bytes would be by hand.
-        whole, first, length = slices.parts(b, _as_bytes(b, one, t.BYTES))
-        start = expressions.lower(b, index.lower) if index.lower else constants.integer(0)
-        sequences.require_integer(start)
-
-        def clamped() -> ir.Expression:
-            return _word(b, slices.of_value(b, one, index), item, may_overflow=most > 4)
-
-        def inside() -> ir.Expression:
-            at = slices.offset(b, first, b.within(start, (0, t.MOST_ITEMS), ir.OVERFLOW, t.INT))
-            return b.primitive(t.U32, "load_bytes", whole, *item.position(at), is_pure=True)
-
-        def unless_negative() -> ir.Expression:
-            last = integers.binary(b, "-", length, constants.integer(most))
-            return b.branch(b.condition(integers.compare("<=", start, last)), inside, clamped)
-
-        is_plain = integers.compare(">=", start, constants.integer(0)) if most <= 4 else ir.FALSE
-        return b.branch(b.condition(is_plain), unless_negative, clamped)
+        # A slice that the buffer's end has not cut short is read as its bytes would be by hand.
+        cut = _as_bytes(b, slices.of_value(b, one, index), t.BYTES)
+        whole, start, length = slices.parts(b, cut)
+        is_whole = integers.compare("==", length, constants.integer(most)) if most <= 4 else ir.FALSE
+        return b.branch(
+            b.condition(is_whole), lambda: _load(b, whole, start, item), lambda: _word(b, cut, item, most > 4)
+        )
 
     return _from_word(b, item, b.dispatch(sequence, word_of))
+
+
+def _load(b: Builder, buffer: ir.Expression, start: ir.Expression, item: _Item) -> ir.Expression:
+    items = b.primitive(t.ADDRESS, "start", buffer, is_pure=True)
+    return b.primitive(t.U32, "load_bytes", items, *item.position(start), is_pure=True)
 
 
 def _word(b: Builder, data: ir.Expression, item: _Item, may_overflow: bool) -> ir.Expression:

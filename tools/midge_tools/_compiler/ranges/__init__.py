@@ -1,6 +1,7 @@
 """Chooses each integer's width, drops the checks that cannot fail, and hoists others out of loops.
 
-ir.Function --inlining--> --ssa--> --demand--> --analysis--> --guards--> --speculation--> --narrowing--> C's operations
+inlining, ssa, promotion, demand, analysis; then checksums, guards and speculation, each followed by ssa and analysis
+again; then narrowing and unrolling.
 
 The library is compiled for size, since the flight stack is most of a Pico's heap: it skips the passes that copy code.
 No pass looks at the target, so every target gives the same results and raises at the same places.
@@ -10,11 +11,13 @@ from dataclasses import replace
 
 from midge_tools._compiler import ir
 from midge_tools._compiler.ranges.analysis import Ranges
+from midge_tools._compiler.ranges.checksums import with_tables
 from midge_tools._compiler.ranges.demand import with_widths
 from midge_tools._compiler.ranges.effects import Effects, loops
 from midge_tools._compiler.ranges.guards import with_guards
 from midge_tools._compiler.ranges.inlining import inlined
 from midge_tools._compiler.ranges.narrowing import narrowed
+from midge_tools._compiler.ranges.promotion import with_fields_carried
 from midge_tools._compiler.ranges.speculation import with_speculation
 from midge_tools._compiler.ranges.ssa import single_assignment
 from midge_tools._compiler.ranges.unrolling import shaped
@@ -22,6 +25,10 @@ from midge_tools._compiler.ranges.unrolling import shaped
 
 def is_for_speed(function: ir.Function) -> bool:
     return not function.source.module.is_firmware
+
+
+def _size(body: ir.Block) -> int:
+    return sum(1 for _ in ir.statements(body))
 
 
 class Refiner:
@@ -36,11 +43,13 @@ class Refiner:
         is_quick = is_for_speed(function)
         body = self._with_calls_inlined(function) if is_quick else function.body
         parameters, body = single_assignment(function.parameters, body, self._effects, is_quick)
+        if is_quick and (carrying := with_fields_carried(body, self._effects)):
+            parameters, body = single_assignment(parameters, carrying, self._effects, False)
         body = with_widths(body)
         ranges = Ranges(parameters, body)
-        for with_copies in (with_guards, with_speculation) if is_quick and loops(body) else ():
-            if len(loops(copied := with_copies(parameters, body, ranges))) > len(loops(body)):
-                parameters, body = single_assignment(parameters, copied, self._effects, False)
+        for step in (with_tables, with_guards, with_speculation) if is_quick and loops(body) else ():
+            if _size(changed := step(parameters, body, ranges)) > _size(body):
+                parameters, body = single_assignment(parameters, changed, self._effects, False)
                 ranges = Ranges(parameters, body)
         body = narrowed(parameters, body, ranges, is_quick)
         return replace(function, parameters=parameters, body=shaped(body, ranges) if is_quick else body)

@@ -5,7 +5,8 @@
   a float. So has arithmetic on a U32, and what is shifted or divided under a mask.
 - Any other has 32, and raises past them.
 
-The result is in the types: `t.WRAPPED`, or for an `Arithmetic`, `t.LONG` or `t.INT`. The analysis narrows them further.
+The result is in the types: `t.WRAPPED`, whose bounds are then only of the bits that count;
+or for an `Arithmetic`, `t.LONG` or `t.INT`. The analysis narrows them further.
 """
 
 from collections import defaultdict
@@ -44,7 +45,8 @@ def with_widths(body: ir.Block) -> ir.Block:
             case ir.Merge(pairs):
                 node = replace(node, pairs=[pair for pair in pairs if needs[pair[0].name] or not _is_number(pair[0])])
             case ir.Variable(type_, name) if name in graph.sources and type_ != t.BOOL:
-                return ir.Variable(graph.width(name, needs[name]), name)
+                width = graph.width(name, needs[name])
+                return ir.Variable(width, name, (0, 2 ** needs[name] - 1) if width in t.WRAPPED else None)
             case ir.Assign(ir.Variable() as target, ir.Arithmetic() as value):
                 node = replace(node, value=replace(value, type=graph.width(target.name, needs[target.name])))
         return ir.with_parts(node, retyped)

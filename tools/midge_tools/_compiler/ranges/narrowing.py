@@ -67,6 +67,10 @@ class _Narrower:
                 self._index(statement, target, index, length)
             case ir.Assign(_, ir.Primitive(_, "require_exact", (number,))) if self._is_small(number):
                 pass
+            case ir.Assign(ir.Variable() as target, ir.Primitive(_, "slice_bound", (bound, _))) if (
+                self._ranges.has_form(target)
+            ):
+                self._assign(self._variable(target), self._expression(bound))
             case ir.Merge(pairs):
                 self._merge(pairs)
             case ir.Check(value, limits, otherwise):

@@ -38,6 +38,12 @@ def assign(
             values.variables.bounds[target.name] = (0, -(-span // max(step[0], -step[1], 1)))
         case ir.Primitive(_, "range_item", (start, stop, step, position)):
             return _range_item(values, target.name, start, stop, step, position, known)
+        case ir.Primitive(_, "slice_bound", (bound, length)):
+            if values.is_proved(statement, [values.form(bound), values.form(length) - values.form(bound)], known):
+                _same_as(values, target.name, values.form(bound), known)
+        case ir.Primitive(_, "slice_length", (start, stop)):
+            if values.variables.range_of(difference := values.form(stop) - values.form(start), known)[0] >= 0:
+                _same_as(values, target.name, difference, known)
         case ir.Primitive(_, "float_floor"):
             values.variables.bounds[target.name] = intervals.INT64
     return known
@@ -51,6 +57,11 @@ def check(values: Values, statement: ir.Statement, value: ir.Expression, limits:
     is_telling = len(form.terms) > 1 and not intervals.fits(old, limits) and not intervals.fits(INT32, limits)
     facts = [form - limits[0], *[-form + limits[1]] * (limits[1] < intervals.ENDLESS)] if is_telling else []
     return inside and values.having_passed(inside, *facts)
+
+
+def _same_as(values: Values, name: str, form: polynomials.Polynomial, known: Known) -> None:
+    bounds = values.variables.bounds
+    values.forms[name], bounds[name] = form, intervals.clipped(values.variables.range_of(form, known), bounds[name])
 
 
 def _arithmetic(values: Values, statement: ir.Statement, name: str, operation: ir.Arithmetic, known: Known) -> Known:

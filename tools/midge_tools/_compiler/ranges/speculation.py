@@ -68,13 +68,26 @@ class _Speculator:
 
     def _small_starts(self) -> Iterator[tuple[str, Bounds]]:
         """What the loop carries must start as small as later turns leave it."""
-        for name in self._ranges.carried[self._loop.label]:
-            later = [self._ranges.bounds(*arrival) for arrival in self._ranges.arrivals[name][1:]]
-            if later and self._variables[name].type not in (t.BOOL, *t.WRAPPED):
-                fitting = (
-                    one for one in (_SHORT, INT32, intervals.UINT32) if all(intervals.fits(b, one) for b in later)
-                )
-                yield name, next(fitting, INT32)
+        later = {
+            name: self._ranges.arrivals[name][1:]
+            for name in self._ranges.carried[self._loop.label]
+            if self._ranges.arrivals[name][1:] and self._variables[name].type not in (t.BOOL, *t.WRAPPED)
+        }
+        short: set[str] = set()  # which grows along a delay line, as in `x2, x1 = x1, x`
+
+        def fits(name: str, limits: Bounds) -> bool:
+            return all(
+                getattr(value, "name", "") in short or intervals.fits(self._ranges.bounds(value, known), limits)
+                for value, known in later[name]
+            )
+
+        while found := {name for name in later if name not in short and fits(name, _SHORT)}:
+            short |= found
+        for name in later:
+            is_word = not fits(name, INT32) and all(
+                intervals.fits(self._ranges.bounds(*arrival), intervals.UINT32) for arrival in later[name]
+            )
+            yield name, _SHORT if name in short else intervals.UINT32 if is_word else INT32
 
     def _size_of(self, name: str) -> int | None:
         if name not in self._varying:

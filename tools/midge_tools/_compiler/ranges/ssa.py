@@ -16,6 +16,7 @@ from midge_tools._compiler.ranges.effects import Changes, Effects, assigned
 
 # Primitives that take an integer of any width. Any other takes it as its type.
 ANY_WIDTH = ("require_exact", "float_floor")
+EARLY = "read early"  # names a field that is read before a loop, though it may not be set
 _HEADER = ("length", "start")  # primitives that read a sequence's header
 _REPEATABLE = (*_HEADER, "index", "range_length", "or_empty")
 _BOUNDED = ("//", "%", ">>", "&", "min", "max")
@@ -77,7 +78,6 @@ class _Converter:
         self._loops: dict[str, _Loop] = {}  # that the statement is in, from the outermost
         self._homes: dict[str, tuple[str, ...]] = {}  # the loops that each variable is assigned in
         self._kept: set[str] = set()  # variables that surely fit their type
-        self._unset: set[str] = set()  # those read early from a field that may not be set
         self._made: dict[ir.Operand, tuple[ir.Expression, ...]] = {}  # the parts of each slice
         self._arriving: dict[str, list[tuple[ir.Merge, _Path]]] = defaultdict(list)
 
@@ -247,12 +247,14 @@ class _Converter:
         for known in (self._path.known, *(loop.hoisted for loop in self._loops.values())) if is_repeatable else ():
             if node in known:
                 return known[node]
-        result = self._new(like, like.bounds)
+        depth = self._outermost(node) if is_repeatable and self._hoists else len(self._loops)
+        is_unsure = depth < len(self._loops) and isinstance(node, ir.Field) and not node.slot.is_always_set
+        result = self._new(ir.Variable(like.type, EARLY) if is_unsure else like, like.bounds)
         if not isinstance(node, ir.Arithmetic) or (
             self._is_on_ints(node) and node.symbol in _BOUNDED and _is_safe_early(node)
         ):
             self._kept.add(result.name)
-        if is_repeatable and self._hoists and (depth := self._outermost(node)) < len(self._loops):
+        if depth < len(self._loops):
             self._hoist(result, node, depth)
             return result
         self._emit(ir.Assign(result, node))
@@ -267,7 +269,7 @@ class _Converter:
     def _outermost(self, node: ir.Expression) -> int:
         """How many loops it must stay inside."""
         variables = _variables(node)
-        if not _is_safe_early(node) or (not _reads_header(node) and not self._unset.isdisjoint(variables)):
+        if not _is_safe_early(node) or (not _reads_header(node) and _may_be_null(node)):
             return len(self._loops)
         if isinstance(node, ir.Arithmetic) and not self._is_on_ints(node):
             return len(self._loops)
@@ -287,9 +289,7 @@ class _Converter:
     def _hoist(self, result: ir.Variable, node: ir.Expression, depth: int) -> None:
         loop = list(self._loops.values())[depth]
         loop.hoisted[node], self._homes[result.name] = result, tuple(self._loops)[:depth]
-        if isinstance(node, ir.Field) and not node.slot.is_always_set:
-            self._unset.add(result.name)
-        elif isinstance(node, ir.Primitive) and not self._unset.isdisjoint(_variables(node)):
+        if isinstance(node, ir.Primitive) and _may_be_null(node):
             present = self._new(ir.Variable(node.arguments[0].type, "t"))
             safe = ir.Primitive(present.type, "or_empty", node.arguments, is_pure=True)
             loop.before.append(ir.Assign(present, safe, line=self._line))
@@ -301,6 +301,7 @@ class _Converter:
             self._path.known = {key: one for key, one in self._path.known.items() if not _is_changed(key, changes)}
 
     def _new(self, like: ir.Variable, bounds: intervals.Bounds | None = None) -> ir.Variable:
+        bounds = like.bounds if like.type in t.WRAPPED else bounds
         variable = ir.Variable(like.type, f"{like.name.partition('#')[0]}#{next(self._numbers)}", bounds)
         self._homes[variable.name] = tuple(self._loops)
         return variable
@@ -315,6 +316,10 @@ class _Converter:
 
 def _variables(node: ir.Expression) -> list[str]:
     return [part.name for part in ir.walk(node) if isinstance(part, ir.Variable)]
+
+
+def _may_be_null(node: ir.Expression) -> bool:
+    return any(name.startswith(EARLY) for name in _variables(node))
 
 
 def _reads_header(node: ir.Expression) -> bool:
