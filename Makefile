@@ -29,6 +29,7 @@ test-long: setup
 # The campaigns behind docs/figures.md. They need the data sets, and take about an hour and a half.
 trials: export PYTHONPATH := tests
 trials: setup
+	$(RUN) -m kernel_speed
 	$(RUN) -m flight_scores
 	$(RUN) -m flight_trials 50
 	$(RUN) -m position_trials consistency 50
