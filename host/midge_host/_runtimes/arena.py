@@ -62,8 +62,8 @@ class Arena:
             address, owner = self._unfilled.pop()
             shape = self._linkage.records[owner]
             data = bytearray(shape.size)
-            if has_header(shape.offsets):  # the record stands for its own owner
-                data[self._word_size : 2 * self._word_size] = self._word(address)
+            if has_header(shape.offsets):
+                data[self._word_size : 2 * self._word_size] = self._word(self._owner(address))
             self._fill(address, owner, data, None)
 
     def copy_back(self) -> None:
@@ -276,6 +276,10 @@ class Arena:
         address = self._remember(self._memory.allocate(self._linkage.records[owner].size), value)
         self._unfilled.append((address, owner))
         return address
+
+    def _owner(self, record: int) -> int:
+        """What stands for the instance when a tick hands it to Python: here, the record itself."""
+        return record
 
     def _buffer(self, type_: t.Buffer, value: Any) -> int:
         owner, start = views.locate(value) if isinstance(value, memoryview) else (value, 0)

@@ -42,6 +42,10 @@ class _Arena(Arena):
         super().__init__(linkage, memory)
         self.buffers: dict[int, str] = {}  # by address: the Python that makes each
 
+    def _owner(self, record: int) -> int:
+        """Null, until the board makes an instance for it."""
+        return 0
+
     def _buffer(self, type_: t.Buffer, value: Any) -> int:
         address, code = self._remember(self.place(b""), value), self._linkage.element_code(type_)
         data = array(code, value).tobytes()
