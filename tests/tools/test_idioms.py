@@ -43,6 +43,11 @@ def test_a_state_machine_may_be_a_table_of_methods(runtime, idioms):
     assert [runtime.call(door.step, push) for push in (False, True, False, True, False)] == [0, 1, 2, 2, 0]
 
 
+def test_a_test_may_name_what_it_computes(runtime, idioms):
+    assert runtime.call(idioms.named, bytearray([3, 0, 9, 20, 7, 255, 4])) == (39, 5, 255)
+    assert runtime.call(idioms.named, bytearray([0, 12])) == (12, 2, 12)
+
+
 # Each has the module `main`, then any others.
 SET_UP = {
     "a field's default is read through its class": {

@@ -104,6 +104,13 @@ def test_a_field_holds_a_string_to_compare_with_constants(runtime, plain):
 HEADING = "from array import array\nfrom math import sqrt\nfrom midge.subset import floats, tick\n"
 
 
+RETRIED = """for _ in range(3):
+                    if self: break
+                else:
+                    raise OSError
+                {}"""
+
+
 def one_field(folder, parameters, set_up, use):
     source = f"""
         class A:
@@ -142,11 +149,19 @@ def one_field(folder, parameters, set_up, use):
         ("x", "self.x = x; self.y = bytearray(x)", "return self.x", "int"),
         ("x", "self.x = x", "data[0] = self.x", "int"),
         ("x", "self.x = x", "a, b = self.x; return a << b", "tuple[int, int]"),
+        ("", RETRIED.format("self.x = 0.5"), "return self.x", "float"),
+        ("x", "self.x = x", RETRIED.format("return self.x * r"), "int | float"),
     ],
 )
 def test_a_field_takes_its_type(tmp_path, parameters, set_up, use, expected):
     records = one_field(tmp_path, parameters, set_up, use).code.records
     assert [str(slot.type) for slots in records.values() for slot in slots if slot.name == "x"] == [expected]
+
+
+def test_a_number_that_is_sent_to_a_given_bus_is_an_int_even_beside_another_fault(tmp_path):
+    with pytest.raises(SubsetError) as caught:
+        one_field(tmp_path, "bus, x=60", "self.bus = bus; self.x = x", "self.bus.writeto(self.x, data); print(n)")
+    assert "print() allocates" in str(caught.value) and "float" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

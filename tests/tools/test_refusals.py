@@ -92,7 +92,7 @@ BODIES = [
     "n = pow(n, 3, 7)  # ! square and multiply",
     "y += 1  # ! may have no value",
     "if n:\n    y = [n, n]\nx = y[0]  # ! may have no value",
-    "if (y := n) > 1:  # ! no := operator\n    n = y",
+    "if n > (y := 1):  # ! := only at the start\n    pass",
     "n = b'ab'.find(b'a')  # ! a for loop over enumerate",
     "helper()  # ! needs the argument 'a'",
     "helper(x, x, x)  # ! too many arguments",

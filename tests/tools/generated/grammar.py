@@ -210,6 +210,8 @@ STATEMENTS = grammar(
         if o is None:;>o = {int};j = o {ring} {int}  if o is not None and {bool}:;>i = o;>{block}
         if w.maybe is not None:;>w.maybe += 1;>{block}  if w.spare is not None:;>c = w.spare;>{block}
         if isinstance(c, Gauge):;>c.level = {float};>{block};else:;>w.spare = c;>{block}
+        if {test} and (j := {int}) < {int}:;>{block}  if not (x := {float}):;>{block};else:;>{block}
+        {turns} = 0;while ({turns} := {turns} + 1) < 4 and (i := {int}):;>{loop}
         6: {head}:;>{loop}  2: {head}:;>{loop};else:;>{block}
         2: {turns} = 0;while {turns} < 4 and {test}:;>{turns} += 1;>{loop}
         {turns} = 3;while {turns}:;>{turns} -= 1;>{loop};else:;>{block}

@@ -98,6 +98,10 @@ class _Rewriter(ast.NodeTransformer):
         node.targets, node.value = [*map(self.visit, node.targets)], self._arithmetic(node.value, context)
         return node
 
+    def visit_NamedExpr(self, node):
+        node.value = self._arithmetic(node.value, _LOCALS.get(node.target.id, "exact"))
+        return node
+
     def visit_AugAssign(self, node):
         """Python evaluates the parts of the target once, then reads it, then evaluates the right side."""
         target, made = node.target, []

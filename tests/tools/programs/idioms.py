@@ -125,3 +125,17 @@ class Door:
     def step(self, push: bool) -> int:
         self.state = self.STATES[self.state](self, push)
         return self.state
+
+
+@tick
+def named(data: bytearray) -> tuple[int, int, int]:
+    at = total = byte = 0
+    while at < len(data) and (byte := data[at]) != 255:
+        at += 1
+        if not (half := byte // 2):
+            continue
+        if (rest := byte % 2) and half:
+            total += 2 * half + rest
+        elif half > 1 and (twice := 2 * half) < 99:
+            total += twice
+    return total, at, byte

@@ -10,6 +10,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 import midge
+from midge_tools._compiler import walrus
 from midge_tools._compiler.diagnostics import Diagnostic, Place, SubsetError
 from midge_tools._errors import MidgeError
 from midge_tools._observations import Observer
@@ -159,6 +160,8 @@ def _parsed(name: str, path: Path, file: Path, text: str) -> Module:
     with warnings.catch_warnings(action="ignore"):
         tree = ast.parse(text, str(path))
         compile(text, str(path), "exec", dont_inherit=True)  # finds what parsing does not, such as a stray `break`
+    if ":=" in text:
+        walrus.spell_out(tree)
     level: list[ast.AST] = [tree]
     module = Module(name, path, file, text, tree)
     for _ in range(_DEEPEST_TREE):

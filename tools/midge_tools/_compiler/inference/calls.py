@@ -90,13 +90,21 @@ def _call(frame: "Frame", node: ast.Call, callee: Kind, arguments: list[Kinds], 
         case t.Scalar():
             return NOTHING
     frame.uses.note([callee], Use.CALL)
-    if frame.is_in_tick and any(isinstance(kind, t.Foreign) for kind in _receivers(frame, node, callee)):
+    if frame.is_in_tick and _is_interpreters(frame, node, callee):
         frame.uses.note(join(*arguments), Use.INT)  # the interpreter is given no floats, which would allocate
     return one(item_of(callee, RESULT)) if isinstance(callee, Given) else frame.unknown(node)
 
 
-def _receivers(frame: "Frame", node: ast.Call, callee: Kind) -> Kinds:
-    return frame.evaluate(node.func.value) if isinstance(node.func, ast.Attribute) else one(callee)
+def _is_interpreters(frame: "Frame", node: ast.Call, callee: Kind) -> bool:
+    """So is the method of anything given, if no class of the program has that name."""
+    if not isinstance(node.func, ast.Attribute):
+        return isinstance(callee, t.Foreign)
+    name = node.func.attr
+    is_own = any(name in cls.methods or cls.is_field(name) for cls in frame.survey.named_classes)
+    return any(
+        isinstance(kind, t.Foreign) or (isinstance(kind, Given) and kind.origin is not None and not is_own)
+        for kind in frame.evaluate(node.func.value)
+    )
 
 
 def _library(frame: "Frame", node: ast.Call, name: str, arguments: list[Kinds]) -> Kinds:

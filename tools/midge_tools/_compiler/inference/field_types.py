@@ -209,7 +209,7 @@ class _Choice:
         if declared := [use for use in uses if not isinstance(use, Use | str | int) and not t.is_number(use)]:
             return t.join(declared)
         if attributes := {use for use in uses if isinstance(use, str)} - (_OF_LISTS if Use.SEQUENCE in uses else set()):
-            classes = (cls for cls in self._names_classes() if cls not in holder.relatives and not cls.refusal)
+            classes = (cls for cls in self._survey.named_classes if cls not in holder.relatives and not cls.refusal)
             fitting = [cls for cls in classes if attributes <= {*cls.methods, *cls.stored, *cls.annotations, *cls.own}]
             return t.join(map(self._annotations.of_class, fitting)) if fitting else t.FOREIGN
         if Use.TEXT in uses:
@@ -222,16 +222,6 @@ class _Choice:
                 f"annotate it in the class body, as `{name}: {self.buffer_for(givens)}`"
             )
         return None
-
-    def _names_classes(self) -> list[Class]:
-        """The user's classes, and those of the library that the user's modules name."""
-        named = (
-            self._survey.names.try_resolve(module, node)
-            for module in self._survey.modules
-            for node in (ast.Name(one.asname or one.name) for one in module.nodes if isinstance(one, ast.alias))
-        )
-        imported = [cls for cls in named if isinstance(cls, Class) and cls.kind != "protocol"]
-        return list(dict.fromkeys([*self._survey.classes, *imported]))
 
 
 def _is_function(kind: k.Kind) -> bool:

@@ -138,9 +138,11 @@ def _loop(frame: "Frame", loop: ast.For | ast.AsyncFor | ast.While) -> None:
             assign(frame, loop.target, frame.elements(frame.evaluate(loop.iter)))
             run(frame, loop.body)
         frame.locals, frame.is_reachable = _merged(before, frame.locals) or {}, True
-    run(frame, loop.orelse)
-    if isinstance(loop, ast.While) and isinstance(loop.test, ast.Constant) and loop.test.value:
-        frame.is_reachable = any(isinstance(node, ast.Break) for node in ast.walk(loop))
+    ends = [dict(frame.locals)] * any(isinstance(node, ast.Break) for node in ast.walk(loop))
+    if not (isinstance(loop, ast.While) and isinstance(loop.test, ast.Constant) and loop.test.value):
+        run(frame, loop.orelse)
+        ends += [frame.locals] * frame.is_reachable
+    frame.locals, frame.is_reachable = _merged(*ends) or {}, bool(ends)
 
 
 def _try(frame: "Frame", statement: ast.Try) -> None:

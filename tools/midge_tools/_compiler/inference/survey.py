@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
+from functools import cached_property
 
 from midge_tools._compiler import types as t
 from midge_tools._compiler.annotations import Annotations
@@ -57,6 +58,18 @@ class Survey:
         self._in_ticks: set[Function | Field] = set()
         self._depth = 0
         self._steps = 0
+
+    @cached_property
+    def named_classes(self) -> list[Class]:
+        """The user's classes, and those of the library that the user's modules name."""
+        named = (
+            self.names.try_resolve(module, ast.Name(one.asname or one.name))
+            for module in self.modules
+            for one in module.nodes
+            if isinstance(one, ast.alias)
+        )
+        imported = [cls for cls in named if isinstance(cls, Class) and cls.kind != "protocol"]
+        return list(dict.fromkeys([*self.classes, *imported]))
 
     def run(self) -> None:
         """On a program that is too large, it stops with what it has found."""

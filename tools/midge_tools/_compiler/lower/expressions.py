@@ -40,7 +40,7 @@ _REFUSED: dict[type[ast.expr], str] = {
     ast.JoinedStr: "an f-string allocates; report an int status, and format it outside the tick",
     ast.Lambda: "a lambda allocates; define a function at the top of the module, and pass that",
     ast.Slice: "a slice object allocates; slice one buffer, list or tuple at a time, or pass its bounds",
-    ast.NamedExpr: "tick code has no := operator; assign in a statement of its own",
+    ast.NamedExpr: "tick code has := only at the start of a test or a value; assign in a statement of its own",
     ast.Starred: "a starred target makes a list; name every item",
 }
 _MATH_CONSTANTS = {f"math.{name}": getattr(math, name) for name in ("pi", "e", "tau", "inf", "nan")}
