@@ -56,7 +56,7 @@ BODIES = [
     "y = lambda: x  # ! lambda",
     "y = buffer[::2]  # ! no step",
     "y = 1j  # ! complex",
-    "if (y := x) > 0: pass  # ! :=",
+    "if x > (y := 0): pass  # ! :=",
     "a, *b = 1, 2, 3  # ! starred",
     "helper(*buffer)  # ! fixed length",
     "helper(**box)  # ! needs a dict",
