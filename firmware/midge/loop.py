@@ -53,7 +53,13 @@ _MOST_SKIPPED = const(2)  # such transfers in a row, so that a slow board overru
 _LONGEST_SLEEP = const(1000)  # µs; an RP2 times a longer one in whole milliseconds
 _CTRL_C = const(3)
 _MAP_FILE = "map.midge"
-_SET_UP_MODULES = ("midge.drivers._registers", "midge.drivers._gps_setup", "midge.drivers._dshot_program", "rp2")
+_SET_UP_MODULES = (
+    "midge.drivers._registers",
+    "midge.drivers._gps_setup",
+    "midge.drivers._dshot_program",
+    "midge.subset",
+    "rp2",
+)
 
 
 class FlightLoop:

@@ -47,7 +47,8 @@ def board_file(tmp_path, chip, limit):
 def test_each_board_gets_an_image_for_its_architecture(build, tmp_path, board, architecture):
     result = build(board)
     assert (result.exit_code, result.stderr) == (0, "")
-    assert (tmp_path / "out" / "_midge_image.mpy").read_bytes()[:4] == bytes([ord("M"), 6, architecture << 2 | 3, 31])
+    (image,) = (tmp_path / "out").glob("*_image.mpy")
+    assert image.read_bytes()[:4] == bytes([ord("M"), 6, architecture << 2 | 3, 31])
 
 
 def test_without_llvm_the_message_says_how_to_get_it_and_nothing_is_built(build, tmp_path, monkeypatch):
@@ -80,7 +81,7 @@ def test_bytecode_is_built_when_asked_for_with_a_warning_and_replaces_the_image(
     result = build("esp32", "--bytecode")
     assert result.exit_code == 0
     assert "allocate" in result.stderr
-    assert not (tmp_path / "out" / "_midge_image.mpy").exists()
+    assert not list((tmp_path / "out").glob("*_image.mpy"))
     script = "import doubler; values = [1.5]; doubler.double(values); print(values)"
     assert micropython(tmp_path / "out", script) == "[3.0]\n"
 

@@ -20,7 +20,8 @@ _LLVM_OPTIONS = (
     "-inline-threshold=0",  # a function is inlined only where that saves room,
     "-inlinehint-threshold=50",  # unless it is MG_QUICK, which keeps the threshold of -Os
 )
-FLAGS = ("-DMG_QUICK=static inline", *(word for option in _LLVM_OPTIONS for word in ("-mllvm", option)))
+# The same holds of these, but only where no loop is compiled for speed.
+_SIZE_OPTIONS = ("-enable-gvn-hoist", "-enable-pre=false", "-enable-load-pre=false", "-disable-block-placement")
 _THUNK_SECTIONS = (".text.thunks_before", ".text.thunks_after")
 SECTION_ORDER = "*({}.*) *(.text.__aeabi_f*) *({}.*)".format(*_THUNK_SECTIONS)  # for the linker
 
@@ -46,6 +47,11 @@ _MOVABLE = re.compile(r"\t(movs?|ldr|str|lsls|adds?)\t(?!.*(\.L|\b(pc|lr)\b))r\d
 _MANY_CALLERS = 8
 _LONGEST_THUNK = 5  # instructions before its jump
 _THUNK_ROOM = 1100  # bytes in each section: a jump reaches 2 kB, and the routines take 0.9
+
+
+def flags(is_for_speed: bool) -> list[str]:
+    options = _LLVM_OPTIONS if is_for_speed else (*_LLVM_OPTIONS, *_SIZE_OPTIONS)
+    return ["-DMG_QUICK=static inline", *(word for option in options for word in ("-mllvm", option))]
 
 
 def shortened(assembly: str) -> str:

@@ -44,10 +44,11 @@ def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
         run_zig(["clang", *flags, "-c", text.name, "-o", output.name], output.parent)
 
     if thumb.PROCESSOR in flags and source.name == PROGRAM:
-        plain = listing(*thumb.FLAGS)
-        shortened = thumb.shortened(in_high_registers(plain) if "-O2" in flags else plain)
+        options = thumb.flags(is_for_speed := "-O2" in flags)
+        plain = listing(*options)
+        shortened = thumb.shortened(in_high_registers(plain) if is_for_speed else plain)
         try:
-            assemble(shortened, *thumb.FLAGS)
+            assemble(shortened, *options)
         except MidgeError:  # a function that was not laid out again has a literal or a label out of reach
             assemble(listing())
     else:

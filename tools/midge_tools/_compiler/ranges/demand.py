@@ -9,8 +9,9 @@ The result is in the types: `t.WRAPPED`, whose bounds are then only of the bits 
 or for an `Arithmetic`, `t.LONG` or `t.INT`. The analysis narrows them further.
 """
 
+import heapq
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum
 from typing import Any
@@ -77,13 +78,21 @@ class _Graph:
         return t.LONG if need <= _LONG_WORD or is_word or need >= self._wide_from.get(name, _Use.WIDE) else t.INT
 
     def needs(self) -> dict[str, int]:
+        """The greatest first: a remainder that is both masked and kept would else widen its operands for the mask."""
         needs: dict[str, int] = defaultdict(int)
-        pending = list(self._uses())
+        pending: list[tuple[int, str]] = []
+
+        def ask(uses: Iterable[tuple[ir.Expression, int]]) -> None:
+            for operand, need in uses:
+                if isinstance(operand, ir.Variable) and operand.name in self.sources:
+                    heapq.heappush(pending, (-need, operand.name))
+
+        ask(self._uses())
         while pending:
-            operand, need = pending.pop()
-            if isinstance(operand, ir.Variable) and operand.name in self.sources and need > needs[operand.name]:
-                needs[operand.name] = need
-                pending += self._passed_on(operand.name, need)
+            negated, name = heapq.heappop(pending)
+            if -negated > needs[name]:
+                needs[name] = -negated
+                ask(self._passed_on(name, -negated))
         return needs
 
     def _uses(self) -> Iterator[tuple[ir.Expression, int]]:

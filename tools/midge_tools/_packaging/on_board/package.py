@@ -24,17 +24,21 @@ _MOUNT = "/." + __name__
 
 part = 0  # the number of the part that `_part` stands for: midge/_parts.py sets it
 _stays = False  # a package's path leads here, so its modules need the mount at any time
+_last = -1, 0  # the key and the place that were last read: an import asks three times, and opening a file is slow
 
 
 def locate(name: str) -> int:
     """The offset of a module such as `control/mixer`, above its flags; or 0."""
+    global _last
     key = crc32(("_part%d" % part if name == "_part" else name).encode()) & 0xFFFFFFFF  # noqa: UP031
-    with io.open(_FILE, "rb") as file:  # noqa: UP020
-        file.seek(8 * (key % (_SLOTS // 2) - _SLOTS), 2)
-        while True:
-            found, place = int.from_bytes(file.read(4), "little"), int.from_bytes(file.read(4), "little")
-            if found == key or not place:
-                return place
+    if key != _last[0]:
+        with io.open(_FILE, "rb") as file:  # noqa: UP020
+            file.seek(8 * (key % (_SLOTS // 2) - _SLOTS), 2)
+            found, place = -1, 1
+            while place and found != key:
+                found, place = int.from_bytes(file.read(4), "little"), int.from_bytes(file.read(4), "little")
+        _last = key, place
+    return _last[1]
 
 
 def __getattr__(name: str) -> object:
