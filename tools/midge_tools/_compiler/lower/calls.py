@@ -142,7 +142,7 @@ def _call(b: Builder, callee: ir.Expression, arguments: Sequence[ir.Expression],
         case t.Value(cls) | t.Instance(cls) if "__call__" in cls.methods:
             attributes.reach(b, cls, "__call__")
             return _call(b, attributes.bind(cls.methods["__call__"], callee), arguments, keywords)
-    raise Refusal(f"a {callee.type} cannot be called")
+    raise Refusal(f"this {callee.type} cannot be called")
 
 
 def _bind(
