@@ -125,10 +125,11 @@ class Linkage:
         return found
 
     def class_of(self, item: object) -> Class | None:
-        """The object's compiled class, or the nearest that it inherits from."""
+        """The object's compiled class, or the nearest that it inherits from. A namesake's module may not load here."""
         for base in type(item).__mro__:
+            is_elsewhere = base.__module__ not in self.modules.sources.modules  # it was imported under another name
             for cls in self._namesakes.get(base.__name__, ()):
-                if self.host_class(cls) is base:
+                if (is_elsewhere or cls.module.name == base.__module__) and self.host_class(cls) is base:
                     return cls
         return None
 
