@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +14,7 @@ from click.testing import CliRunner
 
 from compiled import needs_chip_tools, needs_firmware, needs_unix_port, write
 from midge.control.mixer import SATURATED
+from midge_host._bench import _heap_in_use
 from midge_host._cli import main
 from midge_host._flight_workloads import flight_workloads, other_workloads
 from midge_host._runtimes import backends
@@ -60,6 +63,25 @@ def test_every_kernel_is_twenty_times_faster_than_its_bytecode():
 def stack():
     modules, workloads = flight_workloads()
     return modules, check(modules.sources), [*workloads, *other_workloads()]
+
+
+@needs_unix_port
+def test_making_an_autopilot_interns_too_few_names_to_need_another_pool(stack):
+    """MicroPython's pools of 20, 40 ... 640 hold 1,260. The next takes 9 kB in one piece, which a Pico then lacks."""
+    with closing(backends.console(stack[1], backends.UNIX)) as console:
+        _heap_in_use(console)
+        report = console.execute("import micropython\nmicropython.qstr_info()")
+    assert 1000 < int(re.search(r"n_qstr=(\d+)", report)[1]) <= 1260
+
+
+@needs_unix_port
+def test_importing_the_library_leaves_the_free_heap_in_one_piece(stack):
+    with closing(backends.console(stack[1], backends.UNIX)) as console:
+        report = console.execute(
+            "import gc, micropython, midge.autopilot.autopilot\ngc.collect()\nmicropython.mem_info()"
+        )
+    free, largest = (int(re.search(rf"{label}: (\d+)", report)[1]) for label in ("free", "max free sz"))
+    assert free - 32 * largest < 40_000  # blocks of 32 bytes
 
 
 STAGES = {"Estimator.sense", "Estimator.advance", "Estimator.work"}  # timed together, as `estimator`

@@ -33,8 +33,6 @@ _CELLS = 128  # along a side of the map
 _PARSERS = {"crsf": "crsf.Crsf", "sbus": "sbus.Sbus", "ubx": "gps.Ubx", "nmea": "gps.Nmea", "mtf01": "mtf01.Mtf01"}
 _OUTPUTS = {"dshot300": "dshot.Dshot300", "servo": "pwm.ServoPwm", "brushed": "pwm.BrushedPwm"}
 _LINK_BAUDRATE = 57_600
-# Each import leaves its file's buffer as a hole in the heap. Unless those are reused, a Pico has no room for the map.
-_COLLECTING = "import gc\n_threshold = gc.threshold()\ngc.threshold(2048)\n{}\ngc.threshold(_threshold)"
 
 
 def vehicle_files(board: Board) -> list[Path]:
@@ -91,7 +89,6 @@ class _Writer:
             _function("make_core()", f"from {CORE_MODULE} import make", "return make()"),
             _function("make()", *self._loop(sensors)),
             _function("run()", "make().run()"),
-            around=_COLLECTING,
         )
 
     def core_source(self, airframe: Airframe) -> str:
@@ -111,9 +108,9 @@ class _Writer:
             ),
         )
 
-    def _module(self, purpose: str, *pieces: str, around: str = "{}") -> str:
+    def _module(self, purpose: str, *pieces: str) -> str:
         imports = "\n".join(sorted(self._imports))
-        head = f'"""Made by midge from a board file. {purpose}"""\n\n' + around.format(imports)
+        head = f'"""Made by midge from a board file. {purpose}"""\n\n{imports}'
         return "\n\n\n".join([head, *pieces]) + "\n"
 
     def _explorer(self) -> str:

@@ -1,6 +1,7 @@
 """Rewrites a program's modules for a build: ticks come from the image, and the rest goes to its placement."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from midge_tools._compiler import constructors, ir
 from midge_tools._compiler.binding import classes_of, field_aliases, handles
 from midge_tools._compiler.bytecode.placement import Part, Placement, place
 from midge_tools._compiler.bytecode.text import Text
-from midge_tools._compiler.bytecode.uses import Item
+from midge_tools._compiler.bytecode.uses import Item, const_argument
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.names import TICK, VALUE, Names, bound_names, emitter
@@ -73,11 +74,12 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
         texts[cls.module].follow(cls.node, class_seal(program, cls, _IMAGE))
     seal_lists(names, program, texts, {item.node for item in placement.resident}, _IMAGE)
     guard_borrowed(program, texts)
-    parts = [(part.module, _part_text(part, texts[part.module])) for part in placement.parts]
+    shorten = _constant_shortener(placement)
+    parts = [(part.module, shorten(part.module, _part_text(part, texts[part.module]))) for part in placement.parts]
     ends = {
         one: f"{_MARK} = None\n" * (one in placement.transient) + module_seal(program, one, _IMAGE) for one in texts
     }
-    return Rewritten({module.name: text.result() + ends[module] for module, text in texts.items()}, parts)
+    return Rewritten({one.name: shorten(one, text.result()) + ends[one] for one, text in texts.items()}, parts)
 
 
 def unbuilt(names: Names) -> dict[str, str]:
@@ -212,7 +214,6 @@ def _part_text(part: Part, text: Text) -> str:
     holders = {owner: f"_{number}" for number, owner in enumerate(owners)}
     for owner, holder in holders.items():
         lines[owner.node.lineno - 1] = f"class {holder}:"
-    start = min(item.node.lineno for item in part.copied if isinstance(item.node, ast.FunctionDef))
     for item in part.copied:
         node, first = item.node, item.node.lineno - 1
         if isinstance(node, ast.FunctionDef):
@@ -220,15 +221,20 @@ def _part_text(part: Part, text: Text) -> str:
             continue
         if isinstance(node, ast.ImportFrom):
             node = ast.copy_location(ast.ImportFrom(part.module.absolute_name(node), node.names, 0), node)
-        statement = ast.unparse(node)
-        is_private = item.name.startswith("_") and item.name.isupper()
-        if is_private and node.lineno < start and isinstance(value := getattr(node, "value", None), ast.Constant):
-            statement = f"{item.name} = const({ast.unparse(value)})"  # so that its name is not interned
-        lines[first] = "; ".join(filter(None, [lines[first], statement]))
+        lines[first] = "; ".join(filter(None, [lines[first], ast.unparse(node)]))
     functions = [
         f"{holders[one.owner]}.{one.name}" if one.owner else holders.get(one, one.name) for one in _entries(part)
     ]
     return "\n".join([*lines, f"__all__ = ({', '.join(functions)},)", ""])
+
+
+def _constant_shortener(placement: Placement) -> Callable[[Module, str], str]:
+    """Renames them by number, in a module's text or a part's, so that all modules share a few interned names."""
+    aliases: dict[Module, dict[str, str]] = defaultdict(dict)
+    for item in (one for one in placement.own_constants if not const_argument(one.node)):
+        classes = sum(isinstance(line, ast.ClassDef) for line in item.module.tree.body)  # a part numbers those first
+        aliases[item.module][item.name] = f"_{classes + len(aliases[item.module])}"
+    return lambda module, text: re.sub(r"(?<![\w.])_[A-Z]\w*", lambda name: aliases[module].get(name[0], name[0]), text)
 
 
 def _shorten_fields(names: Names, program: ir.Program, texts: dict[Module, Text]) -> None:

@@ -44,6 +44,7 @@ class Placement:
     marks: set[ast.expr]  # decorators that do nothing in a build
     constructors: set[Item]  # of the classes that are no @values
     transient: set[Module]  # those that may be forgotten and imported again, since the image keeps their classes
+    own_constants: list[Item]  # the library's private ones that only their module's own code names
 
 
 def place(names: Names, program: ir.Program, installed: Iterable[Module]) -> Placement:
@@ -109,7 +110,17 @@ class _Placer:
         transient = {
             module for module in self._divisible - lasting if _is_private(module.name) and not module.is_package
         }
-        return Placement(self._items, resident, parts, self._marks, constructors, transient)
+        return Placement(self._items, resident, parts, self._marks, constructors, transient, self._own(items))
+
+    def _own(self, items: list[Item]) -> list[Item]:
+        reached = {one for item in self._installed for one in item.reached}
+        return [
+            item
+            for item in items
+            if item.module in self._library and isinstance(item.node, ast.Assign) and item not in reached
+            if item.name.startswith("_") and item.name.isupper()
+            if f"{item.module.name}:{item.name}" not in self._shared
+        ]
 
     def _part(self, functions: list[Item], resident: set[Item], is_set_up: bool) -> Part:
         def is_borrowed(item: Item) -> bool:  # a private const is in no module's dictionary

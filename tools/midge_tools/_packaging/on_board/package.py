@@ -4,6 +4,7 @@ Only an import can load bytecode, so this module mounts itself as a file system,
 Builds from other versions of midge meet in facade.py, which relies on `locate` and `NATIVE`.
 """
 
+import gc
 import io
 import os
 import sys
@@ -83,6 +84,8 @@ def open(path: str, _: str) -> object:
         _stays = True
     elif not _stays:
         _unmount()
+    if name != "_part":  # which is soon freed
+        gc.collect()  # each import leaves holes: unless the next fills them, the free heap ends up in small pieces
     file = io.open(_FILE[:-4] + "-" + name.split("/")[0] + ".mpy" if place & _IS_APART else _FILE, "rb")  # noqa: SIM115, UP020
     file.seek(place >> _FLAG_BITS)
     return file
