@@ -53,6 +53,14 @@ CONSTRUCTS = {
         simple="h.sum = {kept}  h.sum += {kept}  h.gain *= {float}  h.last = {kept}  h.last = None  h.push({int})",
     ),
     "inferred helpers": grammar(int="twice({int})  ends({items})", float="twice({float})  float(ends({reals}))"),
+    "results past their types": grammar(
+        int="(twice(u) >> 24)  (twice({int}) >> 24)  (twice(u) // 3)  abs(twice({int}) >> 1)",
+        simple="""
+            bs[0] = twice(u) >> 24  ss[0] = twice(i) >> 24  us[0] = twice(u) >> 16  ws[0] = twice(u)
+            struct.pack_into('<L', bs, 0, twice(u))  struct.pack_into('<l', bs, 0, twice({int}))
+            bs[:4] = twice(u).to_bytes(4, 'big')
+        """,
+    ),
     "typecodes": grammar(
         int="4: {typed}[{index}]  len({typed})  sum({typed})  {extreme}({typed})",
         int_items="{typed}",

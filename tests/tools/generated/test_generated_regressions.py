@@ -74,6 +74,27 @@ def too_large_for_its_result(n: int) -> int:
     square = n * n
     assert square > 0
     return square
+
+def twice(number):
+    return number + number
+
+@tick
+def pack_twice(word: U32, number: int, into: bytearray) -> None:
+    struct.pack_into("<Ll", into, 0, twice(word), twice(number))
+
+@tick
+def top_byte_of_twice(word: U32, into: bytearray) -> None:
+    into[0] = twice(word) >> 24
+
+@tick
+def bytes_of_twice(word: U32, into: bytearray) -> None:
+    into[:4] = twice(word).to_bytes(4, "little")
+
+@tick
+def large_on_one_path(number: int, is_large: bool) -> tuple[U32, bool]:
+    if is_large:
+        number = 0x80000000**2
+    return number & 0xFFFFFFFF, number > 9
 """
 
 
@@ -128,6 +149,23 @@ def test_a_result_that_does_not_fit_names_the_line_of_its_return(runtime, found)
     line = SOURCE.splitlines().index("    return square")
     with pytest.raises(OverflowError, match=f"line {line}, in too_large"):
         runtime.call(found.too_large_for_its_result, 2**16)
+
+
+def test_a_helpers_result_past_32_bits_is_not_cut_to_fit(runtime, found):
+    for tick, *arguments in [
+        (found.pack_twice, 2**31, 0),
+        (found.pack_twice, 0, 2**30),
+        (found.top_byte_of_twice, 2**31),
+        (found.bytes_of_twice, 2**31),
+    ]:
+        with pytest.raises((OverflowError, ValueError)):
+            runtime.call(tick, *arguments, bytearray(8))
+    runtime.call(found.pack_twice, 2**31 - 1, -(2**30), packed := bytearray(8))
+    assert packed == bytes.fromhex("feffffff 00000080")
+
+
+def test_a_local_is_not_checked_merely_because_paths_meet(runtime, found):
+    assert [runtime.call(found.large_on_one_path, 5, is_large) for is_large in (False, True)] == [(5, False), (0, True)]
 
 
 @needs_sanitizer

@@ -192,7 +192,10 @@ class Builder:
             with self.inside(end.block, end.flow):
                 for name, type_ in flow.locals.items() if flow else ():
                     if type_ not in (end.flow.locals[name], t.REFUSED):
-                        self.emit(ir.Assign(ir.Variable(type_, name), self.coerce(self.load(name), type_)))
+                        value = self.load(name)
+                        is_int = t.is_integer(type_) and t.is_integer(value.type)  # so checked only where it is kept
+                        value = ir.As(type_, value) if is_int else self.coerce(value, type_)
+                        self.emit(ir.Assign(ir.Variable(type_, name), value))
 
     def meet(self, exits: Sequence[Exit]) -> None:
         self.reachable = join_flows(*(end.flow for end in exits))
@@ -330,7 +333,8 @@ def bounds(value: ir.Expression) -> tuple[int, int]:
             return (number := int(value.value or 0)), number
         case ir.As(_, inner):
             return bounds(inner)
-        case ir.Variable(type_, _, known) if type_ != t.BOOL:
+        case ir.Variable(type_) | ir.Call(type_) if type_ != t.BOOL:  # once inlined, a result is like a local
+            known = value.bounds if isinstance(value, ir.Variable) else None
             return known or (0 if type_ == t.U32 else -intervals.ENDLESS, intervals.ENDLESS)
     return t.RANGES[value.type]
 
