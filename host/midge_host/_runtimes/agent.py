@@ -41,6 +41,7 @@ class Run:
 
     def take(self, text: bytearray) -> None:
         """Do the next steps of the set-up, each a method's name and its arguments."""
+        gc.collect()  # or the objects lie among the garbage all over the heap, and leave no room for a reply
         try:
             for step in () if self.error else json.loads(text):
                 getattr(self if step[0] in ("bind", "initialise") else self._codec, step[0])(*step[1:])
