@@ -131,8 +131,9 @@ class Oracle:
     def judge(self, name, arguments):
         """The arguments are source text, or else the objects themselves."""
         is_text = isinstance(arguments, str)
-        self._steps, self._state = 0, fresh_state(self._names, arguments if is_text else "()")
-        self._state = self._state if is_text else (arguments, self._state[1])
+        self._steps = 0  # the arguments' constructors take steps too
+        self._state = fresh_state(self._names, arguments if is_text else "()")
+        self._steps, self._state = 0, self._state if is_text else (arguments, self._state[1])
         self._verdict = verdict = Verdict()
         self._reals.doubts = verdict.doubts
         with suppress(_TooLong):
