@@ -291,6 +291,7 @@ class Oracle:
 
     def _enumerate(self, items, start=0):
         self._may_overflow(start, INT)
+        self._unlike_micropython(abs(start) >= 2**30 - _MOST_STEPS)  # on a board its count wraps at 31 bits
         return ((self._may_overflow(number, INT), item) for number, item in enumerate(items, start))
 
     def _pack_into(self, format_, buffer, offset, *values):
