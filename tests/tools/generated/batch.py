@@ -1,8 +1,6 @@
 """Compiles generated programs as one module, and calls them on a target."""
 
-import re
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import accumulate
 from unittest import mock
@@ -81,13 +79,8 @@ class Batch:
             return outcome == verdict.outcome
         if outcome.error == "RuntimeError":  # as the manual says of a loop over a buffer that a call resizes
             return "shrink(" in program.source or "grow(ns" in program.source
-        if outcome.error == "ValueError" and replace(outcome, error="IndexError") == verdict.outcome:
-            return self._line_of(outcome).lstrip().startswith("mv[")  # and of a store with both faults
         oracle = self._oracle(float_size)
         return verdict.may_overflow and (verdict.has_tried or oracle.allows_overflow(program.name, arguments, outcome))
-
-    def _line_of(self, outcome):
-        return self.source.splitlines()[int(re.search(r"\d+", outcome.place)[0]) - 1]
 
     def story(self, program, arguments):
         first = self.source[: self.source.index(program.source)].count("\n") + 1

@@ -1,5 +1,7 @@
 """Faults that generated programs found, each as a plain snippet with CPython's value."""
 
+from array import array
+
 import pytest
 
 from compiled import open_runtime, write
@@ -15,7 +17,7 @@ from tools.generated.sanitizer import needs_sanitizer
 SOURCE = """
 import math
 import struct
-from midge.subset import U32, Ints, tick
+from midge.subset import U32, Ints, UInts, tick
 
 @tick
 def shift_right(number: int, count: U32) -> int:
@@ -95,6 +97,22 @@ def large_on_one_path(number: int, is_large: bool) -> tuple[U32, bool]:
     if is_large:
         number = 0x80000000**2
     return number & 0xFFFFFFFF, number > 9
+
+@tick
+def holds(frame: memoryview, number: int) -> bool:
+    return number in frame
+
+@tick
+def store(frame: memoryview, index: int, number: int) -> None:
+    frame[index] = number
+
+@tick
+def store_two(items: list[int], first: U32, second: U32) -> None:
+    items[:2] = [first, second]
+
+@tick
+def copy_all(items: list[int], words: UInts) -> None:
+    items[:] = words
 """
 
 
@@ -166,6 +184,25 @@ def test_a_helpers_result_past_32_bits_is_not_cut_to_fit(runtime, found):
 
 def test_a_local_is_not_checked_merely_because_paths_meet(runtime, found):
     assert [runtime.call(found.large_on_one_path, 5, is_large) for is_large in (False, True)] == [(5, False), (0, True)]
+
+
+def test_a_number_that_is_no_byte_is_not_in_a_memoryview(runtime, found):
+    frame = memoryview(bytearray([254, 0]))
+    assert [runtime.call(found.holds, frame, number) for number in (-2, 254, 256)] == [False, True, False]
+
+
+def test_a_memoryview_checks_the_index_before_the_byte(runtime, found):
+    with pytest.raises(IndexError):
+        runtime.call(found.store, memoryview(bytearray(2)), 2, 256)
+    with pytest.raises(ValueError):
+        runtime.call(found.store, memoryview(bytearray(2)), 1, 256)
+
+
+def test_a_slice_assignment_that_overflows_stores_nothing(runtime, found):
+    for tick, *arguments in [(found.store_two, 7, 2**31), (found.copy_all, array("I", [7, 2**31]))]:
+        with pytest.raises(OverflowError):
+            runtime.call(tick, items := [1, 2], *arguments)
+        assert items == [1, 2]
 
 
 @needs_sanitizer

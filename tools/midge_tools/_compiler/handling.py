@@ -52,6 +52,11 @@ def of_local(names: Names, function: Function, name: str, depth: int = 1) -> Han
     return _Follower(names).local(function.module, function.node, name, depth)
 
 
+def of_memoryview(names: Names, function: Function, name: str) -> Handling:
+    """`in` tells it from a bytearray as a slice does: only a bytearray raises for a number that is no byte."""
+    return _Follower(names, searching=Handling.SLICES).local(function.module, function.node, name, 1)
+
+
 def of_definition(names: Names, definition: Definition, depth: int) -> Handling:
     """Of a module-level object, anywhere in the program."""
     found, follower = Handling.READS, _Follower(names)
@@ -85,8 +90,9 @@ def _position(node: ast.expr) -> tuple[object, ...]:
 class _Follower:
     """A `depth` counts the levels of list, since a row of a table can be changed too."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Names, searching: Handling = Handling.READS) -> None:
         self._names = names
+        self._searching = searching  # what `x in it` counts as
         self._following: set[tuple[ast.AST, str]] = set()
 
     def local(self, module: Module, function: ast.AST, name: str, depth: int) -> Handling:
@@ -114,7 +120,8 @@ class _Follower:
             case ast.Compare(ops=operators) if not self._defines("__eq__", "__contains__"):
                 is_none = any(isinstance(other, ast.Constant) for other in [parent.left, *parent.comparators])
                 is_identity = any(isinstance(one, ast.Is | ast.IsNot) for one in operators) and not is_none
-                return Handling.NAMES if is_identity else Handling.READS
+                is_searched = any(isinstance(one, ast.In | ast.NotIn) for one in operators) and node is not parent.left
+                return Handling.NAMES if is_identity else self._searching if is_searched else Handling.READS
             case ast.For(target) | ast.comprehension(target):
                 return self._looped(module, node, target, depth)
             case ast.If() | ast.While() | ast.UnaryOp() | ast.FormattedValue() | ast.Assert():

@@ -47,6 +47,7 @@ class Buffer:
     item: Scalar
     is_writable: bool = True
     is_view: bool = False  # known to be a memoryview, so that a slice of it is no copy
+    raises_as_view: bool = False  # annotated as one, though it may be any buffer of bytes
 
     @property
     def bounds(self) -> tuple[int, int] | None:
@@ -55,11 +56,11 @@ class Buffer:
 
     @property
     def view(self) -> "Buffer":
-        return replace(self, is_view=True)
+        return replace(self, is_view=True, raises_as_view=False)
 
     @property
     def plain(self) -> "Buffer":
-        return replace(self, is_view=False)
+        return replace(self, is_view=False, raises_as_view=False)
 
     def __str__(self) -> str:
         name = self.name if self.is_writable or self.code == "B" else f"read-only {self.name}"
@@ -332,7 +333,9 @@ def _merge(a: Type, b: Type) -> Type | None:
     if all(isinstance(one, Foreign) or one == NONE for one in (a, b)):
         return b if a == NONE else a if b == NONE else FOREIGN
     if isinstance(a, Buffer) and isinstance(b, Buffer) and a.code == b.code:
-        return replace(b if a.is_writable else a, is_view=a.is_view and b.is_view)
+        is_view = a.is_view and b.is_view
+        raises_as_view = not is_view and all(one.is_view or one.raises_as_view for one in (a, b))
+        return replace(b if a.is_writable else a, is_view=is_view, raises_as_view=raises_as_view)
     if isinstance(a, List) or isinstance(b, List) or is_list(a) != is_list(b):
         return None
     if isinstance(a, Tuple) and isinstance(b, Tuple) and len(a.items) == len(b.items):

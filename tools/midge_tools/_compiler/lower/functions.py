@@ -1,6 +1,7 @@
 """Lowers a whole function, once for each list of parameter types that it is called with."""
 
 import ast
+from dataclasses import replace
 
 from midge_tools._compiler import containers, handling, ir
 from midge_tools._compiler import types as t
@@ -46,11 +47,14 @@ def _loosened(scope: Scope, tick: Function, name: str, declared: t.Type) -> t.Ty
     depth = sum(isinstance(part, t.List) for part in t.parts(declared))
     if not (depth or t.BYTEARRAY.view in t.members(declared)):
         return declared
-    found = handling.of_local(scope.names, tick, name, max(depth, 1))
     if depth:
-        return declared if found else containers.as_constant(declared)
+        return declared if handling.of_local(scope.names, tick, name, depth) else containers.as_constant(declared)
+    found = handling.of_memoryview(scope.names, tick, name)
     buffer = t.BYTEARRAY if found & (Handling.WRITES | Handling.KEEPS) else t.BYTES
-    buffer = buffer.view if Handling.SLICES in found else buffer
+    if Handling.SLICES in found:
+        buffer = buffer.view
+    elif Handling.WRITES in found:
+        buffer = replace(buffer, raises_as_view=True)
     return t.join(buffer if one == t.BYTEARRAY.view else one for one in t.members(declared))
 
 

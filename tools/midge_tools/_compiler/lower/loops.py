@@ -96,7 +96,7 @@ def leave(b: Builder, exits: list[Exit], label: str) -> ir.Expression:
     return ir.NOTHING
 
 
-def counted(b: Builder, length: ir.Expression, body: Callable[[ir.Expression], None], orelse: list[ast.stmt]) -> None:
+def counted(b: Builder, length: ir.Expression, body: Callable[[ir.Expression], object], orelse: list[ast.stmt]) -> None:
     """Lower the body for each position below the length."""
     counter = ir.Variable(t.INT, b.unique("turn"))
     b.emit(ir.Assign(counter, _ZERO))

@@ -61,7 +61,7 @@ def put(b: Builder, sequence: ir.Expression, index: ir.Expression, value: ir.Exp
         value = as_byte(b, value)
     position = checked(b, sequence, index)
     if isinstance(whole, t.Buffer) and whole.bounds and t.is_integer(value.type):
-        is_view = whole.is_view or whole != type_
+        is_view = whole.is_view or whole.raises_as_view or whole != type_
         misfit = ir.Raise("ValueError" if is_view else "OverflowError", "int does not fit in the buffer")
         value = b.within(value, whole.bounds, misfit, item)
     if isinstance(whole, t.List) and any(isinstance(part, t.Display) for part in t.parts(value.type)):

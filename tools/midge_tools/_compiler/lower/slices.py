@@ -65,10 +65,14 @@ def filler(b: Builder, target: ir.Expression, count: ir.Expression) -> Callable[
     b.raise_if(integers.compare("!=", length, count), _RESIZED)
 
     def store(position: ir.Expression, item: ir.Expression) -> None:
-        converted = b.coerce(item, t.item_of(whole.type), f"an item of {whole.type}")
+        converted = _as_item(b, item, whole.type)
         b.emit(ir.Assign(ir.Element(converted.type, whole, offset(b, start, position)), converted))
 
     return store
+
+
+def _as_item(b: Builder, value: ir.Expression, whole: t.Type) -> ir.Expression:
+    return b.coerce(value, t.item_of(whole), f"an item of {whole}")
 
 
 def memoryview_of(b: Builder, value: ir.Expression) -> ir.Expression:
@@ -196,11 +200,14 @@ def _copy(b: Builder, target: ir.Expression, source: ir.Expression) -> ir.Expres
     if not isinstance(source.type, t.Sequence | t.Tuple):
         raise Refusal(f"a slice of {into} takes a list, a tuple or a buffer, not {source.type}")
     store = filler(b, target, sequences.length(b, source))
+    # Every item is seen to fit before any is stored, so that an error leaves the list as it was.
     if isinstance(source.type, t.Tuple):
-        for index, item in enumerate(items(source)):
+        for index, item in enumerate([_as_item(b, item, into) for item in items(source)]):
             store(constants.integer(index), item)
     elif isinstance(into, t.List) and into != out_of:  # so they cannot overlap
         each = loops.over(b, source)
+        if t.item_of(out_of) != t.item_of(into):
+            loops.counted(b, each.length, lambda at: _as_item(b, each.item(at), into), [])
         loops.counted(b, each.length, lambda at: store(at, each.item(at)), [])
     elif has_item_size(into):
         whole, start, length = parts(b, target)
