@@ -24,6 +24,7 @@ INT, U32, EITHER = range(-(2**31), 2**31), range(2**32), range(-(2**31), 2**32)
 _INT64, _WORDS = range(-(2**63), 2**63), range(2**31, 2**32)
 _MOST_STEPS, _MOST_BITS = 2000, 4096
 _LONGEST_SHIFT = 200  # a longer one leaves the same low bits, and passes 64 bits as surely
+_NO_CALL = float("-inf")  # steps: those that make the arguments do not count
 _FILE = "<generated>"
 _PLACE = re.compile(r"\(\w+\.py, (line \d+, in [\w.]+)\)$")
 _ERRORS = (ArithmeticError, AssertionError, LookupError, OSError, RuntimeError, ValueError)
@@ -105,7 +106,7 @@ class Oracle:
     def __init__(self, source, float_size):
         self._reals = reals = Doubles() if float_size == 8 else Singles()
         self._names = {"oracle": self}
-        self._verdict, self._state, self._steps, self._claim = Verdict(), (), 0, None
+        self._verdict, self._state, self._steps, self._claim = Verdict(), (), _NO_CALL, None
         exec(compile(rewritten(source, reals.round), _FILE, "exec"), self._names)
         conversions = {name: partial(self._narrowing, getattr(math, name)) for name in ("floor", "ceil", "trunc")}
         self._names |= {
@@ -131,7 +132,6 @@ class Oracle:
     def judge(self, name, arguments):
         """The arguments are source text, or else the objects themselves."""
         is_text = isinstance(arguments, str)
-        self._steps = 0  # the arguments' constructors take steps too
         self._state = fresh_state(self._names, arguments if is_text else "()")
         self._steps, self._state = 0, self._state if is_text else (arguments, self._state[1])
         self._verdict = verdict = Verdict()
@@ -140,7 +140,7 @@ class Oracle:
             outcome = observe(self._names[name], self._state)
             self.step()  # in case a `finally` has dropped the exception
             verdict.outcome = outcome
-        self._verdict, self._reals.doubts = Verdict(), set()
+        self._verdict, self._reals.doubts, self._steps = Verdict(), set(), _NO_CALL
         return verdict
 
     def allows_overflow(self, name, arguments, outcome):

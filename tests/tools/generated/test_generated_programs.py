@@ -21,7 +21,8 @@ from tools.generated.sanitizer import SanitizerError, has_sanitizer, needs_sanit
 from tools.generated.strategies import HEADER, formula, with_constructs, with_objects
 
 HOST = "sanitized" if TOOLS_ARE_REQUIRED or has_sanitizer() else "native-64"
-SIZES = {formula: 100, with_objects: 30, with_constructs: 50, loop_program: 50}  # programs that take about as long
+# Programs that take about as long. Each construct leads four, since some programs are refused and some always raise.
+SIZES = {formula: 100, with_objects: 30, with_constructs: 4 * len(CONSTRUCTS), loop_program: 50}
 each_writer = pytest.mark.parametrize("writer", SIZES)
 
 

@@ -10,7 +10,7 @@ from midge_tools._compiler import constructors, ir
 from midge_tools._compiler.binding import classes_of, field_aliases, handles
 from midge_tools._compiler.bytecode.placement import Part, Placement, place
 from midge_tools._compiler.bytecode.text import Text
-from midge_tools._compiler.bytecode.uses import Item, const_argument
+from midge_tools._compiler.bytecode.uses import Item
 from midge_tools._compiler.definitions import Assigned, Class, Function
 from midge_tools._compiler.layout import Layout
 from midge_tools._compiler.names import TICK, VALUE, Names, bound_names, emitter
@@ -231,7 +231,7 @@ def _part_text(part: Part, text: Text) -> str:
 def _constant_shortener(placement: Placement) -> Callable[[Module, str], str]:
     """Renames them by number, in a module's text or a part's, so that all modules share a few interned names."""
     aliases: dict[Module, dict[str, str]] = defaultdict(dict)
-    for item in (one for one in placement.own_constants if not const_argument(one.node)):
+    for item in placement.own_constants:
         classes = sum(isinstance(line, ast.ClassDef) for line in item.module.tree.body)  # a part numbers those first
         aliases[item.module][item.name] = f"_{classes + len(aliases[item.module])}"
     return lambda module, text: re.sub(r"(?<![\w.])_[A-Z]\w*", lambda name: aliases[module].get(name[0], name[0]), text)

@@ -44,7 +44,7 @@ class Placement:
     marks: set[ast.expr]  # decorators that do nothing in a build
     constructors: set[Item]  # of the classes that are no @values
     transient: set[Module]  # those that may be forgotten and imported again, since the image keeps their classes
-    own_constants: list[Item]  # the library's private ones that only their module's own code names
+    own_constants: list[Item]  # the library's private ones that only their own module names, but for consts
 
 
 def place(names: Names, program: ir.Program, installed: Iterable[Module]) -> Placement:
@@ -118,7 +118,7 @@ class _Placer:
             item
             for item in items
             if item.module in self._library and isinstance(item.node, ast.Assign) and item not in reached
-            if item.name.startswith("_") and item.name.isupper()
+            if item.name.startswith("_") and item.name.isupper() and not const_argument(item.node)
             if f"{item.module.name}:{item.name}" not in self._shared
         ]
 
