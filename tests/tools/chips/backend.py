@@ -76,7 +76,7 @@ class _Machine:
             except Exception as error:
                 if type(error).__name__ not in ir.EXCEPTIONS or error in self._raised:
                     raise
-                return error_text(ir.Raise(type(error).__name__, str(error))).encode()
+                return error_text(ir.Raise(type(error).__name__, "".join(error.args))).encode()
             return None
 
         return call
