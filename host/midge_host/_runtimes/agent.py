@@ -96,6 +96,7 @@ class Run:
         return json.dumps([self.error, self._codec.encode(self.result)]).encode()
 
     def read(self, text: bytearray) -> bytes:
+        gc.collect()  # or garbage fills the small holes, and the reply's pieces break up the large one that it needs
         return json.dumps([self._codec.read(part) for part in json.loads(text)]).encode()
 
 
