@@ -43,12 +43,13 @@ lint: $(READY) $(STUBS)
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy --platform linux
+	"$(BIN)/lint-imports" --no-cache
 
 # MicroPython is kept in midge's cache folder, and linked here so that it is on the environment's path.
 # Where it cannot be had, this says why and goes on: the demo falls back, and the tests that need it are skipped.
 setup: $(READY)
 ifneq ($(OS),Windows_NT)
-	@if program="$$($(RUN) -m midge_tools._unix_port)"; then \
+	@if program="$$($(RUN) -m midge_tools.targets.unix_port)"; then \
 		[ "$$program" -ef $(BIN)/micropython ] || ln -sf "$$program" $(BIN)/micropython; fi
 endif
 

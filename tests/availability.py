@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from midge_tools import _unix_port
-from midge_tools._errors import UnavailableError
+from midge_tools.errors import UnavailableError
+from midge_tools.targets import unix_port as _unix_port
 
 # .ci/run sets CI. On this platform it can install every tool, so a missing one is a failure.
 TOOLS_ARE_REQUIRED = bool(os.environ.get("CI")) and (sys.platform, platform.machine()) == ("linux", "x86_64")

@@ -2,7 +2,7 @@
 
 from click.testing import CliRunner
 
-from midge_host._cli import main
+from midge_host.cli import main
 
 
 def midge(*arguments):

@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 import numpy as np
 
-from midge_host._companion.sortie import CompanionSortie
-from midge_host._companion.stock_controller import STICK_MODES
-from midge_host._flight.debrief import fly_and_debrief
-from midge_host._flight.folder import write_folder
-from midge_host._flight.sortie import STRATEGIES
-from midge_host._simulator.room import read_room
+from midge_host.flight.companion.sortie import CompanionSortie
+from midge_host.flight.companion.stock_controller import STICK_MODES
+from midge_host.flight.debrief import fly_and_debrief
+from midge_host.flight.sortie import STRATEGIES
+from midge_host.formats.flight_folder import write_folder
+from midge_host.formats.maps.room import read_room
 from shared_data import DATA
 
 FLIGHT_FIGURES = ("landed", "seconds", "distance_from_start_m", "hardest_touchdown_m_s")

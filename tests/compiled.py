@@ -10,12 +10,12 @@ import pytest
 
 from availability import TOOLS_ARE_REQUIRED
 from midge_host import Runtime
-from midge_host._runtimes import backends
-from midge_tools._build import build
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
-from midge_tools._tree import write_tree
-from midge_tools._unix_port import find_micropython
+from midge_host.runtimes import backends
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.build import build
+from midge_tools.packaging.program import check
+from midge_tools.packaging.tree import write_tree
+from midge_tools.targets.unix_port import find_micropython
 from tools.chips.backend import OnChip
 from tools.chips.guest import PROCESSORS
 

@@ -14,10 +14,10 @@ from random import Random
 
 import numpy as np
 
-from midge_host._flight.debrief import fly_and_debrief
-from midge_host._flight.sortie import STRATEGIES, Sortie
-from midge_host._simulator.room import read_room
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.flight.debrief import fly_and_debrief
+from midge_host.flight.sortie import STRATEGIES, Sortie
+from midge_host.formats.maps.room import read_room
+from midge_host.simulator.vehicle import Vehicle
 from rooms import write_room
 from shared_data import DATA
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from click.testing import CliRunner
 
-from midge_host._cli import main
+from midge_host.cli import main
 from shared_data import DATA
 
 FLIGHTS = DATA / "flights"

@@ -6,8 +6,8 @@ PYTHONPATH=tests python -m flight_speed
 import time
 from statistics import median
 
-from midge_host._flight.sortie import Sortie
-from midge_host._simulator.room import DEMO_ROOM, read_room
+from midge_host.flight.sortie import Sortie
+from midge_host.formats.maps.room import DEMO_ROOM, read_room
 
 FLIGHTS = 5
 

@@ -13,9 +13,9 @@ from midge import signals
 from midge.autopilot import modes
 from midge.autopilot.autopilot import Autopilot
 from midge.numerics.spatial import Vector3
-from midge_host._flight.flight import Flight
-from midge_host._simulator.setup import make_world
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.flight.flight import Flight
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.vehicle import Vehicle
 
 GPS_ONLY = signals.GPS | signals.MAGNETOMETER | signals.BAROMETER
 FLOW_ONLY = signals.FLOW | signals.BAROMETER

@@ -6,10 +6,10 @@ from statistics import geometric_mean
 
 from kernels.inputs import ARGUMENTS
 from kernels.on_core import TICKS, by_hand, by_midge
-from midge_host._runtimes import backends
-from midge_host._runtimes.machines import CYCLES_PER_MICROSECOND
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_host.runtimes.machines import CYCLES_PER_MICROSECOND
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 
 def against_viper(chip, runs, batch):

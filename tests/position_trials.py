@@ -25,11 +25,11 @@ from midge.estimation.estimator import Estimator
 from midge.estimation.health import STATES
 from midge.signals import Readings, Sticks
 from midge_host import Runtime
-from midge_host._flight.flight import Flight
-from midge_host._runtimes.job import make_job
-from midge_host._simulator.conditions import Fault, Place
-from midge_host._simulator.setup import make_world
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.flight.flight import Flight
+from midge_host.runtimes.job import make_job
+from midge_host.simulator.conditions import Fault, Place
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.vehicle import Vehicle
 
 PARTS = ("position", "velocity", "attitude", "gyroscope bias", "accelerometer bias")
 INDOORS = FLOW_ONLY | signals.DOWN

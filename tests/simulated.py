@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from midge.subset import floats
-from midge_host._simulator import scenes
-from midge_host._simulator.library import WORLD, SimulatorRuntime
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.simulator import scenes
+from midge_host.simulator.library import WORLD, SimulatorRuntime
+from midge_host.simulator.vehicle import Vehicle
 
 CHECKOUT = Path(__file__).parents[1]
 EXAMPLE_VEHICLES = CHECKOUT / "examples" / "vehicles"

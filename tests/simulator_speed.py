@@ -2,10 +2,10 @@
 
 import time
 
-from midge_host._simulator.room import DEMO_ROOM, read_room
-from midge_host._simulator.setup import make_world
-from midge_host._simulator.vehicle import Vehicle
-from midge_host._simulator.vehicle_parts import hover_pulses
+from midge_host.formats.maps.room import DEMO_ROOM, read_room
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.vehicle import Vehicle
+from midge_host.simulator.vehicle_parts import hover_pulses
 from simulated import run
 
 SECONDS = 600

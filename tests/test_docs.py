@@ -11,9 +11,9 @@ import pytest
 import parameter_page
 from command_line import midge
 from midge_host import Runtime
-from midge_host._cli import main
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.cli import main
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glob("docs/*.md"))]

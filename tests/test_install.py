@@ -60,7 +60,7 @@ def test_demo_fly_view_and_report_work_from_a_wheel(tmp_path):
     with viewer(command=[midge], **here) as process, tab_of(process.address) as tab:
         tab.do("step")
         assert tab.frame()["time"] == 0.1
-        for file in (CHECKOUT / "host" / "midge_host" / "_viewer" / "page").iterdir():
+        for file in (CHECKOUT / "host" / "midge_host" / "viewer" / "page").iterdir():
             with build_opener(ProxyHandler({})).open(process.address + file.name.replace("index.html", "")) as served:
                 assert served.read() == file.read_bytes()
 

@@ -14,13 +14,13 @@ from midge.navigation import map_file
 from midge.navigation.grid import FREE, UNKNOWN, WALL, WINDOW
 from midge.parameters.parameters import Parameters
 from midge_host import Vehicle
-from midge_host._flight.folder import is_changed, read_summary
-from midge_host._maps.reader import read_map
-from midge_host._report.flights import flight_subject
-from midge_host._report.tracks import read_track
-from midge_host._ulog.reader import read_ulog
-from midge_host._ulog.recorded import read_flight
-from midge_tools._boards import load_board
+from midge_host.formats.flight_folder import is_changed, read_summary
+from midge_host.formats.maps.reader import read_map
+from midge_host.formats.ulog.reader import read_ulog
+from midge_host.formats.ulog.recorded import read_flight
+from midge_host.report.flights import flight_subject
+from midge_host.report.tracks import read_track
+from midge_tools.targets.boards import load_board
 from shared_data import DATA
 
 RELEASED = Path(__file__).parent / "released"

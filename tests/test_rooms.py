@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from midge_host._simulator.room import parse_room
+from midge_host.formats.maps.room import parse_room
 from rooms import KINDS, generate_room
 
 

@@ -14,15 +14,16 @@ import pytest
 from availability import needs_posix
 from command_line import midge
 from compiled import needs_chip_tools
-from midge_host._runtimes import machines
-from midge_tools import _host_system, _unix_port
-from midge_tools._back_ends.llvm import find_llvm
-from midge_tools._compiler.emit import entry_symbol
-from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.sources import Sources
-from midge_tools._errors import UnavailableError
-from midge_tools._program import check
-from midge_tools._tree import listed_files, manifest
+from midge_host.runtimes import machines
+from midge_tools.compiler.emit import entry_symbol
+from midge_tools.compiler.layout import Layout
+from midge_tools.compiler.sources import Sources
+from midge_tools.errors import UnavailableError
+from midge_tools.packaging.program import check
+from midge_tools.packaging.tree import listed_files, manifest
+from midge_tools.targets import host_system as _host_system
+from midge_tools.targets import unix_port as _unix_port
+from midge_tools.targets.back_ends.llvm import find_llvm
 
 TESTS = Path(__file__).parent
 TOUR = TESTS / "tools" / "programs" / "tour.py"
@@ -117,7 +118,7 @@ def test_every_test_is_collected_on_windows():
 
 NEEDY_TESTS = """
 import pytest
-from midge_tools import _unix_port
+from midge_tools.targets import unix_port as _unix_port
 
 async def download(*arguments):
     raise OSError("no route")

@@ -9,8 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from midge_host._simulator.room import BLOCK, read_room
-from midge_host._simulator.vehicle_file import find_vehicle
+from midge_host.formats.maps.room import BLOCK, read_room
+from midge_host.simulator.vehicle_file import find_vehicle
 from rooms import write_room
 from viewing import chromium, opened, tab_of, viewer
 

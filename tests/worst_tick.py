@@ -9,14 +9,14 @@ from pathlib import Path
 import click
 import numpy as np
 
-from midge_host._autopilot_workloads import legs_of, outdoor_legs
-from midge_host._flight.sortie import STRATEGIES, Sortie
-from midge_host._runtimes import backends
-from midge_host._runtimes.modules import HostModules
-from midge_host._simulator.room import read_room
-from midge_host._worst_ticks import peaks, times
-from midge_tools._compiler.sources import Sources
-from midge_tools._flight_stack import flight_stack_files
+from midge_host.bench.autopilot_workloads import legs_of, outdoor_legs
+from midge_host.bench.worst_ticks import peaks, times
+from midge_host.flight.sortie import STRATEGIES, Sortie
+from midge_host.formats.maps.room import read_room
+from midge_host.runtimes import backends
+from midge_host.runtimes.modules import HostModules
+from midge_tools.compiler.flight_stack import flight_stack_files
+from midge_tools.compiler.sources import Sources
 
 BUDGET = 750.0  # µs
 TURNS = 4  # of the autopilot's schedule

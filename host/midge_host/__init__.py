@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING
 __all__ = ["RUNTIMES", "Flight", "FlightComputer", "MidgeError", "Runtime", "Vehicle", "make_world"]
 
 if TYPE_CHECKING:
-    from midge_host._flight.computer import FlightComputer
-    from midge_host._flight.flight import Flight
-    from midge_host._runtimes.runtime import RUNTIMES, Runtime
-    from midge_host._simulator.setup import make_world
-    from midge_host._simulator.vehicle import Vehicle
-    from midge_tools._errors import MidgeError
+    from midge_host.flight.computer import FlightComputer
+    from midge_host.flight.flight import Flight
+    from midge_host.runtimes.runtime import RUNTIMES, Runtime
+    from midge_host.simulator.setup import make_world
+    from midge_host.simulator.vehicle import Vehicle
+    from midge_tools.errors import MidgeError
 else:
     # Imported at first use: they take a second, and every `midge` command passes through this file.
     _HOMES = {
-        "RUNTIMES": "midge_host._runtimes.runtime",
-        "Flight": "midge_host._flight.flight",
-        "FlightComputer": "midge_host._flight.computer",
-        "MidgeError": "midge_tools._errors",
-        "Runtime": "midge_host._runtimes.runtime",
-        "Vehicle": "midge_host._simulator.vehicle",
-        "make_world": "midge_host._simulator.setup",
+        "RUNTIMES": "midge_host.runtimes.runtime",
+        "Flight": "midge_host.flight.flight",
+        "FlightComputer": "midge_host.flight.computer",
+        "MidgeError": "midge_tools.errors",
+        "Runtime": "midge_host.runtimes.runtime",
+        "Vehicle": "midge_host.simulator.vehicle",
+        "make_world": "midge_host.simulator.setup",
     }
 
     def __getattr__(name: str) -> object:

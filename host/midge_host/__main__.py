@@ -1,5 +1,5 @@
 """`python -m midge_host` is the `midge` command."""
 
-from midge_host._cli import main
+from midge_host.cli import main
 
 main()

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from midge.signals import Readings, State
-from midge_host._flight.flight import Flight
-from midge_host._runtimes import backends
-from midge_host._runtimes.modules import HostModules
-from midge_host._workload import Subject, Workload
-from midge_host._worst_ticks import peaks
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.bench.worst_ticks import peaks
+from midge_host.flight.flight import Flight
+from midge_host.runtimes import backends
+from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.workload import Subject, Workload
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 RIG = Path(__file__).with_name("explorer_rig.py")
 SENSE, WORK, START = range(3)

@@ -25,11 +25,11 @@ from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Quaternion, Vector3
 from midge.signals import Readings, Sticks
 from midge_host import Runtime
-from midge_host._flight.flight import Flight
-from midge_host._simulator.conditions import FAULTY_SENSORS, Fault
-from midge_host._simulator.room import DEMO_ROOM, read_room
-from midge_host._simulator.setup import make_world
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.flight.flight import Flight
+from midge_host.formats.maps.room import DEMO_ROOM, read_room
+from midge_host.simulator.conditions import FAULTY_SENSORS, Fault
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.vehicle import Vehicle
 from simulated import EXAMPLE_VEHICLES
 
 CENTRED = Sticks(0.0, 0.0, 0.0, 0.5)

@@ -11,12 +11,12 @@ from midge.autopilot import modes
 from midge.autopilot.autopilot import Autopilot
 from midge.numerics.spatial import Vector3
 from midge.signals import Sticks
-from midge_host._flight.flight import Flight
-from midge_host._flight.records import READINGS, TELEMETRY
-from midge_host._flight.world_harness import PULSES_OFFSET
-from midge_host._simulator.conditions import Fault
-from midge_host._simulator.setup import make_world
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.flight.flight import Flight
+from midge_host.flight.records import READINGS, TELEMETRY
+from midge_host.flight.world_harness import PULSES_OFFSET
+from midge_host.simulator.conditions import Fault
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.vehicle import Vehicle
 
 EXACT = (1.0, 1.0)
 

@@ -16,11 +16,11 @@ from midge.autopilot.companion import TILT, VELOCITY, Channel, Companion, Contro
 from midge.navigation import explorer as exploring
 from midge.numerics.spatial import Quaternion, Vector3
 from midge.signals import Readings, Sticks
-from midge_host._companion.sortie import CompanionSortie
-from midge_host._companion.stock_controller import Model
-from midge_host._simulator.conditions import Fault
-from midge_host._simulator.room import DEMO_ROOM, read_room
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.flight.companion.sortie import CompanionSortie
+from midge_host.flight.companion.stock_controller import Model
+from midge_host.formats.maps.room import DEMO_ROOM, read_room
+from midge_host.simulator.conditions import Fault
+from midge_host.simulator.vehicle import Vehicle
 from simulated import load_text, reference_text
 
 SORTIE = CompanionSortie(room=read_room(DEMO_ROOM), seed=3, heading=-20.0, seconds=45.0)

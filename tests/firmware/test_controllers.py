@@ -16,7 +16,7 @@ from midge.control.setpoint import Setpoint
 from midge.control.tuning import Tuning
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
 from midge.signals import State
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.simulator.vehicle import Vehicle
 
 REFERENCE = (7.5e-7, -1.325e-3, 0.55)
 AIRFRAME = Vehicle.load("default").airframe()

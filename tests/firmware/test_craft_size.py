@@ -12,17 +12,17 @@ from midge.autopilot.autopilot import Autopilot
 from midge.navigation import explorer as exploring
 from midge.navigation.explorer import Explorer
 from midge.navigation.wall_follower import WallFollower
-from midge_host._companion.sortie import CompanionSortie
-from midge_host._flight.debrief import debrief
-from midge_host._flight.room_score import score_room
-from midge_host._flight.sortie import Sortie
-from midge_host._simulator.room import parse_room, read_room
-from midge_host._simulator.vehicle import Vehicle
-from midge_host._simulator.velocity_vehicle import fly_room, pilot_of
-from midge_host._vehicle.program import check_vehicle, make_core
-from midge_host._vehicle.source import vehicle_files
-from midge_tools._boards import load_board
-from midge_tools._errors import MidgeError
+from midge_host.flight.companion.sortie import CompanionSortie
+from midge_host.flight.debrief import debrief
+from midge_host.flight.room_score import score_room
+from midge_host.flight.sortie import Sortie
+from midge_host.formats.maps.room import parse_room, read_room
+from midge_host.simulator.vehicle import Vehicle
+from midge_host.simulator.velocity_vehicle import fly_room, pilot_of
+from midge_host.vehicle.program import check_vehicle, make_core
+from midge_host.vehicle.source import vehicle_files
+from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import load_board
 from simulated import CHECKOUT
 
 FLAT = CHECKOUT / "examples" / "flat.txt"  # its doors are 1.25 m wide, and its start is 0.625 m from a wall

@@ -12,12 +12,12 @@ from midge.navigation.explorer import Explorer
 from midge.navigation.grid import WALL, WINDOW, Grid
 from midge.signals import ALTITUDE, ATTITUDE, FRONT, HEIGHT, POSITION, SONAR, Readings, State
 from midge_host import Runtime
-from midge_host._flight.debrief import debrief
-from midge_host._flight.flight import Flight
-from midge_host._flight.sortie import Sortie
-from midge_host._simulator.conditions import Fault
-from midge_host._simulator.room import parse_room
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.flight.debrief import debrief
+from midge_host.flight.flight import Flight
+from midge_host.flight.sortie import Sortie
+from midge_host.formats.maps.room import parse_room
+from midge_host.simulator.conditions import Fault
+from midge_host.simulator.vehicle import Vehicle
 from rooms import generate_room
 
 # A 1 m door in a glass partition, a 0.75 m window, and a pillar.

@@ -14,10 +14,10 @@ from midge.estimation import free_flyer
 from midge.estimation.free_flyer import Craft, FreeFlyerFilter, Motion, Observation
 from midge.numerics.autodiff import jacobian
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3, Wrench
-from midge_host._crosscheck import same_bits
-from midge_host._free_flyer_workloads import FREE_FLYER_FILES, filter_inputs, free_flyer_workloads
-from midge_host._runtimes.job import numbers_in
-from midge_host._simulator.free_flyer import FlyerFlight, FlyerSetup, FreeFlyer, firmware_for
+from midge_host.bench.free_flyer_workloads import FREE_FLYER_FILES, filter_inputs, free_flyer_workloads
+from midge_host.runtimes.crosscheck import same_bits
+from midge_host.runtimes.job import numbers_in
+from midge_host.simulator.free_flyer import FlyerFlight, FlyerSetup, FreeFlyer, firmware_for
 
 SETUP = FlyerSetup()
 CRAFT = Craft(SETUP.mass, SETUP.inertia)

@@ -13,7 +13,7 @@ from midge import signals
 from midge.autopilot import modes
 from midge.numerics.spatial import Vector3
 from midge.signals import Sticks
-from midge_host._simulator.conditions import Fault
+from midge_host.simulator.conditions import Fault
 from simulated import EXAMPLE_VEHICLES
 
 STRENGTHS = [0.6, 1.0, 1.9, 3.0]  # true thrust over stated

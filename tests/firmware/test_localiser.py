@@ -13,7 +13,7 @@ from firmware.scripted_flights import RATE, fly, polygon, staircase
 from midge.navigation.localiser import Localiser
 from midge.numerics.spatial import Quaternion, Vector2, Vector3
 from midge.signals import POSITION, State
-from midge_host._runtimes.job import make_job
+from midge_host.runtimes.job import make_job
 
 RIG = Path(__file__).with_name("localiser_rig.py")
 

@@ -11,7 +11,7 @@ from midge import _stored
 from midge.navigation import map_file
 from midge.navigation.grid import FREE, UNKNOWN, WALL, WINDOW, Grid
 from midge.navigation.map_file import StoredFileError
-from midge_tools._compiler.sources import FIRMWARE
+from midge_tools.compiler.sources import FIRMWARE
 
 KNOWN = {(2, 1): WALL, (3, 1): FREE, (4, 1): FREE, (3, 2): WINDOW}
 BODY = "midge map 1\ncells 8 4\ncell_size 0.250000\norigin -0.500000 -0.750000\ndrawn 2 1 3 2\n?&?\n#..\n"

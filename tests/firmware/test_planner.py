@@ -11,7 +11,7 @@ from compiled import open_runtime
 from grid_paths import MOVES, cheapest
 from midge.navigation.planner import DEAREST, FOUND, NO_PATH, SEARCHING, Cell, Planner
 from midge.subset import ints
-from midge_host._runtimes.job import make_job
+from midge_host.runtimes.job import make_job
 
 RIG = Path(__file__).with_name("planner_rig.py")
 

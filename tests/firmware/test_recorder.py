@@ -11,9 +11,9 @@ from compiled import build_for_unix, micropython, needs_unix_port, open_runtime
 from midge.numerics.spatial import Quaternion, Vector3
 from midge.recording.events import CRITICAL
 from midge.safety import reasons
-from midge_host._runtimes.job import make_job
-from midge_host._ulog.recorded import read_flight
-from midge_tools._compiler.sources import FIRMWARE
+from midge_host.formats.ulog.recorded import read_flight
+from midge_host.runtimes.job import make_job
+from midge_tools.compiler.sources import FIRMWARE
 from recorded_flights import START, Bench
 
 TESTS = Path(__file__).parents[1]

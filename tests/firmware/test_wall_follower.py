@@ -22,8 +22,8 @@ from midge.navigation.wall_follower import (
     WallFollower,
 )
 from midge.numerics.spatial import Vector3
-from midge_host._simulator.room import DEMO_ROOM, parse_room, read_room
-from midge_host._simulator.velocity_vehicle import fly_room, pilot_of
+from midge_host.formats.maps.room import DEMO_ROOM, parse_room, read_room
+from midge_host.simulator.velocity_vehicle import fly_room, pilot_of
 from shared_data import DATA, needs_data
 
 

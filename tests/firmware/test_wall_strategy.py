@@ -10,10 +10,10 @@ from compiled import build_for_unix, micropython, needs_unix_port, write
 from midge.navigation._breadcrumbs import Breadcrumbs
 from midge.navigation._lookout import Lookout
 from midge.numerics.spatial import Vector2
-from midge_host._flight.debrief import fly_and_debrief
-from midge_host._flight.flight import Flight
-from midge_host._flight.sortie import Sortie
-from midge_host._simulator.room import parse_room, read_room
+from midge_host.flight.debrief import fly_and_debrief
+from midge_host.flight.flight import Flight
+from midge_host.flight.sortie import Sortie
+from midge_host.formats.maps.room import parse_room, read_room
 from shared_data import DATA, needs_data
 
 BOX = "################\n" + "#              #\n" * 10 + "################\n"

@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 from pyulog import ULog
 
-from midge_host._cli import main
-from midge_host._logs import LogError, read_log
+from midge_host.cli import main
+from midge_host.formats.recordings import LogError, read_log
 from shared_data import DATA, needs_data
 
 REAL_BIN, REAL_ULOG = DATA / "flights" / "ardupilot_quad.bin", DATA / "ulog" / "sample.ulg"

@@ -14,18 +14,18 @@ from click.testing import CliRunner
 
 from compiled import needs_chip_tools, needs_firmware, needs_unix_port, write
 from midge.control.mixer import SATURATED
-from midge_host._bench import _heap_in_use
-from midge_host._cli import main
-from midge_host._flight_workloads import flight_workloads, other_workloads
-from midge_host._runtimes import backends
-from midge_host._runtimes.interpreter import Interpreter
-from midge_host._runtimes.modules import HostModules
-from midge_host._workload import Subject, Workload
-from midge_host._worst_ticks import peaks, times
-from midge_tools._chips import CHIPS
-from midge_tools._compiler.emit import entry_symbol
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.bench.flight_workloads import flight_workloads, other_workloads
+from midge_host.bench.measure import _heap_in_use
+from midge_host.bench.worst_ticks import peaks, times
+from midge_host.cli import main
+from midge_host.runtimes import backends
+from midge_host.runtimes.interpreter import Interpreter
+from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.workload import Subject, Workload
+from midge_tools.compiler.emit import entry_symbol
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
+from midge_tools.targets.chips import CHIPS
 
 
 def bench(**environment):

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from availability import needs_posix
 from compiled import micropython, needs_chip_tools, write
-from midge_host._cli import main
+from midge_host.cli import main
 
 DOUBLER = """
     from midge.subset import Floats, tick

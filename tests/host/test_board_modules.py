@@ -7,8 +7,8 @@ import pytest
 
 from compiled import TARGETS, micropython, needs_unix_port, open_runtime, write
 from midge_host import Runtime
-from midge_host._hardware.stand_ins import framebuf
-from midge_tools._errors import MidgeError
+from midge_host.runtimes.stand_ins import framebuf
+from midge_tools.errors import MidgeError
 
 BOARD_ONLY = """
     import framebuf, gc, rp2, time

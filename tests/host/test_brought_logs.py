@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from command_line import midge
-from midge_host._logs import LogError, is_part_of_log, read_log
+from midge_host.formats.recordings import LogError, is_part_of_log, read_log
 
 G = 9.80665
 

@@ -26,7 +26,7 @@ PROGRAM = """
 """
 LOADED = """
 import sys
-from midge_host._cli import main
+from midge_host.cli import main
 main(sys.argv[1:], standalone_mode=False)
 print(*sys.modules)
 """
@@ -76,14 +76,14 @@ def test_an_unchanged_build_loads_no_compiler_unless_the_compiler_has_changed(tm
     def compiles():
         path = os.pathsep.join([str(tools.parent), *sys.path])
         loaded = modules_loaded("build", file, "--board", "pico", "--out", tmp_path / "out", PYTHONPATH=path)
-        return bool(loaded & {"midge_tools._compiler", "numpy"})
+        return bool(loaded & {"midge_tools.compiler", "numpy"})
 
     assert [compiles(), compiles()] == [True, False]
-    with (tools / "_compiler" / "names.py").open("a") as source:
+    with (tools / "compiler" / "names.py").open("a") as source:
         source.write("# edited\n")
     assert compiles()
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["check", Path(__file__).parents[2] / "examples" / "smoother.py"]])
 def test_the_quick_commands_load_no_large_library(arguments):
-    assert not modules_loaded(*arguments) & {"numpy", "rich", "elftools", "midge_tools._compiler.emit"}
+    assert not modules_loaded(*arguments) & {"numpy", "rich", "elftools", "midge_tools.compiler.emit"}

@@ -11,7 +11,7 @@ import pytest
 
 from command_line import midge
 from compiled import micropython, needs_firmware, needs_unix_port, write
-from midge_host._cli import main
+from midge_host.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FILTER = """

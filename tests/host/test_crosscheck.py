@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from compiled import needs_firmware
-from midge_host._crosscheck import Crosscheck
-from midge_host._flight_workloads import flight_workloads
-from midge_host._runtimes import backends
-from midge_tools._program import check
+from midge_host.bench.flight_workloads import flight_workloads
+from midge_host.runtimes import backends
+from midge_host.runtimes.crosscheck import Crosscheck
+from midge_tools.packaging.program import check
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from compiled import needs_unix_port, write
-from midge_host._cli import main
+from midge_host.cli import main
 
 TEMPLATE = """
 from midge.estimation.imu import ImuSample

@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from compiled import needs_unix_port, write
-from midge_host._cli import main
-from midge_tools._chips import CHIPS
-from midge_tools._chips._chip import Firmware
+from midge_host.cli import main
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.chips.chip import Firmware
 from tools.device.unix_board import PICO, UnixBoard
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tone_detector.py"

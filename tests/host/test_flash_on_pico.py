@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 import serial
 
-from midge_tools._device import connection as connection_module
-from midge_tools._device.connection import BoardError, Connection
-from midge_tools._device.install import install
-from midge_tools._emulator.board import EmulatedPico
-from midge_tools._errors import MidgeError
-from midge_tools._mpy_cross import compile_bytecode
+from midge_tools.compiler.mpy_cross import compile_bytecode
+from midge_tools.device import connection as connection_module
+from midge_tools.device.connection import BoardError, Connection
+from midge_tools.device.install import install
+from midge_tools.emulator.board import EmulatedPico
+from midge_tools.errors import MidgeError
 
 CHECKOUT = Path(__file__).parents[2]
 EXAMPLE = CHECKOUT / "examples" / "tone_detector.py"

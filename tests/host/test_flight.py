@@ -12,12 +12,12 @@ from midge.autopilot.autopilot import Autopilot
 from midge.numerics.spatial import Vector3
 from midge.signals import POSITION, STICKS, GpsFix, Readings, Sticks
 from midge_host import Flight, FlightComputer, MidgeError, Vehicle, make_world
-from midge_host._flight.comparison import first_difference
-from midge_host._flight.readings_wire import READINGS_SIZE, pack_readings, unpack_readings
-from midge_host._flight.records import READINGS
-from midge_host._flight.sortie import Sortie
-from midge_host._runtimes.job import numbers_in, refilled
-from midge_host._simulator.room import DEMO_ROOM, read_room
+from midge_host.flight.comparison import first_difference
+from midge_host.flight.readings_wire import READINGS_SIZE, pack_readings, unpack_readings
+from midge_host.flight.records import READINGS
+from midge_host.flight.sortie import Sortie
+from midge_host.formats.maps.room import DEMO_ROOM, read_room
+from midge_host.runtimes.job import numbers_in, refilled
 
 VEHICLE = Vehicle.load()
 

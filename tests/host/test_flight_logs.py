@@ -18,10 +18,10 @@ from midge.navigation import map_file
 from midge.navigation.grid import FREE, WALL, Grid
 from midge.recording.events import CRITICAL, INFO
 from midge.safety import reasons
-from midge_host._maps.reader import read_map
-from midge_host._ulog.recorded import read_flight
-from midge_host._ulog.topics import to_ulog
-from midge_tools._errors import MidgeError
+from midge_host.formats.maps.reader import read_map
+from midge_host.formats.ulog.recorded import read_flight
+from midge_host.formats.ulog.topics import to_ulog
+from midge_tools.errors import MidgeError
 from recorded_flights import START, Bench
 from tools.device.unix_board import FAT, LITTLEFS, UnixBoard
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from compiled import needs_firmware, needs_unix_port
 from flight_scores import FLIGHTS, ORDINARY, gap_errors, linked, replay, scores
-from midge_host._cli import main
+from midge_host.cli import main
 from shared_data import needs_data
 
 pytestmark = needs_data

@@ -17,10 +17,10 @@ from click.testing import CliRunner
 from scipy.spatial.transform import Rotation
 
 from availability import needs_posix
-from midge_host._cli import main
-from midge_host._flight.room_score import score_room
-from midge_host._maps.reader import read_map
-from midge_host._simulator.room import DEMO_ROOM, read_room
+from midge_host.cli import main
+from midge_host.flight.room_score import score_room
+from midge_host.formats.maps.reader import read_map
+from midge_host.formats.maps.room import DEMO_ROOM, read_room
 from shared_data import DATA, needs_data
 
 TRACKS = {"truth.csv", "estimate.csv", "flight.ulg", "summary.json", "report.html"}
@@ -162,7 +162,7 @@ def test_an_interrupted_campaign_leaves_no_summary_of_flights_that_it_replaced(t
         raise KeyboardInterrupt
 
     fly("--out", tmp_path, "--seeds", "1..2", "--seconds", 0.1)
-    monkeypatch.setattr("midge_host._cli.fly.progress_bar", lambda title: nullcontext(interrupt))
+    monkeypatch.setattr("midge_host.cli.fly.progress_bar", lambda title: nullcontext(interrupt))
     assert fly("--out", tmp_path, "--seeds", "1..2", "--seconds", 0.2).exit_code == 1
     assert [summary(tmp_path / f"seed-{seed}")["seconds"] for seed in (1, 2)] == [0.2, 0.1]
     assert not (tmp_path / "summary.json").exists()

@@ -6,8 +6,8 @@ import runpy
 import pytest
 from click.testing import CliRunner
 
-from midge_host._cli import main
-from midge_host._simulator.room import DEMO_ROOM
+from midge_host.cli import main
+from midge_host.formats.maps.room import DEMO_ROOM
 from shared_data import DATA, needs_data
 
 

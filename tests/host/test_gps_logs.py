@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from midge_host._cli import main
-from midge_host._logs import AidedSamples, LogError, read_log
+from midge_host.cli import main
+from midge_host.formats.recordings import AidedSamples, LogError, read_log
 
 METRES_PER_DEGREE = 111_195.0
 START = (-35.3632621, 149.1652374, 584.0)

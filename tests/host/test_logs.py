@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from midge_host._logs import LogError, read_log
-from midge_tools._errors import MidgeError
+from midge_host.formats.recordings import LogError, read_log
+from midge_tools.errors import MidgeError
 from shared_data import DATA, needs_data
 
 HEADER = "t,gx,gy,gz,ax,ay,az,mx,my,mz"

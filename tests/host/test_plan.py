@@ -14,11 +14,11 @@ from grid_paths import cheapest
 from midge.navigation import map_file
 from midge.navigation.grid import FREE, UNKNOWN, WALL, WINDOW, Grid
 from midge.navigation.planner import Cell
-from midge_host._cli import main
-from midge_host._maps.export import MAP_FILES, map_files
-from midge_host._maps.floor_plan import FloorPlan, MapError
-from midge_host._maps.reader import read_map
-from midge_host._maps.routing import Router
+from midge_host.cli import main
+from midge_host.formats.maps.export import MAP_FILES, map_files
+from midge_host.formats.maps.floor_plan import FloorPlan, MapError
+from midge_host.formats.maps.reader import read_map
+from midge_host.plan.routing import Router
 from shared_data import DATA, needs_data
 
 ROOM = """\
@@ -143,7 +143,7 @@ def test_a_map_too_large_for_the_computer_gets_a_message(monkeypatch, allocator)
     def refuse(*arguments, **keywords):
         raise MemoryError
 
-    monkeypatch.setattr(f"midge_host._maps.{allocator}", refuse)
+    monkeypatch.setattr(f"midge_host.formats.maps.{allocator}", refuse)
     assert "plan.yaml: the map does not fit in this computer's memory" in plan("plan.yaml", "-1,0.2", "-2,0").stderr
 
 

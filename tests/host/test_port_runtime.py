@@ -12,14 +12,15 @@ from mpremote.transport_serial import SerialTransport
 from command_line import midge
 from compiled import needs_firmware, needs_unix_port, write
 from midge.subset import floats
-from midge_host import MidgeError, Runtime, _bench
-from midge_host._runtimes import backends, ports
-from midge_host._runtimes.modules import HostModules
-from midge_host._workload import Subject, Workload
-from midge_tools._chips import CHIPS
-from midge_tools._compiler.sources import Sources
-from midge_tools._emulator.board import EmulatedPico
-from midge_tools._program import check
+from midge_host import MidgeError, Runtime
+from midge_host.bench import measure as _bench
+from midge_host.runtimes import backends, ports
+from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.workload import Subject, Workload
+from midge_tools.compiler.sources import Sources
+from midge_tools.emulator.board import EmulatedPico
+from midge_tools.packaging.program import check
+from midge_tools.targets.chips import CHIPS
 from tools.device.unix_board import UnixBoard
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -168,7 +169,7 @@ def test_a_wrong_name_gives_one_message(log, monkeypatch, on, words):
 @needs_unix_port
 @pytest.mark.long
 def test_bench_says_on_which_port_it_measured(board, monkeypatch):
-    monkeypatch.setattr("midge_host._cli.bench.other_workloads", list)
+    monkeypatch.setattr("midge_host.cli.bench.other_workloads", list)
     result = midge("bench", "--board", "unix", "--port", board.port)
     rows = [line.split() for line in result.stdout.splitlines()[1:-2]]
     names = ["attitude", "autopilot", "mixer", "navigator", "rotor_lag", "cholesky_solve_6x6", "se3_exp_compose_log"]

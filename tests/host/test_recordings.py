@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from scipy.spatial.transform import Rotation
 
 from compiled import needs_firmware, needs_unix_port
-from midge_host._cli import main
-from midge_host._estimator import OURS
+from midge_host.cli import main
+from midge_host.replay.estimator import OURS
 from shared_data import DATA, needs_data
 
 pytestmark = needs_data

@@ -10,8 +10,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from availability import needs_posix
-from midge_host._replay import replay
-from midge_tools._errors import MidgeError
+from midge_host.replay.run import replay
+from midge_tools.errors import MidgeError
 
 HEADER = "t,gx,gy,gz,ax,ay,az"
 

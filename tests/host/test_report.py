@@ -20,29 +20,29 @@ from midge.estimation import health
 from midge.estimation.attitude import AT_REST, BAD_SAMPLE
 from midge.recording.events import INFO, WARNING
 from midge.safety import reasons
-from midge_host._autopilot_workloads import legs_of
-from midge_host._companion.flight import SAID
-from midge_host._companion.harness import CompanionHarness
-from midge_host._companion.sortie import CompanionSortie
-from midge_host._flight.computer import autopilot_modules
-from midge_host._flight.sortie import Sortie
-from midge_host._flight.tick_timer import TickTimer
-from midge_host._report.axes import describe_axes
-from midge_host._report.charts import Band, Chart, Line
-from midge_host._report.drawing import Plotter
-from midge_host._report.landings import lift_offs_and_touchdowns
-from midge_host._report.opening import open_subject
-from midge_host._report.page import sections
-from midge_host._report.replays import Replay
-from midge_host._report.subject import Subject
-from midge_host._report.thinning import Thinner, extremes
-from midge_host._report.traces import Traces
-from midge_host._runtimes import backends
-from midge_host._simulator.room import BLOCK, DEMO_ROOM, read_room
-from midge_host._simulator.vehicle import Vehicle
-from midge_host._simulator.vehicle_file import find_vehicle
-from midge_host._ulog import topics
-from midge_host._ulog.flight_log import FlightLog, Message, Series
+from midge_host.bench.autopilot_workloads import legs_of
+from midge_host.cli.report_sources import open_subject
+from midge_host.flight.companion.flight import SAID
+from midge_host.flight.companion.harness import CompanionHarness
+from midge_host.flight.companion.sortie import CompanionSortie
+from midge_host.flight.computer import autopilot_modules
+from midge_host.flight.sortie import Sortie
+from midge_host.flight.tick_timer import TickTimer
+from midge_host.formats.maps.room import BLOCK, DEMO_ROOM, read_room
+from midge_host.formats.ulog import topics
+from midge_host.formats.ulog.flight_log import FlightLog, Message, Series
+from midge_host.replay.report import Replay
+from midge_host.report.axes import describe_axes
+from midge_host.report.charts import Band, Chart, Line
+from midge_host.report.drawing import Plotter
+from midge_host.report.landings import lift_offs_and_touchdowns
+from midge_host.report.page import sections
+from midge_host.report.subject import Subject
+from midge_host.report.thinning import Thinner, extremes
+from midge_host.report.traces import Traces
+from midge_host.runtimes import backends
+from midge_host.simulator.vehicle import Vehicle
+from midge_host.simulator.vehicle_file import find_vehicle
 from recorded_flights import Bench
 from shared_data import DATA, needs_data
 from viewing import NARROW, WIDE, opened

@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 from scipy.special import ellipk, ellipkm1
 
 from midge.numerics.spatial import Vector3
-from midge_host._simulator import scenes
-from midge_host._simulator.rigid_body import RigidBody
+from midge_host.simulator import scenes
+from midge_host.simulator.rigid_body import RigidBody
 from simulated import numbers, record_scene, simulator
 
 FULL_INERTIA = np.array([[0.02, 0.003, -0.002], [0.003, 0.03, 0.004], [-0.002, 0.004, 0.041]])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from midge_host._simulator.room import DEMO_ROOM, RoomError, parse_room, read_room
+from midge_host.formats.maps.room import DEMO_ROOM, RoomError, parse_room, read_room
 
 DRAWING = """\
 ##########

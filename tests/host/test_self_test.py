@@ -9,14 +9,14 @@ import pytest
 
 from compiled import needs_firmware, needs_unix_port, write
 from midge_host import MidgeError
-from midge_host._runtimes import backends
-from midge_host._runtimes.consoles import UnixConsole
-from midge_host._runtimes.ports import EMULATOR, PortConsole
-from midge_host._self_test import self_test
-from midge_tools._build import build
-from midge_tools._compiler.sources import FIRMWARE, Sources
-from midge_tools._flight_stack import flight_stack_files
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_host.runtimes.consoles import UnixConsole
+from midge_host.runtimes.ports import EMULATOR, PortConsole
+from midge_host.vehicle.self_test import self_test
+from midge_tools.compiler.flight_stack import flight_stack_files
+from midge_tools.compiler.sources import FIRMWARE, Sources
+from midge_tools.packaging.build import build
+from midge_tools.packaging.program import check
 
 TOUR = Path(__file__).parents[1] / "tools" / "programs" / "tour.py"
 IMAGE = "_midge_image.mpy"

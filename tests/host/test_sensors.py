@@ -10,12 +10,12 @@ from scipy.spatial.transform import Rotation
 
 from midge import signals
 from midge.numerics.spatial import Quaternion, Vector3
-from midge_host._simulator.conditions import FAULT_KINDS, FAULTY_SENSORS, Fault, Noise, Place
-from midge_host._simulator.room import GLASS, WALL, parse_room
-from midge_host._simulator.sensors.cone import nearest_echo
-from midge_host._simulator.setup import INDOOR_SENSORS, OUTDOOR_SENSORS, make_world
-from midge_host._simulator.vehicle import Vehicle
-from midge_tools._errors import MidgeError
+from midge_host.formats.maps.room import GLASS, WALL, parse_room
+from midge_host.simulator.conditions import FAULT_KINDS, FAULTY_SENSORS, Fault, Noise, Place
+from midge_host.simulator.sensors.cone import nearest_echo
+from midge_host.simulator.setup import INDOOR_SENSORS, OUTDOOR_SENSORS, make_world
+from midge_host.simulator.vehicle import Vehicle
+from midge_tools.errors import MidgeError
 from simulated import NO_DRAG, load_text, numbers, pulses_of, record, reference_text, run
 
 G = 9.81

@@ -7,10 +7,10 @@ import pytest
 
 from compiled import needs_firmware, needs_unix_port, write
 from midge_host import MidgeError
-from midge_host._runtimes.modules import HostModules
-from midge_host._runtimes.runtime import start
-from midge_host._runtimes.session import Session
-from midge_tools._compiler.sources import Sources
+from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.runtime import start
+from midge_host.runtimes.session import Session
+from midge_tools.compiler.sources import Sources
 
 TILL = """
     from struct import pack_into, unpack_from

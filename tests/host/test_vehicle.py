@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from midge.control.rotors import ANTICLOCKWISE, CLOCKWISE, hexa, octo, quad_plus, quad_x
-from midge_host._simulator.setup import make_world
-from midge_host._simulator.vehicle import Vehicle
-from midge_tools._errors import MidgeError
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.vehicle import Vehicle
+from midge_tools.errors import MidgeError
 from simulated import EXAMPLE_VEHICLES, load_text, numbers, reference_text, run
 
 FULL = reference_text()

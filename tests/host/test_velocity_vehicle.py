@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from midge_host._simulator.room import RoomError, parse_room
-from midge_host._simulator.velocity_vehicle import VelocityVehicle, fly_room
-from midge_tools._errors import MidgeError
+from midge_host.formats.maps.room import RoomError, parse_room
+from midge_host.simulator.velocity_vehicle import VelocityVehicle, fly_room
+from midge_tools.errors import MidgeError
 
 # The start is 1.625 m from the glass, 0.625 m from the north wall and 0.375 m from the south.
 ROOM = parse_room("""\

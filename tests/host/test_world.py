@@ -10,12 +10,12 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from midge.numerics.spatial import Vector3
-from midge_host._simulator.conditions import Noise
-from midge_host._simulator.library import simulator_program
-from midge_host._simulator.room import parse_room
-from midge_host._simulator.setup import make_world
-from midge_host._simulator.vehicle import Vehicle
-from midge_tools._errors import MidgeError
+from midge_host.formats.maps.room import parse_room
+from midge_host.simulator.conditions import Noise
+from midge_host.simulator.library import simulator_program
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.vehicle import Vehicle
+from midge_tools.errors import MidgeError
 from simulated import (
     EXAMPLE_VEHICLES,
     NO_DRAG,

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from compiled import open_runtime
 from kernels.inputs import ARGUMENTS
-from midge_host._runtimes.job import make_job
-from midge_host._runtimes.machines import CYCLES_PER_MICROSECOND
-from midge_tools._chips import CHIPS
-from midge_tools._emulator.core import PicoCore
-from midge_tools._toolchain import link_image
+from midge_host.runtimes.job import make_job
+from midge_host.runtimes.machines import CYCLES_PER_MICROSECOND
+from midge_tools.emulator.core import PicoCore
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.toolchain import link_image
 
 TICKS = Path(__file__).with_name("ticks.py")
 _SET_UP = ("find_rom_routines", "make_crc_table")

@@ -3,9 +3,9 @@
 from contextlib import closing
 from pathlib import Path
 
-from midge_host._runtimes import backends
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 SCRIPT = """
 import costs, machine, time

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from midge_tools._boards import load_board
-from midge_tools._errors import MidgeError
+from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import load_board
 
 BOARDS = Path(__file__).parents[2] / "boards"
 VEHICLES = ["pico-minimal", "pico-indoor", "pico-outdoor", "esp32-outdoor"]

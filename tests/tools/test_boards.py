@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from midge_tools._boards import load_board
-from midge_tools._errors import MidgeError
+from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import load_board
 
 BOARDS = Path(__file__).parents[2] / "boards"
 PICO, ESP32 = b'version = 1\nchip = "rp2040"\n', b'version = 1\nchip = "esp32"\n'

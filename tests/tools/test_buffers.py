@@ -8,9 +8,9 @@ import pytest
 
 from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
 from midge.subset import floats, shorts, view
-from midge_tools._compiler.diagnostics import SubsetError
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_tools.compiler.diagnostics import SubsetError
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 PROGRAM = Path(__file__).with_name("programs") / "buffers.py"
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from compiled import micropython, needs_firmware, needs_unix_port
-from midge_host._runtimes import backends
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 PROGRAM = Path(__file__).with_name("programs") / "buffers.py"
 PRELUDE = "import gc, json, buffers\nfrom array import array\nfrom midge.subset import floats, shorts, view\n"

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from compiled import build_for_unix, micropython, needs_unix_port, write
-from midge_host._runtimes.backends import PICO
-from midge_tools._build import build
-from midge_tools._compiler.sources import FIRMWARE, Sources, firmware_files
-from midge_tools._errors import MidgeError
-from midge_tools._program import check
-from midge_tools._tree import MANIFEST, write_tree
+from midge_host.runtimes.backends import PICO
+from midge_tools.compiler.sources import FIRMWARE, Sources, firmware_files
+from midge_tools.errors import MidgeError
+from midge_tools.packaging.build import build
+from midge_tools.packaging.program import check
+from midge_tools.packaging.tree import MANIFEST, write_tree
 
 COUNTER = '''
     from midge.subset import tick

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from compiled import open_runtime, write
-from midge_host._runtimes.job import make_job
+from midge_host.runtimes.job import make_job
 
 STEPS = {
     "left": "c = (c << 1) ^ {poly} if c & {top} else c << 1",

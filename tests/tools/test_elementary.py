@@ -5,9 +5,9 @@ import ctypes
 import numpy as np
 import pytest
 
-from midge_tools._chips import CHIPS
-from midge_tools._emulator.core import PicoCore
-from midge_tools._toolchain import link_image, link_library
+from midge_tools.emulator.core import PicoCore
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.toolchain import link_image, link_library
 from tools.elementary_cases import (
     A_THIRD_OF_A_MILLION,
     BINARY,

@@ -11,10 +11,10 @@ import pytest
 from mpremote.transport_serial import SerialTransport
 from serial import Serial, SerialException
 
-from midge_tools._emulator._board_process import _Terminal
-from midge_tools._emulator.board import EmulatedPico, find_firmware
-from midge_tools._errors import MidgeError
-from midge_tools._pseudo_terminal import open_pseudo_terminal
+from midge_tools.emulator.board import EmulatedPico, find_firmware
+from midge_tools.emulator.board_process import _Terminal
+from midge_tools.emulator.pseudo_terminal import open_pseudo_terminal
+from midge_tools.errors import MidgeError
 
 BREAKPOINT = b"\x00\xbe"
 WAIT_FOR_INTERRUPT = b"\x30\xbf"
@@ -196,7 +196,7 @@ def test_waiting_ends_with_the_reason_when_the_processor_stops(pico_firmware):
 
 def test_the_board_ends_when_its_parent_is_killed(pico_firmware):
     script = (
-        "from midge_tools._emulator.board import *\n"
+        "from midge_tools.emulator.board import *\n"
         "with EmulatedPico(find_firmware(None)) as pico: print(pico.port, flush=True); pico.wait()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as parent:

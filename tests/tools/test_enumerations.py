@@ -10,11 +10,11 @@ import pytest
 import midge
 from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
 from midge.subset import value
-from midge_host._runtimes import backends
-from midge_tools._build import bytecode_only
-from midge_tools._compiler.diagnostics import SubsetError
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_tools.compiler.diagnostics import SubsetError
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.build import bytecode_only
+from midge_tools.packaging.program import check
 
 MODES = Path(__file__).with_name("programs") / "modes.py"
 LIBRARY = Path(midge.__file__).parent

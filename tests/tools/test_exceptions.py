@@ -7,10 +7,10 @@ import pytest
 
 from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
 from midge.subset import ints
-from midge_host._runtimes.job import make_job
-from midge_tools._chips import CHIPS
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes.job import make_job
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
+from midge_tools.targets.chips import CHIPS
 
 PROGRAM = Path(__file__).with_name("programs") / "catching.py"
 TICKS = ["every_clause", "across_a_loop", "finally_decides", "raised_again", "retried", "changing_type"]

@@ -3,9 +3,9 @@
 import pytest
 
 from compiled import write
-from midge_tools._compiler.fields import always_set
-from midge_tools._compiler.names import Names
-from midge_tools._compiler.sources import Sources
+from midge_tools.compiler.fields import always_set
+from midge_tools.compiler.names import Names
+from midge_tools.compiler.sources import Sources
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ from unittest.mock import Mock
 import pytest
 
 from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
-from midge_host._hardware.machine_module import MODULES
-from midge_host._runtimes import backends
-from midge_host._self_test import self_test
-from midge_tools._compiler.sources import Sources
-from midge_tools._errors import MidgeError
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_host.runtimes.stand_ins.machine_module import MODULES
+from midge_host.vehicle.self_test import self_test
+from midge_tools.compiler.sources import Sources
+from midge_tools.errors import MidgeError
+from midge_tools.packaging.program import check
 
 PROGRAM = Path(__file__).with_name("programs") / "drivers.py"
 # A word that is free to write, in the guest's heap. On the bare core, one at the end of RAM is.

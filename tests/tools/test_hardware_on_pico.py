@@ -8,10 +8,10 @@ import pytest
 
 from compiled import needs_firmware
 from firmware.drivers.test_outputs_on_pico import Pico
-from midge_host._runtimes import backends
-from midge_tools._build import build
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.build import build
+from midge_tools.packaging.program import check
 
 PROGRAM = Path(__file__).with_name("programs") / "interrupts.py"
 pytestmark = needs_firmware

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from compiled import TARGETS, build_for_unix, micropython, needs_unix_port, open_runtime, write
-from midge_tools._compiler.diagnostics import SubsetError
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_tools.compiler.diagnostics import SubsetError
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 UNANNOTATED = Path(__file__).with_name("programs") / "unannotated.py"
 

@@ -8,9 +8,9 @@ import pytest
 
 from compiled import needs_unix_port, open_runtime, write
 from midge.subset import floats
-from midge_tools._compiler.diagnostics import SubsetError
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_tools.compiler.diagnostics import SubsetError
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 MIXING = Path(__file__).with_name("programs") / "mixing.py"
 INEXACT = [123456789, 16777217, -16777217, 2**31 - 1]

@@ -6,12 +6,12 @@ from contextlib import closing
 import pytest
 from mpremote.transport_serial import SerialTransport
 
-from midge_tools._chips import CHIPS
-from midge_tools._emulator.board import EmulatedPico
-from midge_tools._mpy import native_mpy
-from midge_tools._mpy_cross import compile_bytecode
-from midge_tools._toolchain import link_image
-from midge_tools._unix_port import find_micropython, loads_native_code
+from midge_tools.compiler.mpy_cross import compile_bytecode
+from midge_tools.emulator.board import EmulatedPico
+from midge_tools.packaging.mpy import native_mpy
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.toolchain import link_image
+from midge_tools.targets.unix_port import find_micropython, loads_native_code
 
 # Slots of mp_fun_table, from MicroPython's py/nativeglue.h.
 SOURCE = """

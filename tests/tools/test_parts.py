@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from compiled import build_for_unix, micropython, needs_unix_port, write
-from midge_tools._compiler.sources import FIRMWARE
+from midge_tools.compiler.sources import FIRMWARE
 
 pytestmark = needs_unix_port
 

@@ -4,10 +4,10 @@ import struct
 
 import pytest
 
-from midge_tools._chips import CHIPS
-from midge_tools._emulator.core import PicoCore
-from midge_tools._errors import MidgeError
-from midge_tools._toolchain import link_image
+from midge_tools.emulator.core import PicoCore
+from midge_tools.errors import MidgeError
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.toolchain import link_image
 
 SOURCE = r"""
 #define APART __attribute__((noinline))

@@ -7,10 +7,10 @@ import textwrap
 import pytest
 
 from compiled import write
-from midge_tools._compiler.diagnostics import SubsetError
-from midge_tools._compiler.sources import Sources
-from midge_tools._errors import MidgeError
-from midge_tools._program import check
+from midge_tools.compiler.diagnostics import SubsetError
+from midge_tools.compiler.sources import Sources
+from midge_tools.errors import MidgeError
+from midge_tools.packaging.program import check
 
 PRELUDE = """\
 import math

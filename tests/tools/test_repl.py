@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from compiled import build_for_unix, micropython, needs_firmware, needs_unix_port, write
-from midge_host._runtimes import backends
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 TOUR = Path(__file__).with_name("programs") / "tour.py"
 PRELUDE = """

@@ -7,9 +7,9 @@ import struct
 import numpy as np
 import pytest
 
-from midge_tools._chips import CHIPS
-from midge_tools._emulator.core import PicoCore
-from midge_tools._toolchain import link_image
+from midge_tools.emulator.core import PicoCore
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.toolchain import link_image
 from tools.operands import SMALLEST_NORMAL, float_pairs, integer_pairs, integers
 
 ARITHMETIC = {

@@ -9,7 +9,7 @@ import pytest
 
 from compiled import TARGETS, open_runtime, write
 from midge.subset import floats, ints, shorts
-from midge_host._workload import leaves
+from midge_host.runtimes.workload import leaves
 
 TOUR = Path(__file__).with_name("programs") / "tour.py"
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from compiled import open_runtime, write
-from midge_host._runtimes.backends import PICO
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes.backends import PICO
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 LIMITS = [0.0, -0.0, 1.5, -1.5, inf]

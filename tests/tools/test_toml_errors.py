@@ -3,8 +3,8 @@
 import pytest
 
 from midge_host import Vehicle
-from midge_tools._boards import load_board
-from midge_tools._errors import MidgeError
+from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import load_board
 
 
 @pytest.mark.parametrize("load", [load_board, Vehicle.load], ids=["board", "vehicle"])

@@ -10,12 +10,12 @@ import sys
 import pytest
 
 from compiled import needs_chip_tools
-from midge_tools import _toolchain
-from midge_tools._cache import cached_file
-from midge_tools._chips import CHIPS
-from midge_tools._errors import MidgeError
-from midge_tools._mpy_cross import BytecodeError, compile_bytecode
-from midge_tools._toolchain import link_image, link_library
+from midge_tools.cache import cached_file
+from midge_tools.compiler.mpy_cross import BytecodeError, compile_bytecode
+from midge_tools.errors import MidgeError
+from midge_tools.targets import toolchain as _toolchain
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.toolchain import link_image, link_library
 
 every_chip = pytest.mark.parametrize(
     "chip",
@@ -145,7 +145,7 @@ def test_an_interrupted_build_leaves_no_entry(own_cache):
 
 def test_processes_that_race_on_an_empty_cache_all_get_the_image(own_cache):
     script = (
-        "from midge_tools._chips import CHIPS; from midge_tools._toolchain import link_image\n"
+        "from midge_tools.targets.chips import CHIPS; from midge_tools.targets.toolchain import link_image\n"
         f"print(link_image(CHIPS['x64'], {SOURCE!r}).code.hex())"
     )
     racers = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(2)]

@@ -7,8 +7,8 @@ import pytest
 import rattler
 
 from availability import needs_posix
-from midge_tools._errors import MidgeError
-from midge_tools._unix_port import find_micropython
+from midge_tools.errors import MidgeError
+from midge_tools.targets.unix_port import find_micropython
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 def test_the_module_prints_the_path_of_a_working_micropython():
     find_micropython()  # which skips this test where there is none
-    path = subprocess.check_output([sys.executable, "-m", "midge_tools._unix_port"], text=True).strip()
+    path = subprocess.check_output([sys.executable, "-m", "midge_tools.targets.unix_port"], text=True).strip()
     name = subprocess.check_output([path, "-c", "import sys; print(sys.implementation.name)"], text=True)
     assert name == "micropython\n"
 

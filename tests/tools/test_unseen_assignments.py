@@ -7,10 +7,10 @@ import pytest
 from compiled import build_for_unix, micropython, needs_firmware, needs_unix_port, write
 from midge.autopilot.autopilot import Autopilot
 from midge_host import Flight, Runtime, Vehicle, make_world
-from midge_host._runtimes import backends
-from midge_tools._compiler.diagnostics import SubsetError
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_tools.compiler.diagnostics import SubsetError
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 
 SETTINGS = """
     GAIN = 2.0

@@ -1,1 +1,1 @@
-"""Simulated rooms, and vehicles to fly the firmware in them."""
+"""The two paths into the simulator that the released manual shows. Their names are now in `midge_host`."""

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from midge.signals import Readings
-from midge_host._hardware.machine_module import machine_over
-from midge_host._hardware.wiring import Wiring
+from midge_host.runtimes.stand_ins.machine_module import machine_over
+from midge_host.runtimes.stand_ins.wiring import Wiring
 
 with machine_over(Wiring()):
     from midge.drivers import _i2c, analogue, bmp280, hcsr04, icm42688, mpu6500, qmc5883, vl53l1x

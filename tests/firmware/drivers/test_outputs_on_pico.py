@@ -7,15 +7,15 @@ import pytest
 from rp2040py.gpio_pin import GPIOPinState
 
 from compiled import write
-from midge_host._hardware.parts.esc import dshot_words
-from midge_host._runtimes import backends
-from midge_tools._build import build
-from midge_tools._compiler.sources import Sources
-from midge_tools._emulator._firmware import read_firmware
-from midge_tools._emulator._machine import Machine
-from midge_tools._emulator._memory_map import FLASH_ADDRESS, ram_span
-from midge_tools._emulator._peripherals import UsbSerial
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_host.sitl.parts.esc import dshot_words
+from midge_tools.compiler.sources import Sources
+from midge_tools.emulator.firmware import read_firmware
+from midge_tools.emulator.machine import Machine
+from midge_tools.emulator.memory_map import FLASH_ADDRESS, ram_span
+from midge_tools.emulator.peripherals import UsbSerial
+from midge_tools.packaging.build import build
+from midge_tools.packaging.program import check
 
 PINS = (2, 3, 9, 20)
 SET_UP = f"""

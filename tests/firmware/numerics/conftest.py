@@ -13,12 +13,12 @@ import pytest
 
 from firmware.numerics import plain_data
 from midge.numerics import errors
-from midge_host._runtimes import backends
-from midge_host._runtimes.consoles import UnixConsole
-from midge_host._runtimes.ports import EMULATOR, PortConsole
-from midge_tools._build import bytecode_build
-from midge_tools._compiler.sources import FIRMWARE, Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_host.runtimes.consoles import UnixConsole
+from midge_host.runtimes.ports import EMULATOR, PortConsole
+from midge_tools.compiler.sources import FIRMWARE, Sources
+from midge_tools.packaging.build import bytecode_build
+from midge_tools.packaging.program import check
 
 _CALL = """
 try:

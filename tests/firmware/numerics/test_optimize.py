@@ -13,12 +13,12 @@ from compiled import build_for_unix, micropython, needs_unix_port, write
 from firmware.numerics import nist
 from firmware.numerics.cases import every_case, read_case
 from midge.numerics import autodiff, errors, ode, optimize
-from midge_tools._build import bytecode_build
-from midge_tools._chips import CHIPS
-from midge_tools._compiler.sources import FIRMWARE, Sources
-from midge_tools._program import check
-from midge_tools._tree import write_tree
-from midge_tools._unix_port import find_micropython
+from midge_tools.compiler.sources import FIRMWARE, Sources
+from midge_tools.packaging.build import bytecode_build
+from midge_tools.packaging.program import check
+from midge_tools.packaging.tree import write_tree
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.unix_port import find_micropython
 from shared_data import needs_data
 
 SOLVERS = ["levenberg_marquardt", "gauss_newton"]

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from compiled import micropython
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector2, Vector3, wrap_angle
-from midge_tools._compiler.sources import FIRMWARE
+from midge_tools.compiler.sources import FIRMWARE
 
 ROTATIONS = list(Rotation.random(10, rng=1))
 A, B = np.array([0.3, -4.0, 2.5]), np.array([-1.5, 0.2, 0.7])

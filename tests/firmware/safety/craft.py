@@ -15,14 +15,14 @@ from midge.recording.events import LONGEST_TEXT, Events
 from midge.safety import reasons
 from midge.safety.supervisor import Supervisor
 from midge.signals import Sticks
-from midge_host._flight import autopilot_harness
-from midge_host._flight.computer import FlightComputer
-from midge_host._flight.flight import Flight
-from midge_host._runtimes.modules import HostModules
-from midge_host._simulator.library import _HostSources
-from midge_host._simulator.room import DEMO_ROOM
-from midge_host._simulator.setup import INDOOR_SENSORS, make_world
-from midge_host._simulator.vehicle import Vehicle
+from midge_host.flight import autopilot_harness
+from midge_host.flight.computer import FlightComputer
+from midge_host.flight.flight import Flight
+from midge_host.formats.maps.room import DEMO_ROOM
+from midge_host.runtimes.host_sources import HostSources
+from midge_host.runtimes.modules import HostModules
+from midge_host.simulator.setup import INDOOR_SENSORS, make_world
+from midge_host.simulator.vehicle import Vehicle
 
 MINIMAL = signals.CHANNELS
 INDOOR = INDOOR_SENSORS | signals.BATTERY | signals.CHANNELS
@@ -40,7 +40,7 @@ def names(bits):
 
 @cache
 def rig_modules():
-    return HostModules(_HostSources([Path(module.__file__) for module in (supervisor_rig, autopilot_harness)]))
+    return HostModules(HostSources([Path(module.__file__) for module in (supervisor_rig, autopilot_harness)]))
 
 
 class _Computer(FlightComputer):

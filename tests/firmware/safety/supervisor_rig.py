@@ -7,8 +7,8 @@ from midge.numerics.spatial import Vector3
 from midge.safety.supervisor import Supervisor
 from midge.signals import CHANNELS, STICKS, Readings
 from midge.subset import Ints, Shorts, ints, shorts, tick
-from midge_host._flight.autopilot_harness import PULSES_OFFSET, AutopilotHarness
-from midge_host._flight.readings_wire import unpack_readings
+from midge_host.flight.autopilot_harness import PULSES_OFFSET, AutopilotHarness
+from midge_host.flight.readings_wire import unpack_readings
 
 FRAME_STEPS = 7  # about 150 frames a second
 ARM, DISARM, FORCE_DISARM, SET_MODE, TAKE_OFF, GO_TO = 1, 2, 3, 4, 5, 6

@@ -21,7 +21,7 @@ from firmware.safety.craft import (
 from midge import signals
 from midge.autopilot import modes
 from midge.numerics.spatial import Vector3
-from midge_host._simulator.conditions import Fault, Noise
+from midge_host.simulator.conditions import Fault, Noise
 
 
 def assert_refuses(craft, reason, news):

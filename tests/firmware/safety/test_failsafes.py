@@ -27,7 +27,7 @@ from midge.autopilot import modes
 from midge.numerics.spatial import Vector3
 from midge.safety import states
 from midge.subset import ints
-from midge_host._simulator.conditions import Fault
+from midge_host.simulator.conditions import Fault
 
 FAULT_TIME = 25.0  # s, by when each craft is in place
 

@@ -5,8 +5,8 @@ from collections import deque
 
 import pytest
 
-from midge_host._hardware.machine_module import machine_over
-from midge_host._hardware.wiring import Wiring
+from midge_host.runtimes.stand_ins.machine_module import machine_over
+from midge_host.runtimes.stand_ins.wiring import Wiring
 
 
 class Counter:

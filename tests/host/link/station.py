@@ -6,7 +6,7 @@ import numpy as np
 from pymavlink.dialects.v20 import common as mav
 from scipy.spatial.transform import Rotation
 
-from midge_host._link.sortie import LinkedSortie
+from midge_host.flight.mavlink.sortie import LinkedSortie
 
 # The simulator's default place, and the WGS 84 metres in a degree there.
 LATITUDE, LONGITUDE, ELEVATION = 47.4, 8.5, 400.0

@@ -16,9 +16,9 @@ from pymavlink import mavutil
 
 from availability import needs_posix
 from host.link.station import ELEVATION, closest_approach, degrees, item, mav
-from midge_host._link.real_time import RealTime
-from midge_host._link.sortie import LinkedSortie
-from midge_host._link.udp import Address, Udp
+from midge_host.flight.mavlink.real_time import RealTime
+from midge_host.flight.mavlink.sortie import LinkedSortie
+from midge_host.flight.mavlink.udp import Address, Udp
 
 PLACES = [(8.0, 0.0, 4.0), (8.0, 8.0, 5.0)]
 PATIENCE = 120.0  # s

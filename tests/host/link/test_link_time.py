@@ -5,7 +5,7 @@ import scripted_link
 from compiled import open_runtime
 from host.link.station import Station, item, mav
 from midge.link.mavlink import Link
-from midge_host._runtimes.job import make_job
+from midge_host.runtimes.job import make_job
 
 
 @pytest.mark.long

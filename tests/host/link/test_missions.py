@@ -23,7 +23,7 @@ from host.link.station import (
     item,
     mav,
 )
-from midge_host._simulator.room import DEMO_ROOM, read_room
+from midge_host.formats.maps.room import DEMO_ROOM, read_room
 
 RELATIVE = mav.MAV_FRAME_GLOBAL_RELATIVE_ALT
 CORNERS = [(6.0, 0.0, 4.0), (6.0, 10.0, 4.0), (12.0, 10.0, 4.0), (12.0, 0.0, 4.0)]

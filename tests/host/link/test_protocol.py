@@ -11,7 +11,7 @@ from midge.autopilot import modes
 from midge.link import _messages
 from midge.parameters.table import groups
 from midge_host import Vehicle
-from midge_host._simulator.room import DEMO_ROOM, read_room
+from midge_host.formats.maps.room import DEMO_ROOM, read_room
 
 MISSION = [
     item(mav.MAV_CMD_NAV_TAKEOFF, height=4.0),

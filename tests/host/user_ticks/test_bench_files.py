@@ -6,8 +6,8 @@ import pytest
 
 from command_line import midge
 from compiled import needs_firmware, needs_unix_port, write
-from midge_host._user_ticks.calls import Trials
-from midge_host._user_ticks.inputs import gather
+from midge_host.bench.user_ticks.calls import Trials
+from midge_host.bench.user_ticks.inputs import gather
 
 KERNELS = """
     from midge.subset import Ints, tick

@@ -4,9 +4,9 @@ import pytest
 
 from command_line import midge
 from compiled import write
-from midge_host._runtimes import backends
-from midge_host._user_ticks.comparison import Comparison
-from midge_host._user_ticks.inputs import gather
+from midge_host.bench.user_ticks.comparison import Comparison
+from midge_host.bench.user_ticks.inputs import gather
+from midge_host.runtimes import backends
 
 BOTH = ("--on", "cpython", "--on", "native")
 CLOCK = """

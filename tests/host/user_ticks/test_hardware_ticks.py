@@ -6,9 +6,9 @@ import pytest
 
 from command_line import midge
 from compiled import needs_unix_port, write
-from midge_host._runtimes.runtime import start
-from midge_host._user_ticks.comparison import Comparison
-from midge_host._user_ticks.inputs import gather, simulated_time
+from midge_host.bench.user_ticks.comparison import Comparison
+from midge_host.bench.user_ticks.inputs import gather, simulated_time
+from midge_host.runtimes.runtime import start
 
 DRIVER = """
     import time

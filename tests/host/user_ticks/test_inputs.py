@@ -6,7 +6,7 @@ import pytest
 
 from compiled import write
 from midge_host import MidgeError
-from midge_host._user_ticks.inputs import gather
+from midge_host.bench.user_ticks.inputs import gather
 
 AWKWARD = """
     from array import array
@@ -231,7 +231,7 @@ def test_a_module_whose_import_never_ends_is_refused(tmp_path):
 
 
 def test_a_script_that_waits_for_an_interrupt_is_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr("midge_host._user_ticks.recorded._MOST_IDLE", 100_000)
+    monkeypatch.setattr("midge_host.bench.user_ticks.recorded._MOST_IDLE", 100_000)
     waits = "while True:\n    pass\n"
     file = write(tmp_path, sums=SUMS, idle=waits, busy="import sums\nsums.add(bytearray(4))\n" + waits)
     assert len(gather([file], tmp_path / "busy.py").series[0].calls) == 1

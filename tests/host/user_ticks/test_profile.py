@@ -7,11 +7,11 @@ import pytest
 
 from command_line import midge
 from compiled import write
-from midge_host._runtimes.backends import PICO
-from midge_tools._back_ends.line_marks import FLAG, line_table
-from midge_tools._compiler.sources import Sources
-from midge_tools._flight_stack import flight_stack_files
-from midge_tools._program import check
+from midge_host.runtimes.backends import PICO
+from midge_tools.compiler.flight_stack import flight_stack_files
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
+from midge_tools.targets.back_ends.line_marks import FLAG, line_table
 
 MIXED = """
     from math import sin

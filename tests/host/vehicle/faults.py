@@ -2,7 +2,7 @@
 
 from host.link.station import mav
 from host.vehicle.piloting import CALIBRATED, HIGH, board_named, world_for
-from midge_host._hardware.stand import flashed_files
+from midge_host.sitl.stand import flashed_files
 
 _TRIGGER = 9  # a spare channel of the transmitter
 

@@ -10,8 +10,8 @@ import numpy as np
 from host.link.station import item, mav
 from host.vehicle.piloting import CALIBRATED, MIDDLE, MODE, board_named, lift_off, texts, world_for
 from midge.autopilot import modes
-from midge_host._hardware.pico.stand import PicoStand
-from midge_host._hardware.stand import flashed_files
+from midge_host.sitl.pico.stand import PicoStand
+from midge_host.sitl.stand import flashed_files
 
 
 def pico_stand(name, start_ticks_us=0):

@@ -6,11 +6,11 @@ import numpy as np
 from pymavlink.dialects.v20 import common as mav
 
 from midge_host import Vehicle, make_world
-from midge_host._hardware.fitting import sensor_flags
-from midge_host._hardware.stand import flashed_files
-from midge_host._hardware.unix.stand import UnixStand
-from midge_host._simulator.room import DEMO_ROOM
-from midge_tools._boards import load_board
+from midge_host.formats.maps.room import DEMO_ROOM
+from midge_host.sitl.fitting import sensor_flags
+from midge_host.sitl.stand import flashed_files
+from midge_host.sitl.unix.stand import UnixStand
+from midge_tools.targets.boards import load_board
 
 ROLL, PITCH, THROTTLE, YAW, ARM, MODE, KILL = range(7)
 LOW, MIDDLE, HIGH = 1000, 1500, 2000

@@ -7,11 +7,11 @@ import pytest
 from command_line import midge
 from compiled import needs_unix_port
 from host.vehicle.piloting import board_named
-from midge_host._hardware.stand import flashed_files
-from midge_host._hardware.unix.stand import UnixStand
-from midge_host._setup import parameter_file
-from midge_host._setup.bench import Bench
-from midge_tools._device.connection import Connection
+from midge_host.sitl.stand import flashed_files
+from midge_host.sitl.unix.stand import UnixStand
+from midge_host.vehicle.setup import parameter_file
+from midge_host.vehicle.setup.bench import Bench
+from midge_tools.device.connection import Connection
 
 pytestmark = needs_unix_port
 

@@ -8,17 +8,17 @@ import pytest
 from command_line import midge
 from compiled import micropython, needs_chip_tools, needs_unix_port, write
 from host.vehicle.piloting import board_named
-from midge_host._runtimes.consoles import UnixConsole
-from midge_host._runtimes.linkage import Linkage
-from midge_host._runtimes.modules import HostModules
-from midge_host._self_test.vehicle import fly_core
-from midge_host._vehicle.prebuilt import restoring_source
-from midge_host._vehicle.program import build_vehicle, check_vehicle, make_core
-from midge_tools._chips import CHIPS
-from midge_tools._compiler.layout import Layout
-from midge_tools._errors import MidgeError
-from midge_tools._mpy_cross import compile_bytecode
-from midge_tools._tree import write_tree
+from midge_host.runtimes.consoles import UnixConsole
+from midge_host.runtimes.linkage import Linkage
+from midge_host.runtimes.modules import HostModules
+from midge_host.vehicle.prebuilt import restoring_source
+from midge_host.vehicle.program import build_vehicle, check_vehicle, make_core
+from midge_host.vehicle.self_test.vehicle import fly_core
+from midge_tools.compiler.layout import Layout
+from midge_tools.compiler.mpy_cross import compile_bytecode
+from midge_tools.errors import MidgeError
+from midge_tools.packaging.tree import write_tree
+from midge_tools.targets.chips import CHIPS
 
 MINE = """
     from midge.control.mixer import Mixer

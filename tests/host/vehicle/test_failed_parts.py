@@ -19,8 +19,8 @@ from host.vehicle.piloting import (
     tilt,
     unix_stand,
 )
-from midge_host._hardware.unix.stand import UnixStand
-from midge_host._ulog.recorded import read_flight
+from midge_host.formats.ulog.recorded import read_flight
+from midge_host.sitl.unix.stand import UnixStand
 
 pytestmark = needs_unix_port
 

@@ -32,9 +32,9 @@ from host.vehicle.piloting import (
 from midge.autopilot import modes
 from midge.navigation import map_file
 from midge.navigation.grid import WALL
-from midge_host._hardware.fitting import with_motors_swapped, with_part_turned
-from midge_host._hardware.stand import flashed_files
-from midge_host._hardware.unix.stand import UnixStand
+from midge_host.sitl.fitting import with_motors_swapped, with_part_turned
+from midge_host.sitl.stand import flashed_files
+from midge_host.sitl.unix.stand import UnixStand
 
 pytestmark = needs_unix_port
 

@@ -6,9 +6,9 @@ import pytest
 
 from midge.parameters.parameters import Parameters
 from midge_host import Vehicle
-from midge_host._cli import options
-from midge_host._setup import parameter_file, parameter_values
-from midge_tools._errors import MidgeError
+from midge_host.cli import options
+from midge_host.vehicle.setup import parameter_file, parameter_values
+from midge_tools.errors import MidgeError
 
 
 def read(tmp_path, text):

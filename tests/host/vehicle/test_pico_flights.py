@@ -7,8 +7,8 @@ from compiled import needs_firmware
 from host.vehicle.faults import BROKEN_LINK, BROKEN_RECORDER, faulty_stand, heartbeat, set_off
 from host.vehicle.pico_flights import flood, lengths, pico_stand
 from host.vehicle.piloting import HIGH, KILL, MIDDLE, MODE, height, lift_off, pins_are_low, texts, tilt
-from midge_host._hardware.pico.stand import PicoStand
-from midge_host._ulog.recorded import read_flight
+from midge_host.formats.ulog.recorded import read_flight
+from midge_host.sitl.pico.stand import PicoStand
 
 pytestmark = needs_firmware
 

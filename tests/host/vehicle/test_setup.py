@@ -13,11 +13,11 @@ from host.vehicle.piloting import board_named, pins_are_low, world_for
 from midge.numerics.spatial import Vector3
 from midge.parameters.parameters import Parameters
 from midge_host import Vehicle
-from midge_host._hardware.fitting import with_motors_swapped, with_part_turned
-from midge_host._hardware.stand import flashed_files
-from midge_host._hardware.unix.stand import UnixStand
-from midge_host._setup import dialogue
-from midge_host._simulator.conditions import Noise
+from midge_host.simulator.conditions import Noise
+from midge_host.sitl.fitting import with_motors_swapped, with_part_turned
+from midge_host.sitl.stand import flashed_files
+from midge_host.sitl.unix.stand import UnixStand
+from midge_host.vehicle.setup import dialogue
 
 pytestmark = needs_unix_port
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from midge_host._setup import fits
-from midge_host._setup.motors import rotor_names
-from midge_tools._errors import MidgeError
+from midge_host.vehicle.setup import fits
+from midge_host.vehicle.setup.motors import rotor_names
+from midge_tools.errors import MidgeError
 
 FIELD = np.array([0.0, 22.0, -43.0])  # µT
 

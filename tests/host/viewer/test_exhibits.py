@@ -13,14 +13,14 @@ from scipy import ndimage
 from midge.navigation.explorer import FINISHED, Explorer
 from midge.navigation.grid import FREE, WALL, WINDOW, Grid
 from midge.numerics.spatial import Vector2
-from midge_host._flight.sortie import Sortie
-from midge_host._maps.floor_plan import FloorPlan
-from midge_host._simulator.room import DEMO_ROOM, parse_room, read_room
-from midge_host._simulator.vehicle import Vehicle
-from midge_host._viewer import trails
-from midge_host._viewer.messages import Message, to_json
-from midge_host._viewer.no_way import _reached, why_no_way
-from midge_host._viewer.studio import Studio
+from midge_host.flight.sortie import Sortie
+from midge_host.formats.maps.floor_plan import FloorPlan
+from midge_host.formats.maps.room import DEMO_ROOM, parse_room, read_room
+from midge_host.simulator.vehicle import Vehicle
+from midge_host.viewer import trails
+from midge_host.viewer.messages import Message, to_json
+from midge_host.viewer.no_way import _reached, why_no_way
+from midge_host.viewer.studio import Studio
 from viewing import Tab, kind_at
 
 ROOM = read_room(DEMO_ROOM)

@@ -12,9 +12,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from availability import needs_posix
 from command_line import midge
-from midge_host._viewer import listener
-from midge_host._viewer.messages import LARGEST_MESSAGE
-from midge_host._viewer.server import MOST_TABS
+from midge_host.viewer import listener
+from midge_host.viewer.messages import LARGEST_MESSAGE
+from midge_host.viewer.server import MOST_TABS
 from viewing import PATIENCE, socket_of, tab_of, viewer
 
 

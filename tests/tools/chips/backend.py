@@ -3,14 +3,14 @@
 import struct
 from contextlib import contextmanager
 
-from midge_host._runtimes.direct import Direct
-from midge_host._runtimes.linkage import Linkage
-from midge_tools._build import build
-from midge_tools._chips import CHIPS
-from midge_tools._compiler import ir
-from midge_tools._compiler.emit import entry_symbol
-from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.places import error_text
+from midge_host.runtimes.direct import Direct
+from midge_host.runtimes.linkage import Linkage
+from midge_tools.compiler import ir
+from midge_tools.compiler.emit import entry_symbol
+from midge_tools.compiler.layout import Layout
+from midge_tools.compiler.places import error_text
+from midge_tools.packaging.build import build
+from midge_tools.targets.chips import CHIPS
 from tools.chips.guest import Guest, Raised
 from tools.chips.stand_in import StandIn
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from midge_tools._mpy import native_mpy
-from midge_tools._toolchain import link_image
+from midge_tools.packaging.mpy import native_mpy
+from midge_tools.targets.toolchain import link_image
 from tools.chips.mpy_loader import load
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from compiled import needs_chip_tools
-from midge_tools._chips import CHIPS
-from midge_tools._mpy import native_mpy
-from midge_tools._toolchain import link_image, link_library
+from midge_tools.packaging.mpy import native_mpy
+from midge_tools.targets.chips import CHIPS
+from midge_tools.targets.toolchain import link_image, link_library
 from tools import elementary_cases
 from tools.chips.guest import PROCESSORS, Guest
 from tools.operands import float_pairs, integer_pairs

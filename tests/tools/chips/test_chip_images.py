@@ -8,17 +8,17 @@ from types import ModuleType
 import pytest
 
 from compiled import UNDER_QEMU, needs_chip_tools, open_runtime, write
-from midge_host._crosscheck import Crosscheck
-from midge_host._flight_workloads import flight_workloads, other_workloads
-from midge_host._numerics_workloads import numerics_workloads
-from midge_host._runtimes import backends
-from midge_tools._build import build
-from midge_tools._chips import CHIPS
-from midge_tools._compiler.emit import entry_symbol
-from midge_tools._compiler.layout import Layout
-from midge_tools._compiler.rewrite import rewrite
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.bench.flight_workloads import flight_workloads, other_workloads
+from midge_host.bench.numerics_workloads import numerics_workloads
+from midge_host.runtimes import backends
+from midge_host.runtimes.crosscheck import Crosscheck
+from midge_tools.compiler.emit import entry_symbol
+from midge_tools.compiler.layout import Layout
+from midge_tools.compiler.rewrite import rewrite
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.build import build
+from midge_tools.packaging.program import check
+from midge_tools.targets.chips import CHIPS
 from tools.chips.guest import PROCESSORS, Guest
 from tools.chips.mpy_loader import load
 from tools.chips.stand_in import StandIn

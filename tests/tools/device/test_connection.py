@@ -11,11 +11,11 @@ import pytest
 import serial
 from mpremote.transport_serial import SerialTransport
 
-from midge_tools._chips import CHIPS
-from midge_tools._device import connection as connection_module
-from midge_tools._device.connection import BoardError, Connection
-from midge_tools._device.identity import Identity, identify, require_match
-from midge_tools._errors import MidgeError
+from midge_tools.device import connection as connection_module
+from midge_tools.device.connection import BoardError, Connection
+from midge_tools.device.identity import Identity, identify, require_match
+from midge_tools.errors import MidgeError
+from midge_tools.targets.chips import CHIPS
 from tools.device.unix_board import PICO, UnixBoard, open_terminal
 
 

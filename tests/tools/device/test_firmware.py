@@ -13,12 +13,12 @@ import serial
 from click.testing import CliRunner
 from serial.tools.list_ports_common import ListPortInfo
 
-from midge_host._cli import main
-from midge_tools._chips import CHIPS
-from midge_tools._device import boot_drive, connection, ports
-from midge_tools._device.boot_drive import Uf2Firmware
-from midge_tools._device.esp_firmware import EspFirmware
-from midge_tools._errors import MidgeError
+from midge_host.cli import main
+from midge_tools.device import boot_drive, connection, ports
+from midge_tools.device.boot_drive import Uf2Firmware
+from midge_tools.device.esp_firmware import EspFirmware
+from midge_tools.errors import MidgeError
+from midge_tools.targets.chips import CHIPS
 from tools.device.esp_loader import EspLoader
 from tools.device.unix_board import PICO, UnixBoard, open_terminal
 

@@ -9,11 +9,11 @@ import sys
 
 import pytest
 
-from midge_tools._device.connection import Connection
-from midge_tools._device.install import install
-from midge_tools._errors import MidgeError
-from midge_tools._mpy_cross import compile_bytecode
-from midge_tools._tree import write_tree
+from midge_tools.compiler.mpy_cross import compile_bytecode
+from midge_tools.device.connection import Connection
+from midge_tools.device.install import install
+from midge_tools.errors import MidgeError
+from midge_tools.packaging.tree import write_tree
 from tools.device.unix_board import FAT, LITTLEFS, UnixBoard
 
 MANIFEST = "midge-build.json"
@@ -240,7 +240,7 @@ def test_at_each_step_from_a_full_file_system_the_flash_is_refused_or_is_whole(t
 
 
 def test_space_that_runs_out_unforeseen_gets_the_same_advice(board, monkeypatch):
-    monkeypatch.setattr("midge_tools._device.board_files.BoardFiles.room", lambda *_: (1024, 1000))
+    monkeypatch.setattr("midge_tools.device.board_files.BoardFiles.room", lambda *_: (1024, 1000))
     with pytest.raises(MidgeError, match=r"file system is full\. Delete files"):
         flash(board, NEW | {"huge.mpy": bytes(130_000)})
     assert what_runs(board) == "old"

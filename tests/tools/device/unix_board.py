@@ -9,8 +9,8 @@ import subprocess
 import threading
 from pathlib import Path
 
-from midge_tools._pseudo_terminal import open_pseudo_terminal
-from midge_tools._unix_port import find_micropython
+from midge_tools.emulator.pseudo_terminal import open_pseudo_terminal
+from midge_tools.targets.unix_port import find_micropython
 
 LITTLEFS, FAT = "VfsLfs2", "VfsFat"
 PICO = {"platform": "rp2", "_machine": "Raspberry Pi Pico with RP2040", "_mpy": 4870}  # as a Pico reports

@@ -6,13 +6,13 @@ from itertools import accumulate
 from unittest import mock
 
 from compiled import UNDER_QEMU
-from midge_host._runtimes import backends
-from midge_host._runtimes.job import make_job
-from midge_host._runtimes.modules import HostModules
-from midge_tools._compiler import ranges
-from midge_tools._compiler.diagnostics import SubsetError
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_host.runtimes import backends
+from midge_host.runtimes.job import make_job
+from midge_host.runtimes.modules import HostModules
+from midge_tools.compiler import ranges
+from midge_tools.compiler.diagnostics import SubsetError
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 from tools.generated.oracle import Oracle, fresh_state, observe
 from tools.generated.sanitizer import Sanitized, SanitizerError
 

@@ -16,12 +16,12 @@ from pathlib import Path
 import pytest
 
 from availability import TOOLS_ARE_REQUIRED
-from midge_host._runtimes.direct import Direct
-from midge_host._runtimes.linkage import Linkage
-from midge_tools._cache import cached_file, package_digest
-from midge_tools._compiler.emit import entry_symbol, library_source
-from midge_tools._compiler.layout import Layout, round_up
-from midge_tools._toolchain import C_DIRECTORY
+from midge_host.runtimes.direct import Direct
+from midge_host.runtimes.linkage import Linkage
+from midge_tools.cache import cached_file, package_digest
+from midge_tools.compiler.emit import entry_symbol, library_source
+from midge_tools.compiler.layout import Layout, round_up
+from midge_tools.targets.toolchain import C_DIRECTORY
 
 _CLANG = "clang-22"
 _ADDRESS, _SIZE = 0x2000_0000_0000, 1 << 24  # of the shared memory, in a part that AddressSanitizer leaves to programs

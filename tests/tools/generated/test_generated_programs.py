@@ -7,8 +7,8 @@ import pytest
 
 from availability import TOOLS_ARE_REQUIRED
 from compiled import UNDER_QEMU, needs_chip_tools
-from midge_tools._compiler.ranges import proofs
-from midge_tools._unix_port import loads_native_code
+from midge_tools.compiler.ranges import proofs
+from midge_tools.targets.unix_port import loads_native_code
 from tools.generated.aiming import LIMITS
 from tools.generated.batch import Batch
 from tools.generated.constructs import CONSTRUCTS

@@ -6,9 +6,9 @@ import pytest
 
 from compiled import open_runtime, write
 from midge.subset import ints
-from midge_tools._compiler.diagnostics import SubsetError
-from midge_tools._compiler.sources import Sources
-from midge_tools._program import check
+from midge_tools.compiler.diagnostics import SubsetError
+from midge_tools.compiler.sources import Sources
+from midge_tools.packaging.program import check
 from tools.generated.batch import Batch
 from tools.generated.grammar import Program
 from tools.generated.loops import HEADER

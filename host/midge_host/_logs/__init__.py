@@ -1,7 +1,0 @@
-"""Reads recordings as people and autopilots save them, a block at a time. docs/logs.md gives the formats."""
-
-from midge_host._logs.errors import LogError
-from midge_host._logs.folder import holds_recording, is_part_of_log
-from midge_host._logs.reader import AidedSamples, Block, Log, Samples, read_log
-
-__all__ = ["AidedSamples", "Block", "Log", "LogError", "Samples", "holds_recording", "is_part_of_log", "read_log"]

@@ -1,0 +1,1 @@
+"""Times ticks: the library's and the user's."""

@@ -1,0 +1,218 @@
+"""`midge bench`."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+import click
+
+from midge_host.bench import measure as _bench
+from midge_host.bench.companion_workload import companion_workloads
+from midge_host.bench.flight_workloads import flight_workloads, other_workloads
+from midge_host.bench.free_flyer_workloads import FREE_FLYER_FILES, free_flyer_workloads
+from midge_host.bench.numerics_workloads import numerics_workloads
+from midge_host.bench.user_ticks.calls import KEPT_OFF_BOARDS, WITHOUT_INTERPRETER, Series, Trials
+from midge_host.bench.user_ticks.inputs import gather, simulated_time
+from midge_host.cli import options
+from midge_host.replay.estimator import OURS
+from midge_host.runtimes.backends import PICO, UNIX
+from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.ports import EMULATOR, PortConsole, is_port
+from midge_host.runtimes.workload import Workload
+from midge_host.terminal import print_table, progress_bar
+from midge_tools.errors import MidgeError
+from midge_tools.packaging.build import build
+from midge_tools.packaging.fit import check_fit
+from midge_tools.packaging.program import CheckedProgram, check
+from midge_tools.targets.boards import Board, load_board
+from midge_tools.targets.image import Image
+from midge_tools.targets.unix_port import loads_native_code
+
+_PROGRESS = (0.0, 0.7, 0.8, 1.0)  # of the time that measuring takes, between one program and the next
+_TIMES = ["mean µs", "worst µs", "with call", "bytecode µs", "speed-up", "allocated"]
+_OWN_RUNTIMES = {PICO.name: EMULATOR, UNIX.name: "micropython"}
+_CALL = "Only `with call` counts the call from the interpreter."
+_EMULATED = f"Emulated at 125 MHz, without flash-cache stalls: a real board is slower. {_CALL}"
+_NO_FIRMWARE = "Set MIDGE_PICO_FIRMWARE to time bytecode and to measure the heap."
+_COUNTED = "Allocation was counted on the Unix port."
+_UNCOUNTED = "Allocation was not counted, for lack of a Unix port that loads native code."
+_ON_UNIX = "Timed in MicroPython's Unix port on this computer. Native times include the call."
+_UNTIMED = "No times: midge has no emulator that counts the {}'s cycles. Plug the board in, and add --on PORT."
+
+_Result = _bench.Bench[_bench.Size]
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE...]")
+@options.board
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as one JSON object.")
+@options.on(
+    "--port",
+    metavar="PORT",
+    help="Time the board on this serial port; or insist on pico-emulator or micropython.",
+)
+@options.inputs
+@options.estimator
+def bench(
+    files: tuple[Path, ...], board: str, as_json: bool, on: str | None, inputs: Path | None, estimator: str | None
+) -> None:
+    """Measure each tick's time, allocation, code size and stack, in your files or the flight stack.
+
+    With a port, times come from the board there. Without one, the Pico's come from the emulated core (bytecode times
+    and the heap need $MIDGE_PICO_FIRMWARE), and the other boards have only their code size and stack.
+    """
+    chosen = load_board(board)
+    chip, port = chosen.chip, on if on and is_port(on) else None
+    own_runtime = _OWN_RUNTIMES.get(chip.name)
+    if on not in (None, port, own_runtime):
+        places = filter(None, [own_runtime, "a serial port" * (chip != UNIX)])
+        raise MidgeError(f"a build for {board} runs on {' or '.join(places)}, not on {on}")
+    if files and estimator:
+        raise MidgeError("--estimator goes in the flight stack; give it, or files, but not both")
+    if inputs and not files:
+        raise MidgeError("--inputs calls the ticks of your own files; name them, as in: midge bench mine.py")
+    has_firmware = bool(on or os.environ.get("MIDGE_PICO_FIRMWARE"))
+    with ExitStack() as stack:
+        progress = stack.enter_context(progress_bar("Measuring"))
+        timer = _Timer(chosen, port, has_firmware, stack)
+        if files:
+            program, result, remarks = _of_files(files, inputs, timer, progress)
+        else:
+            (program, result), remarks = _of_flight_stack(estimator, timer, progress), []
+        if port:
+            note = f"Measured on {port} ({timer.console.identity}), by its own clock. {_CALL}"
+        elif own_runtime:
+            note = _ON_UNIX if chip == UNIX else _EMULATED
+            if chip != UNIX and not has_firmware:
+                note += f"\n{_NO_FIRMWARE} {_COUNTED if loads_native_code() else _UNCOUNTED}"
+        else:
+            note = _UNTIMED.format(chip.name)
+    if result.too_large:
+        click.echo(f"Too large for the board's heap, and so not run there: {', '.join(result.too_large)}.", err=True)
+    if as_json:
+        click.echo(json.dumps(result.as_json()))
+        for line in remarks if timer.is_timed else [note]:
+            click.echo(line, err=True)
+        return
+    rows = [
+        [kernel.name, *_times(kernel) * timer.is_timed, f"{kernel.code_bytes:,}", kernel.stack_bytes]
+        for kernel in result.kernels
+    ]
+    print_table(["kernel", *_TIMES * timer.is_timed, "code", "stack"], rows)
+    click.echo(_totals("The program" if files else "The flight stack", result, program.image(chip), chosen))
+    click.echo("\n".join([note, *remarks]))
+
+
+@dataclass
+class _Timer:
+    """Measures in the way that the options ask for."""
+
+    board: Board
+    port: str | None
+    has_firmware: bool
+    resources: ExitStack
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.port) or self.board.chip.name in _OWN_RUNTIMES
+
+    @cached_property
+    def console(self) -> PortConsole:
+        assert self.port
+        return self.resources.enter_context(closing(PortConsole(self.port, self.board.chip)))
+
+    def measure(
+        self,
+        program: CheckedProgram,
+        modules: HostModules,
+        loads: Sequence[_bench.Load],
+        progress: _bench.Progress,
+        with_heap: bool = True,
+    ) -> _Result:
+        if self.port:
+            return _bench.bench_on_port(program, modules, loads, self.console, progress, with_heap)
+        if self.is_timed:
+            return _bench.bench(program, modules, loads, self.board.chip, self.has_firmware, progress, with_heap)
+        return _bench.sizes(program, modules, loads, self.board.chip)
+
+
+@simulated_time()
+def _of_files(
+    files: Sequence[Path], script: Path | None, timer: _Timer, progress: _bench.Progress
+) -> tuple[CheckedProgram, _Result, list[str]]:
+    """A tick that has no call to time still has its sizes."""
+    chip, inputs = timer.board.chip, gather(files, script, with_calls=timer.is_timed)
+    program, modules, series = inputs.program, inputs.modules, inputs.series
+    check_fit(program, build(program, chip), timer.board)
+    result = _bench.sizes(program, modules, series, chip)
+    if chip == UNIX:
+        trials = Trials(program, modules)
+        series = [trials.with_repeats(one, _bench.UNIX_REPEATS[True]) for one in series]
+    if timed := [one for one in series if one.returning]:
+        measured = timer.measure(program, modules, timed, progress)
+        by_name = {kernel.name: kernel for kernel in measured.kernels}
+        kernels = [by_name.get(size.name, size) for size in result.kernels]
+        result = replace(measured, kernels=kernels, stack_bytes=result.stack_bytes)
+    return program, result, [one.account(*_caveats(one, timer)) for one in series if timer.is_timed]
+
+
+def _caveats(series: Series, timer: _Timer) -> list[str]:
+    if timer.port:
+        return [KEPT_OFF_BOARDS] * (not series.suits_a_board)
+    if not (series.uses_hardware or series.reads_clock):
+        return []
+    if timer.board.chip == UNIX:
+        return ["Not timed: the Unix port would ask CPython for the hardware or the clock."]
+    return [WITHOUT_INTERPRETER]
+
+
+def _of_flight_stack(estimator: str | None, timer: _Timer, progress: _bench.Progress) -> tuple[CheckedProgram, _Result]:
+    def advance(turn: int, fraction: float) -> None:
+        progress(_PROGRESS[turn] + (_PROGRESS[turn + 1] - _PROGRESS[turn]) * fraction)
+
+    modules, workloads = flight_workloads(estimator or OURS)
+    others = [one for one in other_workloads() if not (estimator and one.name.startswith("attitude"))]
+    workloads = sorted([*workloads, *others], key=lambda workload: workload.name)
+    program = check(modules.sources)
+    check_fit(program, build(program, timer.board.chip), timer.board)
+    result = timer.measure(program, modules, workloads, partial(advance, 0))
+    # The rest are programs of their own, so that the totals stay those of the flight stack.
+    for turn, outside in enumerate((_outside_the_stack, companion_workloads), 1):
+        modules, workloads = outside()
+        extras = timer.measure(check(modules.sources), modules, workloads, partial(advance, turn), with_heap=False)
+        kernels, too_large = [*result.kernels, *extras.kernels], [*result.too_large, *extras.too_large]
+        result = replace(result, kernels=kernels, too_large=too_large)
+    return program, result
+
+
+def _outside_the_stack() -> tuple[HostModules, list[Workload]]:
+    modules, numerics = numerics_workloads(*FREE_FLYER_FILES)
+    return modules, [*numerics, *free_flyer_workloads()]
+
+
+def _times(kernel: _bench.Size) -> list[object]:
+    if not isinstance(kernel, _bench.Kernel):
+        return [None] * len(_TIMES)
+    times = (kernel.mean_us, kernel.worst_us, kernel.call_us, kernel.bytecode_us)
+    return [
+        *(None if time is None else f"{time:,.{1 if time >= 2 else 2}f}" for time in times),
+        f"{kernel.bytecode_us / kernel.mean_us:.0f}×" if kernel.bytecode_us and kernel.mean_us else None,
+        kernel.allocated_bytes,
+    ]
+
+
+def _totals(subject: str, result: _Result, image: Image, board: Board) -> str:
+    def against(used: int, limit: int | None) -> str:
+        return f"{used:,}" if limit is None else f"{used:,} (limit {limit:,})"
+
+    parts = [f"native image {result.code_bytes:,}"]
+    if image.data or board.limits.code_bytes is not None:
+        parts.append(f"of which executable {against(len(image.code), board.limits.code_bytes)}")
+    if result.heap_bytes:
+        parts.append(f"heap in use {result.heap_bytes:,}")
+    parts.append(f"deepest stack {against(result.stack_bytes, board.limits.stack_bytes)}")
+    return f"{subject}, in bytes: {', '.join(parts)}."

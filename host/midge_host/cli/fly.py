@@ -1,0 +1,166 @@
+"""`midge fly`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from midge_host.cli import options
+from midge_host.flight import campaign
+from midge_host.flight.companion.sortie import CompanionSortie
+from midge_host.flight.companion.stock_controller import STICK_MODES
+from midge_host.flight.debrief import file_names, fly_and_debrief, other_settings
+from midge_host.flight.mavlink.sortie import USUAL_SECONDS, LinkedSortie
+from midge_host.flight.mavlink.udp import Address
+from midge_host.flight.printing import describe
+from midge_host.flight.sortie import AIDS, STRATEGIES, Sortie
+from midge_host.formats.flight_folder import SUMMARY, require_room_for, write_folder
+from midge_host.formats.maps.room import read_room
+from midge_host.simulator.vehicle import Vehicle
+from midge_host.terminal import print_table, progress_bar
+from midge_tools.errors import MidgeError
+
+_Command = Callable[..., None]
+
+_MOST_FLIGHTS = 10_000
+_MOST_LISTED = 10  # seeds, of those with one outcome
+_LONGEST_SIDE = 100.0  # m, of a map
+_DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Sortie)}
+
+
+def _number(least: float, most: float, text: str, read: Callable[[str], float] = float) -> float:
+    try:
+        if least <= read(text) <= most:
+            return read(text)
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is not a number from {least:g} to {most:g}")
+
+
+def _pair(least: float, most: float, text: str) -> tuple[float, float]:
+    if len(parts := text.split(",")) != 2:
+        raise ValueError(f"{text!r} is not two numbers with a comma between them")
+    return _number(least, most, parts[0]), _number(least, most, parts[1])
+
+
+def _seeds(text: str) -> range:
+    found = re.fullmatch(r"\s*([0-9]{1,18})\s*\.\.\s*([0-9]{1,18})\s*", text)
+    if not (found and 0 <= int(found[2]) - int(found[1]) < _MOST_FLIGHTS):
+        raise ValueError(f"{text!r} is not a first and a last seed, as in 1..50, for at most {_MOST_FLIGHTS:,} flights")
+    return range(int(found[1]), int(found[2]) + 1)
+
+
+def _setting(name: str, metavar: str, least: float, most: float, help: str) -> Callable[[_Command], _Command]:
+    """A number of the `Sortie`, or two if the metavar has a comma."""
+    default = _DEFAULTS[name.replace("-", "_")]
+    parse = partial(_pair if "," in metavar else _number, least, most)
+    if metavar == "DEG":
+        parse = partial(_number, least, most, read=options.degrees)
+    text = default if default is None else ",".join(f"{x:g}" for x in (default if "," in metavar else [default]))
+    return click.option(f"--{name}", type=lambda given: parse(given), default=text, metavar=metavar, help=help)
+
+
+@click.command()
+@click.argument("room", required=False, type=options.PATH)
+@click.option("--out", required=True, type=options.PATH, metavar="DIR", help="The folder for the flight's files.")
+@_setting("seconds", "S", 0.02, 7200.0, "The time allowed. In a room, the craft turns back in time to land.")
+@options.seed
+@click.option("--seeds", type=_seeds, metavar="A..B", help="A campaign: a flight for each seed, on all cores.")
+@_setting("heading", "DEG", -360.0, 360.0, "At the start: 0 is east, and 90 north.")
+@options.on(default="native", help="Where the autopilot runs. PORT is a board's.")
+@options.vehicle
+@_setting("mass-scale", "K", 0.1, 10.0, "The firmware is told this times the true mass.")
+@_setting("thrust-scale", "K", 0.1, 10.0, "The firmware is told this times the true thrust.")
+@_setting("wind", "M/S", -50.0, 50.0, "Outdoors: a steady wind towards the east.")
+@_setting("gusts", "M/S", 0.0, 50.0, "Outdoors: the peak of each gust.")
+@click.option("--aid", type=click.Choice(list(AIDS)), default="both", help="Outdoors: what gives the position.")
+@click.option("--strategy", type=click.Choice(list(STRATEGIES)), default="explore", help="In a room: where to go.")
+@click.option("--drift-correction/--no-drift-correction", default=True, help="In a room: correct against the walls.")
+@_setting(
+    "map-size", "X,Y", 1.0, _LONGEST_SIDE, "In a room: the map's extent in m, ahead and to the left at the start."
+)
+@_setting("cell-size", "M", 0.05, 0.25, "In a room: of the map's cells.")
+@_setting(
+    "map-start", "X,Y", 0.0, _LONGEST_SIDE, "In a room: the start, in m from the map's corner.  [default: it slides]"
+)
+@click.option("--companion", is_flag=True, help="In a room: steer a separate flight controller by its radio channels.")
+@click.option(
+    "--sticks", type=click.Choice(list(STICK_MODES)), default="tilt", help="What that controller's roll and pitch set."
+)
+@click.option(
+    "--mavlink",
+    type=Address.parse,
+    metavar="udpout:HOST:PORT",
+    help=f"Run in real time for a ground station on this computer, until Ctrl-C or --seconds, then {USUAL_SECONDS:g}.",
+)
+def fly(
+    room: Path | None,
+    out: Path,
+    seeds: range | None,
+    on: str,
+    vehicle: str,
+    companion: bool,
+    sticks: str,
+    mavlink: Address | None,
+    **settings: Any,
+) -> None:
+    """Fly the firmware in the simulator.
+
+    Without ROOM, the craft flies a square outdoors and lands. With one, it explores, comes home, and is scored.
+    With --mavlink it waits to be armed, and does what it is told.
+    The status is 0 whenever the files were written, however the flight went.
+    """
+    for name in filter(options.was_given, other_settings(room is not None)):
+        place = "outdoors; leave it or the room out" if room else "in a room; give one"
+        raise MidgeError(f"--{'no-' * (settings[name] is False)}{name.replace('_', '-')} is for a flight {place}")
+    if seeds and options.was_given("seed"):
+        raise MidgeError("give --seed for one flight, or --seeds for a campaign, but not both")
+    if companion and not room:
+        raise MidgeError("--companion is for a flight in a room; give one")
+    if options.was_given("sticks") and not companion:
+        raise MidgeError("--sticks is for a flight with --companion")
+    if mavlink and (seeds or companion):
+        raise MidgeError(
+            f"--mavlink is for one flight of midge's own autopilot; leave --{'seeds' if seeds else 'companion'} out"
+        )
+    kind: Callable[..., Sortie] = partial(CompanionSortie, sticks=sticks) if companion else Sortie
+    if mavlink:
+        kind = partial(LinkedSortie, mavlink=f"udpout:{mavlink}")
+        settings["seconds"] = settings["seconds"] if options.was_given("seconds") else USUAL_SECONDS
+    sortie = kind(Vehicle.load(vehicle), read_room(room) if room else None, **settings)
+    if seeds:
+        _fly_campaign(sortie, seeds, on, out)
+        return
+    require_room_for(file_names(sortie), out)
+    with progress_bar("Flying") as progress:
+        result = fly_and_debrief(sortie, on, progress)
+    write_folder(out, result.summary, result.files)
+    click.echo(describe(result, sortie))
+    click.echo(f"Wrote {', '.join(file_names(sortie))} and {SUMMARY} in {out}.")
+
+
+def _fly_campaign(sortie: Sortie, seeds: range, on: str, out: Path) -> None:
+    flights = []
+    with campaign.flying(sortie, seeds, on, out) as results, progress_bar("Flying") as progress:
+        for flight in results:
+            flights.append(flight)
+            progress(len(flights) / len(seeds))
+    summary = campaign.summarise(flights)
+    write_folder(out, summary, {})
+    print_table(
+        ["figure", "least", "mean", "most"],
+        [[name, *(f"{x:.3f}" for x in spread.values())] for name, spread in summary["figures"].items()],
+    )
+    flown = "1 flight" if len(seeds) == 1 else f"{len(seeds)} flights"
+    click.echo(f"Of {flown}, {summary['landed']} landed and {summary['crashed']} crashed.")
+    for outcome in summary["outcomes"]:
+        chosen = [str(row["seed"]) for row in summary["flights"] if row["outcome"] == outcome]
+        listed = f" (seeds: {', '.join(chosen)})" if len(chosen) <= min(_MOST_LISTED, len(seeds) - 1) else ""
+        click.echo(f"  {len(chosen)} {outcome}{listed}")
+    click.echo(f"Wrote {SUMMARY} and a folder for each seed in {out}.")
+    if others := campaign.other_flights(out, seeds):
+        click.echo(f"The summary leaves out {others} of the seeds' folders there, from an earlier campaign.")

@@ -1,0 +1,158 @@
+"""What a sortie leaves: its tracks and its map in the room's frame, its figures, and their files."""
+
+import io
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from midge import signals
+from midge.navigation.grid import FREE, WALL, WINDOW
+from midge_host.flight.flight import Flight
+from midge_host.flight.records import Record
+from midge_host.flight.room_score import Points, score_room
+from midge_host.flight.simulated_log import simulated_log
+from midge_host.flight.sortie import Sortie
+from midge_host.flight.tick_timer import TickTimer
+from midge_host.formats.flight_folder import LOG, REPORT, TRACKS, write_folder
+from midge_host.formats.maps.export import MAP_FILES, map_files
+from midge_host.formats.maps.floor_plan import FloorPlan
+from midge_host.formats.ulog.frames import turned_attitudes, turned_vectors
+from midge_host.formats.ulog.topics import to_ulog
+from midge_tools.errors import MidgeError
+
+_HEADER = "t,x,y,z,qw,qx,qy,qz,vx,vy,vz"
+_POSITION, _VELOCITY = slice(1, 4), slice(8, 11)
+_TRACK_DIGITS, _MAP_DIGITS = 6, 4  # as in the files, so that scoring those gives the same figures
+_OUTDOOR_SETTINGS = ("wind", "gusts", "aid")
+_INDOOR_SETTINGS = ("strategy", "drift_correction", "map_size", "cell_size", "map_start")
+
+
+@dataclass(frozen=True)
+class Debrief:
+    summary: dict[str, Any]
+    truth: Points  # with the columns of the files
+    files: dict[str, bytes]
+    plan: FloorPlan | None = None  # the map, in the room's frame
+
+
+def file_names(sortie: Sortie) -> tuple[str, ...]:
+    return (*TRACKS, LOG, *(MAP_FILES if sortie.room else ()), REPORT)
+
+
+def other_settings(is_indoors: bool) -> tuple[str, ...]:
+    """Those of a `Sortie` that have no effect on such a flight."""
+    return _OUTDOOR_SETTINGS if is_indoors else _INDOOR_SETTINGS
+
+
+def settings(sortie: Sortie, on: str) -> dict[str, object]:
+    left_out = ("vehicle", "room", "faults", *other_settings(sortie.room is not None))
+    given = {item.name: getattr(sortie, item.name) for item in fields(sortie) if item.name not in left_out}
+    return {"vehicle": sortie.vehicle.name, **given, "on": on}
+
+
+def fly_and_debrief(sortie: Sortie, on: str, progress: Callable[[float], None] = lambda fraction: None) -> Debrief:
+    """The files include the report."""
+    timer = TickTimer() if sortie.can_be_timed(on) else None
+    if timer and on != "native":  # the same flight, bit for bit, and far sooner
+        with sortie.flight(timer) as twin:
+            _fly(sortie, twin)
+    with sortie.flight(timer if timer and on == "native" else on) as flight:
+        result = debrief(sortie, flight, _fly(sortie, flight, progress), on, timer)
+    return replace(result, files=result.files | {REPORT: _report(result)})
+
+
+def _fly(sortie: Sortie, flight: Flight, progress: Callable[[float], None] = lambda fraction: None) -> str:
+    try:
+        return sortie.fly(flight, progress)
+    except (ArithmeticError, IndexError, ValueError) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise MidgeError(f"seed {sortie.seed}: a step raised {cause}, {flight.time:.2f} s into the flight") from error
+
+
+def _report(result: Debrief) -> bytes:
+    """It is made from the files, so `midge report` gives the same later."""
+    from midge_host.report.flights import flight_subject  # slow to import
+    from midge_host.report.page import report_page
+
+    with TemporaryDirectory() as folder:
+        write_folder(Path(folder), result.summary, result.files)
+        return report_page(flight_subject(Path(folder))).encode()
+
+
+def debrief(sortie: Sortie, flight: Flight, outcome: str, on: str, timer: TickTimer | None = None) -> Debrief:
+    """The estimate and the map are placed by the true start pose alone."""
+    record, explorer, heading = flight.record, flight.explorer, math.radians(sortie.heading)
+    start = record.truth.position[0].astype(float)
+    truth = _track(record.t, record.truth.position, record.truth.attitude, record.truth.velocity)
+    estimate = _estimated_track(record, start, heading, is_indoors=explorer is not None)
+    summary = {"settings": settings(sortie, on), "outcome": outcome, **_figures(flight, truth, estimate)}
+    files = dict(zip(TRACKS, map(_csv, (truth, estimate)), strict=True))
+    ticks = timer.between(record.t) if timer else None
+    files[LOG] = to_ulog(simulated_log(record, flight.autopilot, heading, outcome, ticks))
+    if not (explorer and sortie.room):
+        return Debrief(summary, truth, files)
+    pose = float(start[0]), float(start[1]), heading
+    plan = FloorPlan.from_grid(explorer.grid, *pose)
+    cells = cells_by_kind(plan)
+    radius = summary["radius_m"] = sortie.vehicle.radius
+    summary["score"] = asdict(score_room(sortie.room, truth[:, _POSITION], estimate[:, _POSITION], cells, radius))
+    summary["room"] = sortie.room.text().splitlines()
+    return Debrief(summary, truth, files | map_files(explorer.grid, *pose), plan)
+
+
+def cells_by_kind(plan: FloorPlan) -> dict[str, Points]:
+    """As the score takes them."""
+    return {name: known_cells(plan, kind) for name, kind in (("free", FREE), ("wall", WALL), ("window", WINDOW))}
+
+
+def known_cells(plan: FloorPlan, kind: int) -> Points:
+    rows, columns = np.nonzero(plan.kinds == kind)
+    return plan.centres(columns, rows).round(_MAP_DIGITS)
+
+
+def _figures(flight: Flight, truth: Points, estimate: Points) -> dict[str, object]:
+    ground, armed = flight.world.ground, flight.record.armed
+    errors = (estimate - truth)[armed if armed.any() else slice(None)]
+    position_errors, velocity_errors = (np.linalg.norm(errors[:, part], axis=1) for part in (_POSITION, _VELOCITY))
+    path = truth[:, _POSITION]
+    figures = {
+        "seconds": flight.time,
+        "distance_flown_m": np.linalg.norm(np.diff(path, axis=0), axis=1).sum(),
+        "distance_from_start_m": math.dist(path[0, :2], path[-1, :2]),
+        "position_error_rms_m": np.sqrt(np.mean(position_errors**2)),
+        "position_error_worst_m": position_errors.max(),
+        "velocity_error_rms_m_s": np.sqrt(np.mean(velocity_errors**2)),
+        "hardest_touchdown_m_s": ground.hardest_touchdown if ground.touchdowns or ground.crashed else 0.0,
+    }
+    return {
+        "landed": bool(ground.touchdowns and ground.touching and not (armed[-1] or ground.crashed)),
+        "crashed": ground.crashed,
+        **{name: round(float(figure), 4) for name, figure in figures.items()},
+    }
+
+
+def _estimated_track(record: Record, start: Points, heading: float, is_indoors: bool) -> Points:
+    """With a compass the estimate's axes are the world's. Without, x is where the nose pointed at the start."""
+    estimate = record.estimate
+    position = estimate.position.astype(float)
+    turn = frame = np.where(record.known & signals.NORTH, 0.0, heading)
+    if is_indoors:
+        position[:, :2], frame = record.map_pose[:, :2], np.full(len(record), heading)
+        turn = heading + np.arctan2(record.map_turn[:, 1], record.map_turn[:, 0])
+    attitude, velocity = turned_attitudes(estimate.attitude, turn), turned_vectors(estimate.velocity, turn)
+    return _track(record.t, start + turned_vectors(position, frame), attitude, velocity)
+
+
+def _track(*columns: Points) -> Points:
+    return np.column_stack(columns).round(_TRACK_DIGITS) + 0.0  # no negative zeros
+
+
+def _csv(track: Points) -> bytes:
+    text = io.BytesIO()
+    np.savetxt(text, track, ["%.3f"] + [f"%.{_TRACK_DIGITS}f"] * 10, ",", header=_HEADER, comments="")
+    return text.getvalue()

@@ -1,0 +1,1 @@
+"""Maps on the host: reading each format, and exporting the firmware's."""

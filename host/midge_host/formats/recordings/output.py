@@ -1,0 +1,54 @@
+"""Writes a text file so that it appears whole or not at all."""
+
+import errno
+import gzip
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from midge_tools.errors import MidgeError
+
+
+@contextmanager
+def reporting_failure_to_write(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"the folder {path.parent} does not exist" if error.errno == errno.ENOENT else error.strerror
+        raise MidgeError(f"{path}: cannot write the output: {cause}") from error
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Callable[[str], None]]:
+    """Gives a function that appends text. A name ending in .gz is gzipped."""
+    with reporting_failure_to_write(path):
+        if path.is_dir():  # which Windows would call a lack of permission
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if path.exists() and not os.access(path, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        # A device or a pipe, such as /dev/null, is written to and never replaced.
+        is_stream = path.exists() and not path.is_file()
+        target = path if is_stream else Path(os.path.realpath(path))
+        draft = path if is_stream else target.with_name(f".midge-{secrets.token_hex(6)}.partial")
+        file = draft.open("wb" if is_stream else "xb")
+
+    def write(text: str) -> None:
+        with reporting_failure_to_write(path):
+            file.write(gzip.compress(text.encode(), 1, mtime=0) if path.suffix == ".gz" else text.encode())
+
+    try:
+        yield write
+        with reporting_failure_to_write(path):
+            file.close()
+            if not is_stream:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                draft.replace(target)
+    finally:
+        with suppress(OSError):  # the failure that brought us here is the one to report
+            file.close()
+        if not is_stream:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Plans a way across a map, with the firmware's planner."""

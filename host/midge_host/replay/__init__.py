@@ -1,0 +1,1 @@
+"""Runs an estimator over a recording, scores it and reports on it."""

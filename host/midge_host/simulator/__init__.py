@@ -1,0 +1,1 @@
+"""Simulated rooms, and vehicles to fly the firmware in them."""

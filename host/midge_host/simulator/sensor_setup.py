@@ -1,0 +1,88 @@
+"""Makes a craft's sensors from their noise, their faults and a seed."""
+
+import math
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from midge.numerics.spatial import Vector3
+from midge_host.simulator.clock import RATE
+from midge_host.simulator.conditions import FAULT_KINDS, Fault, Noise, Place
+from midge_host.simulator.randomness import Generator
+from midge_host.simulator.sensors.barometer import Barometer
+from midge_host.simulator.sensors.channel import Channel, Schedule, ScriptedFault
+from midge_host.simulator.sensors.flow import FlowCamera
+from midge_host.simulator.sensors.gps import Gps
+from midge_host.simulator.sensors.imu import Accelerometer, Gyroscope
+from midge_host.simulator.sensors.magnetometer import Magnetometer
+from midge_host.simulator.sensors.rangers import INFRARED, LASER, ULTRASONIC, Ranger
+from midge_host.simulator.sensors.suite import Sensors
+from midge_host.simulator.space import Space
+
+# Hz, and the step of the first reading. These first steps keep any two slow sensors from ever sharing a step.
+_SCHEDULES = {
+    "gyroscope": (RATE, 1), "accelerometer": (RATE, 1),
+    "front": (30, 1), "left": (30, 2), "right": (30, 3), "down": (30, 4), "up": (30, 5), "sonar": (15, 21),
+    "flow": (50, 6), "flow_range": (50, 6), "barometer": (25, 7), "sticks": (50, 13), "gps": (5, 14),
+    "magnetometer": (50, 20), "battery": (10, 34),
+}  # fmt: skip
+
+_FORWARD, _LEFT, _UP = Vector3(1.0, 0.0, 0.0), Vector3(0.0, 1.0, 0.0), Vector3(0.0, 0.0, 1.0)
+RANGERS = {  # kind, direction, and reach in m
+    "front": (LASER, _FORWARD, 4.0),
+    "left": (LASER, _LEFT, 4.0),
+    "right": (LASER, -_LEFT, 4.0),
+    "sonar": (ULTRASONIC, _FORWARD, 2.2),
+    "down": (INFRARED, -_UP, 0.8),
+    "up": (INFRARED, _UP, 0.8),
+    "flow_range": (LASER, -_UP, 8.0),
+}
+
+
+def generator(seed: int, name: str) -> Generator:
+    """Each name has a stream of its own, so that fitting one sensor does not change another's noise."""
+    sequence = np.random.SeedSequence(seed, spawn_key=[zlib.crc32(name.encode())])
+    return Generator(sequence.generate_state(4).tolist())
+
+
+def reading_age(name: str, steps: int) -> float:
+    """s since that ranger last read, after so many steps. It is negative before its first reading."""
+    rate, first = _SCHEDULES[name]
+    earlier = max(steps - first, 0) * rate // RATE
+    return (steps - first - math.ceil(earlier * RATE / rate)) / RATE
+
+
+def make_sensors(
+    fitted: int, space: Space, rotors: int, seed: int, noise: Noise, faults: Sequence[Fault], place: Place
+) -> Sensors:
+    def channel(name: str, when_dead: float = math.nan, delay: float = 0.0) -> Channel:
+        rate, first = _SCHEDULES[name]
+        first += math.ceil(delay * rate) * (RATE // rate)
+        scripted = [
+            ScriptedFault(FAULT_KINDS[fault.kind], float(fault.start), float(fault.until), fault.offsets)
+            for fault in faults
+            if fault.sensor == name
+        ]
+        return Channel(Schedule(rate, first), generator(seed, name), scripted, when_dead)
+
+    front, left, right, sonar, down, up, flow_range = (
+        Ranger(channel(name), space, *design, noise.range, noise.range_share, noise.dropouts)
+        for name, design in RANGERS.items()
+    )
+    gyroscope_errors = noise.gyroscope, noise.gyroscope_bias, noise.gyroscope_wander, noise.gyroscope_scale
+    accelerometer_errors = noise.accelerometer, noise.accelerometer_bias, noise.vibration
+    gps_errors = noise.gps_delay, noise.gps, noise.gps_velocity
+    return Sensors(
+        fitted,
+        Gyroscope(channel("gyroscope", when_dead=0.0), *gyroscope_errors),
+        Accelerometer(channel("accelerometer", when_dead=0.0), *accelerometer_errors, rotors),
+        Magnetometer(channel("magnetometer"), place.field, place.inclination, place.declination, noise.magnetometer),
+        Barometer(channel("barometer"), place.elevation, noise.barometer, noise.barometer_drift),
+        Gps(channel("gps", delay=noise.gps_delay), place.latitude, place.longitude, place.elevation, *gps_errors),
+        FlowCamera(channel("flow"), flow_range, noise.flow_scale, noise.flow),
+        (front, left, right, sonar, down, up),
+        channel("sticks"),
+        channel("battery"),
+        noise.battery,
+    )

@@ -1,0 +1,124 @@
+"""What every sensor has: a rate, a generator of its own, a full scale, and scripted faults."""
+
+from math import inf, nan
+
+from midge.numerics.spatial import Vector3
+from midge.subset import Floats, floats
+from midge_host.simulator.clock import RATE
+from midge_host.simulator.randomness import Generator
+
+# The kinds of fault.
+NOT_A_NUMBER = 0
+INFINITY = 1
+FROZEN = 2
+SATURATED = 3
+DEAD = 4
+OFFSET = 5
+
+MOST_PARTS = 6  # numbers in a reading
+
+
+class ScriptedFault:
+    kind: int
+    start: float  # s
+    until: float  # s
+    offsets: Floats  # for each part of the reading
+
+    def __init__(self, kind: int, start: float, until: float, offsets: "list[float]") -> None:
+        self.kind = kind
+        self.start = start
+        self.until = until
+        self.offsets = floats(offsets + [0.0] * (MOST_PARTS - len(offsets)))
+
+
+class Schedule:
+    """Comes due `rate` times a second, from the step numbered `first`, which counts from 1."""
+
+    rate: int
+    first: int
+    _wait: int
+
+    def __init__(self, rate: int, first: int) -> None:
+        self.rate = rate
+        self.first = first
+        self._wait = rate * first
+
+    def is_due(self) -> bool:
+        """Ask once in every step."""
+        self._wait -= self.rate
+        if self._wait > 0:
+            return False
+        self._wait += RATE
+        return True
+
+
+class Channel:
+    """A sensor measures whatever its faults, so its noise after one is what it would have been without."""
+
+    schedule: Schedule
+    random: Generator
+
+    _faults: tuple[ScriptedFault, ...]
+    _when_dead: float
+    _time: float
+    _held: Floats  # the last report of each part
+    _reported: int  # a bit for each part
+
+    def __init__(
+        self, schedule: Schedule, random: Generator, faults: "list[ScriptedFault]", when_dead: float = nan
+    ) -> None:
+        self.schedule = schedule
+        self.random = random
+        self._faults = tuple(faults)
+        self._when_dead = when_dead
+        self._time = 0.0
+        self._held = floats(MOST_PARTS)
+        self._reported = 0
+
+    def is_due(self, time: float) -> bool:
+        self._time = time
+        return self.schedule.is_due()
+
+    def flag(self, flag: int) -> int:
+        """The flag for `Readings.fresh`, or none while the sensor is dead."""
+        for fault in self._faults:
+            if fault.kind == DEAD and fault.start <= self._time < fault.until:
+                return 0
+        return flag
+
+    def report(self, part: int, measured: float, full_scale: float) -> float:
+        """One number of a reading, as the firmware gets it. Faults that overlap apply in their order."""
+        number = measured if abs(measured) <= full_scale else _clipped(measured, full_scale)
+        return self._corrupt(part, number, full_scale) if len(self._faults) else number
+
+    def report_vector(self, measured: Vector3, full_scale: float, first_part: int = 0) -> Vector3:
+        return Vector3(
+            self.report(first_part, measured.x, full_scale),
+            self.report(first_part + 1, measured.y, full_scale),
+            self.report(first_part + 2, measured.z, full_scale),
+        )
+
+    def _corrupt(self, part: int, number: float, full_scale: float) -> float:
+        for fault in self._faults:
+            if not fault.start <= self._time < fault.until:
+                continue
+            if fault.kind == NOT_A_NUMBER:
+                number = nan
+            elif fault.kind == INFINITY:
+                number = inf
+            elif fault.kind == SATURATED:
+                number = full_scale
+            elif fault.kind == DEAD:
+                number = self._when_dead
+            elif fault.kind == OFFSET:
+                number = _clipped(number + fault.offsets[part], full_scale)
+            elif self._reported >> part & 1:  # frozen, and there is a reading to hold
+                number = self._held[part]
+        self._held[part] = number
+        self._reported |= 1 << part
+        return number
+
+
+def _clipped(number: float, full_scale: float) -> float:
+    """NaN and `inf` stay, since they say that a reading is missing or that nothing echoes."""
+    return full_scale if full_scale < number < inf else -full_scale if number < -full_scale else number

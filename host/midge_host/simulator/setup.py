@@ -1,0 +1,147 @@
+"""Makes a world from a vehicle, a room or the outdoors, and a seed."""
+
+import math
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from midge import signals
+from midge.numerics.spatial import Quaternion, Vector3
+from midge_host.formats.maps.room import GLASS, WALL, Room, read_room
+from midge_host.simulator import propulsion
+from midge_host.simulator.conditions import Fault, Noise, Place, within
+from midge_host.simulator.ground import Ground
+from midge_host.simulator.rigid_body import RigidBody
+from midge_host.simulator.sensor_setup import generator, make_sensors
+from midge_host.simulator.space import CEILING, CLEAR, OPAQUE, Space
+from midge_host.simulator.vehicle import Vehicle
+from midge_host.simulator.vehicle_parts import CLOCKWISE, hover_pulses
+from midge_host.simulator.walls import HEADROOM, Walls
+from midge_host.simulator.wind import Wind
+from midge_host.simulator.world import World
+from midge_tools.errors import MidgeError
+
+_RANGERS = signals.FRONT | signals.LEFT | signals.RIGHT | signals.SONAR | signals.DOWN | signals.UP
+INDOOR_SENSORS = signals.BAROMETER | signals.FLOW | _RANGERS
+OUTDOOR_SENSORS = signals.MAGNETOMETER | signals.BAROMETER | signals.GPS | signals.FLOW | signals.DOWN
+
+_LEGS = 0.05  # m from the body origin down to the ground
+_STILL = (0.0, 0.0, 0.0)
+_DEFAULT_NOISE, _DEFAULT_PLACE = Noise(), Place()
+
+
+def make_world(
+    vehicle: Vehicle,
+    *,
+    seed: int,
+    room: Room | str | PathLike[str] | None = None,
+    heading: float = 0.0,
+    position: Sequence[float] | None = None,
+    roll: float = 0.0,
+    pitch: float = 0.0,
+    velocity: Sequence[float] = _STILL,
+    angular_velocity: Sequence[float] = _STILL,
+    wind: Sequence[float] = _STILL,
+    gusts: float = 0.0,
+    fitted: int | None = None,
+    noise: Noise = _DEFAULT_NOISE,
+    faults: Iterable[Fault] = (),
+    place: Place = _DEFAULT_PLACE,
+    charge: float = 1.0,
+) -> World:
+    """The craft stands at the room's start, or outdoors at the origin. Angles are in rad.
+
+    room: the path of a room's file, or one that has been read.
+    position: (x, y) to stand somewhere else, or (x, y, z) to start there, with the rotors at a hover's speed.
+    wind: m/s towards east, north and up. gusts: m/s that each gust adds to it at its peak.
+    fitted: flags of `midge.signals`. A room has no GPS or magnetometer, whatever is fitted.
+    charge: of the battery, from 0 to 1.
+    """
+    if not isinstance(seed, Integral) or seed < 0:
+        raise MidgeError(f"the seed must be a whole number from 0 up, not {seed!r}")
+    if not isinstance(vehicle, Vehicle):
+        raise MidgeError(f"the vehicle must come from Vehicle.load, and not be {vehicle!r}")
+    if room is not None and not isinstance(room, Room):
+        room = read_room(Path(room))
+    body = RigidBody(vehicle.mass, vehicle.inertia)
+    ground = _ground(vehicle, body)
+    body.position = _start(position, room, ground.rest_height, vehicle.radius)
+    angles = {"the roll": roll, "the pitch": pitch, "the heading": heading}
+    body.attitude = Quaternion.from_euler(*(within(name, angle, -1e6, 1e6) for name, angle in angles.items()))
+    if ground.is_buried(body):
+        raise MidgeError("with that roll and pitch the craft would start in the ground; give a position in the air")
+    body.velocity = _vector("the velocity", velocity, 100.0)
+    body.angular_velocity = _vector("the angular velocity", angular_velocity, 100.0)
+
+    if fitted is None:
+        fitted = OUTDOOR_SENSORS if room is None else INDOOR_SENSORS
+    if room is not None:
+        fitted &= INDOOR_SENSORS
+    space = _space(room)
+    return World(
+        body,
+        Vector3(*vehicle.centre_of_mass),
+        vehicle.drag.area,
+        _rotors(vehicle, is_flying=body.position.z > ground.rest_height),
+        _battery(vehicle, within("the charge", charge, 0.0, 1.0)),
+        Wind(_vector("the wind", wind, 100.0), within("the gusts", gusts, 0.0, 100.0), generator(seed, "wind")),
+        space,
+        ground,
+        Walls(space, vehicle.radius),
+        make_sensors(fitted, space, len(vehicle.rotors), seed, noise, list(faults), place),
+    )
+
+
+def _vector(name: str, numbers: Sequence[float], largest: float) -> Vector3:
+    if np.size(numbers) != 3:
+        raise MidgeError(f"{name} needs 3 numbers, not {np.size(numbers)}")
+    return Vector3(*(within(name, number, -largest, largest) for number in numbers))
+
+
+def _start(position: Sequence[float] | None, room: Room | None, rest_height: float, radius: float) -> Vector3:
+    given = position if position is not None else (0.0, 0.0) if room is None else room.start
+    start = _vector("the position", [*given, rest_height] if np.size(given) == 2 else given, 1e6)
+    within("the start's height", start.z, rest_height, math.inf if room is None else CEILING - HEADROOM)
+    if room is not None:
+        room.require_space(radius, None if position is None else (start.x, start.y))
+    return start
+
+
+def _space(room: Room | None) -> Space:
+    if room is None:
+        return Space(bytearray(), 0, math.inf)
+    columns, kinds = max(map(len, room.rows)), {WALL: OPAQUE, GLASS: CLEAR, " ": 0}
+    return Space(bytearray(kinds[block] for row in room.rows for block in row.ljust(columns)), columns, CEILING)
+
+
+def _ground(vehicle: Vehicle, body: RigidBody) -> Ground:
+    """The feet are square about the centre of mass, nearly under the rotors, and longer if a load hangs low."""
+    x, y, z = vehicle.centre_of_mass
+    below = max(_LEGS + z, _LEGS / 2)
+    arm = sum(math.dist(rotor.position[:2], (x, y)) for rotor in vehicle.rotors) / len(vehicle.rotors)
+    return Ground(body, max(0.6 * arm, below), below, HEADROOM)
+
+
+def _rotors(vehicle: Vehicle, is_flying: bool) -> list[propulsion.SpinningRotor]:
+    drag = vehicle.drag.rotors * vehicle.mass / len(vehicle.rotors)
+    rotors = []
+    for rotor, hover in zip(vehicle.rotors, hover_pulses(vehicle.rotors, vehicle.mass), strict=True):
+        spin = 1.0 if rotor.spin == CLOCKWISE else -1.0
+        curves = rotor.thrust, rotor.torque, rotor.speed
+        rotors.append(
+            propulsion.SpinningRotor(Vector3(*rotor.position), spin, rotor.pulses, rotor.lag, *curves, hover, drag)
+        )
+        if is_flying:
+            rotors[-1].pulse = hover
+    return rotors
+
+
+def _battery(vehicle: Vehicle, charge: float) -> propulsion.Battery | None:
+    if (battery := vehicle.battery) is None:
+        return None
+    hover = zip(vehicle.rotors, hover_pulses(vehicle.rotors, vehicle.mass), strict=True)
+    power = sum(propulsion.rotor_power(propulsion.curve_at(rotor.thrust, pulse)) for rotor, pulse in hover)
+    return propulsion.Battery(battery.full, battery.empty, battery.endurance, power, charge)

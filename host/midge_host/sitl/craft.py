@@ -1,0 +1,124 @@
+"""The simulated craft on a stand, and what a builder's hands can do to it."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from midge.numerics.spatial import ZERO, Quaternion, Vector3
+from midge.signals import Readings
+from midge_host.flight.readings_wire import unpack_readings
+from midge_host.flight.records import READINGS, TRUTH, Record
+from midge_host.flight.world_harness import PULSES_OFFSET
+from midge_host.runtimes import backends
+from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.session import Session
+from midge_host.simulator.clock import RATE
+from midge_host.simulator.library import FLOAT_SIZE, simulator_program
+from midge_host.simulator.vehicle import Vehicle
+from midge_host.simulator.vehicle_parts import ANTICLOCKWISE, CLOCKWISE
+from midge_host.simulator.world import World
+from midge_host.sitl import hand
+
+_OTHER_WAY = {CLOCKWISE: ANTICLOCKWISE, ANTICLOCKWISE: CLOCKWISE}
+
+
+class Craft:
+    """No method lets time pass; the stand does that."""
+
+    def __init__(self, vehicle: Vehicle, world: World) -> None:
+        self.pulses: Sequence[float] = [rotor.pulses[0] for rotor in vehicle.rotors]  # µs, as the ESCs understand them
+        self.ranges = [rotor.pulses for rotor in vehicle.rotors]
+        self._driven = self.pulses  # those that they obey
+        self._spins = [rotor.spin for rotor in vehicle.rotors]
+        self._distortions: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._grip: Vector3 | None = None  # the hand's rates
+        self._turning_steps = 0
+        self._readings = Readings()
+        self._hand = hand.Hand(world)
+        self._inbox_format = struct.Struct(f"<{PULSES_OFFSET}x{len(self.pulses)}f{hand.GRIP_FORMAT[1:]}")
+        self._inbox, self._outbox = bytearray(self._inbox_format.size), bytearray(READINGS.itemsize + TRUTH.itemsize)
+        self._hand.harness.report(self._outbox)
+        backend = backends.native(simulator_program(Path(hand.__file__)), _modules(), FLOAT_SIZE)
+        self._session = Session(backend, self._hand.step, self._inbox, self._outbox)
+
+    def close(self) -> None:
+        self._session.close()
+
+    @property
+    def truth(self) -> Record:
+        """With the fields of `records.TRUTH`."""
+        return Record(np.frombuffer(self._outbox[READINGS.itemsize :], TRUTH)[0])
+
+    @property
+    def world(self) -> World:
+        """Fetches it, to be read or changed until time next passes."""
+        self._session.pause()
+        return self._hand.harness.world
+
+    @property
+    def turning(self) -> dict[int, str]:
+        """What a builder sees: the rotors that are driven, each with its direction from above."""
+        return {i: self._spins[i] for i, pulse in enumerate(self._driven) if pulse > self.ranges[i][0] + 1.0}
+
+    def reverse_motor(self, rotor: int) -> None:
+        """As when two of its three wires are swapped. Its propeller then pushes down."""
+        self._spins[rotor] = _OTHER_WAY[self._spins[rotor]]
+        self.world.rotors[rotor].strength *= -1.0
+
+    def reverse_propeller(self, rotor: int) -> None:
+        """Fit one of the other hand. It pushes down, though the motor turns the right way."""
+        spinning = self.world.rotors[rotor]
+        spinning.strength, spinning._spin = -spinning.strength, -spinning._spin
+
+    def remove_propellers(self) -> None:
+        for rotor in self.world.rotors:
+            rotor.strength = 0.0
+
+    def distort(self, sensor: str, offset: ArrayLike = 0.0, gain: ArrayLike = 1.0) -> None:
+        """From now on "gyroscope", "accelerometer" or "magnetometer" reads gain × what it would + offset.
+
+        Both are in body axes. The gain is a number, three numbers, or a matrix.
+        """
+        matrix = np.asarray(gain, float)
+        self._distortions[sensor] = matrix if matrix.ndim == 2 else np.eye(3) * matrix, np.asarray(offset, float)
+
+    def turn(self, rates: Sequence[float], seconds: float) -> None:
+        """Take hold of it, turn it at those rad/s about its own axes, and then hold it still."""
+        self._turning_steps, self._grip = round(seconds * RATE), Vector3(*rates)
+
+    def turn_to(self, roll: float, pitch: float, heading: float, seconds: float = 0.5) -> None:
+        """The same, by the shortest way to that attitude in rad."""
+        turn = Quaternion(*map(float, self.truth.attitude)).conjugate() * Quaternion.from_euler(roll, pitch, heading)
+        self.turn((turn.rotation_vector() * (1.0 / seconds)).components(), seconds)
+
+    def let_go(self) -> None:
+        """On the ground, turn it level first."""
+        self._grip = None
+
+    @contextmanager
+    def stepping(self) -> Iterator[None]:
+        with self._session.stepping() as self._step_world:
+            yield
+
+    def step(self, pulses: Sequence[float], armed: Sequence[bool]) -> Readings:
+        """A millisecond, within `stepping`. A motor whose ESC is not armed stays still."""
+        self._driven = [pulse if on else off for pulse, on, (off, _) in zip(pulses, armed, self.ranges, strict=True)]
+        grip, readings, self.pulses = self._grip, self._readings, pulses
+        rates = grip if grip is not None and self._turning_steps > 0 else ZERO
+        self._turning_steps -= 1
+        self._inbox_format.pack_into(self._inbox, 0, *self._driven, grip is not None, rates.x, rates.y, rates.z)
+        self._step_world()
+        unpack_readings(self._outbox, readings)
+        for sensor, (gain, offset) in self._distortions.items():
+            setattr(readings, sensor, Vector3(*(gain @ getattr(readings, sensor).components() + offset).tolist()))
+        return readings
+
+
+@cache
+def _modules() -> HostModules:
+    return HostModules(simulator_program(Path(hand.__file__)).sources)

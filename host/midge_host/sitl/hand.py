@@ -1,0 +1,40 @@
+"""The world's harness, with a hand that can hold the craft and turn it. Subset code."""
+
+from struct import unpack_from
+
+from midge.numerics.spatial import ZERO, Quaternion, Vector3
+from midge.subset import tick
+from midge_host.flight.world_harness import PULSES_OFFSET, WorldHarness
+from midge_host.simulator.clock import DT, RATE
+from midge_host.simulator.world import World
+
+GRIP_FORMAT = "<i3f"  # at the inbox's end: a 1 while the craft is held, then its rates in rad/s
+GRIP_SIZE = 16  # bytes
+
+
+class Hand:
+    """A held craft turns about its centre of mass, where it is, whatever its rotors do and the ground touches."""
+
+    harness: WorldHarness
+
+    def __init__(self, world: World) -> None:
+        self.harness = WorldHarness(world)
+
+    @tick
+    def step(self, inbox: bytearray, outbox: bytearray) -> None:
+        is_held, x, y, z = unpack_from(GRIP_FORMAT, inbox, len(inbox) - GRIP_SIZE)
+        if not is_held:
+            self.harness.step(inbox, outbox)
+            return
+        world, rates = self.harness.world, Vector3(x, y, z)
+        for index, rotor in enumerate(world.rotors):
+            rotor.drive(unpack_from("<f", inbox, PULSES_OFFSET + 4 * index)[0])
+        body = world.body
+        body.attitude = (body.attitude * Quaternion.from_rotation_vector(rates * DT)).normalized()
+        body.velocity, body.angular_velocity = ZERO, rates
+        body.specific_force = body.to_body(Vector3(0.0, 0.0, body.gravity))
+        world.steps += 1
+        world.time = world.steps / RATE
+        world.sensors.read(world.readings, world.time, body, rates, world.rotors)
+        world.sensors.relay(world.readings, world.time, world.sticks, world.battery)
+        self.harness.report(outbox)

@@ -1,0 +1,58 @@
+"""The RP2040's PWM slices and PIO blocks, and what each shows on a motor's pin."""
+
+from collections.abc import Callable
+from typing import Any
+
+from midge_host.sitl.pico.registers import CYCLE_NS, Registers
+
+_CSR, _DIV, _CC, _TOP, _SLICE_SIZE = 0x00, 0x04, 0x0C, 0x10, 0x14
+_FIRST_TXF, _LAST_TXF = 0x10, 0x1C
+_NEVER = 1 << 62  # rp2040py's time for a block whose machines all wait
+_MOST_STEPS = 10_000
+
+
+class Pwm(Registers):
+    """Its registers are read as a period and a high time (datasheet, section 4.5). No edges are made."""
+
+    def __init__(self, chip: Any, on_output: Callable[[], None]) -> None:
+        super().__init__(chip)
+        self._on_output = on_output
+
+    def times_ns(self, pin: int) -> tuple[float, float]:
+        """A slice that has been stopped is taken to have left its pin high, unless that never was."""
+        first = pin // 2 % 8 * _SLICE_SIZE
+        count_ns = self.words.get(first + _DIV, 16) / 16 * CYCLE_NS
+        period = self.words.get(first + _TOP, 0xFFFF) + 1
+        high = min(self.words.get(first + _CC, 0) >> 16 * (pin % 2) & 0xFFFF, period)
+        if high and not self.words.get(first + _CSR, 0) & 1:
+            high = period
+        return period * count_ns, high * count_ns
+
+    def _written(self, offset: int, value: int) -> None:
+        if offset % _SLICE_SIZE == _CC:
+            self._on_output()
+
+
+class Pio:
+    """Runs the block's program when a word is put, until it waits again, instead of after every instruction.
+
+    So its edges are all made at once, each with its own `time_ns`, and its FIFO never fills.
+    """
+
+    def __init__(self, block: Any, on_output: Callable[[], None]) -> None:
+        self._block, self._on_output = block, on_output
+        self.read_uint32 = block.read_uint32
+
+    @property
+    def time_ns(self) -> float:
+        return float(self._block.cycle_fp / 256 * CYCLE_NS)
+
+    def write_uint32_atomic(self, offset: int, value: int, kind: int) -> None:
+        block = self._block
+        block.write_uint32_atomic(offset, value, kind)
+        if _FIRST_TXF <= offset <= _LAST_TXF:
+            for _ in range(_MOST_STEPS):
+                if block.stopped or block.next_due_fp >= _NEVER:
+                    break
+                block.advance(max(block.next_due_fp - block.cycle_fp + 255 >> 8, 0))
+            self._on_output()

@@ -1,0 +1,92 @@
+"""Measures a flying program from outside, as a debug probe would: the length of its ticks, and its heap."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from midge_host.sitl.pico.registers import Spin
+from midge_tools.emulator.memory_map import RAM_ADDRESS, RAM_SIZE
+from midge_tools.errors import MidgeError
+
+_TIMERAWH, _TIMERAWL = 0x24, 0x28
+_LONGEST_SLEEP = 2000  # µs that MicroPython spins for
+_SHORTEST_REST = 12_000  # ns; a shorter sleep, such as a sonar's trigger, is part of a tick
+_BLOCK_BYTES, _BLOCKS_IN_BYTE = 16, 4  # of MicroPython's heap, and of its allocation table
+
+
+@dataclass(frozen=True)
+class Tick:
+    start: float  # s
+    microseconds: float  # from one reading of the IMU to the next, less the sleep between them
+
+
+class TickMeter:
+    """Stands in front of the chip's timer, where it sees the loop's sleeps, and skips them."""
+
+    def __init__(self, chip: Any) -> None:
+        self.ticks: list[Tick] = []
+        self._timer, self._clock, self._registers, self._spin = chip.timer, chip.clock, chip.core.registers, Spin(chip)
+        self.write_uint32_atomic = chip.timer.write_uint32_atomic
+        self._start_ns = self._sleep_end_ns = self._slept_ns = 0.0
+        self._has_output = self._is_on_bus = False
+
+    def read_uint32(self, offset: int) -> int:
+        if offset == _TIMERAWL:
+            if self._spin.is_spinning() and not self._is_on_bus:
+                self._sleep()
+            self._is_on_bus = False
+        if offset in (_TIMERAWL, _TIMERAWH):
+            return int(self._clock.nanos - self._timer._epoch_nanos) // 1000 >> 32 * (offset == _TIMERAWH) & 0xFFFFFFFF
+        return int(self._timer.read_uint32(offset))
+
+    def on_bus_wait(self) -> None:
+        """A loop that waits for a bus watches the clock too, for its timeout, but is no sleep."""
+        self._is_on_bus = True
+
+    def on_output(self) -> None:
+        self._has_output = True
+
+    def on_imu(self) -> None:
+        if self._has_output:
+            now = self._clock.nanos
+            self.ticks.append(Tick(self._start_ns / 1e9, (now - self._start_ns - self._slept_ns) / 1000))
+            self._start_ns, self._slept_ns, self._has_output = now, 0.0, False
+
+    def _sleep(self) -> None:
+        """`sleep_us` keeps the time at which it ends in one of the registers that a call preserves."""
+        now, epoch = self._clock.nanos, self._timer._epoch_nanos
+        counted = int(now - epoch) // 1000
+        left = min((self._registers[i] - counted) & 0xFFFFFFFF for i in range(4, 12))
+        if 0 < left <= _LONGEST_SLEEP:
+            end_ns = epoch + (counted + left) * 1000
+            if end_ns > self._sleep_end_ns and end_ns - now >= _SHORTEST_REST:
+                self._slept_ns += end_ns - max(now, self._sleep_end_ns)
+                self._sleep_end_ns = end_ns
+            self._spin.skip_towards(end_ns)
+
+
+@dataclass(frozen=True)
+class Heap:
+    """MicroPython's allocation table. Two are equal only if nothing was allocated or freed between them."""
+
+    table: bytes
+
+    @property
+    def free_bytes(self) -> int:
+        kinds = np.frombuffer(self.table, np.uint8)[:, None] >> np.arange(0, 8, 2) & 3
+        return int((kinds == 0).sum()) * _BLOCK_BYTES
+
+
+def read_heap(ram: memoryview) -> Heap:
+    """Finds the collector's record: the table's address and length, and soon after them the bounds of its blocks."""
+    words = np.frombuffer(ram, "<u4").astype(np.int64)
+    table, length = words[:-6], words[1:-5]
+    for gap in (3, 4):
+        first, last = words[gap : gap - 6], words[gap + 1 : gap - 5]
+        is_inside = (table >= RAM_ADDRESS) & (table < first) & (last <= RAM_ADDRESS + RAM_SIZE)
+        for at in np.flatnonzero(
+            is_inside & (length > 1000) & (last - first == length * _BLOCKS_IN_BYTE * _BLOCK_BYTES)
+        ):
+            return Heap(bytes(ram[table[at] - RAM_ADDRESS :][: length[at]]))
+    raise MidgeError("MicroPython's heap was not found in the emulated Pico's RAM")

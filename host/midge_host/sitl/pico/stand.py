@@ -1,0 +1,177 @@
+"""Flies a vehicle's Pico build on stock firmware. The chip counts cycles at 125 MHz, and its buses take their time."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rp2040py.gpio_pin import GPIOPinState
+
+from midge_host.runtimes.stand_ins.pins import FIRST_ADC_PIN, conversion
+from midge_host.simulator.world import World
+from midge_host.sitl import storage
+from midge_host.sitl.parts.esc import dshot_words
+from midge_host.sitl.pico.buses import I2cController, SpiController
+from midge_host.sitl.pico.outputs import Pio, Pwm
+from midge_host.sitl.pico.probes import Heap, Tick, TickMeter, read_heap
+from midge_host.sitl.pico.uart import Uart
+from midge_host.sitl.stand import Stand
+from midge_tools.emulator.board_process import _QuietLogger
+from midge_tools.emulator.firmware import find_firmware, read_firmware
+from midge_tools.emulator.machine import Machine
+from midge_tools.emulator.memory_map import FLASH_ADDRESS
+from midge_tools.emulator.peripherals import UsbSerial
+from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import Board
+
+_STORAGE = slice((2 << 20) - storage.SIZE, 2 << 20)
+# Peripherals, by the top 20 bits of their addresses.
+_UARTS, _SPIS, _I2CS, _PIOS = (0x40034, 0x40038), (0x4003C, 0x40040), (0x40044, 0x40048), (0x50200, 0x50300)
+_PWM, _TIMER = 0x40050, 0x40054
+_FUNCTIONS = {4: "pwm", 5: "output", 6: "pio", 7: "pio"}  # by a pin's FUNCSEL
+_HIGH = (GPIOPinState.HIGH, GPIOPinState.INPUT_PULL_UP)
+
+
+class PicoStand(Stand):
+    """`files` go on the board's flash: usually `flashed_files(board, "rp2040")`.
+
+    Stalls of the flash's cache, and the time that the flash takes to write, are not modelled.
+    """
+
+    def __init__(
+        self,
+        board: Board,
+        files: Mapping[str, bytes],
+        world: World | None = None,
+        start_ticks_us: int = 0,
+        firmware: Path | None = None,
+    ) -> None:
+        pages = read_firmware(find_firmware(firmware))
+        super().__init__(board, world, start_ticks_us)
+        self._machine = Machine()
+        self._chip = chip = self._machine.rp2040
+        chip.logger, chip.on_break, chip.watchdog.on_watchdog_trigger = _QuietLogger(), self._on_break, self._reset
+        for offset, page in pages.items():
+            chip.flash[offset : offset + len(page)] = page
+        chip.flash[_STORAGE] = storage.pack_files(files)
+        chip.timer._epoch_nanos = -1000 * start_ticks_us
+        self._serial = UsbSerial(chip, self.console.extend)
+        self._meter = chip.peripherals[_TIMER] = TickMeter(chip)
+        self._edges: dict[int, list[tuple[float, bool]]] = {pin: [] for pin in board.pins["motors"]}
+        self._uarts: list[Uart] = []
+        self._wiring_alarm = chip.clock.create_alarm(self._catch_up)
+        self._stop_alarm = chip.clock.create_alarm(partial(setattr, self._machine, "stopped", True))
+        self._fit_peripherals()
+        self._join_pins()
+        self._catch_up()
+        chip.core.pc = FLASH_ADDRESS
+
+    @property
+    def storage(self) -> bytes:
+        return bytes(self._chip.flash[_STORAGE])
+
+    @property
+    def ticks(self) -> list[Tick]:
+        """All so far, with their wire time and the interrupts that fell in them."""
+        return self._meter.ticks
+
+    @property
+    def heap(self) -> Heap:
+        return read_heap(self._chip.sram)
+
+    def type(self, data: bytes) -> None:
+        self._serial.send(data)
+
+    @property
+    def _is_idle(self) -> bool:
+        return bool(self._chip.core.waiting)
+
+    def _run_to(self, time_ns: int) -> None:
+        self._stop_alarm.schedule(max(time_ns - self._chip.clock.nanos, 0))
+        while self._chip.clock.nanos < time_ns:
+            self._machine.run(steps_pio=False)
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Bring the wiring to the chip's time."""
+        now = self._chip.clock.nanos
+        self.wiring.advance_to(round(now))
+        self._wiring_alarm.schedule(self.wiring.next_event_ns() - now)
+        for sda in self.board.pins.get("i2c_sda", ()):
+            self._chip.gpio[sda].set_input_value(not self.wiring.i2c(sda).stuck)
+
+    def _fit_peripherals(self) -> None:
+        chip, board, wiring, blocks = self._chip, self.board, self.wiring, self._chip.peripherals
+        for uart in self._uarts:
+            uart.alarm.cancel()
+        pins = {board.buses[role]: part.pins["rx"] for role, part in board.parts.items() if part.bus == "uart"}
+        self._uarts = [Uart(chip, chip.uart[i].irq, wiring, pins.get(i)) for i in range(2)]
+        for i in range(2):
+            sda = board.pins["i2c_sda"][0] if board.buses.get("i2c") == i else None
+            blocks[_UARTS[i]] = self._uarts[i]
+            blocks[_I2CS[i]] = I2cController(chip, wiring.i2c(sda), self._on_i2c_start, self._meter.on_bus_wait)
+            blocks[_SPIS[i]] = SpiController(chip, wiring.exchange if board.buses.get("spi") == i else lambda _: 0xFF)
+            blocks[_PIOS[i]] = Pio(chip.pio[i], self._on_frame)
+        self._pwm = blocks[_PWM] = Pwm(chip, self._meter.on_output)
+
+    def _join_pins(self) -> None:
+        chip, wiring = self._chip, self.wiring
+        for number, pin in wiring.pins.items():
+            if pin.listeners:
+                chip.gpio[number].add_listener(partial(self._on_pin, number))
+        for part in self.board.parts.values():
+            if "echo" in part.pins:
+                wiring.pins[part.pins["echo"]].on_edge = chip.gpio[part.pins["echo"]].set_input_value
+        for number in self._edges:
+            chip.gpio[number].add_listener(partial(self._on_motor_pin, chip.gpio[number], self._edges[number]))
+        convert = chip.adc.on_adc_read
+
+        def sample(channel: int) -> None:
+            chip.adc.channel_values[channel] = conversion(wiring.volts(FIRST_ADC_PIN + channel))
+            convert(channel)
+
+        chip.adc.on_adc_read = sample
+
+    def _on_pin(self, number: int, state: GPIOPinState, _: object) -> None:
+        self._catch_up()
+        self.wiring.drive(number, state in _HIGH)
+        self._catch_up()  # a part may have answered with edges of its own
+        if state == GPIOPinState.LOW and number == self.board.parts["imu"].pins.get("select"):
+            self._meter.on_imu()
+
+    def _on_i2c_start(self, address: int) -> None:
+        self._catch_up()
+        if address == self.board.parts["imu"].address:
+            self._meter.on_imu()
+
+    def _on_motor_pin(self, pin: Any, edges: list[tuple[float, bool]], state: GPIOPinState, _: object) -> None:
+        if (block := pin.function_select - 6) in (0, 1):
+            edges.append((self._chip.peripherals[_PIOS[block]].time_ns, state is GPIOPinState.HIGH))
+
+    def _on_frame(self) -> None:
+        self._meter.on_output()
+        for pin, edges in zip(self.motor_pins, self._edges.values(), strict=True):
+            if edges:
+                for word in dshot_words(edges):
+                    pin.word, pin.word_time_ns = word, round(self._chip.clock.nanos)
+                edges.clear()
+
+    def _look_at_motor_pins(self) -> None:
+        for pin, number in zip(self.motor_pins, self._edges, strict=True):
+            real = self._chip.gpio[number]
+            pin.function = _FUNCTIONS.get(real.function_select, "input")
+            pin.level = real.value in _HIGH
+            if pin.function == "pwm":
+                pin.period_ns, pin.high_ns = self._pwm.times_ns(number)
+            elif not real.output_enable:
+                pin.function = "input"
+
+    def _reset(self) -> None:
+        self.watchdog_resets.append(self._chip.clock.nanos / 1e9)
+        self._chip.enter_reset(from_watchdog=True)
+        self._chip.watchdog.write_uint32(0, 0)  # a reset disables it
+        self._fit_peripherals()
+        self._chip.leave_reset()
+
+    def _on_break(self, code: int) -> None:
+        raise MidgeError(f"the emulated Pico's processor stopped at address {self._chip.core.pc:#x}")

@@ -1,0 +1,178 @@
+"""A test stand: a board file's vehicle, with its real program on a virtual chip, flying in the simulator.
+
+The simulator feeds the parts' models, and the motors' pins drive the simulator. Nothing else passes between them.
+"""
+
+import contextlib
+import os
+import select
+import tempfile
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+from midge.parameters.parameters import Parameters
+from midge_host.runtimes.stand_ins.wiring import Gpio, Wiring
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.world import World
+from midge_host.sitl.craft import Craft
+from midge_host.sitl.fitting import fit_parts, sensor_flags
+from midge_host.sitl.parts.esc import Esc
+from midge_host.sitl.storage import unpack_files
+from midge_host.vehicle.program import build_vehicle, check_vehicle
+from midge_host.vehicle.source import AUTOSTART, load_vehicle, vehicle_files
+from midge_tools.emulator.pseudo_terminal import open_pseudo_terminal
+from midge_tools.targets.boards import Board
+from midge_tools.targets.chips import CHIPS
+
+_WATCH_NS = 10_000_000  # between two tests of a condition
+_PORT_NS = 2_000_000  # between two looks at the serial port
+_PROTOCOLS = {"dshot300": "dshot", "servo": "servo", "brushed": "brushed"}
+
+_built: dict[tuple[object, ...], dict[str, bytes]] = {}
+
+
+def flashed_files(board: Board, chip: str, parameters: Mapping[str, float] | None = None) -> dict[str, bytes]:
+    """What `midge flash --autostart` would install, built for `chip`; with `parameters`, a stored set of them too."""
+    key = *vehicle_files(board), chip
+    if key not in _built:
+        _built[key] = build_vehicle(check_vehicle(board), CHIPS[chip]).files
+    files = _built[key] | {"main.py": AUTOSTART.encode()}
+    return files if parameters is None else files | parameter_files(board, parameters)
+
+
+def parameter_files(board: Board, values: Mapping[str, float]) -> dict[str, bytes]:
+    parameters = Parameters(load_vehicle(board).airframe())
+    for name, value in values.items():
+        parameters[name] = value
+    with tempfile.TemporaryDirectory() as folder:
+        parameters.save(str(Path(folder, "parameters.midge")))
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+class Stand(ABC):
+    """Use it in `with`. The board is switched on at time 0, and time passes only in `run` and `plugged_in`.
+
+    world: by default, the board's vehicle standing outdoors, with the board's sensors.
+    """
+
+    def __init__(self, board: Board, world: World | None, start_ticks_us: int) -> None:
+        vehicle = load_vehicle(board)
+        self.board = board
+        self.wiring = Wiring(start_ticks_us)
+        self.parts = fit_parts(board, self.wiring)
+        self.motor_pins: list[Gpio] = [self.wiring.pins[pin] for pin in board.pins["motors"]]
+        self.craft = Craft(vehicle, world or make_world(vehicle, seed=0, fitted=sensor_flags(board)))
+        self.console = bytearray()  # all that the board has printed
+        self.watchdog_resets: list[float] = []  # their times, in s
+        self.lock = threading.RLock()  # hold it to look at the stand, or change it, while it is plugged in
+        protocol = _PROTOCOLS[board.parts["motors"].kind]
+        self.escs = [Esc(pin, protocol, pulses) for pin, pulses in zip(self.motor_pins, self.craft.ranges, strict=True)]
+        self._closing = contextlib.ExitStack()
+        self._closing.callback(self.craft.close)
+        self.wiring.on_step = self._step
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.close()
+
+    @property
+    def time(self) -> float:
+        """s."""
+        return self.wiring.time_ns / 1e9
+
+    @property
+    def channels(self) -> list[int]:
+        """µs, as the transmitter sends them. Change them in place."""
+        channels: list[int] = self.parts["receiver"].channels
+        return channels
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return unpack_files(self.storage)
+
+    @property
+    @abstractmethod
+    def storage(self) -> bytes:
+        """The part of the flash that holds the files."""
+
+    @abstractmethod
+    def type(self, data: bytes) -> None:
+        """Send bytes to the console. Ctrl-C is b"\\x03"."""
+
+    def run(self, seconds: float, until: Callable[[Self], object] | None = None) -> bool:
+        """Let that long pass, or stop when the condition holds, which is tested at 100 Hz. Returns whether it did."""
+        end = self.wiring.time_ns + round(seconds * 1e9)
+        while self.wiring.time_ns < end:
+            with self.lock, self.craft.stepping():
+                self._run_to(min(end, self.wiring.time_ns + _WATCH_NS) if until else end)
+            if until and until(self):
+                return True
+        return False
+
+    def unplug(self, role: str) -> None:
+        self.wiring.unplugged.append(self.parts[role])
+
+    def jam_i2c(self, clocks_to_free: int | None = None) -> None:
+        """A part holds SDA low, for good or until it has had that many pulses on SCL."""
+        bus = self.wiring.i2c(self.board.pins["i2c_sda"][0])
+        bus.stuck, bus.clocks_to_free = True, clocks_to_free
+
+    @contextlib.contextmanager
+    def plugged_in(self, speed: float = 1.0) -> Iterator[str]:
+        """Gives the path of a serial port to the console, and runs the stand meanwhile in a thread.
+
+        speed: the most seconds that pass in a real one while a program runs. At the REPL it is 1.
+        """
+        master, slave = open_pseudo_terminal()  # the slave is held open, or the master would fail between clients
+        os.set_blocking(master, False)
+        is_unplugged = threading.Event()
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                carrying = pool.submit(self._carry, master, is_unplugged, speed)
+                try:
+                    yield os.ttyname(slave)
+                finally:
+                    is_unplugged.set()
+                    carrying.result()
+        finally:
+            os.close(master)
+            os.close(slave)
+
+    @abstractmethod
+    def _run_to(self, time_ns: int) -> None: ...
+
+    @abstractmethod
+    def _look_at_motor_pins(self) -> None:
+        """Bring `motor_pins` up to date."""
+
+    @property
+    @abstractmethod
+    def _is_idle(self) -> bool:
+        """Whether the chip waits for its console, so that time should pass no faster than it really does."""
+
+    def _carry(self, port: int, is_unplugged: threading.Event, speed: float) -> None:
+        shown, due = len(self.console), time.monotonic()
+        while not is_unplugged.is_set():
+            with self.lock:
+                before = self.time
+                self.run(_PORT_NS / 1e9)
+                passed, now = (self.time - before) / (1.0 if self._is_idle else speed), time.monotonic()
+                with contextlib.suppress(BlockingIOError):
+                    shown += os.write(port, self.console[shown:])
+            due = max(due + passed, now)
+            if select.select([port], [], [], due - now)[0]:
+                due = now
+                with self.lock:
+                    self.type(os.read(port, 1024))
+
+    def _step(self) -> None:
+        self._look_at_motor_pins()
+        pulses = [esc.pulse(self.wiring.time_ns) for esc in self.escs]
+        self.wiring.feed(self.craft.step(pulses, [esc.is_armed for esc in self.escs]))

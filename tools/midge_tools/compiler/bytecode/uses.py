@@ -1,0 +1,185 @@
+"""Cuts modules into items, and finds those that each item's bytecode may use. Where in doubt, it finds too many."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from midge_tools.compiler import ir
+from midge_tools.compiler import types as t
+from midge_tools.compiler.names import bound_names
+from midge_tools.compiler.sources import Module, is_type_checking_block
+
+
+@dataclass(eq=False)
+class Item:
+    """A method, or a statement at the top of a module. Each name of a `from` import is a statement of its own."""
+
+    module: Module
+    node: ast.stmt
+    origin: ast.stmt  # the statement of the source that it comes from
+    owner: "Item | None" = None
+    methods: "list[Item]" = field(default_factory=list)
+    globals: "list[Item]" = field(default_factory=list)  # those of its own module that it names
+    reached: "list[Item]" = field(default_factory=list)  # through an import or an attribute
+
+    def __post_init__(self) -> None:
+        self.names = list(dict.fromkeys(bound_names([self.node])))
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else ""
+
+    @property
+    def is_special(self) -> bool:
+        """A method that Python calls without naming it."""
+        return self.owner is not None and self.name.startswith("__") and self.name.endswith("__")
+
+
+def reach(roots: Iterable[Item], step: Callable[[Item], Iterable[Item]]) -> set[Item]:
+    found = set(roots)
+    pending = list(found)
+    while pending:
+        new = set(step(pending.pop())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def find_items(modules: Iterable[Module], program: ir.Program, marks: set[ast.expr]) -> list[Item]:
+    """In the order of the source. `marks` are the decorators that a build leaves out."""
+    return _Uses(modules, program, marks).items
+
+
+def const_argument(statement: ast.AST) -> ast.expr | None:
+    """Of `NAME = const(...)`, which MicroPython works out as it compiles, and so calls nothing."""
+    match statement:
+        case ast.Assign([ast.Name()], ast.Call(ast.Name("const"), [argument])):
+            return argument
+    return None
+
+
+class _Uses:
+    def __init__(self, modules: Iterable[Module], program: ir.Program, marks: set[ast.expr]) -> None:
+        self.items = [item for module in modules for item in _cut(module)]
+        self._marks = marks
+        self._ticks: set[ast.AST] = {entry.function.source.node for entry in program.entries}
+        self._globals: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+        self._methods: dict[str, list[Item]] = defaultdict(list)
+        for item in self.items:
+            for name in item.names:
+                (self._methods if item.owner else self._globals[item.module.name])[name].append(item)
+        self._attributes: dict[Module, set[str]] = {}
+
+        classes = {item.node: item for item in self.items if isinstance(item.node, ast.ClassDef)}
+        bases = {ast.unparse(base).rpartition(".")[2] for node in classes for base in node.bases}
+        self._final = {item for node, item in classes.items() if not node.bases and item.name not in bases}
+        self._field_classes = {
+            (classes[cls.node], slot.name): classes[slot.type.cls.node]
+            for cls, slots in program.records.items()
+            for slot in slots
+            if cls and isinstance(slot.type, t.Instance | t.Value)
+        }
+        for item in self.items:
+            self._link(item)
+
+    def _link(self, item: Item) -> None:
+        own, hidden = self._globals[item.module.name], _locals(item.node)
+        nodes = list(self._running(item))
+        own_class = item.owner if sum(isinstance(one, ast.arg) and one.arg == "self" for one in nodes) == 1 else None
+        for node in nodes:
+            match node:
+                case ast.Name(name) if name not in hidden:
+                    item.globals += [one for one in own.get(name, []) if one is not item]
+                    item.reached += [method for method in item.methods if method.name == name]  # __rmul__ = __mul__
+                case ast.Attribute(receiver, name):
+                    cls = self._class_of(receiver, own_class)
+                    item.reached += [one for one in self._methods.get(name, []) if cls in (None, one.owner)]
+                case ast.Constant(str(name)):  # getattr(self, "_helper"), or __all__
+                    item.reached += [*self._methods.get(name, []), *own.get(name, [])]
+                case ast.Import() | ast.ImportFrom():
+                    item.reached += self._imported(item.module, node)
+        if item.owner:  # a decorator or a default may name another method
+            outer = [node for part in _outside_body(item.node) for node in ast.walk(part)]
+            named = {node.id for node in outer if isinstance(node, ast.Name)}
+            item.reached += [method for method in item.owner.methods if method.name in named]
+
+    def _running(self, item: Item) -> Iterator[ast.AST]:
+        """The nodes that become bytecode. MicroPython skips annotations."""
+        skipped = {*(method.node for method in item.methods), *self._marks}
+        pending: list[ast.AST] = [item.node]
+        if item.node in self._ticks:
+            pending = [node for node in getattr(item.node, "decorator_list", []) if node not in skipped]
+        elif argument := const_argument(item.node):
+            pending = [argument]
+        while pending:
+            yield (node := pending.pop())
+            annotations = getattr(node, "annotation", None), getattr(node, "returns", None)
+            pending += [one for one in ast.iter_child_nodes(node) if one not in skipped and one not in annotations]
+
+    def _class_of(self, node: ast.expr, own_class: Item | None) -> Item | None:
+        """Where it is certain: for `self`, and for the fields whose types the image enforces."""
+        found = None
+        match node:
+            case ast.Name("self"):
+                found = own_class
+            case ast.Attribute(receiver, name) if cls := self._class_of(receiver, own_class):
+                found = self._field_classes.get((cls, name))
+        return found if found in self._final else None
+
+    def _imported(self, module: Module, node: ast.Import | ast.ImportFrom) -> Iterator[Item]:
+        """A name may be a whole module, of which the importer can use any attribute that it mentions."""
+        if isinstance(node, ast.Import):
+            paths = [alias.name.split(".") for alias in node.names]
+            whole = {".".join(path[: length + 1]) for path in paths for length in range(len(path))}
+        else:
+            source = module.absolute_name(node)
+            whole = {f"{source}.{alias.name}" for alias in node.names}
+            for name, items in self._globals[source].items():
+                if any(alias.name == name or (alias.name == "*" and name[0] != "_") for alias in node.names):
+                    yield from items
+            yield from self._globals[source].get("*", [])
+        for source in whole & set(self._globals):
+            for name in self._mentioned_attributes(module):
+                yield from self._globals[source].get(name, [])
+
+    def _mentioned_attributes(self, module: Module) -> set[str]:
+        if module not in self._attributes:
+            found = (getattr(node, "attr", None) or getattr(node, "value", None) for node in module.nodes)
+            self._attributes[module] = {name for name in found if isinstance(name, str)}
+        return self._attributes[module]
+
+
+def _cut(module: Module) -> Iterator[Item]:
+    for statement in module.tree.body:
+        if isinstance(statement, ast.ImportFrom):
+            for alias in statement.names:
+                single = ast.ImportFrom(statement.module, [alias], statement.level)
+                yield Item(module, ast.copy_location(single, statement), statement)
+        elif not (module.is_firmware and not module.is_package and _is_only_for_type_checkers(statement)):
+            yield (item := Item(module, statement, statement))
+            if isinstance(statement, ast.ClassDef):
+                functions = (node for node in statement.body if isinstance(node, ast.FunctionDef))
+                item.methods = [Item(module, node, node, item) for node in functions]
+                yield from item.methods
+
+
+def _is_only_for_type_checkers(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and is_type_checking_block(statement) and not statement.orelse
+
+
+def _outside_body(function: ast.stmt) -> list[ast.expr]:
+    assert isinstance(function, ast.FunctionDef)
+    return [*function.decorator_list, *function.args.defaults, *filter(None, function.args.kw_defaults)]
+
+
+@lru_cache(8192)  # the library's statements are the same in every build
+def _locals(node: ast.stmt) -> set[str]:
+    """The names that surely stand for no global anywhere in the statement."""
+    if not isinstance(node, ast.FunctionDef):
+        return set()
+    parameters = {one.arg for one in ast.iter_child_nodes(node.args) if isinstance(one, ast.arg)}
+    declared = {name for one in ast.walk(node) if isinstance(one, ast.Global) for name in one.names}
+    outer = {one.id for part in _outside_body(node) for one in ast.walk(part) if isinstance(one, ast.Name)}
+    return (parameters | set(bound_names(node.body))) - declared - outer

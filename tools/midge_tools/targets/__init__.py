@@ -1,0 +1,1 @@
+"""What a program is compiled for: chips, their back ends, and board files."""

@@ -1,0 +1,35 @@
+"""The ESP32: Xtensa LX6 cores with register windows, and a floating-point unit with no divide instruction."""
+
+from midge_tools.targets.chips.chip import Chip, Firmware, Limits, Pins
+
+R_XTENSA_32, R_XTENSA_SLOT0_OP = 1, 20  # relocations of a word, and of an instruction's operand
+
+ESP32 = Chip(
+    name="esp32",
+    word_size=4,
+    mpy_arch=10,  # xtensawin
+    flags=("--target=xtensa",),
+    support_sources=("xtensa.S", "soft_division.c", "long_integers.c", "memory.c"),
+    call_relocations=frozenset({R_XTENSA_SLOT0_OP}),  # a call loads its target from a literal
+    call_stack_bytes=0,
+    stack_allowance=16,  # a caller's registers are spilled below its callee's stack pointer
+    # The largest block of executable RAM is 0x3FFE4350 to 0x40000000. The heap is assumed; the stack has 16 kB.
+    limits=Limits(code_bytes=110_000, heap_bytes=150_000, stack_bytes=12_000),
+    pins=Pins(
+        present=(*range(20), 21, 22, 23, 25, 26, 27, *range(32, 40)),
+        flash=tuple(range(6, 12)),
+        input_only=tuple(range(34, 40)),
+        analogue=(0, 2, 4, 12, 13, 14, 15, 25, 26, 27, *range(32, 40)),
+        uarts=(1, 2),
+        spis=(2, 1),
+        i2cs=(0,),
+    ),
+    firmware=Firmware(
+        "esp32",
+        r"ESP32(?!-?[SCHP]\d).*",
+        "https://micropython.org/download/ESP32_GENERIC/",
+        flash_offset=0x1000,
+    ),
+    keeps_data_apart=True,
+    back_end="xtensa",
+)
