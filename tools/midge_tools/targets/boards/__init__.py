@@ -5,12 +5,15 @@ from pathlib import Path
 
 from midge_tools.errors import MidgeError
 from midge_tools.settings import SettingsError, check_version, checked_table, plain, read_toml
+from midge_tools.targets.boards.code import ClassName, Code, read_code
 from midge_tools.targets.boards.explorer import Exploring, read_explorer
-from midge_tools.targets.boards.parts import ROLES, Part, read_parts
+from midge_tools.targets.boards.parts import FLAGS, ROLES, Part, read_parts
 from midge_tools.targets.boards.pins import PinUses
 from midge_tools.targets.chips import CHIPS, Chip, Limits
 
-_KEYS = ("version", "chip", "vehicle", "pins", "limits", "explorer", *ROLES)
+__all__ = ["Board", "ClassName", "Code", "board_names", "load_board"]
+
+_KEYS = ("version", "chip", "vehicle", "pins", "limits", "explorer", "code", *ROLES)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,17 @@ class Board:
     buses: dict[str, int]  # the chip's number for "i2c", "spi", and the UART of each role that has one
     vehicle: str | Path  # the name of one of midge's, or a file
     explorer: Exploring
+    code: Code
+
+    @property
+    def fitted(self) -> int:
+        """The flags of `midge.signals` for the sensors and the receiver."""
+        return sum(FLAGS.get(role, 0) for role in self.parts)
+
+    @property
+    def rate(self) -> int:
+        """Of the flight loop, in Hz. I2C is too slow for an IMU to be read a thousand times a second."""
+        return 500 if "imu" in self.parts and self.parts["imu"].bus == "i2c" else 1000
 
 
 def board_names() -> list[str]:
@@ -60,7 +74,8 @@ def _read_board(path: Path) -> Board:
         _vehicle(settings.get("vehicle"), path, bool(parts)),
         read_explorer(settings.get("explorer"), parts),
     )
-    return Board(path.stem, chip, pins, limits, parts, uses.buses, vehicle, explorer)
+    code = read_code(settings.get("code", {}), path.parent)
+    return Board(path.stem, chip, pins, limits, parts, uses.buses, vehicle, explorer, code)
 
 
 def _chip(name: object) -> Chip:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from midge import signals
 from midge_tools.settings import SettingsError, checked_table, choice
 from midge_tools.targets.boards.pins import Job, PinUses
 
@@ -32,6 +33,11 @@ ROLES: dict[str, _Kinds] = {
     "up": _INFRARED,
     "battery": {"divider": ("ratio",)},
 }
+FLAGS = {
+    "receiver": signals.CHANNELS, "gps": signals.GPS, "flow": signals.FLOW, "barometer": signals.BAROMETER,
+    "compass": signals.MAGNETOMETER, "front": signals.FRONT, "left": signals.LEFT, "right": signals.RIGHT,
+    "sonar": signals.SONAR, "down": signals.DOWN, "up": signals.UP, "battery": signals.BATTERY,
+}  # fmt: skip
 _SOLD_AS = {
     "icm42688p": "icm42688", "bme280": "bmp280", "qmc5883l": "qmc5883", "qmc5883p": "qmc5883", "mpu9255": "mpu9250",
     "elrs": "crsf", "expresslrs": "crsf", "sbus2": "sbus", "dshot": "dshot300", "pwm": "servo",
