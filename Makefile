@@ -1,5 +1,5 @@
 # Each target sets up all that it needs: the virtual environment, the C compiler and MicroPython.
-# docs/systems.md gives the same steps without make. On Windows, only lint and clean need a POSIX shell.
+# docs/how-to/set-up-a-computer.md gives the same steps without make. On Windows, only lint and clean need a POSIX shell.
 
 VENV := .venv
 ifeq ($(OS),Windows_NT)
@@ -26,18 +26,18 @@ test: setup
 test-long: setup
 	$(PYTEST) -m long
 
-# The campaigns behind docs/figures.md. They need the data sets, and take about an hour and a half.
+# The campaigns behind docs/reference/figures.md. They need the data sets, and take about an hour and a half.
 trials: export PYTHONPATH := tests
 trials: setup
-	$(RUN) -m kernel_speed
-	$(RUN) -m flight_scores
-	$(RUN) -m flight_trials 50
-	$(RUN) -m position_trials consistency 50
-	$(RUN) -m exploring_trials
-	$(RUN) -m exploring_trials --strategy wall
-	$(RUN) -m exploring_trials --generated 200
-	$(RUN) -m viewer_speed
-	$(RUN) -m generated_trials 100000
+	$(RUN) -m trials.kernel_speed
+	$(RUN) -m trials.flight_scores
+	$(RUN) -m trials.flight_trials 50
+	$(RUN) -m trials.position_trials consistency 50
+	$(RUN) -m trials.exploring_trials
+	$(RUN) -m trials.exploring_trials --strategy wall
+	$(RUN) -m trials.exploring_trials --generated 200
+	$(RUN) -m trials.viewer_speed
+	$(RUN) -m trials.generated_trials 100000
 
 lint: $(READY) $(STUBS)
 	$(RUN) -m ruff check .

@@ -16,8 +16,8 @@ from midge_tools.packaging.build import build
 from midge_tools.packaging.program import check
 from midge_tools.packaging.tree import write_tree
 from midge_tools.targets.unix_port import find_micropython
-from tools.chips.backend import OnChip
-from tools.chips.guest import PROCESSORS
+from tools.targets.chips.backend import OnChip
+from tools.targets.chips.guest import PROCESSORS
 
 needs_unix_port = pytest.mark.unix_port
 needs_firmware = pytest.mark.skipif(

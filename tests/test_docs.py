@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-import parameter_page
 from command_line import midge
 from midge_host import Runtime
 from midge_host.cli import main
 from midge_tools.compiler.sources import Sources
 from midge_tools.packaging.program import check
+from trials import parameter_page
 
 CHECKOUT = Path(__file__).parents[1]
-PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{number}")
     for page in PAGES
@@ -77,8 +77,8 @@ def test_the_readmes_commands_run(tmp_path, monkeypatch):
 
 
 def test_the_readme_leads_to_every_page():
-    assert {CHECKOUT / path for path in re.findall(r'[("](docs/[\w.-]+)', PAGES[0].read_text("utf-8"))} == set(
-        CHECKOUT.glob("docs/*")
+    assert {CHECKOUT / path for path in re.findall(r'[("](docs/[\w./-]+)', PAGES[0].read_text("utf-8"))} == set(
+        CHECKOUT.glob("docs/*/*")
     )
 
 

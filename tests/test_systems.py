@@ -230,7 +230,9 @@ def home(tmp_path, monkeypatch):
 @needs_posix
 def test_llvm_is_found_where_the_manual_builds_it(home, monkeypatch):
     (prefix,) = set(
-        re.findall(r"INSTALL_PREFIX=\$HOME/([\w-]+)", (TESTS.parent / "docs/systems.md").read_text("utf-8"))
+        re.findall(
+            r"INSTALL_PREFIX=\$HOME/([\w-]+)", (TESTS.parent / "docs/how-to/set-up-a-computer.md").read_text("utf-8")
+        )
     )
     monkeypatch.setenv("PATH", "")
     built = fake_llvm(home / prefix / "bin", "LLVM version 22.1.8 xtensa")

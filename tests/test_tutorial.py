@@ -1,11 +1,11 @@
-"""The tutorial's code works, and its figures are today's. `python -m tutorial_page` writes them again."""
+"""The tutorial's code works, and its figures are today's. `python -m trials.tutorial_page` writes them again."""
 
 import re
 
 import pytest
 
 from compiled import needs_firmware, needs_unix_port
-from tutorial_page import blocks, transcript
+from trials.tutorial_page import blocks, transcript
 
 STEPS = [(block[2], files) for block, files in blocks() if block[1] == "console"]
 NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")

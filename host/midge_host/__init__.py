@@ -1,4 +1,4 @@
-"""Runs firmware from a computer. These names are the whole public interface: see docs/runtimes.md and flying.md."""
+"""Runs firmware from a computer. These names are the whole public interface: see docs/README.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

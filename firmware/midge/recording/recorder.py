@@ -234,7 +234,7 @@ class Recorder:
             code >>= 8
 
     def _pieces(self) -> "Iterator[bytes]":
-        """Lines of text, then the ring from its oldest turn. docs/flight-logs.md describes them."""
+        """Lines of text, then the ring from its oldest turn. docs/reference/flight-recorder.md describes them."""
         events, parameters, text = self._events, self._parameters, bytearray(LONGEST_TEXT)
         fields, held, oldest = _fields(self._motors), self._held, self._end
         if held < _TURNS * _ROUNDS:

@@ -1,4 +1,4 @@
-"""Reads a vehicle's TOML file. docs/vehicles.md describes the format."""
+"""Reads a vehicle's TOML file. docs/reference/vehicle-files.md describes the format."""
 
 import math
 from dataclasses import dataclass, fields

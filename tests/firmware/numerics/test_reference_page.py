@@ -7,7 +7,7 @@ import pytest
 
 import midge.numerics
 
-PAGE = (Path(__file__).parents[3] / "docs" / "numerics.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[3] / "docs/reference/numerics.md").read_text("utf-8")
 EXAMPLES = dict(re.findall(r"^## ([a-z]+)\n.*?```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
 KILOBYTES = {
     name: [float(imported), float(used)]

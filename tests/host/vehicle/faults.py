@@ -1,6 +1,6 @@
 """Programs that fly a vehicle with a fault waiting in it. They run on either stand, with the heap locked."""
 
-from host.link.station import mav
+from firmware.link.station import mav
 from host.vehicle.piloting import CALIBRATED, HIGH, board_named, world_for
 from midge_host.sitl.stand import flashed_files
 

@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from host.link.station import item, mav
+from firmware.link.station import item, mav
 from host.vehicle.piloting import CALIBRATED, MIDDLE, MODE, board_named, lift_off, texts, world_for
 from midge.autopilot import modes
 from midge_host.sitl.pico.stand import PicoStand

@@ -8,7 +8,7 @@ from pyulog import ULog
 
 from command_line import midge
 from compiled import needs_unix_port
-from host.link.station import mav
+from firmware.link.station import mav
 from host.vehicle.faults import heartbeat
 from host.vehicle.piloting import (
     ARM,

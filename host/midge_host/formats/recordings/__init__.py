@@ -1,4 +1,4 @@
-"""Reads recordings as people and autopilots save them, a block at a time. docs/logs.md gives the formats."""
+"""Reads recordings as people and autopilots save them, a block at a time. See docs/reference/sensor-recordings.md."""
 
 from midge_host.formats.recordings.errors import LogError
 from midge_host.formats.recordings.folder import holds_recording, is_part_of_log

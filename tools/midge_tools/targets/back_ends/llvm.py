@@ -14,7 +14,7 @@ from midge_tools.targets.back_ends.common import run_checked
 
 _VERSION = 22
 _TOOLS = ("clang", "llc", "llvm-mc")
-_OWN_BUILD = "~/llvm-xtensa/bin"  # where the steps in docs/systems.md put it
+_OWN_BUILD = "~/llvm-xtensa/bin"  # where the steps in docs/how-to/set-up-a-computer.md put it
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def _find_tool(tool: str, folders: Sequence[str]) -> tuple[str, str]:
 
 
 def _how_to_install() -> str:
-    steps = f"build it into {Path(_OWN_BUILD).parent}, as the manual's docs/systems.md says"
+    steps = f"build it into {Path(_OWN_BUILD).parent}, as the manual's docs/how-to/set-up-a-computer.md says"
     if sys.platform == "linux":
         steps = (
             f"on Debian or Ubuntu, run `sudo apt install clang-{_VERSION} llvm-{_VERSION}`, adding the repository at "

@@ -1,4 +1,4 @@
-"""The tables of a board file that say what is fitted, where, and how it is turned. docs/boards.md lists their keys."""
+"""The tables of a board file that say what is fitted, where, and how it is turned: docs/reference/board-files.md."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

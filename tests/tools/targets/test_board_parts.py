@@ -1,0 +1,119 @@
+"""What a board file says is fitted."""
+
+import itertools
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import load_board
+
+BOARDS = Path(__file__).parents[3] / "boards"
+VEHICLES = ["pico-minimal", "pico-indoor", "pico-outdoor", "esp32-outdoor"]
+AXES = {"x": (1, 0, 0), "y": (0, 1, 0), "z": (0, 0, 1), "-x": (-1, 0, 0), "-y": (0, -1, 0), "-z": (0, 0, -1)}
+
+
+def edited(tmp_path, name, *changes):
+    text = (BOARDS / f"{name}.toml").read_text("utf-8")
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new, 1)
+    (tmp_path / "mine.toml").write_text(text, "utf-8")
+    return load_board(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize("name", VEHICLES)
+def test_the_wiring_table_lists_the_pins_that_the_file_uses(name):
+    board, text = load_board(name), (BOARDS / f"{name}.toml").read_text("utf-8")
+    header, *rows = re.findall(r"^#   .*", text, re.MULTILINE)
+    listed = sorted(int(row[header.index("GPIO") :].split()[0]) for row in rows)
+    used = {pin for use, pins in board.pins.items() if use != "led" for pin in pins}
+    assert listed == sorted(used | {pin for part in board.parts.values() for pin in part.pins.values()})
+
+
+def test_every_mounting_gives_right_handed_axes(tmp_path):
+    for forward, up in itertools.permutations(AXES, 2):
+        if forward[-1] != up[-1]:
+            changes = 'forward = "x"', f'forward = "{forward}"', 'up = "z"', f'up = "{up}"'
+            axes = edited(tmp_path, "pico-minimal", *changes).parts["imu"].axes
+            directions = [tuple(np.sign(axis) * np.eye(3)[abs(axis) - 1]) for axis in axes]
+            assert directions == [AXES[forward], tuple(np.cross(AXES[up], AXES[forward])), AXES[up]]
+
+
+def test_parts_are_read_as_their_makers_and_sellers_spell_them(tmp_path):
+    changes = {
+        '"icm42688"': '"ICM-42688-P"',
+        '"bmp280"': '"BME280"',
+        "0x76": '"0X76"',
+        '"crsf"': '"ExpressLRS"',
+        '"dshot300"': '"DShot 300"',
+        '"qmc5883"': '"QMC5883P"',
+        "[imu]\npart": "[IMU]\nPart",
+        '"spi"': '"SPI"',
+        'forward = "x"': 'forward = "+X"',
+        "rx = 9": 'rx = "GP9"',
+        "11.0": "11",
+    }
+    assert (
+        edited(tmp_path, "pico-outdoor", *itertools.chain(*changes.items())).parts == load_board("pico-outdoor").parts
+    )
+
+
+def test_buses_are_those_of_the_picos_pinout(tmp_path):
+    assert load_board("pico-outdoor").buses == {"spi": 0, "i2c": 0, "receiver": 0, "gps": 1}
+    changes = "i2c_sda = 4", "i2c_sda = 26", "i2c_scl = 5", "i2c_scl = 27", "rx = 1", "rx = 21", "tx = 0", "tx = 20"
+    assert edited(tmp_path, "pico-minimal", *changes).buses == {"i2c": 1, "receiver": 1}
+
+
+def test_a_vehicle_file_is_found_beside_the_board_file(tmp_path):
+    assert edited(tmp_path, "pico-minimal", '"default"', '"quad.toml"').vehicle == tmp_path / "quad.toml"
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "cause"),
+    [
+        ("pico-minimal", ('vehicle = "default"', ""), "'vehicle' is missing"),
+        ("pico-minimal", ('"mpu6050"', '"bmi270"'), "imu.part is 'bmi270'; choose icm42688, mpu6050"),
+        ("pico-minimal", ('"i2c"', '"spi"'), "imu.bus is 'spi'; choose i2c"),
+        ("pico-minimal", ('forward = "x"', ""), "imu.forward is missing"),
+        ("pico-minimal", ('forward = "x"', 'forward = "-z"'), "name the same axis"),
+        ("pico-minimal", ('forward = "x"', "forward = 90"), "imu.forward is 90"),
+        ("pico-minimal", ('up = "z"', 'up = "z"\naddress = 68'), "imu.address is 68; give 0x68 or 0x69"),
+        ("pico-minimal", ("i2c_scl = 5", ""), r"pins.i2c_scl is missing, which \[imu\] needs"),
+        ("pico-minimal", ("i2c_scl = 5", "i2c_scl = 7"), "pins.i2c_scl: .* cannot route .* 1, 5, 9, 13, 17, 21"),
+        ("pico-minimal", ("rx = 1", "rx = 0", "TX\ntx = 0", "TX\ntx = 1"), "receiver.rx: .* cannot route"),
+        ("pico-minimal", ("tx = 0", ""), "receiver.tx is missing"),
+        ("pico-minimal", ("rx = 1", "rx = 10"), "pin 10 is used twice, by motors and by receiver.rx"),
+        ("pico-minimal", ("12, 13]", "12, 26]"), "pins 10 and 26 share one PWM channel"),
+        ("pico-minimal", ("[10, 11, 12, 13]", "[]"), "pins.motors is missing"),
+        ("pico-minimal", ("400", "4000"), "motors.frequency is 4000"),
+        ("pico-minimal", ("400", "nan"), "motors.frequency is nan"),
+        ("pico-minimal", ('"servo"', '"brushed"'), "motors.frequency does not apply to brushed"),
+        ("pico-minimal", ('[receiver]\npart = "crsf"', '[gps]\npart = "ubx"'), "nothing could command"),
+        ("pico-minimal", ('[motors]\npart = "servo"\nfrequency = 400', ""), r"\[motors\] is missing"),
+        ("pico-indoor", ("shutdown = 21", ""), "left.shutdown is missing"),
+        ("pico-indoor", ("offset = 0.05", "offset = 5"), "front.offset is 5; .* in m"),
+        ("pico-indoor", ("pin = 27", "pin = 6"), "down.pin: .* not analogue"),
+        ("pico-outdoor", ("led = 25", "uart_tx = 20\nuart_rx = 21", '"usb"', '"uart"'), r"\[link\] needs a UART"),
+        ("esp32-outdoor", ('"servo"\nfrequency = 400', '"dshot300"'), "DShot needs an RP2"),
+    ],
+)
+def test_a_part_that_cannot_work_is_refused_with_the_cause(tmp_path, name, changes, cause):
+    with pytest.raises(MidgeError, match=rf"mine\.toml: .*{cause}"):
+        edited(tmp_path, name, *changes)
+
+
+def test_the_explorer_is_shaped_by_its_table(tmp_path):
+    board = edited(tmp_path, "pico-indoor", "[link]", '[explorer]\nstrategy = "Wall"\ncell_size = 0.25\n[link]')
+    assert (board.explorer.strategy, board.explorer.cell_size, board.explorer.speed) == ("wall", 0.25, 0.7)
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "message"),
+    [("pico-indoor", "speed = 5", "explorer.speed is 5"), ("pico-outdoor", "speed = 0.5", r"needs \[flow\]")],
+)
+def test_an_explorer_that_cannot_be_built_is_refused(tmp_path, name, setting, message):
+    with pytest.raises(MidgeError, match=message):
+        edited(tmp_path, name, "[link]", f"[explorer]\n{setting}\n[link]")

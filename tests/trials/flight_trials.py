@@ -1,0 +1,106 @@
+"""Closed-loop trials of the controllers, each with the firmware's mass and thrust curve 15% wrong.
+
+PYTHONPATH=tests python -m trials.flight_trials [SEEDS] [VEHICLE]    prints the figures over that many seeds
+"""
+
+import math
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+
+from midge import signals
+from midge.autopilot import modes
+from midge.autopilot.autopilot import Autopilot
+from midge.numerics.spatial import Vector3
+from midge_host.flight.flight import Flight
+from midge_host.simulator.setup import make_world
+from midge_host.simulator.vehicle import Vehicle
+
+GPS_ONLY = signals.GPS | signals.MAGNETOMETER | signals.BAROMETER
+FLOW_ONLY = signals.FLOW | signals.BAROMETER
+MODEL_ERRORS = [(1.15, 0.85), (0.85, 1.15), (1.15, 1.15), (0.85, 0.85)]  # mass and thrust; the first two add up
+
+
+@contextmanager
+def on_the_ground(seed=0, vehicle="default", errors=None, **conditions):
+    """A flight whose estimate has settled, as far as its sensors allow."""
+    vehicle = Vehicle.load(vehicle)
+    autopilot = Autopilot(vehicle.airframe(*(errors or MODEL_ERRORS[seed % 4])))
+    with Flight(make_world(vehicle, seed=seed, heading=seed * 2.4, **conditions), autopilot) as flight:
+        flight.advance(4.0)
+        yield flight
+
+
+@contextmanager
+def hovering(height, seed=0, **conditions):
+    with on_the_ground(seed, **conditions) as flight:
+        assert flight.autopilot.take_off(height)
+        assert flight.autopilot.arm()
+        flight.advance(5.0 + height)
+        yield flight
+
+
+def since(flight, start):
+    record = flight.record
+    return record[record.t >= start]
+
+
+def tilt(attitude):
+    """In degrees."""
+    return np.degrees(2 * np.arcsin(np.minimum(np.hypot(attitude[..., 1], attitude[..., 2]), 1)))
+
+
+def lands_softly(flight):
+    flight.autopilot.set_mode(modes.LAND)
+    disarmed = flight.advance(40.0, until=lambda now: not now.armed)
+    return bool(disarmed and flight.now.truth.on_ground and not flight.now.truth.crashed)
+
+
+def hover_error(flight, seconds):
+    """RMS distance in three dimensions from where the craft truly was at the start, in m; NaN after a crash."""
+    start = flight.time
+    flight.advance(seconds)
+    path = since(flight, start).truth.position
+    error = math.sqrt(np.mean(np.sum((path - path[0]) ** 2, axis=1)))
+    return error if lands_softly(flight) else math.nan
+
+
+def gps_hover(seed, vehicle="default"):
+    with hovering(5.0, seed, vehicle=vehicle, fitted=GPS_ONLY, gusts=5.0) as flight:
+        return hover_error(flight, 30.0)
+
+
+def flow_hover(seed, vehicle="default"):
+    with hovering(1.0, seed, vehicle=vehicle, fitted=FLOW_ONLY) as flight:
+        return hover_error(flight, 30.0)
+
+
+def upset(seed, vehicle="default"):
+    """Tilted past 60° in 0.1 s, about the seed's own axis: s until within 10° for good, and m of height lost."""
+    with hovering(5.0, seed, vehicle=vehicle, fitted=GPS_ONLY) as flight:
+        start = flight.time
+        flight.world.upset(Vector3(math.cos(seed), math.sin(seed), 0.0) * math.radians(64.0))
+        flight.advance(8.0)
+        record = since(flight, start)
+        tilts, path = tilt(record.truth.attitude), record.truth.position
+        assert tilts.max() > 60.0
+        recovery = record.t[tilts > 10.0][-1] - start
+        return (recovery if lands_softly(flight) else math.nan), path[0, 2] - path[:, 2].min()
+
+
+def main(seeds="50", vehicle="default"):
+    def show(name, figures):
+        print(f"{name:32} median {np.nanmedian(figures):.3f}  worst {np.nanmax(figures):.3f}", end="  ")
+        print(f"RMS {np.sqrt(np.nanmean(np.square(figures))):.3f}  crashes {np.isnan(figures).sum()}", flush=True)
+
+    seeds = range(int(seeds))
+    show("GPS hover in 5 m/s gusts, m", [gps_hover(seed, vehicle) for seed in seeds])
+    show("Flow hover, m", [flow_hover(seed, vehicle) for seed in seeds])
+    recoveries, drops = zip(*(upset(seed, vehicle) for seed in seeds), strict=True)
+    show("60° upset: recovery, s", recoveries)
+    show("60° upset: height lost, m", drops)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
