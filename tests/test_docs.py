@@ -70,16 +70,16 @@ def test_the_readmes_commands_run(tmp_path, monkeypatch):
     shutil.copytree(CHECKOUT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     for page, words in (command.values for command in COMMANDS):
-        if page.name == "README.md" and words != ["view"]:
+        if page == PAGES[0] and words != ["view"]:
             assert midge(*words).exit_code == 0
     assert (tmp_path / "flight" / "report.html").exists()
     assert (tmp_path / "build" / "smoother.mpy").exists()
 
 
-def test_the_readme_leads_to_every_page():
-    assert {CHECKOUT / path for path in re.findall(r'[("](docs/[\w./-]+)', PAGES[0].read_text("utf-8"))} == set(
-        CHECKOUT.glob("docs/*/*")
-    )
+def test_the_index_leads_to_every_page():
+    docs = CHECKOUT / "docs"
+    listed = {docs / path for path in re.findall(r"\]\(([\w./-]+\.md)", (docs / "README.md").read_text("utf-8"))}
+    assert listed == set(docs.glob("**/*.md")) - {docs / "README.md"}
 
 
 def test_the_page_of_parameters_is_made_from_the_firmwares_table():
