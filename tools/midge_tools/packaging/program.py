@@ -18,7 +18,7 @@ from midge_tools.targets.chips import Chip
 from midge_tools.targets.image import Image
 from midge_tools.targets.toolchain import link_image, link_library
 
-_COMPILER = package_digest(Path(__file__).parent)  # taken now, so that it is of the code that was imported
+_COMPILER = package_digest(Path(__file__).parents[1])  # taken now, so that it is of the code that was imported
 
 
 @dataclass(eq=False, repr=False)
