@@ -1,1 +1,3 @@
 """MAVLink 2, for a ground station."""
+
+__all__ = ["mavlink"]

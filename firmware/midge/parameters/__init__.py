@@ -1,1 +1,3 @@
 """The settings that a builder changes without flashing again."""
+
+__all__ = ["parameters", "table"]

@@ -1,5 +1,6 @@
 """The library's set-up code stays in flash until it is called, and a build behaves as if it did not."""
 
+import importlib
 import shutil
 
 import pytest
@@ -13,7 +14,7 @@ PUMP = '''
     """A public module."""
 
     from midge._gear import SPOKES, TABLE, Gear, ratio
-    from midge._valve import Valve
+    from midge.valve import Valve
     from midge.subset import const, tick
 
     _LIMIT = const(7)
@@ -92,8 +93,8 @@ GEAR = '''
         def is_new(self) -> bool:
             return self._spokes == SPOKES
 '''
-VALVE = '''
-    """Nothing of this need stay in RAM but its class."""
+VALVE = """
+    # Its package does not export it, so nothing of this need stay in RAM but its class. It needs no docstring.
 
 
     class Valve:
@@ -105,7 +106,7 @@ VALVE = '''
         def open(self, by: int) -> int:
             self._turns += by
             return self._turns
-'''
+"""
 # Each would go wrong if its functions were moved with a copy of the module's names.
 AWKWARD = {
     "counted": "made = 0\ndef make() -> list:\n    global made\n    made += 1\n    return [made]\nmake()",
@@ -119,12 +120,13 @@ AWKWARD = {
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("library")
     (folder / "midge").mkdir()
-    for name in ("__init__.py", "subset.py", "_parts.py", "_repr.py"):
+    for name in ("subset.py", "_parts.py", "_repr.py"):
         shutil.copy(FIRMWARE / name, folder / "midge")
+    (folder / "midge" / "__init__.py").write_text(f"__all__ = {['pump', 'stack', 'subset', *AWKWARD]}")
     awkward = {f"midge__{name}": f'"""Awkward."""\n{text}\n' for name, text in AWKWARD.items()}
     stack = "".join(f"import midge.{name}\n" for name in ["pump", *AWKWARD])
     root = build_for_unix(
-        write(folder, midge__stack=stack, midge__pump=PUMP, midge___gear=GEAR, midge___valve=VALVE, **awkward),
+        write(folder, midge__stack=stack, midge__pump=PUMP, midge___gear=GEAR, midge__valve=VALVE, **awkward),
         folder / "out",
     )
     return lambda script: micropython(
@@ -182,10 +184,10 @@ def test_a_freed_module_keeps_its_classes_and_their_methods(run):
 import os
 first = Pump(1.0)
 os.chdir("/")
-print("_midge._valve" in sys.modules, first.step(), first.leak(), first.valve.open(10), hasattr(first.valve, "close"))
+print("_midge.valve" in sys.modules, first.step(), first.leak(), first.valve.open(10), hasattr(first.valve, "close"))
 os.chdir(here)
 second = Pump(1.0)
-from midge._valve import Valve
+from midge.valve import Valve
 second.valve = first.valve
 print(type(first.valve) is Valve, second.step(), second.leak())
 """
@@ -208,3 +210,10 @@ for wrong in "del p.level", "p.level = None", "p._midge_record = None", "type('C
         print(type(error).__name__)
 """
     assert run(script) == ["Valve()", "1", "AttributeError", "TypeError", "AttributeError", "TypeError"]
+
+
+@pytest.mark.parametrize("package", sorted(path.parent.name for path in FIRMWARE.glob("*/__init__.py")))
+def test_a_package_exports_only_what_it_has(package):
+    module = importlib.import_module(f"midge.{package}")
+    missing = [name for name in getattr(module, "__all__", []) if not (FIRMWARE / package / f"{name}.py").exists()]
+    assert [name for name in missing if not hasattr(module, name)] == []

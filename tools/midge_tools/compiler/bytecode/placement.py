@@ -1,16 +1,17 @@
 """Gives each item its place: in its module, in a part that is loaded only when it is called for, or nowhere.
 
-The user's modules lose only private code that was compiled. The library's lose all that is private and unused, and
-keep in RAM only what a loop may call with the heap locked.
+The user's modules lose only compiled code that they do not export. The library's lose all that is neither exported
+nor reached, and keep in RAM only what a loop may call with the heap locked.
 """
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from midge_tools.compiler import ir
 from midge_tools.compiler.binding import classes_of
+from midge_tools.compiler.bytecode.exports import Exports
 from midge_tools.compiler.bytecode.statements import (
     computes_names,
     is_arithmetic,
@@ -77,7 +78,7 @@ class _Placer:
         self._sealed = program.sealed
         self._class_attributes = {(use.owner, use.node.attr) for use in names.attribute_uses}
         self._shared = {slot.name for slot in program.records.get(None, [])}
-        self._exported = set(_exported_classes(names))
+        self._exports = Exports(names)
         self._closed = {module for module in self._inside if not computes_names(module)}
         self._library = {module for module in self._closed if module.is_firmware and module.name != "midge.subset"}
         self._divisible = set(filter(self._is_divisible, self._library)) if program.entries else set()
@@ -107,9 +108,7 @@ class _Placer:
             groups[item.module, item in set_up].append(item)
         parts = [self._part(group, resident, is_set_up) for (_, is_set_up), group in groups.items()]
         lasting = {item.module for item in resident if item not in movable or _is_function(item) if self._lasts(item)}
-        transient = {
-            module for module in self._divisible - lasting if _is_private(module.name) and not module.is_package
-        }
+        transient = {one for one in self._divisible - lasting if not (self._exports.has_module(one) or one.is_package)}
         return Placement(self._items, resident, parts, self._marks, constructors, transient, self._own(items))
 
     def _own(self, items: list[Item]) -> list[Item]:
@@ -161,8 +160,9 @@ class _Placer:
         return [*item.globals, *reached, *(method for method in item.methods if not self._is_droppable(method))]
 
     def _is_private_class(self, item: Item) -> bool:
-        is_hidden = self._definitions.get(item.node) not in self._exported and item.module in self._closed
-        return is_hidden and _is_private(f"{item.module.name}.{item.name}") and item not in self._imported_from_outside
+        cls = self._definitions.get(item.node)
+        is_closed = item.module in self._closed and item not in self._imported_from_outside
+        return is_closed and isinstance(cls, Class) and not any(map(self._exports.has_class, cls.family))
 
     def _is_droppable(self, item: Item) -> bool:
         """If no bytecode uses it."""
@@ -181,17 +181,14 @@ class _Placer:
         if isinstance(item.node, ast.Assign | ast.AnnAssign | ast.ClassDef) and (
             found is None or found not in self._bound
         ):
-            is_private = _is_private(module.name) or all(
-                name[0] == "_" or name == "TYPE_CHECKING" for name in item.names
-            )
+            is_private = item.name == "TYPE_CHECKING" or not self._exports.has_name(module, item.name)
             has_ticks = isinstance(found, Class) and any(function.is_tick for function in found.functions)
-            return len(item.names) == 1 and is_private and not (item.name.endswith("__") or has_ticks)
+            is_special = item.name.endswith("__") and item.name != "__all__"  # MicroPython does not read that one
+            return len(item.names) == 1 and is_private and not (is_special or has_ticks)
         return False
 
     def _is_private(self, function: Function) -> bool:
-        """By its own name, its class's or its module's."""
-        outer = "" if function.owner in self._exported else f"{function.module.name}.{function.name}"
-        return _is_private(f"{outer}.{function.node.name}")
+        return not self._exports.has_function(function)
 
     def _is_value(self, item: Item | None) -> bool:
         return item is not None and isinstance(cls := self._definitions.get(item.node), Class) and cls.kind == "value"
@@ -202,7 +199,7 @@ class _Placer:
         first = next((i for i, line in enumerate(body) if isinstance(line, ast.FunctionDef | ast.ClassDef)), len(body))
         bound = [name for line in body if not isinstance(line, ast.If) for name in set(bound_names([line]))]
         return (
-            ast.get_docstring(module.tree) is not None  # whose line the part needs
+            all(line.lineno > 1 for line in body[first : first + 1])  # a part has its imports on the first line
             and all(is_inert(self._names, module, line) for line in body[first:])
             and len(bound) == len(set(bound))
             and not any(isinstance(node, ast.Global) or getattr(node, "name", "") == "*" for node in module.nodes)
@@ -240,7 +237,7 @@ class _Placer:
         if not isinstance(function, Function):  # a constant @value is made before its module's part could be loaded
             return isinstance(item.node, ast.Assign | ast.AnnAssign) and any(map(self._is_value, item.globals))
         if item.name == "__init__":
-            return self._is_value(item.owner) and function.owner in self._exported and only_stores(item.node)
+            return self._is_value(item.owner) and self._exports.is_passed_on(function.owner) and only_stores(item.node)
         if item.is_special or self._is_value(item.owner):
             return item.is_special and item.name != "__repr__"
         is_command = function not in self._compiled and may_not_allocate(function.node)
@@ -260,15 +257,3 @@ def _operators(cls: Item) -> list[Item]:
 
 def _is_function(item: Item) -> bool:
     return isinstance(item.node, ast.FunctionDef)
-
-
-def _is_private(dotted_name: str) -> bool:
-    return any(part.startswith("_") for part in dotted_name.split("."))
-
-
-def _exported_classes(names: Names) -> Iterator[Class]:
-    """Those that a package offers under a public name, whichever of its modules defines them."""
-    for package in (module for module in names.sources.modules.values() if module.is_package):
-        for name in (name for name in bound_names(package.tree.body) if not name.startswith("_")):
-            if isinstance(found := names.try_resolve(package, ast.Name(name)), Class):
-                yield found
