@@ -1,18 +1,13 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
-import runpy
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 from command_line import midge
-from midge_host import Runtime
-from midge_host.cli import main
-from midge_tools.compiler.sources import Sources
-from midge_tools.packaging.program import check
+from pages import commands, fenced, parse_command, run_example
 from trials import parameter_page
 
 CHECKOUT = Path(__file__).parents[1]
@@ -20,23 +15,14 @@ PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glo
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{number}")
     for page in PAGES
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    for number, code in enumerate(fenced(page.read_text("utf-8"), "python"))
 ]
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
 def test_an_example_runs_and_its_ticks_are_in_the_subset(code, tmp_path, monkeypatch):
     monkeypatch.chdir(CHECKOUT)
-    file = tmp_path / "example.py"
-    file.write_text(code, "utf-8")
-    is_for_a_board = "ticks_us" in code
-    names = vars(Runtime("cpython", file).module("example")) if is_for_a_board else runpy.run_path(file)
-    for name, function in names.items():
-        if name.startswith("test_"):
-            for runtime in function.pytestmark[0].args[1]:
-                function(runtime)
-    if "@tick" in code:
-        assert len(check(Sources([file])).code.entries) == code.count("@tick")
+    run_example(code, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -50,19 +36,16 @@ def test_links_lead_to_files_and_headings(page):
 
 
 COMMANDS = [
-    pytest.param(page, shlex.split(line, comments=True)[1:], id=f"{page.stem}-{number}")
+    pytest.param(page, words, id=f"{page.stem}-{number}")
     for page in PAGES
-    for block in re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    for number, line in enumerate(block.splitlines())
-    if line.startswith("midge ")
+    for number, words in enumerate(commands(page.read_text("utf-8")))
 ]
 
 
 @pytest.mark.parametrize(("page", "words"), COMMANDS)
 def test_a_command_has_the_flags_that_it_is_given(page, words):
     """Most name a file or a board of the reader's, so they are parsed and not run."""
-    name, *arguments = words
-    assert main.get_command(None, name).make_context(name, arguments).args == []
+    parse_command(words)
 
 
 def test_the_readmes_commands_run(tmp_path, monkeypatch):

@@ -32,7 +32,8 @@ KINDS = {"?": UNKNOWN, ".": FREE, "#": WALL, "&": WINDOW}
 
 
 def samples(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/**/*") if path.is_file())
+    files = [path.relative_to(folder) for path in folder.glob("*/**/*") if path.is_file()]
+    return sorted(path.as_posix() for path in files if path.parts[0] != "manual")
 
 
 def rows_of(path):
