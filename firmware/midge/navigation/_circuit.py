@@ -25,11 +25,11 @@ class Circuit:
 
     velocity: Vector2  # m/s wanted, in the map's axes
     is_done: bool
+    follower: WallFollower
 
     _grid: Grid
     _pilot: Pilot
     _surveyor: Surveyor
-    _follower: WallFollower
     _scanner: Scanner
     _breadcrumbs: Breadcrumbs
     _readings: RangeReadings
@@ -45,8 +45,8 @@ class Circuit:
         self.velocity = self._place = self._last_place = self._anchor = Vector2(0.0, 0.0)
         self.is_done = False
         self._grid, self._pilot, self._surveyor = grid, pilot, surveyor
-        self._follower = WallFollower(min(speed, _FASTEST))
-        self._scanner = Scanner(self._follower.lookout)
+        self.follower = WallFollower(min(speed, _FASTEST))
+        self._scanner = Scanner(self.follower.lookout)
         self._breadcrumbs = Breadcrumbs()
         self._readings = RangeReadings()
         self._taken = floats(4)
@@ -54,13 +54,13 @@ class Circuit:
 
     def fit(self, excess: float) -> None:
         """To a craft whose radius is that many m over the usual."""
-        self._follower.fit(excess)
-        self._follower.lookout.half_width = _LANE * (USUAL_RADIUS + excess)
+        self.follower.fit(excess)
+        self.follower.lookout.half_width = _LANE * (USUAL_RADIUS + excess)
         self._scanner.excess = excess
 
     def begin(self) -> None:
         self.velocity, self.is_done, self._turning_for = Vector2(0.0, 0.0), False, 0.0
-        self._follower.restart()
+        self.follower.restart()
 
     def steer(self, place: Vector2, dt: float) -> None:
         self._place = place
@@ -86,7 +86,7 @@ class Circuit:
 
     def _step(self) -> None:
         """Step the follower on what it would have read, and see whether the circuit is over."""
-        follower, scanner, readings = self._follower, self._scanner, self._readings
+        follower, scanner, readings = self.follower, self._scanner, self._readings
         readings.heading = follower.lookout.direction
         moved = (self._place - self._last_place).rotated(-readings.heading)
         readings.velocity = Vector3(moved.x, moved.y, 0.0) * (1.0 / PERIOD)
@@ -108,7 +108,7 @@ class Circuit:
 
     def _must_end(self, course: Vector2) -> bool:
         """A doorway's mouth is crossed the same way on the way in and out, so a lap closes only beside a wall."""
-        follower = self._follower
+        follower = self.follower
         if not self._grid.contains(*self._grid.cell_at(self._place + course * (_EDGE + self._scanner.excess))):
             return True
         is_beside_wall = follower.state == FOLLOW_FORWARD or follower.at_window
@@ -116,7 +116,7 @@ class Circuit:
 
     def _watch_progress(self) -> None:
         """The guard may hold the craft back from something that the follower has not seen."""
-        lookout = self._follower.lookout
+        lookout = self.follower.lookout
         self._stalled_for += self._elapsed
         if lookout.sweeping or (self._place - self._anchor).squared_norm() > _PROGRESS**2:
             self._anchor, self._stalled_for = self._place, 0.0

@@ -76,6 +76,9 @@ class Pilot:
         self._place = self._lead = place
         self._resting = 0.0 if self.wants_way_home else _REST
 
+    def route(self) -> "list[tuple[float, float]]":
+        return [(self._xs[i], self._ys[i]) for i in range(self._next, self._count)]
+
     def try_any_gap(self) -> None:
         self._terrain.is_desperate = True
 

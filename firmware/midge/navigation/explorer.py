@@ -90,6 +90,7 @@ class Explorer:
     outcome: int  # why it is returning, or has finished
     time_left: float  # s until it must be down
     height: float
+    goal: Vector2  # m on the map, of `go_to` or the way home
     grid: Grid
     localiser: Localiser
 
@@ -103,7 +104,6 @@ class Explorer:
     _top_speed: float  # m/s
     _flown: float  # m
     _flown_for: float  # s
-    _goal: Vector2  # m
     _heading: float  # rad, at the last command
     _elapsed: float  # s since then
     _flow_age: float  # s since the flow was usable; negative on a craft that has never had any
@@ -126,8 +126,6 @@ class Explorer:
         radius: "float | None" = None,
     ) -> None:
         self.grid = grid = grid or Grid()
-        if strategy not in (EXPLORE, WALL):
-            raise ValueError(f"there is no strategy {strategy}")
         if not (time_limit > 0.0 and 0.4 <= height <= 2.5 and 0.1 <= speed <= 1.0):
             raise ValueError("time_limit must be positive, height from 0.4 to 2.5 m, and speed from 0.1 to 1 m/s")
         if not (0.0499 < grid.cell_size < 0.2501 and grid.contains(*grid.cell_at(HOME))):
@@ -141,24 +139,34 @@ class Explorer:
         self._surveyor = Surveyor(grid, self.localiser)
         self._guard = Guard(self._surveyor.echoes)
         self._pilot = Pilot(grid, float(speed))
-        if strategy == WALL:
-            from midge.navigation._circuit import Circuit  # here, so that only its users pay for its bytecode
-
-            self._strategy = Circuit(grid, self._pilot, self._surveyor, speed)
-        else:
-            self._strategy = Frontiers(self._pilot)
         self._spin = Spin()
         self._below, self._above = Gap(), Gap()
         self._top_speed = self._speed = float(speed)
         self._flown, self._flown_for = 0.0, _PERIOD
-        self._goal = HOME
+        self.goal = HOME
         self.yaw_rate = self._heading = self._elapsed = 0.0
         self._nearly_there_for = self._stopped_for = self._steadying = self._last_flow = 0.0
         self._measured_at = self.time_left
         self._flow_age = -1.0
         self._slice = 0
         self._least_radius = radius or 0.0
+        self._excess = 0.0
+        self.use_strategy(strategy)
         self.fit(USUAL_RADIUS if radius is None else radius)
+
+    def use_strategy(self, strategy: int) -> None:
+        """Also in flight, between steps. It allocates."""
+        if strategy == WALL:
+            from midge.navigation._circuit import Circuit  # here, so that only its users pay for its bytecode
+
+            self._strategy = Circuit(self.grid, self._pilot, self._surveyor, self._speed)
+        elif strategy == EXPLORE:
+            self._strategy = Frontiers(self._pilot)
+        else:
+            raise ValueError(f"there is no strategy {strategy}")
+        self._strategy.fit(self._excess)
+        if self.task == EXPLORING:
+            self._strategy.begin()
 
     def fit(self, radius: float, response_time: float = USUAL_RESPONSE) -> None:
         """Suit the craft, before it flies. An autopilot or a companion that is given the explorer calls this.
@@ -170,7 +178,7 @@ class Explorer:
             raise ValueError(f"the explorer can steer a craft whose radius is up to 1 m, and not {radius} m")
         self.radius = max(radius, self._least_radius)
         lateness = min(max(response_time - USUAL_RESPONSE, 0.0), _MOST_LATENESS)
-        excess = self.radius - USUAL_RADIUS + _SWAYING * max(lateness - _HARMLESS_LATENESS, 0.0)
+        self._excess = excess = self.radius - USUAL_RADIUS + _SWAYING * max(lateness - _HARMLESS_LATENESS, 0.0)
         self.narrowest_gap = _USUAL_GAP + 2.0 * excess
         pace = 1.0 / (1.0 + _GENTLING * lateness)
         self._top_speed = min(self._speed, 0.7 * pace * pace)
@@ -193,6 +201,26 @@ class Explorer:
     def rejected(self) -> int:
         """Readings of the lasers and the sonar that were not used."""
         return self._surveyor.rejected
+
+    @property
+    def has_route(self) -> bool:
+        """The last search found a way. The searches go on after the craft has stopped."""
+        return self._pilot.lost_for == 0.0
+
+    @property
+    def is_stalled(self) -> bool:
+        """The craft has got nowhere along its route, too many times."""
+        return self._pilot.stalls > _MOST_STALLS
+
+    @property
+    def wall_state(self) -> "int | None":
+        """One of the wall follower's states, while that steers."""
+        strategy = self._strategy
+        return None if isinstance(strategy, Frontiers) or self.task != EXPLORING else strategy.follower.state
+
+    def route(self) -> "list[tuple[float, float]]":
+        """What is left of the planned way, in m on the map."""
+        return self._pilot.route() if self.task in (EXPLORING, GOING, RETURNING) and self.wall_state is None else []
 
     def start(self, state: State) -> None:
         """Begin to explore, unless the craft has another task."""
@@ -329,7 +357,7 @@ class Explorer:
             velocity = self._strategy.velocity
         else:
             velocity = self._pilot.steer(place, dt)
-            self._check_arrival((self._goal - place).norm(), dt)
+            self._check_arrival((self.goal - place).norm(), dt)
         return still if self.task == NO_WAY or self._flow_age > _FLOW_MISSED else velocity
 
     def _check_arrival(self, distance: float, dt: float) -> None:
@@ -337,14 +365,14 @@ class Explorer:
         self._nearly_there_for = self._nearly_there_for + dt if distance < _NEARLY_THERE else 0.0
         is_there = distance < _THERE or self._nearly_there_for > _SETTLING
         if self.task == GOING:
-            if is_there or pilot.lost_for > _NO_WAY or pilot.stalls > _MOST_STALLS:
+            if is_there or pilot.lost_for > _NO_WAY or self.is_stalled:
                 self.task = ARRIVED if is_there else NO_WAY
         elif self.task == RETURNING:
             if is_there or self._stopped_for > 0.0:
                 self._stopped_for += dt
                 if self._stopped_for > self._steadying:
                     self.task = FINISHED
-            elif pilot.lost_for > 2.0 * _NO_WAY or pilot.stalls > _MOST_STALLS:
+            elif pilot.lost_for > 2.0 * _NO_WAY or self.is_stalled:
                 self._give_up(NO_WAY_HOME)
             elif pilot.lost_for > 0.5 * _NO_WAY:
                 pilot.try_any_gap()
@@ -362,7 +390,7 @@ class Explorer:
             self.velocity, self.yaw_rate = ZERO, 0.0
 
     def _make_for(self, goal: Vector2, task: int) -> None:
-        self.task, self._goal, self._nearly_there_for, self._stopped_for = task, goal, 0.0, 0.0
+        self.task, self.goal, self._nearly_there_for, self._stopped_for = task, goal, 0.0, 0.0
         self._guard.squeezes = False
         self._pilot.aim(goal)
 

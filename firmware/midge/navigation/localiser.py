@@ -24,7 +24,7 @@ class Localiser:
     heading: float  # rad from the map's x axis, anticlockwise, −π to π
     rejected: int  # moves, hits and corrections that were not numbers, or beyond all reason
 
-    _enabled: bool
+    enabled: bool  # False leaves the pose to dead reckoning
     _started: bool
     _place: Vector2  # m, in State's axes, without its jumps
     _yaw: float  # rad, in State's axes
@@ -36,7 +36,7 @@ class Localiser:
     def __init__(self, enabled: bool = True) -> None:
         self.x = self.y = self.heading = self._yaw = self._yaw_jumps = 0.0
         self.rejected = 0
-        self._enabled = enabled
+        self.enabled = enabled
         self._started = False
         self._place = self._reckoned = ORIGIN
         self._traces = (Trace(), Trace(), Trace())
@@ -59,7 +59,7 @@ class Localiser:
         """Take a laser's hit: rad anticlockwise from the nose, and m along the horizontal."""
         if not (abs(bearing) < 4.0 and 0.0 < distance < _FARTHEST_HIT):
             self._reject()
-        elif self._enabled:
+        elif self.enabled:
             hit = self._reckoned + Vector2(distance, 0.0).rotated(self.heading + bearing)
             self._traces[0 if abs(bearing) < _SIDEWAYS else 1 if bearing > 0.0 else 2].add(
                 hit, self._reckoned, distance
@@ -67,7 +67,7 @@ class Localiser:
 
     def work(self) -> bool:
         """Do a bounded slice of the correction. False if there was nothing to do."""
-        if self._enabled and self._filter.has_work():
+        if self.enabled and self._filter.has_work():
             correction = self._filter.work()
             if correction is not None:
                 self._correct(correction)

@@ -13,7 +13,7 @@ from midge_host.formats.maps.room import DEMO_ROOM, read_room
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.terminal import progress_bar
 from midge_host.viewer.listener import USUAL_PORT, listen
-from midge_host.viewer.studio import Studio
+from midge_host.viewer.session import Session
 
 
 @click.command()
@@ -42,13 +42,13 @@ def view(room: Path | None, port: int | None, on: str, vehicle: str, seed: int) 
     with (
         suppress(KeyboardInterrupt),
         listen(port) as listener,
-        closing(Studio(sortie, path.name, on)) as studio,
-        serving(listener, studio.ask),
+        closing(Session(sortie, path.name, on)) as session,
+        serving(listener, session.ask),
     ):
         click.echo("http://{}:{}/".format(*listener.getsockname()))
         click.echo("Open that address in a browser. Ctrl-C stops the viewer.", err=True)
         with progress_bar("Compiling the firmware"):
-            studio.exhibit("room")
+            session.view("room")
         gc.freeze()
         gc.set_threshold(700)  # Python's own again, now that it must run for hours
-        studio.run()
+        session.run()

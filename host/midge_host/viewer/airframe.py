@@ -20,8 +20,8 @@ from midge_host.simulator.setup import make_world
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.simulator.vehicle_parts import CLOCKWISE
 from midge_host.simulator.world import World
-from midge_host.viewer.exhibit import Answer, Exhibit, Seen, is_news, new_edition
 from midge_host.viewer.messages import Message
+from midge_host.viewer.view import Answer, Seen, View, is_news, new_edition
 
 _STEPS = 5  # in a period
 _PERIODS = 100  # of one release
@@ -32,7 +32,7 @@ _STRONGEST = 2.0
 _TRACED = ("self.body.position", "self.body.attitude", "self.body.velocity")
 
 
-class AirframeExhibit(Exhibit):
+class AirframeView(View):
     PERIOD = _STEPS / RATE
     PERIODS_IN_STEP = 4
 

@@ -5,8 +5,8 @@ import numpy as np
 from midge_host.flight.debrief import cells_by_kind
 from midge_host.flight.room_score import score_room
 from midge_host.formats.maps.floor_plan import FloorPlan
-from midge_host.viewer.exhibit import Answer
 from midge_host.viewer.sheet import Sheet
+from midge_host.viewer.view import Answer
 
 
 def coverage(sheet: Sheet, plan: FloorPlan) -> Answer:

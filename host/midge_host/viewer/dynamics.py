@@ -6,9 +6,9 @@ from midge.numerics.spatial import ZERO
 from midge_host.simulator import scenes
 from midge_host.simulator.clock import RATE
 from midge_host.simulator.library import SimulatorRuntime
-from midge_host.viewer.exhibit import Answer, Exhibit, Seen
 from midge_host.viewer.history import History
 from midge_host.viewer.messages import Message
+from midge_host.viewer.view import Answer, Seen, View
 
 _SIZES = {  # m
     "tape": {"radii": scenes.TAPE_RADII, "width": scenes.TAPE_WIDTH},
@@ -22,7 +22,7 @@ _LARGEST_DISTURBANCE = 1.0  # rad/s
 _LONGEST_FALL = 20.0  # m, after which the tape is dropped again, still turning
 
 
-class DynamicsExhibit(Exhibit):
+class DynamicsView(View):
     PERIOD = 0.01
     PERIODS_IN_STEP = 2
 

@@ -7,8 +7,8 @@ from midge.estimation import free_flyer
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
 from midge_host.runtimes.runtime import Runtime
 from midge_host.simulator.free_flyer import FlyerFlight, FlyerSetup
-from midge_host.viewer.exhibit import Answer, Exhibit, Seen
 from midge_host.viewer.messages import Message
+from midge_host.viewer.view import Answer, Seen, View
 
 _REACH = np.array([2.0, 2.0, 1.0])  # m either side of the origin, within which the target stays
 _LARGEST_CHANGE = 1000.0  # m or rad
@@ -16,7 +16,7 @@ _ERROR_MEMORY = 100  # steps
 _WAYS = ("measured", "predicted", "estimated")
 
 
-class FlyerExhibit(Exhibit):
+class FlyerView(View):
     PERIOD = FlyerSetup.period
 
     def __init__(self, seed: int, on: str) -> None:

@@ -4,7 +4,7 @@ from collections import deque
 from itertools import islice
 from typing import Generic, TypeVar
 
-from midge_host.viewer.exhibit import Answer, Seen, is_news, new_edition
+from midge_host.viewer.view import Answer, Seen, is_news, new_edition
 
 Sample = TypeVar("Sample")
 

@@ -13,7 +13,7 @@ from midge_host.simulator.clock import RATE
 from midge_host.simulator.sensor_setup import RANGERS, reading_age
 from midge_host.simulator.sensors.cone import HALF_ANGLE
 from midge_host.simulator.vehicle import Vehicle
-from midge_host.viewer.exhibit import Answer
+from midge_host.viewer.view import Answer
 
 _AIDS = ("flow", "range", "barometer")  # those of an indoor craft
 

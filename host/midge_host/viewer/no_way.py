@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from midge.navigation.explorer import _MOST_STALLS, Explorer
+from midge.navigation.explorer import Explorer
 from midge.navigation.grid import FREE, WALL, WINDOW
 from midge_host.formats.maps.floor_plan import FloorPlan
 
@@ -19,23 +19,14 @@ _BLOCK_REACH = 0.25  # east or north, from a block's centre to the cells that ma
 _GOOD_VIEW = 1.5  # from the craft's rim, within which the sonar too clears what has gone
 
 
-def has_route(explorer: Explorer) -> bool:
-    """The explorer goes on planning after it has stopped."""
-    return explorer._pilot.lost_for == 0.0
-
-
-def is_stalled(explorer: Explorer) -> bool:
-    return explorer._pilot.stalls > _MOST_STALLS
-
-
 def why_no_way(explorer: Explorer, radius: float) -> str:
     plan, craft = _plan_and_craft(explorer)
-    mark, is_solid = explorer._goal.components(), np.isin(plan.kinds, (WALL, WINDOW))
+    mark, is_solid = explorer.goal.components(), np.isin(plan.kinds, (WALL, WINDOW))
     if not (cell := plan.cell_at(*mark)):
         return "it is beyond the edge of the map"
     if _grown(plan, is_solid, radius + _STAND_OFF)[cell[::-1]]:
         return f"it is too near a wall for a craft {2.0 * radius:.2f} m wide"
-    if has_route(explorer):
+    if explorer.has_route:
         return "the craft was held up by something that its map lacks"
     is_seen_through = (plan.kinds == FREE) & ~_grown(plan, is_solid, plan.cell_size)  # a mapped wall has pinholes
     if (_reached(plan, is_seen_through, craft) & _reached(plan, ~_grown(plan, is_solid, radius), mark)).any():

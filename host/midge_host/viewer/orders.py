@@ -10,13 +10,11 @@ from midge import signals
 from midge.autopilot import modes
 from midge.autopilot.autopilot import Autopilot
 from midge.navigation import explorer as tasks
-from midge.navigation._circuit import Circuit
-from midge.navigation._frontiers import Frontiers
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 from midge_host.flight.flight import Flight
 from midge_host.flight.records import Record
-from midge_host.viewer.no_way import Place, has_route, is_stalled, place_to_look_from
+from midge_host.viewer.no_way import Place, place_to_look_from
 
 _SHORTEST_FLIGHT = 30.0  # s of battery, below which the craft stays down
 _RETRY = 1.0  # s between looks at a map that had no way
@@ -84,22 +82,9 @@ class Orders:
         elif self._waiting(autopilot) or explorer_of(autopilot).task == tasks.RETURNING:
             self._waiting = None
 
-    def use_strategy(self, strategy: str) -> None:
-        explorer = explorer_of(self._flight.autopilot)
-        pilot = explorer._pilot
-        is_wall = strategy == "wall"
-        explorer._strategy = (
-            Circuit(explorer.grid, pilot, explorer._surveyor, pilot._speed) if is_wall else Frontiers(pilot)
-        )
-        if explorer.task == tasks.EXPLORING:
-            explorer._strategy.begin()
-
-    def correct_drift(self, is_on: bool) -> None:
-        explorer_of(self._flight.autopilot).localiser._enabled = is_on
-
     def _try_again(self, mark: Place, stopped_for: float) -> None:
         explorer = explorer_of(self._flight.autopilot)
-        if self._lookout or (has_route(explorer) and (stopped_for > _REST or not is_stalled(explorer))):
+        if self._lookout or (explorer.has_route and (stopped_for > _REST or not explorer.is_stalled)):
             self.go_to(*mark)
         elif self._openings and (look := place_to_look_from(explorer, self._radius, self._openings, self._walls, mark)):
             self._opening, self._lookout = look

@@ -14,13 +14,13 @@ from midge_host.flight.sortie import STRATEGIES, Sortie
 from midge_host.formats.maps.room import decode_room
 from midge_host.viewer import instruments
 from midge_host.viewer.coverage import coverage
-from midge_host.viewer.exhibit import Answer, Exhibit, Seen, is_news
 from midge_host.viewer.messages import Message
-from midge_host.viewer.orders import Orders
+from midge_host.viewer.orders import Orders, explorer_of
 from midge_host.viewer.ration import Ration
 from midge_host.viewer.sheet import BRUSHES, Sheet
 from midge_host.viewer.survey import Survey
 from midge_host.viewer.trails import Trails
+from midge_host.viewer.view import Answer, Seen, View, is_news
 from midge_tools.errors import MidgeError
 
 _UNLIMITED = 1e9  # s: only the battery ends a flight
@@ -29,7 +29,7 @@ _FARTHEST = 2000.0  # m, of a place that the page may name
 Check = Callable[[], str | None]  # why a command cannot be followed now
 
 
-class RoomExhibit(Exhibit):
+class RoomView(View):
     """The craft starts facing east, so the axes of its map are the room's."""
 
     PERIODS_IN_STEP = 5
@@ -189,11 +189,11 @@ class RoomExhibit(Exhibit):
         strategy = message.choice("strategy", STRATEGIES)
         if strategy != self._sortie.strategy:
             self._sortie = replace(self._sortie, strategy=strategy)
-            self._orders.use_strategy(strategy)
+            explorer_of(self._flight.autopilot).use_strategy(STRATEGIES[strategy])
 
     def _set_correction(self, message: Message) -> None:
         self._sortie = replace(self._sortie, drift_correction=message.flag("on"))
-        self._orders.correct_drift(self._sortie.drift_correction)
+        explorer_of(self._flight.autopilot).localiser.enabled = self._sortie.drift_correction
 
     def _load(self, message: Message) -> None:
         name = message.text("name")

@@ -12,9 +12,9 @@ from pathlib import Path
 from aiohttp import WSCloseCode, WSMsgType, web
 from aiohttp.typedefs import Handler
 
-from midge_host.viewer.exhibit import Seen
 from midge_host.viewer.listener import LOOPBACK
 from midge_host.viewer.messages import LARGEST_MESSAGE, MalformedError, Message
+from midge_host.viewer.view import Seen
 
 Ask = Callable[[Message, Seen], "Future[str]"]
 

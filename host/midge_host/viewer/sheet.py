@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from midge_host.formats.maps.room import BLOCK, GLASS, MOST_BLOCKS, WALL, Room
 from midge_host.simulator.space import CLEAR, OPAQUE
-from midge_host.viewer.exhibit import Answer, new_edition
+from midge_host.viewer.view import Answer, new_edition
 
 Place = Sequence[float]
 

@@ -20,26 +20,26 @@ from midge_host.simulator.vehicle import Vehicle
 from midge_host.viewer import trails
 from midge_host.viewer.messages import Message, to_json
 from midge_host.viewer.no_way import _reached, why_no_way
-from midge_host.viewer.studio import Studio
+from midge_host.viewer.session import Session
 from viewing import Tab, kind_at
 
 ROOM = read_room(DEMO_ROOM)
 
 
 @pytest.fixture
-def studio():
-    with closing(Studio(Sortie(room=ROOM, seed=3), "demo.txt", "native")) as studio:
-        yield studio
+def session():
+    with closing(Session(Sortie(room=ROOM, seed=3), "demo.txt", "native")) as session:
+        yield session
 
 
-def tab_on(studio, view="room"):
+def tab_on(session, view="room"):
     seen = {}
-    return Tab(lambda text: to_json(studio.answer(Message(text), seen)), view)
+    return Tab(lambda text: to_json(session.answer(Message(text), seen)), view)
 
 
 @pytest.fixture
-def tab(studio):
-    return tab_on(studio)
+def tab(session):
+    return tab_on(session)
 
 
 def fly(tab, seconds, until=None):
@@ -112,10 +112,10 @@ def test_the_last_order_of_a_take_off_wins_and_none_calls_home_a_craft_on_the_gr
     assert fly(tab, 10)["state"] == "Exploring"
 
 
-def test_a_craft_that_has_come_home_is_landing_from_that_step_on(studio, tab):
+def test_a_craft_that_has_come_home_is_landing_from_that_step_on(session, tab):
     fly(tab, 8, "Exploring")
-    studio.exhibit("room")._flight.explorer.task = FINISHED
-    studio.exhibit("room")._survey.refresh(studio.exhibit("room")._flight.autopilot)
+    session.view("room")._flight.explorer.task = FINISHED
+    session.view("room")._survey.refresh(session.view("room")._flight.autopilot)
     assert tab.frame()["state"] == "Landing"
 
 
@@ -132,15 +132,15 @@ def test_without_correction_the_belief_drifts_further():
     """Over several seeds, since the sensors of one may happen to be true."""
 
     def drift(seed, is_on):
-        with closing(Studio(Sortie(room=ROOM, seed=seed), "", "native")) as studio:
-            tab_on(studio).do("correction", on=is_on)
-            return fly(tab_on(studio), 25)["drift"]
+        with closing(Session(Sortie(room=ROOM, seed=seed), "", "native")) as session:
+            tab_on(session).do("correction", on=is_on)
+            return fly(tab_on(session), 25)["drift"]
 
     assert sum(drift(seed, False) for seed in range(3)) > 2.0 * sum(drift(seed, True) for seed in range(3))
 
 
-def test_a_flat_battery_refuses_orders_until_a_reset(studio, tab):
-    studio.exhibit("room")._flight.world.battery.charge = 0.04
+def test_a_flat_battery_refuses_orders_until_a_reset(session, tab):
+    session.view("room")._flight.world.battery.charge = 0.04
     tab.do("go", place=[30.0, 2.0])
     assert fly(tab, 60, "Landed")["goal"] is None
     assert "battery" in tab.do("go", place=[2.0, 2.0])["refusal"]
@@ -212,7 +212,7 @@ def test_the_reason_for_no_way_is_read_from_the_map(door, mark, is_lost, reason)
         explorer.grid.set_kind(column, row, FREE)
     for row in set(range(128)) - {20}:
         explorer.grid.set_kind(80, row, door if 61 <= row < 67 else WINDOW if row > 100 else WALL)
-    explorer._goal, explorer._pilot.lost_for = Vector2(*mark), 4.0 * is_lost
+    explorer.goal, explorer._pilot.lost_for = Vector2(*mark), 4.0 * is_lost
     assert reason in why_no_way(explorer, 0.4)
 
 
@@ -276,8 +276,8 @@ def test_the_craft_has_its_vehicles_radius_and_walls_keep_clear_of_that(tmp_path
     (tmp_path / "wide.toml").write_text(
         "radius = 0.45\n" + (DEMO_ROOM.parents[3] / "examples/vehicles/lopsided.toml").read_text("utf-8")
     )
-    with closing(Studio(Sortie(Vehicle.load(tmp_path / "wide.toml"), ROOM), "", "native")) as studio:
-        tab = tab_on(studio)
+    with closing(Session(Sortie(Vehicle.load(tmp_path / "wide.toml"), ROOM), "", "native")) as session:
+        tab = tab_on(session)
         assert "vehicle" in tab.do("paint", start=[0.8, 2.6], end=[0.8, 2.6], brush="wall")["note"]  # 0.35 m away
         assert tab.frame()["radius"] == 0.45
 
@@ -308,8 +308,8 @@ def test_a_bad_room_is_refused_and_the_flight_goes_on(tab, text, words):
     assert (tab.frame()["time"], tab.frame()["sheet"]["name"]) == (1.0, "demo.txt")
 
 
-def test_a_step_that_fails_pauses_the_view_and_says_why(studio, tab):
-    studio.exhibit("room")._flight.autopilot.mixer.thrusts.pop()
+def test_a_step_that_fails_pauses_the_view_and_says_why(session, tab):
+    session.view("room")._flight.autopilot.mixer.thrusts.pop()
     tab.do("step")
     tab.do("run", on=True)
     assert ("IndexError" in tab.frame()["fault"], tab.frame()["running"]) == (True, False)
@@ -317,14 +317,14 @@ def test_a_step_that_fails_pauses_the_view_and_says_why(studio, tab):
     assert (fly(tab, 1)["time"], tab.frame()["fault"]) == (1.0, None)
 
 
-def test_a_tab_is_sent_only_what_it_lacks_and_a_late_one_gets_the_same(studio, tab, monkeypatch):
+def test_a_tab_is_sent_only_what_it_lacks_and_a_late_one_gets_the_same(session, tab, monkeypatch):
     monkeypatch.setattr(trails, "LONGEST", 30)
     held = []
     for _ in range(20):
         news = fly(tab, 1)["trails"]
         held = (held + news["added"])[-news["length"] :]
     assert {"sheet", "map"}.isdisjoint(tab.do("frame"))
-    assert (len(held), held) == (30, tab_on(studio).frame()["trails"]["added"])
+    assert (len(held), held) == (30, tab_on(session).frame()["trails"]["added"])
 
 
 @pytest.mark.long
@@ -354,8 +354,8 @@ def test_the_whole_map_is_read_as_the_firmware_reads_each_cell():
     assert FloorPlan.from_grid(grid).kinds.tolist() == [[grid.kind(x, y) for x in range(16)] for y in range(12)]
 
 
-def test_the_charts_have_every_sample_however_seldom_a_frame_is_fetched(studio):
-    tab = tab_on(studio, "dynamics")
+def test_the_charts_have_every_sample_however_seldom_a_frame_is_fetched(session):
+    tab = tab_on(session, "dynamics")
     for first in (1, 101):
         for _ in range(50):
             tab.do("step")
@@ -363,9 +363,9 @@ def test_the_charts_have_every_sample_however_seldom_a_frame_is_fetched(studio):
         assert times == pytest.approx(0.01 * np.arange(first, first + 100))
 
 
-def test_a_changed_rotor_tilts_the_craft_by_its_moment_and_lifts_it_by_its_thrust(studio):
+def test_a_changed_rotor_tilts_the_craft_by_its_moment_and_lifts_it_by_its_thrust(session):
     """At first the drag is nothing, and the default quad has 0.8 kg and 0.004 kg m²."""
-    tab, thrust, time = tab_on(studio, "airframe"), 0.8 * 9.81 / 4, 0.05
+    tab, thrust, time = tab_on(session, "airframe"), 0.8 * 9.81 / 4, 0.05
     tab.do("move", rotor=0, place=[0.106066 + 0.02, 0.106066])
     assert tab.frame()["airframe"]["tilts"][9] == pytest.approx(0.02 * thrust / 0.004 * time**2 / 2, rel=0.02)
     tab.do("reset")
@@ -375,8 +375,8 @@ def test_a_changed_rotor_tilts_the_craft_by_its_moment_and_lifts_it_by_its_thrus
 
 def test_a_lopsided_vehicle_is_let_go_in_trim():
     vehicle = Vehicle.load(DEMO_ROOM.parents[3] / "examples" / "vehicles" / "lopsided.toml")
-    with closing(Studio(Sortie(vehicle, ROOM), "", "native")) as studio:
-        course = tab_on(studio, "airframe").frame()["airframe"]
+    with closing(Session(Sortie(vehicle, ROOM), "", "native")) as session:
+        course = tab_on(session, "airframe").frame()["airframe"]
     assert np.abs([course["tilts"], course["climbs"]]).max() < 0.01
 
 

@@ -22,7 +22,7 @@ _PACE_MEMORY = 1.0
 new_edition = itertools.count(1).__next__
 
 
-class Exhibit(ABC):
+class View(ABC):
     PERIOD = 0.02  # s: the simulation advances by whole periods, so its speed does not change its result
     PERIODS_IN_STEP = 1
 
