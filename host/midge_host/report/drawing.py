@@ -1,128 +1,155 @@
-"""Draws charts as SVG, in colours that follow the page's theme. No text of the user's comes here."""
+"""Draws a chart as SVG, in colours that follow the page's theme."""
 
-import io
-import re
-from typing import Any
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
 
-import matplotlib.style
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from midge_host.formats.ulog.flight_log import Numbers
-from midge_host.report.charts import Band, Chart
+from midge_host.report.charts import Area, Band, Chart, Line
 from midge_host.report.thinning import extremes, with_gaps
 
-_COLOURS = (
-    *("line", "muted", "accent", "wall", "glass", "free"),
-    *("red", "green", "yellow", "grey", "blue", "orange", "violet"),
-)
-_STAND_INS = {name: f"#0100{index:02x}" for index, name in enumerate(_COLOURS)}  # for the theme's variables
-_STYLE: dict[Any, object] = {
-    "svg.fonttype": "none",
-    "font.size": 10,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-4, 5),
-    **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
-    **{f"{axis}tick.major.size": 0 for axis in "xy"},
-    **{f"{axis}tick.color": _STAND_INS["muted"] for axis in "xy"},
-    "grid.color": _STAND_INS["line"],
-}
 _STRETCHES = 300  # of a line, in each of which its extremes are drawn
 _MOST_POINTS = 4000  # of a track
 _MOST_DOTS = 600
 _LARGEST = 1e15  # what is beyond this is drawn as a gap
+_MARGIN = 0.05  # of the data's range, on either side
+_FINEST = 1e-5  # of a number's size: the narrowest range that its labels have room to tell apart
 
-# In inches.
-_WIDTH, _HEIGHT, _PLAN_SIZE, _ROW = 5.0, 2.1, (6.0, 5.0), 0.24
-_LEFT, _NAMED_LEFT, _BOTTOM, _EDGE = 0.7, 1.95, 0.28, 0.15
-
-
-class Plotter:
-    """Every chart against time has the same span, in s."""
-
-    def __init__(self, span: tuple[float, float]) -> None:
-        self._span = span if span[1] > span[0] else (span[0], span[0] + 1.0)
-        self._count = 0
-        self._timeline: Axes | None = None  # kept, since making axes takes longer than drawing them
-
-    def svg(self, chart: Chart) -> str:
-        self._count += 1
-        with matplotlib.style.context({**_STYLE, "svg.hashsalt": str(self._count)}, after_reset=True):
-            axes = self._axes_for(chart)
-            _draw(axes, chart)
-            if chart.is_plan:
-                axes.set_aspect("equal", "datalim")
-            else:
-                axes.set_xlim(self._span)
-            text = io.StringIO()
-            axes.figure.canvas.print_figure(text, format="svg", facecolor="none")
-        return _for_page(text.getvalue())
-
-    def _axes_for(self, chart: Chart) -> Axes:
-        if chart.is_plan:
-            return _axes(*_PLAN_SIZE, _LEFT)
-        if chart.rows:
-            axes = _axes(_WIDTH, _ROW * len(chart.rows) + _BOTTOM + _EDGE, _NAMED_LEFT)
-            axes.set_yticks(-np.arange(len(chart.rows)), chart.rows)
-            axes.set_ylim(0.5 - len(chart.rows), 0.5)
-            return axes
-        axes = self._timeline = self._timeline or _axes(_WIDTH, _HEIGHT, _LEFT)
-        for artist in [*axes.lines, *axes.collections]:
-            artist.remove()
-        axes.relim()
-        axes.set_autoscaley_on(True)
-        return axes
+# In the SVG's units.
+_SIZE, _PLAN_SIZE, _ROW = (360, 152), (432, 360), 17
+_LEFT, _NAMED_LEFT, _BOTTOM, _EDGE, _LABEL_GAP = 50, 140, 20, 10, 4
+_LONGEST_ROW_NAME = 24  # characters
 
 
-def _axes(width: float, height: float, left: float) -> Axes:
-    box = left / width, _BOTTOM / height, 1 - (left + _EDGE) / width, 1 - (_BOTTOM + _EDGE) / height
-    axes = Figure((width, height)).add_axes(box, facecolor="none")
-    for axis, inches in ((axes.xaxis, width / 0.8), (axes.yaxis, height / 0.45)):
-        axis.set_major_locator(MaxNLocator(min(round(inches), 7), steps=[1, 2, 5, 10]))
-    return axes
+@dataclass(frozen=True)
+class _Axis:
+    """From the data's `low` and `high` to those places in the plot."""
+
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def __call__(self, values: Numbers) -> Numbers:
+        return self.start + (values - self.low) * ((self.end - self.start) / (self.high - self.low))
+
+    def marks(self, most: int) -> list[tuple[float, str]]:
+        """The places and labels of round numbers, with no more than that many steps between the ends."""
+        least = (self.high - self.low) / most
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least * (1 - 1e-9))
+        numbers = (
+            np.arange(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1, dtype=float) * step
+        )
+        return list(zip(self(numbers), (f"{x:.7g}".replace("-", "−") for x in numbers), strict=True))
 
 
-def _draw(axes: Axes, chart: Chart) -> None:
-    for area in chart.areas:
-        corners = _drawable(area.quadrilaterals)
-        outline = Path.make_compound_path_from_polys(corners[np.isfinite(corners).all(axis=(1, 2))])
-        colour, edge = _STAND_INS[area.colour], 0.4 if area.opacity == 1.0 else 0.0  # an edge hides the seams
-        axes.add_artist(PathPatch(outline, color=colour, alpha=area.opacity, linewidth=edge, snap=False))
-        axes.update_datalim(outline.vertices)
-    for band in chart.bands:
-        axes.update_datalim(_usual_edges(band))
-    for line in chart.lines:
-        x, y = _drawable(line.x), _drawable(line.y)
-        colour = _STAND_INS[line.colour]
-        if line.is_dots or len(x) == 1:  # an even sample, and the outliers
-            kept = np.union1d(_spread(len(x), _MOST_DOTS), extremes(y, _MOST_DOTS // 20))
-            axes.plot(x[kept], y[kept], "o", color=colour, markersize=2.4 if len(x) > 1 else 8, markeredgewidth=0)
-        else:
-            kept = with_gaps(_spread(len(x), _MOST_POINTS), x + y) if chart.is_plan else extremes(y, _STRETCHES)
-            width, opacity = (2.8, 0.55) if line.is_reference else (1.1, 1.0)
-            axes.plot(x[kept], y[kept], color=colour, linewidth=width, alpha=opacity)
-    axes.autoscale_view()
-    axes.set_autoscaley_on(not chart.bands)
-    for band in chart.bands:
-        low, high = _drawable(band.low), _drawable(band.high)
-        kept = np.union1d(extremes(low, _STRETCHES // 3), extremes(high, _STRETCHES // 3))
-        axes.fill_between(band.x[kept], low[kept], high[kept], color=_STAND_INS[band.colour], alpha=0.2, linewidth=0)
+def svg(chart: Chart, span: tuple[float, float]) -> str:
+    """span: the s that every chart against time covers."""
+    width, height = _PLAN_SIZE if chart.is_plan else _SIZE
+    left = _NAMED_LEFT if chart.rows else _LEFT
+    height = _ROW * len(chart.rows) + _BOTTOM + _EDGE if chart.rows else height
+    across, down = width - left - _EDGE, height - _BOTTOM - _EDGE
+    x, y = _axes(chart, span, across, down)
+    columns = x.marks(4 if chart.rows else 7)
+    rows = [(_ROW * (i + 0.5), _shortened(name)) for i, name in enumerate(chart.rows)]
+    rows = rows or y.marks(7 if chart.is_plan else 6)
+    grid = [*(f"M{at:.1f} 0v{down}" for at, _ in columns), *(f"M0 {at:.1f}h{across}" for at, _ in rows)]
+    parts = [
+        f'<svg viewBox="{-left} {-_EDGE} {width} {height}" aria-hidden="true">',
+        f'<path class="grid" d="{"".join(grid)}"/><g text-anchor="middle">',
+        *(f'<text x="{at:.1f}" y="{down + _LABEL_GAP}" dy=".8em">{label}</text>' for at, label in columns),
+        '</g><g text-anchor="end">',
+        *(f'<text x="{-_LABEL_GAP}" y="{at:.1f}" dy=".35em">{escape(label)}</text>' for at, label in rows),
+        f'</g><svg width="{across}" height="{down}">',  # which clips what is in it
+        *(_area(area, x, y) for area in chart.areas),
+        *(_band(band, x, y) for band in chart.bands),
+        *(_line(line, x, y, chart.is_plan) for line in chart.lines),
+        "</svg></svg>",
+    ]
+    return "".join(parts)
+
+
+def _axes(chart: Chart, span: tuple[float, float], across: int, down: int) -> tuple[_Axis, _Axis]:
+    points = [np.column_stack([line.x, line.y]) for line in chart.lines]
+    points += [*(area.quadrilaterals.reshape(-1, 2) for area in chart.areas), *map(_usual_edges, chart.bands)]
+    xs, ys = _drawable(np.vstack([np.zeros((0, 2)), *points])).T
+    bottom, top = (0.5 - len(chart.rows), 0.5) if chart.rows else _range(ys)
+    first, last = span if span[1] > span[0] else (span[0], span[0] + max(1.0, _FINEST * abs(span[0])))
+    if chart.is_plan:  # the same scale both ways
+        first, last = _range(xs)
+        half = max((last - first) / across, (top - bottom) / down) / 2
+        x, y = (first + last) / 2, (bottom + top) / 2
+        first, last, bottom, top = x - half * across, x + half * across, y - half * down, y + half * down
+    return _Axis(first, last, 0, across), _Axis(bottom, top, down, 0)
+
+
+def _range(values: Numbers) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    is_level = high - low < max(_FINEST * abs(high), 1 / _LARGEST)
+    margin = _MARGIN * (max(abs(high), 1.0) if is_level else high - low)
+    return low - margin, high + margin
 
 
 def _usual_edges(band: Band) -> Numbers:
     """The points that set the scale: all but a spike, where it is over twice as wide as in nine rows of ten."""
     low, high = _drawable(band.low), _drawable(band.high)
     widths = high - low
-    finite = widths[np.isfinite(widths)]
-    is_usual = widths <= (2.0 * np.percentile(finite, 90) if len(finite) else 0.0)
+    finite = np.sort(widths[np.isfinite(widths)])
+    is_usual = widths <= (2.0 * finite[len(finite) * 9 // 10] if len(finite) else 0.0)
     return np.column_stack([np.tile(band.x[is_usual], 2), np.r_[low[is_usual], high[is_usual]]])
+
+
+def _area(area: Area, x: _Axis, y: _Axis) -> str:
+    corners = _drawable(area.quadrilaterals)
+    corners = corners[np.isfinite(corners).all(axis=(1, 2))]
+    places = np.stack([x(corners[..., 0]), y(corners[..., 1])], axis=-1)
+    edge = f"stroke:var(--{area.colour});stroke-width:.4" if area.opacity == 1.0 else f"opacity:{area.opacity}"
+    return _path("".join(f"M{_pairs(one)}z" for one in places), f"fill:var(--{area.colour});{edge}")  # with no seams
+
+
+def _band(band: Band, x: _Axis, y: _Axis) -> str:
+    low, high = _drawable(band.low), _drawable(band.high)
+    kept = np.union1d(extremes(low, _STRETCHES // 3), extremes(high, _STRETCHES // 3))
+    edges = np.clip([y(low), y(high)], -y.start, 2 * y.start)  # a spike need only leave the chart
+    runs = _runs(np.column_stack([x(band.x), *edges])[kept])
+    outlines = (f"M{_pairs(run[:, :2])} {_pairs(run[::-1, ::2])}z" for run in runs)
+    return _path("".join(outlines), f"fill:var(--{band.colour});opacity:.2")
+
+
+def _line(line: Line, x: _Axis, y: _Axis, is_track: bool) -> str:
+    xs, ys = _drawable(line.x), _drawable(line.y)
+    places, style = np.column_stack([x(xs), y(ys)]), f"stroke:var(--{line.colour});stroke-width:"
+    if line.is_dots or len(xs) == 1:  # an even sample, and the outliers
+        kept = np.union1d(_spread(len(xs), _MOST_DOTS), extremes(ys, _MOST_DOTS // 20))
+        dots = "".join(f"M{across:.1f} {down:.1f}h0" for run in _runs(places[kept]) for across, down in run.tolist())
+        return _path(dots, style + ("2.4" if len(xs) > 1 else "8"))
+    kept = with_gaps(_spread(len(xs), _MOST_POINTS), xs + ys) if is_track else extremes(ys, _STRETCHES)
+    strokes = "".join(f"M{_pairs(run)}h0" for run in _runs(places[kept]))
+    return _path(strokes, style + ("2.8;opacity:.55" if line.is_reference else "1.1"))
+
+
+def _path(steps: str, style: str) -> str:
+    return f'<path d="{steps}" style="{style}"/>' if steps else ""
+
+
+def _runs(rows: Numbers) -> Iterator[Numbers]:
+    """The stretches between the rows that have a NaN."""
+    edges = np.flatnonzero(np.diff(np.isfinite(rows).all(axis=1), prepend=False, append=False))
+    return (rows[first:end] for first, end in edges.reshape(-1, 2))
+
+
+def _pairs(places: Numbers) -> str:
+    return " ".join(f"{number:.1f}" for number in places.ravel().tolist())
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_ROW_NAME else name[: _LONGEST_ROW_NAME - 1] + "…"
 
 
 def _spread(count: int, most: int) -> NDArray[np.int64]:
@@ -131,14 +158,3 @@ def _spread(count: int, most: int) -> NDArray[np.int64]:
 
 def _drawable(values: Numbers) -> Numbers:
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
-
-
-def _for_page(svg: str) -> str:
-    """Without what only a file of its own needs, and with fewer digits."""
-    size = re.findall(r'viewBox="[^"]*"', svg)[0]
-    body = svg.partition("</defs>")[2]  # the first holds a style sheet
-    body = re.sub(r'<g id="[^"]*"', "<g", body)
-    body = re.sub(r"font-family: [^;]*; |font: [^;]*; |font-size: [^;]*; ", "", body)
-    body = re.sub(r'\bd="[^"]*"', lambda path: re.sub(r"(\.\d)\d+", r"\1", path[0]), body)
-    body = re.sub(r"#0100([0-9a-f]{2})\b", lambda stand_in: f"var(--{_COLOURS[int(stand_in[1], 16)]})", body)
-    return f'<svg {size} aria-hidden="true">' + re.sub(r"\s+", " ", body.replace("xlink:href", "href"))

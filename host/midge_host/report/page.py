@@ -1,6 +1,7 @@
 """Puts a report together as one HTML file, which has no script and fetches nothing."""
 
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from midge.recording import events
 from midge_host.report.axes import describe_axes
 from midge_host.report.charts import Chart, Section
 from midge_host.report.control_charts import STANDBY, flag_charts, motor_section, setpoint_section, tick_section
-from midge_host.report.drawing import Plotter
+from midge_host.report.drawing import svg
 from midge_host.report.filter_charts import estimate_section, innovation_section
 from midge_host.report.subject import Subject
 from midge_host.report.traces import Traces
@@ -43,7 +44,7 @@ def report_page(subject: Subject) -> str:
             sections=sections(subject, traces, left_out),
             axes=describe_axes(traces, subject.indoors is not None),
             messages=messages,
-            svg=Plotter(traces.span()).svg,
+            svg=partial(svg, span=traces.span()),
             keys=_keys,
             warning=events.WARNING,
             version=version("midge"),

@@ -34,7 +34,7 @@ from midge_host.formats.ulog.flight_log import FlightLog, Message, Series
 from midge_host.replay.report import Replay
 from midge_host.report.axes import describe_axes
 from midge_host.report.charts import Band, Chart, Line
-from midge_host.report.drawing import Plotter
+from midge_host.report.drawing import svg
 from midge_host.report.landings import lift_offs_and_touchdowns
 from midge_host.report.page import sections
 from midge_host.report.subject import Subject
@@ -457,13 +457,13 @@ def test_a_band_is_broken_with_its_line():
 
 
 def test_a_bands_usual_width_sets_the_scale_and_its_spike_does_not():
-    seconds, plotter = np.linspace(0, 1, 100), Plotter((0.0, 1.0))
+    seconds = np.linspace(0, 1, 100)
     bound, lines = np.r_[3000.0, np.full(99, 20.0)], [Line("", "green", seconds, seconds)]
     for chart, top in (
         (Chart("", "", lines, [Band("", "green", seconds, -bound, bound)]), 20),
         (Chart("", "", [Line("", "green", seconds, 500 * seconds)]), 500),
     ):
-        assert top / 2 < max(map(float, re.findall(r">([\d.]+)</text>", plotter.svg(chart)))) <= top
+        assert top / 2 < max(map(float, re.findall(r">([\d.]+)</text>", svg(chart, (0.0, 1.0))))) <= top
 
 
 @pytest.mark.parametrize(("size", "theme"), [(WIDE, "light"), (NARROW, "dark")])
