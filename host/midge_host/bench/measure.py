@@ -310,7 +310,9 @@ def _image_with_idle_ticks(program: CheckedProgram, chip: Chip) -> bytes:
         for entry in program.code.entries
     ]
     functions = [*program.code.functions, *(entry.function for entry in idle)]
-    doubled = replace(program, code=replace(program.code, entries=program.code.entries + idle, functions=functions))
+    doubled = CheckedProgram(
+        program.names, replace(program.code, entries=program.code.entries + idle, functions=functions)
+    )
     native = doubled.native_module(chip)
     return native_mpy(doubled.image(chip), chip, IMAGE_MODULE, native.qstrs, native.roots_bytes)
 

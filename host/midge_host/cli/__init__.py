@@ -1,8 +1,10 @@
 """The `midge` command. A subcommand's module is imported only when it runs, so that the others start quickly."""
 
 import ast
+import atexit
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -50,6 +52,8 @@ class _Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         gc.set_threshold(50_000)  # at Python's 700, a third of a build is spent searching syntax trees for garbage
+        atexit.register(gc.freeze)  # or Python would search them again as it exits
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would spin as NumPy loads, and no matrix is large
         if sys.dont_write_bytecode:
             from midge_host.cli.own_bytecode import cache_own_bytecode  # which `midge --help` can do without
 

@@ -1,4 +1,4 @@
-"""Keeps the compiler's own bytecode in midge's cache where Python may write no .pyc files, as in most containers.
+"""Keeps midge's own bytecode in midge's cache where Python may write no .pyc files, as in most containers.
 
 Compiling those modules at every start would take longer than checking a small file.
 """
@@ -14,6 +14,8 @@ from typing import Any
 from midge_tools.cache import cached_file
 from midge_tools.errors import MidgeError
 
+_PACKAGES = ("midge.", "midge_tools.", "midge_host.")
+
 
 def cache_own_bytecode() -> None:
     if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
@@ -22,7 +24,7 @@ def cache_own_bytecode() -> None:
 
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name.startswith("midge_tools.") else None
+        spec = PathFinder.find_spec(name, path) if name.startswith(_PACKAGES) else None
         if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(name, spec.origin)
         return spec

@@ -12,18 +12,19 @@ from midge_host.runtimes.job import Backend
 from midge_host.runtimes.linkage import Linkage
 from midge_host.runtimes.machines import EmulatedCore, HostLibrary
 from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.outline import OutlinedProgram, outline_of
 from midge_host.runtimes.ports import EMULATOR, PortConsole
 from midge_host.runtimes.remote import Remote, agent_files
 from midge_tools.compiler.layout import Layout
 from midge_tools.packaging.build import build, bytecode_only
-from midge_tools.packaging.program import CheckedProgram, check
+from midge_tools.packaging.program import CheckedProgram
 from midge_tools.targets.chips import CHIPS, Chip
 from midge_tools.targets.unix_port import require_native_code
 
 PICO, UNIX = CHIPS["rp2040"], CHIPS["x64"]
 
 # A campaign starts one program many times, and even finding its products in the cache takes seconds.
-checked = lru_cache(4)(check)
+checked = lru_cache(4)(OutlinedProgram)
 _library = lru_cache(4)(CheckedProgram.library)
 
 
@@ -34,7 +35,7 @@ def _built_files(program: CheckedProgram, chip_name: str) -> dict[str, bytes]:
 
 def native(program: CheckedProgram, modules: HostModules, float_size: int = 4, exempt: Container[str] = ()) -> Backend:
     layout = Layout(struct.calcsize("P"), float_size)
-    linkage = Linkage(program, modules, layout)
+    linkage = Linkage(program, modules, layout, outline_of(program))
     return Guarded(Direct(linkage, HostLibrary(_library(program, layout))), linkage, exempt)
 
 

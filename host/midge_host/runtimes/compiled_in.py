@@ -2,20 +2,24 @@
 
 import pkgutil
 from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
 
 from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.snapshot import Snapshot
 from midge_host.runtimes.wire import attribute
 from midge_tools.compiler import ir
 from midge_tools.compiler.constants import CompiledList
-from midge_tools.compiler.definitions import Assigned, Class, External, Function
+from midge_tools.compiler.definitions import Assigned, Class, Definition, External, Function
 from midge_tools.compiler.diagnostics import Refusal
 from midge_tools.compiler.sources import Module
 
 _KNOWN_MODULES = ("builtins", "math", "struct")
+_PLAIN = (bool, int, float, str, bytes)
+_NAMED = (FunctionType, BuiltinFunctionType, type)
 
 
 def refusal(owner: Module | Class, name: str) -> AttributeError:
@@ -30,11 +34,38 @@ def refusal(owner: Module | Class, name: str) -> AttributeError:
     )
 
 
+@dataclass(frozen=True)
+class _Like:
+    """Stands for an object from the compiler's own run of the source, which cannot be pickled."""
+
+    name: object  # as `_name` gives it, of a function or a class
+    fields: dict[str, object] | None = None  # if it is a @value of that class
+
+
+def expectations(code: ir.Program) -> dict[Module | Class, dict[str, object]]:
+    """`code.compiled_in`, with only what is compared of each value."""
+    values = {cls.full_name for cls in code.compiled_in if isinstance(cls, Class) and cls.kind == "value"}
+
+    def expected(value: object) -> object:
+        if value is None or value is ir.ABSENT or type(value) in _PLAIN or isinstance(value, Definition | _Like):
+            return value
+        if isinstance(value, CompiledList):
+            return CompiledList(expected(_as_tuples(value.value)))
+        if isinstance(value, tuple):
+            return tuple(map(expected, value))
+        if isinstance(value, _NAMED):
+            return _Like(_name(value))
+        if _name(type(value)) in values:
+            return _Like(_name(type(value)), {name: expected(one) for name, one in _fields(value).items()})
+        return ...  # anything will do
+
+    return {owner: {name: expected(own[name]) for name in own} for owner, own in code.compiled_in.items()}
+
+
 class CompiledIn:
     def __init__(self, code: ir.Program, modules: HostModules, exempt: Container[str]) -> None:
-        self._owners = {owner: names for owner, names in code.compiled_in.items() if _home(owner) not in exempt}
+        self._owners = {owner: names for owner, names in expectations(code).items() if _home(owner) not in exempt}
         self._modules = modules
-        self._values = {cls.full_name for cls in code.compiled_in if isinstance(cls, Class) and cls.kind == "value"}
         self._checked: Snapshot | None = None
         self._unloaded: set[str] = set()
         self._lists: list[tuple[object, str]] = []  # the constant ones, each as it was when it was checked
@@ -74,7 +105,7 @@ class CompiledIn:
             yield "__getattribute__"
 
     def _is_same(self, wanted: object, found: object, spaces: list[Mapping[str, object]]) -> bool:
-        """`wanted` is a definition, or a value from the compiler's own run of the source."""
+        """`wanted` is a definition, or what `expectations` makes of a value."""
         found = getattr(found, "__func__", found) if isinstance(found, staticmethod | classmethod) else found
         match wanted:
             case Function(refusal=Refusal()) | Class(refusal=Refusal()):
@@ -83,14 +114,17 @@ class CompiledIn:
                 pairs = (cls.methods.get(wanted.node.name), found.fget), (cls.setters.get(wanted.node.name), found.fset)
                 return all(self._is_same(one, other, spaces) for one, other in pairs)
             case Function():
-                return _origin(found) == (wanted.module.file, wanted.node.name, wanted.first_line)
-            case FunctionType():
-                return _origin(found) == _origin(wanted)
-            case BuiltinFunctionType():  # each lookup of a method, such as `int.from_bytes`, makes a new object
-                return isinstance(found, BuiltinFunctionType) and _full_name(found) == _full_name(wanted)
-            case Class() | type():
-                name = wanted.full_name if isinstance(wanted, Class) else _full_name(wanted)
-                return isinstance(found, type) and _full_name(found) == name
+                origin = wanted.module.file, wanted.node.name, wanted.first_line
+                return isinstance(found, FunctionType) and _name(found) == origin
+            case _Like(name, dict(fields)):
+                others = _fields(found)
+                spaces.append(getattr(found, "__dict__", {}))
+                is_alike = _name(type(found)) == name and fields.keys() == others.keys()
+                return is_alike and all(self._is_same(fields[one], others[one], spaces) for one in fields)
+            case _Like(name):
+                return isinstance(found, _NAMED) and _name(found) == name
+            case Class():
+                return isinstance(found, type) and _name(found) == wanted.full_name
             case Module():
                 return isinstance(found, ModuleType) and found.__name__ == wanted.name
             case External(name):
@@ -99,18 +133,13 @@ class CompiledIn:
                 return found is getattr(self._modules.if_loaded(module.name), name, found)
             case CompiledList():
                 self._lists.append((found, repr(found)))
-                return self._is_same(_as_tuples(wanted.value), _as_tuples(found), spaces)
+                return self._is_same(wanted.value, _as_tuples(found), spaces)
             case tuple():
                 if not isinstance(found, tuple) or len(found) != len(wanted):
                     return False
                 return all(self._is_same(one, other, spaces) for one, other in zip(wanted, found, strict=True))
             case None | int() | float() | str() | bytes():
                 return type(found) is type(wanted) and (found == wanted or repr(found) == repr(wanted))
-        if _full_name(type(wanted)) in self._values:
-            fields, others = _fields(wanted), _fields(found)
-            spaces.append(getattr(found, "__dict__", {}))
-            is_alike = _full_name(type(found)) == _full_name(type(wanted)) and fields.keys() == others.keys()
-            return is_alike and all(self._is_same(fields[name], others[name], spaces) for name in fields)
         return wanted is not ir.ABSENT or found is ir.ABSENT or isinstance(found, ModuleType)
 
 
@@ -122,20 +151,17 @@ def _home(owner: Module | Class) -> str:
     return owner.name if isinstance(owner, Module) else owner.module.name
 
 
-def _origin(function: object) -> tuple[Path, str, int] | None:
-    if not isinstance(function, FunctionType):
-        return None
-    code = function.__code__
+def _name(named: Any) -> str | tuple[Path, str, int]:
+    """Of a class or a built-in function. Any other function is known by its file, its name and its line."""
+    if not isinstance(named, FunctionType):
+        return f"{named.__module__}.{named.__name__}"
+    code = named.__code__
     return _resolved(str(Path(code.co_filename).absolute())), code.co_name, code.co_firstlineno
 
 
 @cache
 def _resolved(absolute: str) -> Path:
     return Path(absolute).resolve()
-
-
-def _full_name(named: type | BuiltinFunctionType) -> str:
-    return f"{named.__module__}.{named.__name__}"
 
 
 def _fields(record: object) -> dict[str, object]:

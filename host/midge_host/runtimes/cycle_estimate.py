@@ -1,5 +1,6 @@
 """Estimates each tick's time on the Pico at the host's speed, to find the few ticks that are worth emulating."""
 
+import json
 import struct
 from array import array
 from collections.abc import Callable
@@ -12,12 +13,14 @@ from numpy.typing import NDArray
 from midge_host.runtimes.direct import Direct
 from midge_host.runtimes.linkage import Linkage
 from midge_host.runtimes.machines import CYCLES_PER_MICROSECOND, HostLibrary
-from midge_host.runtimes.meter import Meter, metered
+from midge_host.runtimes.meter import metered
 from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.outline import RUNTIMES_DIGEST, outline_of
 from midge_tools.compiler import ir
 from midge_tools.compiler import types as t
 from midge_tools.compiler.layout import Layout
 from midge_tools.packaging.program import CheckedProgram
+from midge_tools.targets.toolchain import link_library
 
 _HOST, _PICO = Layout(struct.calcsize("P")), Layout(4)
 
@@ -73,9 +76,9 @@ class Estimating(Direct):
     """
 
     def __init__(self, program: CheckedProgram, modules: HostModules, until: str = "") -> None:
-        self._meter = _metered(program, until)
-        self._counter = _CountingLibrary(self._meter.library)
-        super().__init__(Linkage(program, modules, _HOST), self._counter)
+        library, self._branches = _metered(program, until)
+        self._counter = _CountingLibrary(library)
+        super().__init__(Linkage(program, modules, _HOST, outline_of(program)), self._counter)
 
     @property
     def microseconds(self) -> NDArray[np.float32]:
@@ -84,13 +87,20 @@ class Estimating(Direct):
 
     def longest_ticks(self) -> set[int]:
         """For each branch of the code, the longest tick that took it. Ticks are counted from 0, across jobs."""
-        data = self._counter.read(self._counter.address_of("mg_longest_ticks"), 4 * self._meter.branches)
+        data = self._counter.read(self._counter.address_of("mg_longest_ticks"), 4 * self._branches)
         return set(memoryview(data).cast("I"))
 
 
 @lru_cache(2)
-def _metered(program: CheckedProgram, until: str) -> Meter:
-    return metered(program.code, _HOST, _cycles, _COUNTER, until)
+def _metered(program: CheckedProgram, until: str) -> tuple[Path, int]:
+    """The library, and its number of branches."""
+
+    def generate() -> str:
+        meter = metered(program.code, _HOST, _cycles, _COUNTER, until)
+        return json.dumps([meter.source, meter.branches])
+
+    source, branches = json.loads(program.generated("metered.json", [RUNTIMES_DIGEST, until], generate))
+    return link_library(source), branches
 
 
 def _cycles(node: ir.Statement | ir.Expression) -> int:

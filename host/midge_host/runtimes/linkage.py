@@ -104,9 +104,12 @@ class Port:
 
 
 class Linkage:
-    def __init__(self, program: CheckedProgram, modules: HostModules, layout: Layout) -> None:
-        self.code = program.code
-        self.names = program.names
+    def __init__(
+        self, program: CheckedProgram, modules: HostModules, layout: Layout, code: ir.Program | None = None
+    ) -> None:
+        """code: the program's outline, where that is enough."""
+        self.code = code or program.code
+        self.program = program
         self.layout = layout
         self.modules = modules
         self.records = {owner: layout.record(slots) for owner, slots in self.code.records.items()}

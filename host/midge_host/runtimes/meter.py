@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,15 @@ _HEADER = "=i?"  # `mg_meter`, as far as its array
 
 @dataclass(frozen=True)
 class Meter:
-    library: Path
+    source: str  # C
     branches: int  # stretches of code with one way in
     refusals: frozenset[int]  # those that only raise
     sizes: tuple[int, ...]  # the work of one pass through each
     homes: tuple[Module, ...]  # of each
+
+    @cached_property
+    def library(self) -> Path:
+        return link_library(self.source)
 
     def start(self, machine: HostLibrary, most_work: int) -> None:
         machine.write(machine.address_of("mg_meter"), struct.pack(_HEADER, most_work, False) + bytes(self.branches))
@@ -87,9 +92,7 @@ def metered(
     entries = [replace(entry, function=copier.functions[entry.function]) for entry in code.entries]
     source = library_source(replace(code, entries=entries, functions=list(copier.functions.values())), layout)
     preamble = f"#define LANDMARK {entrances.get(landmark, -1)}\n" + meter % (copier.branches + 1)
-    return Meter(
-        link_library(preamble + source), copier.branches, frozenset(copier.refusals), tuple(copier.sizes), tuple(homes)
-    )
+    return Meter(preamble + source, copier.branches, frozenset(copier.refusals), tuple(copier.sizes), tuple(homes))
 
 
 class _Copier:

@@ -153,7 +153,7 @@ class Remote:
 
     def _shared(self, slot: ir.Slot, codec: Codec) -> object:
         """What only a board can know is left as the board has it."""
-        place, names = self._linkage.global_place(slot), self._linkage.names
+        place, names = self._linkage.global_place(slot), self._linkage.program.names
         if slot.holds_module and not self._is_board:
             return codec.encode(getattr(*place))
         if t.is_number(slot.type) or any(isinstance(part, t.Foreign) for part in t.parts(slot.type)):

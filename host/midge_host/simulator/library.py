@@ -7,7 +7,7 @@ from midge_host.runtimes import backends
 from midge_host.runtimes.host_sources import HostSources
 from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.runtime import Runtime
-from midge_tools.packaging.program import CheckedProgram, check
+from midge_tools.packaging.program import CheckedProgram
 
 WORLD = Path(__file__).with_name("world.py")
 FLOAT_SIZE = 8  # bytes
@@ -16,7 +16,7 @@ FLOAT_SIZE = 8  # bytes
 @cache
 def simulator_program(*files: Path) -> CheckedProgram:
     """The world, or else those files, which may import any of the simulator's subset modules."""
-    return check(HostSources([*files, WORLD.with_name("clock.py")] if files else [WORLD]))
+    return backends.checked(HostSources([*files, WORLD.with_name("clock.py")] if files else [WORLD]))
 
 
 class SimulatorRuntime(Runtime):

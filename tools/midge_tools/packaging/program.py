@@ -10,7 +10,6 @@ from midge_tools.cache import cached_file, content_hash, package_digest
 from midge_tools.compiler import ir
 from midge_tools.compiler.binding import NativeModule, native_module
 from midge_tools.compiler.emit import library_source
-from midge_tools.compiler.front_end import analyse
 from midge_tools.compiler.layout import Layout
 from midge_tools.compiler.names import Names
 from midge_tools.compiler.sources import Sources
@@ -57,9 +56,15 @@ class CheckedProgram:
 
 def check(sources: Sources, prebuilt: ir.Prebuilt | None = None) -> CheckedProgram:
     """Type the program. Raises SubsetError with everything that is outside the subset."""
+    from midge_tools.compiler.front_end import analyse  # slow to import, and a cached program can do without
+
     program = CheckedProgram(*analyse(sources, prebuilt))
+    program.fingerprint = fingerprint(sources, prebuilt)
+    return program
+
+
+def fingerprint(sources: Sources, prebuilt: ir.Prebuilt | None = None) -> str:
     inputs = [_COMPILER, sys.version, json.dumps(prebuilt and asdict(prebuilt), default=sorted, sort_keys=True)]
     inputs.append(" ".join(module.name for module in sources.given))
     inputs += (part for module in sources.modules.values() for part in (module.relative_path, module.text))
-    program.fingerprint = content_hash(inputs)
-    return program
+    return content_hash(inputs)
