@@ -35,7 +35,7 @@ class EmulatedPico:
         try:
             self.port = os.ttyname(slave)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}._board_process", self._firmware, str(master)],
+                [sys.executable, "-P", "-m", f"{__package__}.board_process", self._firmware, str(master)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
