@@ -2,7 +2,7 @@
 
 from math import inf
 
-from midge.drivers._mounting import checked_flag, report_range
+from midge.drivers.mounting import checked_flag, report_range
 from midge.signals import BATTERY, Readings
 from midge.subset import const, tick
 
@@ -50,7 +50,7 @@ class InfraredRanger:
 
 
 class BatteryVoltage:
-    """Gives the mean of five samples at 10 Hz. `divider` is the battery's voltage over the pin's."""
+    """Gives the mean of five samples at 10 Hz. `ratio` is the battery's voltage over the pin's."""
 
     RATE = 50
 
@@ -58,11 +58,11 @@ class BatteryVoltage:
     _sum: int
     _samples: int
 
-    def __init__(self, adc: "Any", divider: float) -> None:
-        if not 1.0 <= divider < inf:
-            raise ValueError("divider is the battery's voltage over the pin's, so it must be at least 1")
+    def __init__(self, adc: "Any", ratio: float) -> None:
+        if not 1.0 <= ratio < inf:
+            raise ValueError("ratio is the battery's voltage over the pin's, so it must be at least 1")
         self._read, scale = _voltmeter(adc)
-        self._scale = scale * divider / _BATTERY_SAMPLES
+        self._scale = scale * ratio / _BATTERY_SAMPLES
         self._sum = self._samples = 0
 
     def poll(self, readings: Readings) -> None:

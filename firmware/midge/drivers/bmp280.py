@@ -4,7 +4,7 @@ from struct import unpack
 
 from utime import sleep_ms
 
-from midge.drivers._registers import Registers
+from midge.drivers.registers import Registers
 from midge.signals import BAROMETER, Readings
 from midge.subset import const, tick
 

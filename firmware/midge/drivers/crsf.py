@@ -3,8 +3,8 @@
 A frame is: address, length of the rest, type, payload, CRC of the type and payload.
 """
 
-from midge.drivers._channels import unpack_channels
-from midge.drivers._crc8 import crc8
+from midge.drivers.channels import unpack_channels
+from midge.drivers.crc8 import crc8
 from midge.signals import Readings
 from midge.subset import const
 
@@ -21,9 +21,6 @@ class Crsf:
     """Gives the newest channels of each poll, unless the receiver says that it hears nothing."""
 
     BAUDRATE = 420_000  # TBS's 416,666 is within 1%
-    PARITY = None
-    STOP = 1
-    INVERTED = False
 
     _is_lost: bool
     _in_step: bool  # the next byte follows a good frame

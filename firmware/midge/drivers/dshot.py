@@ -7,15 +7,15 @@ A frame is 11 bits of throttle, a request for telemetry, and the exclusive or of
 from rp2 import StateMachine
 from utime import sleep_ms, sleep_us
 
-from midge.drivers._dshot_program import send_frames
-from midge.drivers._outputs import Levels, drive_low, low_pins
+from midge.drivers.dshot_program import send_frames
+from midge.drivers.outputs import Levels, drive_low, low_pins
 from midge.subset import Floats, const, tick
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from midge.drivers._outputs import Ranges
+    from midge.drivers.outputs import Ranges
 
 _CYCLE_RATE = const(2_400_000)  # Hz: 8 cycles a bit
 _MOST_MOTORS = const(8)

@@ -6,8 +6,8 @@ NMEA's standard is not public, so this is checked against gpsd's decoding. NAV-P
 from math import cos, isfinite, nan, radians, sin, sqrt
 from struct import unpack_from
 
-from midge.drivers._gps_setup import find_nmea, set_up_ubx
-from midge.drivers._sentence import GGA, GSA, GST, RMC, VTG, Sentence
+from midge.drivers.gps_setup import find_nmea, set_up_ubx
+from midge.drivers.sentence import GGA, GSA, GST, RMC, VTG, Sentence
 from midge.numerics.spatial import Vector3
 from midge.signals import GPS, GpsFix, Readings
 from midge.subset import const
@@ -45,9 +45,6 @@ class Nmea:
     """Gives each epoch's fix as soon as its GGA has come, and its RMC or VTG if the last epoch had one."""
 
     BAUDRATE = 115_200
-    PARITY = None
-    STOP = 1
-    INVERTED = False
 
     _sentence: Sentence
     _time: int  # the epoch's hhmmss and milliseconds, as one number
@@ -134,9 +131,6 @@ class Ubx:
     """A frame is: two bytes of sync, class, identity, a 16-bit length, the payload, and a Fletcher checksum."""
 
     BAUDRATE = 115_200
-    PARITY = None
-    STOP = 1
-    INVERTED = False
 
     def configure(self, uart: "UART") -> str:
         """Set the receiver, until it is next switched off, to send only NAV-PVT; and say what was found."""

@@ -5,8 +5,8 @@ from struct import unpack_from
 
 from utime import sleep_ms
 
-from midge.drivers._mounting import checked_axes, in_body_axes, report_no_motion
-from midge.drivers._registers import SPI_READ, Registers
+from midge.drivers.mounting import checked_axes, in_body_axes, report_no_motion
+from midge.drivers.registers import SPI_READ, Registers
 from midge.signals import Readings
 from midge.subset import const, tick
 

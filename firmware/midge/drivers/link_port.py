@@ -36,6 +36,8 @@ _ENABLE, _DISABLE = 0xE000_E100, 0xE000_E180
 class UartLink:
     """A frame is written only once the last has left, so the output follows the baud rate."""
 
+    BAUDRATE = 57_600
+
     def __init__(self, uart: "UART", link: Link) -> None:
         self._uart, self._link, self._incoming, self._outgoing = uart, link, link.incoming, link.outgoing
         self._sent = 0
@@ -64,12 +66,12 @@ class UsbLink:
     The port says only whether it has room for one byte, and a write that does not fit waits 500 ms for the host.
     So every write is one block, which divides both its buffer and its packets: if a byte fits, then a block does.
 
-    MicroPython takes in a packet whenever it comes, which would lengthen a tick by half. So `interrupt`, the number
-    of an RP2's USB interrupt, is held back until a tick has room for that.
+    MicroPython takes in a packet whenever it comes, which would lengthen a tick by half. So `usb_interrupt`, an RP2's
+    number for it, is held back until a tick has room for that.
     """
 
-    def __init__(self, link: Link, interrupt: "int | None" = None) -> None:
-        self._mask = 0 if interrupt is None else 1 << interrupt
+    def __init__(self, link: Link, usb_interrupt: "int | None" = None) -> None:
+        self._mask = 0 if usb_interrupt is None else 1 << usb_interrupt
         self._worked = 0  # times since it was let through
         self._link, self._byte, self._incoming = link, bytearray(1), link.incoming
         self._block = memoryview(link.outgoing)[:_USB_BLOCK]

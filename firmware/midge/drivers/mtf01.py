@@ -25,9 +25,6 @@ class Mtf01:
     """The part's x is its front and its z is away from the ground. `offset` is m from the craft's centre down to it."""
 
     BAUDRATE = 115_200
-    PARITY = None
-    STOP = 1
-    INVERTED = False
 
     _forward: int
     _left: int

@@ -3,14 +3,14 @@
 from machine import PWM
 from utime import sleep_us
 
-from midge.drivers._outputs import Levels, drive_low, low_pins
+from midge.drivers.outputs import Levels, drive_low, low_pins
 from midge.subset import Floats, const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from midge.drivers._outputs import Ranges
+    from midge.drivers.outputs import Ranges
 
 _FULL_DUTY = const(65535)
 _LEAST_GAP = const(20)  # µs between pulses

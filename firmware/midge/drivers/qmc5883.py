@@ -5,8 +5,8 @@ from struct import unpack_from
 from utime import sleep_ms
 
 from midge.drivers import PartError
-from midge.drivers._mounting import checked_axes, in_body_axes
-from midge.drivers._registers import Registers
+from midge.drivers.mounting import checked_axes, in_body_axes
+from midge.drivers.registers import Registers
 from midge.signals import MAGNETOMETER, Readings
 from midge.subset import const, tick
 

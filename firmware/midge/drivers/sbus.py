@@ -4,7 +4,7 @@ A frame is: 0x0F, 22 bytes of channels, flags, footer. SBUS2 may put three-byte 
 With no checksum, a frame is believed only for what is around it: silence after it, or a frame on either side.
 """
 
-from midge.drivers._channels import unpack_channels
+from midge.drivers.channels import unpack_channels
 from midge.signals import Readings
 from midge.subset import const
 

@@ -5,8 +5,8 @@ from struct import unpack_from
 
 from utime import sleep_ms
 
-from midge.drivers._mounting import checked_flag, report_range
-from midge.drivers._registers import Registers
+from midge.drivers.mounting import checked_flag, report_range
+from midge.drivers.registers import Registers
 from midge.signals import Readings
 from midge.subset import const, tick
 

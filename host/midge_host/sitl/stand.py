@@ -31,7 +31,6 @@ from midge_tools.targets.chips import CHIPS
 
 _WATCH_NS = 10_000_000  # between two tests of a condition
 _PORT_NS = 2_000_000  # between two looks at the serial port
-_PROTOCOLS = {"dshot300": "dshot", "servo": "servo", "brushed": "brushed"}
 
 _built: dict[tuple[object, ...], dict[str, bytes]] = {}
 
@@ -70,7 +69,7 @@ class Stand(ABC):
         self.console = bytearray()  # all that the board has printed
         self.watchdog_resets: list[float] = []  # their times, in s
         self.lock = threading.RLock()  # hold it to look at the stand, or change it, while it is plugged in
-        protocol = _PROTOCOLS[board.parts["motors"].kind]
+        protocol = str(board.parts["motors"].descriptor.model)
         self.escs = [Esc(pin, protocol, pulses) for pin, pulses in zip(self.motor_pins, self.craft.ranges, strict=True)]
         self._closing = contextlib.ExitStack()
         self._closing.callback(self.craft.close)

@@ -9,9 +9,10 @@ from midge_host.runtimes.stand_ins.machine_module import machine_over
 from midge_host.runtimes.stand_ins.wiring import Wiring
 
 with machine_over(Wiring()):
-    from midge.drivers import _i2c, analogue, bmp280, hcsr04, icm42688, mpu6500, qmc5883, vl53l1x
+    from midge.drivers import analogue, bmp280, hcsr04, icm42688, mpu6500, qmc5883, vl53l1x
+    from midge.drivers.i2c import Bus
 
-__all__ = ["_i2c", "analogue", "bmp280", "hcsr04", "icm42688", "mpu6500", "qmc5883", "vl53l1x"]
+__all__ = ["Bus", "analogue", "bmp280", "hcsr04", "icm42688", "mpu6500", "qmc5883", "vl53l1x"]
 
 EVERYTHING = 0x1FFF
 STRAIGHT = (1, 2, 3)

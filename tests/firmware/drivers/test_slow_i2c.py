@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from firmware.drivers.bus_rig import MOUNTINGS, STRAIGHT, Bench, _i2c, bmp280, parts_of, qmc5883, rotation, vl53l1x
+from firmware.drivers.bus_rig import MOUNTINGS, STRAIGHT, Bench, Bus, bmp280, parts_of, qmc5883, rotation, vl53l1x
 from midge.drivers import PartError
 from midge.numerics.spatial import Vector3
 from midge.signals import BAROMETER, DOWN, FRONT, LEFT, MAGNETOMETER, RIGHT, SONAR, UP
@@ -296,7 +296,7 @@ class Line:
 
 
 def test_a_part_that_was_cut_off_in_any_byte_is_brought_to_a_stop(bench, monkeypatch):
-    bus = _i2c.Bus(0, 4, 5)
+    bus = Bus(0, 4, 5)
     monkeypatch.setattr(bench.machine, "I2C", lambda *_, **__: None)
     for byte in range(256):
         sender = Sender([0, *map(int, f"{byte:08b}")])  # from its acknowledgement of the address
@@ -307,7 +307,7 @@ def test_a_part_that_was_cut_off_in_any_byte_is_brought_to_a_stop(bench, monkeyp
 @pytest.mark.parametrize("controller", [0, None])
 def test_a_bus_that_stays_low_is_reported_and_one_that_is_freed_works_again(bench, controller):
     bench.wiring.attach_i2c(Bmp280Model(), 4, 5)
-    bus, wires = _i2c.Bus(controller, 4, 5), bench.wiring.i2c(4)
+    bus, wires = Bus(controller, 4, 5), bench.wiring.i2c(4)
     i2c, wires.stuck = bus.i2c, True
     assert not bus.data()
     assert not bus.clear()

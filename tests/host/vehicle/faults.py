@@ -41,8 +41,9 @@ class Faulty:
         return self.part.write(data, size)
 
 def spoil(role):
-    make = getattr(midge_vehicle, role)
-    setattr(midge_vehicle, role, lambda i2c: Faulty(make(i2c)))
+    wiring = midge_vehicle.wiring()
+    make = wiring.driver
+    wiring.driver = lambda one, *shared: Faulty(make(one, *shared)) if one == role else make(one, *shared)
 
 {before}
 loop = midge_vehicle.make()

@@ -34,10 +34,10 @@ class InfraredModel:
 
 
 class BatteryModel:
-    def __init__(self, divider: float) -> None:
+    def __init__(self, ratio: float) -> None:
         self.volts = 0.0
-        self._divider = divider
+        self._ratio = ratio
 
     def feed(self, readings: Readings, time_us: int) -> None:
         if readings.fresh & BATTERY:
-            self.volts = readings.battery / self._divider if math.isfinite(readings.battery) else 0.0
+            self.volts = readings.battery / self._ratio if math.isfinite(readings.battery) else 0.0

@@ -1,6 +1,7 @@
 """The MPU6500 and MPU6050, from InvenSense's RM-MPU-6500A-00 and RM-MPU-6000A-00. Their filters do not filter."""
 
 import struct
+from functools import partial
 
 from midge.signals import Readings
 from midge_host.sitl.parts.registers import Axes, InertialPart, counts
@@ -65,3 +66,7 @@ class Mpu6500Model(InertialPart):
             self.reset()
         elif register in self._writable:
             self._registers[register] = byte
+
+
+Mpu6050Model = partial(Mpu6500Model, identity=_MPU6050)
+Mpu9250Model = partial(Mpu6500Model, identity=0x71)

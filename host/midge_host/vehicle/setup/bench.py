@@ -62,13 +62,13 @@ class Bench:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         try:
-            connection.execute("import midge_vehicle")
+            connection.execute("import midge_board")
         except BoardError as error:
-            if "no module named 'midge_vehicle'" not in str(error):
+            if "no module named 'midge_board'" not in str(error):
                 raise
             raise MidgeError(
-                f"{connection.port}: the board holds no vehicle. Run `midge flash` with a board file that names its "
-                "parts, such as pico-minimal"
+                f"{connection.port}: the board holds no vehicle from this version of midge. Run `midge flash` with a "
+                "board file that names its parts, such as pico-minimal"
             ) from None
         connection.execute((Path(__file__).parent / "on_board" / "bench.py").read_text("utf-8"))
         ((sensors, axes, rotors, motors),) = self._ask("describe()")

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 import click
 import numpy as np
 
-from midge import signals
 from midge_host.vehicle.setup import dialogue
 from midge_host.vehicle.setup.bench import Bench, Numbers
 from midge_host.vehicle.setup.calibration import SIDES, at_rest
 from midge_host.vehicle.setup.mounting import best_turn, complaint
-from midge_host.vehicle.source import FLAGS
+from midge_tools.targets.boards.kinds import ROLES
 
 # The bits of CAL_DONE, and the part that makes each necessary.
 CALIBRATIONS = {"gyro": (1, "imu"), "accel": (2, "imu"), "compass": (4, "compass"), "radio": (8, "receiver")}
@@ -35,7 +34,7 @@ def check_parts(bench: Bench) -> Iterator[str]:
     latest["imu"] = float(np.linalg.norm(recording.accelerometer.mean(axis=0)))
     latest["compass"] = float(np.linalg.norm(np.nan_to_num(recording.magnetometer), axis=1).max())
     for role in started:
-        if not (math.isfinite(latest[role]) if role == "imu" else recording.heard & getattr(signals, FLAGS[role])):
+        if not (math.isfinite(latest[role]) if role == "imu" else recording.heard & ROLES[role]):
             yield f"{role}: {_SILENCES.get(role, 'gives no readings. Check its wires')}"
         elif role == "gps":
             accuracy = f", good to {latest[role]:.1f} m; arming needs ARM_GPS_ERROR or less"

@@ -7,7 +7,8 @@ from midge_tools.errors import MidgeError
 from midge_tools.settings import SettingsError, check_version, checked_table, plain, read_toml
 from midge_tools.targets.boards.code import ClassName, Code, read_code
 from midge_tools.targets.boards.explorer import Exploring, read_explorer
-from midge_tools.targets.boards.parts import FLAGS, ROLES, Part, read_parts
+from midge_tools.targets.boards.kinds import ROLES
+from midge_tools.targets.boards.parts import Part, read_parts
 from midge_tools.targets.boards.pins import PinUses
 from midge_tools.targets.chips import CHIPS, Chip, Limits
 
@@ -33,7 +34,7 @@ class Board:
     @property
     def fitted(self) -> int:
         """The flags of `midge.signals` for the sensors and the receiver."""
-        return sum(FLAGS.get(role, 0) for role in self.parts)
+        return sum(ROLES[role] for role in self.parts)
 
     @property
     def rate(self) -> int:

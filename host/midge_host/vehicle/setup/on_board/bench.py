@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 vehicle: "Any" = __import__("midge_vehicle")
+board: "Any" = __import__("midge_board")
 parts: "dict[str, Any]" = {}
 readings = Readings()
 i2c: "Any" = None
@@ -19,7 +20,9 @@ parameters: "Any" = None
 
 
 def describe() -> None:
-    print(json.dumps([vehicle.SENSORS, vehicle.AXES, vehicle.ROTORS, vehicle.MOTORS]))
+    sensors = [part for part in board.PARTS if part.role not in ("motors", "link")]
+    axes = {part.role: part.settings["axes"] for part in sensors if "axes" in part.settings}
+    print(json.dumps([[part.role for part in sensors], axes, board.ROTORS, board.MOTORS]))
 
 
 def fit(role: str) -> None:
@@ -72,7 +75,7 @@ def drive(stages: "list[tuple[list[float], int]]") -> None:
     outputs = vehicle.motors()
     try:
         for shares, length in stages:
-            pulses = floats([low + share * (high - low) for share, (low, high) in zip(shares, vehicle.PULSES)])
+            pulses = floats([low + share * (high - low) for share, (low, high) in zip(shares, board.RANGES)])
             start = ticks_ms()
             while ticks_diff(ticks_ms(), start) < length:
                 outputs.write(pulses)
@@ -83,7 +86,7 @@ def drive(stages: "list[tuple[list[float], int]]") -> None:
 
 def read_parameters() -> None:
     global parameters
-    parameters = parameters or vehicle.make_core().parameters
+    parameters = parameters or vehicle.make_stack().parameters
     parameters.load()
     print(json.dumps(parameters.problem))
     name = bytearray(16)

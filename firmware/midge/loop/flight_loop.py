@@ -6,9 +6,9 @@ import sys
 from micropython import heap_lock, heap_unlock, kbd_intr
 from utime import sleep_us, ticks_add, ticks_diff, ticks_us
 
-from midge._loop import watchdog
 from midge._loop.core import ARMED, LIT, SAVE, Core
 from midge._loop.schedule import make_schedule
+from midge.loop import watchdog
 from midge.signals import LED, LINK, RECORDER
 from midge.subset import const
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from machine import WDT, Pin
 
-    from midge.drivers._i2c import Bus
+    from midge.drivers.i2c import Bus
     from midge.signals import Readings
     from midge.subset import Floats
 
@@ -54,16 +54,20 @@ _LONGEST_SLEEP = const(1000)  # µs; an RP2 times a longer one in whole millisec
 _CTRL_C = const(3)
 _MAP_FILE = "map.midge"
 _SET_UP_MODULES = (
-    "midge.drivers._registers",
-    "midge.drivers._gps_setup",
-    "midge.drivers._dshot_program",
+    "midge.drivers.channels",
+    "midge.drivers.mounting",
+    "midge.drivers.registers",
+    "midge.drivers.gps_setup",
+    "midge.drivers.dshot_program",
+    "midge.loop.wiring",
+    "midge._loop.schedule",
     "midge.subset",
     "rp2",
 )
 
 
 class FlightLoop:
-    """`midge flash` writes the code that makes one, from the board file.
+    """`Wiring.make_loop` makes one.
 
     An exception in a slow sensor's driver, the link, the recorder or the LED disables that part, and the rest fly on.
     """
