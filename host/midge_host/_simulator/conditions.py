@@ -1,3 +1,3 @@
-from midge_host.simulator.conditions import Fault
+from midge_host.simulator.conditions import Fault, Noise, Place
 
-__all__ = ["Fault"]
+__all__ = ["Fault", "Noise", "Place"]

@@ -1,6 +1,7 @@
 """What a flight can be given to cope with: the sensors' noise, their faults, and a place on Earth."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from numbers import Real
@@ -9,12 +10,15 @@ from typing import Self
 from midge.signals import GRAVITY
 from midge_host.simulator.sensors import channel
 from midge_tools.errors import MidgeError
+from midge_tools.settings import plain
 
 # How many numbers each sensor's reading has.
 FAULTY_SENSORS = {
     "gyroscope": 3, "accelerometer": 3, "magnetometer": 3, "barometer": 1, "gps": 6, "flow": 2, "flow_range": 1,
     "front": 1, "left": 1, "right": 1, "sonar": 1, "down": 1, "up": 1, "sticks": 4, "battery": 1,
 }  # fmt: skip
+CONNECTIONS = ("radio", "link")  # they can only be dead
+_ROTOR = re.compile(r"rotor([1-9][0-9]?)")
 FAULT_KINDS = {
     "nan": channel.NOT_A_NUMBER,
     "infinity": channel.INFINITY,
@@ -62,9 +66,10 @@ class Noise:
 
 @dataclass(frozen=True)
 class Fault:
-    """One of `FAULTY_SENSORS` has one of `FAULT_KINDS` from `start` until `until`, in seconds.
+    """A sensor, a connection or a rotor has one of `FAULT_KINDS` from `start` until `until`, in seconds.
 
     `offset` is added to the first numbers of the reading. The GPS's are m east, north and up, and then m/s.
+    A fault of "rotor1", "rotor2"... acts on the pulse that its ESC is sent, in µs.
     """
 
     sensor: str
@@ -74,16 +79,22 @@ class Fault:
     offset: float | Sequence[float] = ()
 
     def __post_init__(self) -> None:
-        if self.sensor not in FAULTY_SENSORS:
-            raise MidgeError(f"a fault's sensor is {self.sensor!r}; choose {', '.join(FAULTY_SENSORS)}")
+        object.__setattr__(self, "sensor", fault_target(self.sensor))
         if self.kind not in FAULT_KINDS:
             raise MidgeError(f"a fault's kind is {self.kind!r}; choose {', '.join(FAULT_KINDS)}")
+        if self.sensor in CONNECTIONS and self.kind != "dead":
+            raise MidgeError(f"a fault of the {self.sensor} can only be 'dead', not {self.kind!r}")
         if within("a fault's start", self.start, 0.0, math.inf) >= within("a fault's end", self.until, 0.0, math.inf):
             raise MidgeError(f"a fault must end after it starts, not last from {self.start} until {self.until} s")
         if (self.kind == "offset") != bool(self.offsets):
             raise MidgeError("a fault takes an offset if its kind is 'offset', and only then")
-        if len(self.offsets) > FAULTY_SENSORS[self.sensor]:
-            raise MidgeError(f"an offset of {self.sensor} has at most {FAULTY_SENSORS[self.sensor]} numbers")
+        if len(self.offsets) > (most := FAULTY_SENSORS.get(self.sensor, 1)):
+            raise MidgeError(f"an offset of {self.sensor} has at most {most} number{'s' * (most > 1)}")
+
+    @property
+    def rotor(self) -> int:
+        """Its number, from 1; or 0 if the fault is not a rotor's."""
+        return int(found[1]) if (found := _ROTOR.fullmatch(self.sensor)) else 0
 
     @property
     def offsets(self) -> list[float]:
@@ -109,6 +120,15 @@ class Place:
         within("the field, in µT,", self.field, 0.0, 200.0)
         within("the inclination, in rad,", self.inclination, -math.pi / 2, math.pi / 2)
         within("the declination, in rad,", self.declination, -math.pi, math.pi)
+
+
+def fault_target(given: object) -> str:
+    """The name of what has a fault, as `Fault.sensor` spells it."""
+    names = {plain(name): name for name in (*FAULTY_SENSORS, *CONNECTIONS)}
+    if isinstance(given, str) and (plain(given) in names or _ROTOR.fullmatch(plain(given))):
+        return names.get(plain(given), plain(given))
+    problem = "missing" if given is None else repr(given)
+    raise MidgeError(f"a fault's sensor is {problem}; choose {', '.join(names.values())}, or rotor1, rotor2...")
 
 
 def within(name: str, number: object, least: float, most: float) -> float:

@@ -9,6 +9,7 @@ from midge.numerics.spatial import Vector3
 from midge.signals import GRAVITY
 from midge_host.simulator.clock import DT
 from midge_host.simulator.rigid_body import Load
+from midge_host.simulator.sensors.channel import Channel
 
 _SAG = 0.03  # of the full voltage, lost for each hover's worth of power
 _FADE = 0.2  # of the charge: this far past empty, the rotors give nothing
@@ -19,6 +20,7 @@ class SpinningRotor:
 
     spin: the sign of its torque on the body, which is 1 for clockwise from above.
     drag: N for each m/s of air across its disc, at the hover's speed.
+    esc: its faults act on the pulses.
     """
 
     position: Vector3  # m from the body origin, body axes
@@ -36,6 +38,7 @@ class SpinningRotor:
     _speed_line: tuple[float, float]
     _per_hover_speed: float
     _drag: float
+    _esc: Channel
 
     def __init__(
         self,
@@ -48,6 +51,7 @@ class SpinningRotor:
         speed: "tuple[float, float]",
         hover_pulse: float,
         drag: float,
+        esc: Channel,
     ) -> None:
         self.position = position
         self.strength = 1.0
@@ -61,10 +65,13 @@ class SpinningRotor:
         self._speed_line = speed
         self._per_hover_speed = 1.0 / (speed[0] * hover_pulse + speed[1])
         self._drag = drag
+        self._esc = esc
 
-    def drive(self, command: float) -> None:
+    def drive(self, command: float, time: float) -> None:
         """A pulse outside the range counts as its nearer end, and NaN as the shortest."""
         shortest, longest = self._pulses
+        self._esc.is_due(time)
+        command = self._esc.report(0, command, longest)
         target = min(command, longest) if command > shortest else shortest
         self.pulse = target + self._keep * (self.pulse - target)
         self.speed = max(self._speed_line[0] * self.pulse + self._speed_line[1], 0.0)

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -38,6 +38,7 @@ RANGERS = {  # kind, direction, and reach in m
     "up": (INFRARED, _UP, 0.8),
     "flow_range": (LASER, -_UP, 8.0),
 }
+_LASERS = ("front", "left", "right")
 
 
 def generator(seed: int, name: str) -> Generator:
@@ -53,34 +54,55 @@ def reading_age(name: str, steps: int) -> float:
     return (steps - first - math.ceil(earlier * RATE / rate)) / RATE
 
 
+def make_channel(name: str, seed: int, faults: Sequence[Fault]) -> Channel:
+    """For what has faults and is no sensor: a rotor's ESC, or the link."""
+    return Channel(Schedule(RATE, 1), generator(seed, name), _scripted(name, faults))
+
+
+def _scripted(name: str, faults: Sequence[Fault]) -> list[ScriptedFault]:
+    return [
+        ScriptedFault(FAULT_KINDS[fault.kind], float(fault.start), float(fault.until), fault.offsets)
+        for fault in faults
+        if name == ("sticks" if fault.sensor == "radio" else fault.sensor)
+    ]
+
+
 def make_sensors(
-    fitted: int, space: Space, rotors: int, seed: int, noise: Noise, faults: Sequence[Fault], place: Place
+    fitted: int,
+    space: Space,
+    rotors: int,
+    seed: int,
+    noise: Noise,
+    faults: Sequence[Fault],
+    place: Place,
+    values: Mapping[str, float],
 ) -> Sensors:
+    """values: those of a conditions file's keys that were given."""
+
     def channel(name: str, when_dead: float = math.nan, delay: float = 0.0) -> Channel:
         rate, first = _SCHEDULES[name]
         first += math.ceil(delay * rate) * (RATE // rate)
-        scripted = [
-            ScriptedFault(FAULT_KINDS[fault.kind], float(fault.start), float(fault.until), fault.offsets)
-            for fault in faults
-            if fault.sensor == name
-        ]
-        return Channel(Schedule(rate, first), generator(seed, name), scripted, when_dead)
+        return Channel(Schedule(rate, first), generator(seed, name), _scripted(name, faults), when_dead)
 
+    lasers = {name: (*RANGERS[name][:2], values.get("lasers.reach", RANGERS[name][2])) for name in _LASERS}
     front, left, right, sonar, down, up, flow_range = (
         Ranger(channel(name), space, *design, noise.range, noise.range_share, noise.dropouts)
-        for name, design in RANGERS.items()
+        for name, design in (RANGERS | lasers).items()
     )
     gyroscope_errors = noise.gyroscope, noise.gyroscope_bias, noise.gyroscope_wander, noise.gyroscope_scale
-    accelerometer_errors = noise.accelerometer, noise.accelerometer_bias, noise.vibration
-    gps_errors = noise.gps_delay, noise.gps, noise.gps_velocity
+    vibration = values.get("accelerometer.vibration", noise.vibration)
+    accelerometer_errors = noise.accelerometer, noise.accelerometer_bias, vibration
+    declination = place.declination + math.radians(values.get("magnetometer.turn_deg", 0.0))
+    gps_delay = max(noise.gps_delay + values.get("gps.delay", 0.0), 0.0)
+    gps_errors = gps_delay, noise.gps, noise.gps_velocity
     return Sensors(
         fitted,
         Gyroscope(channel("gyroscope", when_dead=0.0), *gyroscope_errors),
         Accelerometer(channel("accelerometer", when_dead=0.0), *accelerometer_errors, rotors),
-        Magnetometer(channel("magnetometer"), place.field, place.inclination, place.declination, noise.magnetometer),
+        Magnetometer(channel("magnetometer"), place.field, place.inclination, declination, noise.magnetometer),
         Barometer(channel("barometer"), place.elevation, noise.barometer, noise.barometer_drift),
-        Gps(channel("gps", delay=noise.gps_delay), place.latitude, place.longitude, place.elevation, *gps_errors),
-        FlowCamera(channel("flow"), flow_range, noise.flow_scale, noise.flow),
+        Gps(channel("gps", delay=gps_delay), place.latitude, place.longitude, place.elevation, *gps_errors),
+        FlowCamera(channel("flow"), flow_range, values.get("flow.scale", 1.0), noise.flow_scale, noise.flow),
         (front, left, right, sonar, down, up),
         channel("sticks"),
         channel("battery"),

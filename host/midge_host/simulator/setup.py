@@ -1,7 +1,7 @@
 """Makes a world from a vehicle, a room or the outdoors, and a seed."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -13,9 +13,10 @@ from midge.numerics.spatial import Quaternion, Vector3
 from midge_host.formats.maps.room import GLASS, WALL, Room, read_room
 from midge_host.simulator import propulsion
 from midge_host.simulator.conditions import Fault, Noise, Place, within
+from midge_host.simulator.conditions_file import Conditions
 from midge_host.simulator.ground import Ground
 from midge_host.simulator.rigid_body import RigidBody
-from midge_host.simulator.sensor_setup import generator, make_sensors
+from midge_host.simulator.sensor_setup import generator, make_channel, make_sensors
 from midge_host.simulator.space import CEILING, CLEAR, OPAQUE, Space
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.simulator.vehicle_parts import CLOCKWISE, hover_pulses
@@ -27,10 +28,15 @@ from midge_tools.errors import MidgeError
 _RANGERS = signals.FRONT | signals.LEFT | signals.RIGHT | signals.SONAR | signals.DOWN | signals.UP
 INDOOR_SENSORS = signals.BAROMETER | signals.FLOW | _RANGERS
 OUTDOOR_SENSORS = signals.MAGNETOMETER | signals.BAROMETER | signals.GPS | signals.FLOW | signals.DOWN
+_SENSOR_FLAGS = {
+    "magnetometer": signals.MAGNETOMETER, "barometer": signals.BAROMETER, "gps": signals.GPS, "flow": signals.FLOW,
+    "flow_range": signals.FLOW, "front": signals.FRONT, "left": signals.LEFT, "right": signals.RIGHT,
+    "sonar": signals.SONAR, "down": signals.DOWN, "up": signals.UP,
+}  # fmt: skip
 
 _LEGS = 0.05  # m from the body origin down to the ground
 _STILL = (0.0, 0.0, 0.0)
-_DEFAULT_NOISE, _DEFAULT_PLACE = Noise(), Place()
+_DEFAULT_NOISE, _DEFAULT_PLACE, _CALM = Noise(), Place(), Conditions()
 
 
 def make_world(
@@ -51,6 +57,7 @@ def make_world(
     faults: Iterable[Fault] = (),
     place: Place = _DEFAULT_PLACE,
     charge: float = 1.0,
+    conditions: Conditions | str | PathLike[str] = _CALM,
 ) -> World:
     """The craft stands at the room's start, or outdoors at the origin. Angles are in rad.
 
@@ -59,6 +66,7 @@ def make_world(
     wind: m/s towards east, north and up. gusts: m/s that each gust adds to it at its peak.
     fitted: flags of `midge.signals`. A room has no GPS or magnetometer, whatever is fitted.
     charge: of the battery, from 0 to 1.
+    conditions: a name, the path of a file, or ones that have been loaded. Their air and faults add to those above.
     """
     if not isinstance(seed, Integral) or seed < 0:
         raise MidgeError(f"the seed must be a whole number from 0 up, not {seed!r}")
@@ -66,6 +74,10 @@ def make_world(
         raise MidgeError(f"the vehicle must come from Vehicle.load, and not be {vehicle!r}")
     if room is not None and not isinstance(room, Room):
         room = read_room(Path(room))
+    if not isinstance(conditions, Conditions):
+        conditions = Conditions.load(conditions)
+    drawn, vehicle = conditions.draw(seed), _true_vehicle(vehicle, conditions)
+    vehicle, faults = vehicle.altered(drawn.values), [*faults, *drawn.faults]
     body = RigidBody(vehicle.mass, vehicle.inertia)
     ground = _ground(vehicle, body)
     body.position = _start(position, room, ground.rest_height, vehicle.radius)
@@ -80,19 +92,48 @@ def make_world(
         fitted = OUTDOOR_SENSORS if room is None else INDOOR_SENSORS
     if room is not None:
         fitted &= INDOOR_SENSORS
+    _require_parts(drawn.faults, fitted, vehicle)
     space = _space(room)
     return World(
         body,
         Vector3(*vehicle.centre_of_mass),
         vehicle.drag.area,
-        _rotors(vehicle, is_flying=body.position.z > ground.rest_height),
+        _rotors(vehicle, seed, faults, is_flying=body.position.z > ground.rest_height),
         _battery(vehicle, within("the charge", charge, 0.0, 1.0)),
-        Wind(_vector("the wind", wind, 100.0), within("the gusts", gusts, 0.0, 100.0), generator(seed, "wind")),
+        _wind(wind, gusts, drawn.values if room is None else {}, seed),
         space,
         ground,
         Walls(space, vehicle.radius),
-        make_sensors(fitted, space, len(vehicle.rotors), seed, noise, list(faults), place),
+        make_sensors(fitted, space, len(vehicle.rotors), seed, noise, faults, place, drawn.values),
+        make_channel("link", seed, faults),
     )
+
+
+def _true_vehicle(told: Vehicle, conditions: Conditions) -> Vehicle:
+    true = conditions.vehicle or told
+    if len(true.rotors) != len(told.rotors):
+        raise MidgeError(
+            f"the conditions' vehicle, {true.name}, has {len(true.rotors)} rotors, "
+            f"but the firmware is told of {told.name}, which has {len(told.rotors)}"
+        )
+    return true
+
+
+def _require_parts(faults: Iterable[Fault], fitted: int, vehicle: Vehicle) -> None:
+    """A fault of a sensor that is not there would seem to have been survived."""
+    for fault in faults:
+        flag = _SENSOR_FLAGS.get(fault.sensor, 0)
+        if flag & ~fitted or (fault.sensor == "battery" and vehicle.battery is None):
+            raise MidgeError(
+                f"the conditions have a fault of {fault.sensor!r}, which this flight's craft does not have"
+            )
+
+
+def _wind(steady: Sequence[float], gusts: float, values: Mapping[str, float], seed: int) -> Wind:
+    heading = math.radians(values.get("air.wind_heading_deg", 0.0))
+    added = Vector3(math.cos(heading), math.sin(heading), 0.0) * values.get("air.wind", 0.0)
+    gusts = within("the gusts", gusts, 0.0, 100.0) + values.get("air.gusts", 0.0)
+    return Wind(_vector("the wind", steady, 100.0) + added, gusts, generator(seed, "wind"))
 
 
 def _vector(name: str, numbers: Sequence[float], largest: float) -> Vector3:
@@ -119,20 +160,21 @@ def _space(room: Room | None) -> Space:
 
 def _ground(vehicle: Vehicle, body: RigidBody) -> Ground:
     """The feet are square about the centre of mass, nearly under the rotors, and longer if a load hangs low."""
-    x, y, z = vehicle.centre_of_mass
-    below = max(_LEGS + z, _LEGS / 2)
-    arm = sum(math.dist(rotor.position[:2], (x, y)) for rotor in vehicle.rotors) / len(vehicle.rotors)
-    return Ground(body, max(0.6 * arm, below), below, HEADROOM)
+    below = max(_LEGS + vehicle.centre_of_mass[2], _LEGS / 2)
+    return Ground(body, max(0.6 * vehicle.arm, below), below, HEADROOM)
 
 
-def _rotors(vehicle: Vehicle, is_flying: bool) -> list[propulsion.SpinningRotor]:
+def _rotors(vehicle: Vehicle, seed: int, faults: Sequence[Fault], is_flying: bool) -> list[propulsion.SpinningRotor]:
+    if (last := max((fault.rotor for fault in faults), default=0)) > len(vehicle.rotors):
+        raise MidgeError(f"there is a fault of rotor{last}, but {vehicle.name} has {len(vehicle.rotors)} rotors")
     drag = vehicle.drag.rotors * vehicle.mass / len(vehicle.rotors)
-    rotors = []
+    rotors: list[propulsion.SpinningRotor] = []
     for rotor, hover in zip(vehicle.rotors, hover_pulses(vehicle.rotors, vehicle.mass), strict=True):
         spin = 1.0 if rotor.spin == CLOCKWISE else -1.0
         curves = rotor.thrust, rotor.torque, rotor.speed
+        esc = make_channel(f"rotor{len(rotors) + 1}", seed, faults)
         rotors.append(
-            propulsion.SpinningRotor(Vector3(*rotor.position), spin, rotor.pulses, rotor.lag, *curves, hover, drag)
+            propulsion.SpinningRotor(Vector3(*rotor.position), spin, rotor.pulses, rotor.lag, *curves, hover, drag, esc)
         )
         if is_flying:
             rotors[-1].pulse = hover

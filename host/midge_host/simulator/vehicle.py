@@ -1,8 +1,9 @@
 """A multirotor as it really is, and what the firmware is told of it."""
 
+import copy
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, fields, replace
 from os import PathLike
 from typing import Self
 
@@ -120,6 +121,31 @@ class Vehicle:
         battery = None if self.battery is None else firmware.Battery(*astuple(self.battery))
         return firmware.Airframe(mass, moments, motors, battery, self.radius)
 
+    @property
+    def arm(self) -> float:
+        """The mean distance from the centre of mass to a rotor, seen from above."""
+        return sum(math.dist(rotor.position[:2], self.centre_of_mass[:2]) for rotor in self.rotors) / len(self.rotors)
+
+    def altered(self, values: Mapping[str, float]) -> Self:
+        """A copy, changed by the `body` and `motors` keys of a conditions file. It may be unable to fly."""
+        thrust, lag = values.get("motors.thrust_scale", 1.0), values.get("motors.lag_scale", 1.0)
+        offset = values.get("body.centre_offset", 0.0) * self.arm
+        heading = math.radians(values.get("body.centre_offset_heading_deg", 0.0))
+        forward, left, up = self.centre_of_mass
+        x, y, z = (_scaled(row, values.get("body.inertia_scale", 1.0)) for row in self.inertia)
+        other = copy.copy(self)
+        other._description = replace(
+            self._description,
+            mass=self.mass * values.get("body.mass_scale", 1.0),
+            inertia=(x, y, z),
+            centre_of_mass=(forward + offset * math.cos(heading), left + offset * math.sin(heading), up),
+        )
+        other._rotors = tuple(
+            replace(one, thrust=_scaled(one.thrust, thrust), torque=_scaled(one.torque, thrust), lag=one.lag * lag)
+            for one in self._rotors
+        )
+        return other
+
     def require_explorable(self) -> None:
         if self.radius > LARGEST_RADIUS:
             raise VehicleError(
@@ -132,7 +158,7 @@ class Vehicle:
         for number, rotor in enumerate(rotors, 1):
             lever = Vector3(*rotor.position) - Vector3(*self.centre_of_mass)
             spin = layouts.CLOCKWISE if rotor.spin == CLOCKWISE else layouts.ANTICLOCKWISE
-            thrust, torque = ((a * scale, b * scale, c * scale) for a, b, c in (rotor.thrust, rotor.torque))
+            thrust, torque = _scaled(rotor.thrust, scale), _scaled(rotor.torque, scale)
             try:
                 motors.append(firmware.Motor(lever, spin, rotor.pulses, rotor.lag, thrust, torque))
                 motors[-1].rotor()
@@ -177,3 +203,7 @@ class Vehicle:
             if mixer.thrust_shortfall < -1e-6 * self.mass:
                 raise VehicleError(f"the vehicle cannot come down: {sizes}, and more than its weight at idle")
             raise VehicleError(f"the vehicle cannot lift itself and stay level: {sizes}; check centre_of_mass")
+
+
+def _scaled(triple: Triple, scale: float) -> Triple:
+    return triple[0] * scale, triple[1] * scale, triple[2] * scale

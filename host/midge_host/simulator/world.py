@@ -3,12 +3,13 @@
 from math import nan
 
 from midge.numerics.spatial import ZERO, Vector3
-from midge.signals import Readings, Sticks
+from midge.signals import LINK, Readings, Sticks
 from midge.subset import Floats, tick
 from midge_host.simulator.clock import DT, RATE
 from midge_host.simulator.ground import Ground
 from midge_host.simulator.propulsion import Battery, SpinningRotor, rotor_power
 from midge_host.simulator.rigid_body import Load, RigidBody
+from midge_host.simulator.sensors.channel import Channel
 from midge_host.simulator.sensors.suite import Sensors
 from midge_host.simulator.space import Space
 from midge_host.simulator.walls import Walls
@@ -24,6 +25,7 @@ class World:
 
     readings: Readings
     sticks: Sticks  # set by the host, and passed on to `readings`
+    has_link: bool  # bytes pass between the craft and a ground station
     steps: int  # so far
     time: float  # s
 
@@ -36,6 +38,7 @@ class World:
     walls: Walls
     sensors: Sensors
 
+    _link: Channel
     _centre_of_mass: Vector3  # m from the body origin
     _drag_area: float  # m²
     _upset_start: int
@@ -55,9 +58,11 @@ class World:
         ground: Ground,
         walls: Walls,
         sensors: Sensors,
+        link: Channel,
     ) -> None:
         self.readings = Readings()
         self.sticks = NO_STICKS
+        self.has_link = True
         self.steps = 0
         self.time = 0.0
         self.body = body
@@ -68,6 +73,7 @@ class World:
         self.ground = ground
         self.walls = walls
         self.sensors = sensors
+        self._link = link
         self._centre_of_mass = centre_of_mass
         self._drag_area = drag_area
         self._upset_start = self._upset_end = -1
@@ -89,6 +95,7 @@ class World:
         mean_rate = (rate_before + body.angular_velocity) * 0.5
         self.sensors.read(self.readings, self.time, body, mean_rate, self.rotors)
         self.sensors.relay(self.readings, self.time, self.sticks, self.battery)
+        self.has_link = self._link.is_due(self.time) and self._link.flag(LINK) != 0
 
     @tick
     def run(self, pulses: Floats, steps: int) -> None:
@@ -114,7 +121,7 @@ class World:
         load = Load(airspeed * (-0.5 * _AIR_DENSITY * self._drag_area * airspeed.norm()), ZERO)
         supply, power = 1.0 if battery is None else battery.supply(), 0.0
         for index, rotor in enumerate(self.rotors):
-            rotor.drive(pulses[index])
+            rotor.drive(pulses[index], self.time)
             load = load + rotor.push(self._centre_of_mass, airspeed, body.angular_velocity, supply)
             power += rotor_power(rotor.thrust)
         if battery is not None:

@@ -28,7 +28,7 @@ class Hand:
             return
         world, rates = self.harness.world, Vector3(x, y, z)
         for index, rotor in enumerate(world.rotors):
-            rotor.drive(unpack_from("<f", inbox, PULSES_OFFSET + 4 * index)[0])
+            rotor.drive(unpack_from("<f", inbox, PULSES_OFFSET + 4 * index)[0], world.time)
         body = world.body
         body.attitude = (body.attitude * Quaternion.from_rotation_vector(rates * DT)).normalized()
         body.velocity, body.angular_velocity = ZERO, rates

@@ -426,7 +426,7 @@ def test_the_compiled_world_is_the_one_that_cpython_runs():
         (lambda: Fault("gps", "nan", 5.0, 2.0), "must end after it starts"),
         (lambda: Fault("gps", "nan", math.nan), "a fault's start must be from 0"),
         (lambda: Fault("gps", "offset"), "takes an offset if its kind is 'offset'"),
-        (lambda: Fault("sonar", "offset", offset=(1, 2)), "at most 1 numbers"),
+        (lambda: Fault("sonar", "offset", offset=(1, 2)), "at most 1 number"),
         (lambda: Noise(gps=-1.0), "the noise's gps must be from 0"),
         (lambda: Noise(dropouts=5), "the noise's dropouts must be from 0 to 1,"),
         (lambda: Place(declination=12.0), "the declination, in rad, must be from"),

@@ -14,7 +14,7 @@ _FULL_SCALE = 7.4  # rad/s
 
 
 class FlowCamera:
-    """scale: a fraction. noise: rad/s, which is m/s at 1 m and grows in proportion to the height."""
+    """The gain of each axis is `gain`, out by a sigma of `scale`. noise: rad/s, which is m/s at 1 m."""
 
     gain: tuple[float, float]  # forward, left
     channel: Channel
@@ -25,8 +25,8 @@ class FlowCamera:
     _left: float
     _steps: int
 
-    def __init__(self, channel: Channel, ranger: Ranger, scale: float, noise: float) -> None:
-        self.gain = (1.0 + scale * channel.random.normal(), 1.0 + scale * channel.random.normal())
+    def __init__(self, channel: Channel, ranger: Ranger, gain: float, scale: float, noise: float) -> None:
+        self.gain = (gain * (1.0 + scale * channel.random.normal()), gain * (1.0 + scale * channel.random.normal()))
         self.channel = channel
         self._ranger = ranger
         self._noise = noise
