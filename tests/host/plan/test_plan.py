@@ -138,12 +138,12 @@ def test_a_map_too_large_for_the_heap_says_where_to_plan_it(folder, side):
     assert "do not fit in MicroPython's heap" in plan("plan.yaml", "0,0", "1,1", "--on", "micropython").stderr
 
 
-@pytest.mark.parametrize("allocator", ["ros.np.where", "routing.Planner"])
+@pytest.mark.parametrize("allocator", ["formats.maps.ros.np.where", "plan.routing.Planner"])
 def test_a_map_too_large_for_the_computer_gets_a_message(monkeypatch, allocator):
     def refuse(*arguments, **keywords):
         raise MemoryError
 
-    monkeypatch.setattr(f"midge_host.formats.maps.{allocator}", refuse)
+    monkeypatch.setattr(f"midge_host.{allocator}", refuse)
     assert "plan.yaml: the map does not fit in this computer's memory" in plan("plan.yaml", "-1,0.2", "-2,0").stderr
 
 
