@@ -14,17 +14,17 @@ READY := $(VENV)/ready
 STUBS := $(VENV)/stubs
 PYTEST := $(RUN) -m pytest -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-long trials lint setup clean
+.PHONY: demo test test-all trials lint setup clean
 
 demo: setup
 	$(RUN) -m midge_host demo
 
+# About a minute once builds are cached: a sample of each package's tests.
 test: setup
-	$(PYTEST) -m "not long"
+	$(PYTEST) -m "not long" @tests/quick.txt
 
-# The rest: exhaustive sweeps, real-time clients, the viewer in a browser, and builds of whole stacks for each chip.
-test-long: setup
-	$(PYTEST) -m long
+test-all: setup
+	$(PYTEST)
 
 # The campaigns behind docs/reference/figures.md. They need the data sets, and take about an hour and a half.
 trials: export PYTHONPATH := tests
