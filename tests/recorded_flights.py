@@ -8,7 +8,7 @@ from midge.control.rotors import ANTICLOCKWISE, CLOCKWISE
 from midge.control.setpoint import BY_ALTITUDE, BY_POSITION
 from midge.numerics.spatial import Quaternion, Vector3
 from midge.parameters.parameters import Parameters
-from midge.recording.events import Events
+from midge.events import Events
 from midge.recording.recorder import Recorder
 from midge.safety.supervisor import Supervisor
 from midge.signals import Readings, Sticks

@@ -29,6 +29,7 @@ CHANNELS = const(4096)  # not while the receiver reports a failsafe
 LINK = const(8192)
 RECORDER = const(16384)
 LED = const(32768)
+IMU = const(65536)
 
 # The flags of `State.known`.
 ATTITUDE = const(1)  # `attitude` and `angular_velocity`
@@ -115,7 +116,7 @@ class Readings:
     up: float  # m, infrared
     sticks: Sticks
     battery: float  # V
-    channels: Shorts  # µs, the receiver's 16, from which a supervisor makes `sticks`
+    channels: Shorts  # µs, the receiver's 16, from which the flight stack makes `sticks`
 
     def __init__(self) -> None:
         self.dt = 0.0

@@ -2,7 +2,7 @@
 
 import pytest
 
-from midge.recording.events import CRITICAL, DEBUG, INFO, LONGEST_TEXT, WARNING, Events
+from midge.events import CRITICAL, DEBUG, INFO, LONGEST_TEXT, WARNING, Events
 
 
 def held(events):

@@ -85,6 +85,15 @@ def cached_file(
     return entry
 
 
+def cached_source(module: str, source: str) -> Path:
+    """A file from which generated Python can be imported under that name."""
+
+    def write(path: Path) -> None:
+        path.write_text(source, encoding="utf-8")
+
+    return cached_file(f"{module}.py", [source], write, keeps_name=True)
+
+
 def _unwritable(error: OSError) -> MidgeError:
     return MidgeError(
         f"{cache_directory()}: cannot write the build cache ({error.strerror}); set MIDGE_CACHE to another folder"

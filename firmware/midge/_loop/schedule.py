@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     Slot = tuple[int | None, tuple[int, ...]]
 
 TURNS = const(20)  # of the autopilot, in a cycle
-RECORDING_TURN = const(2)  # that of guidance, which is short
 
 _CYCLE_RATE = const(50)  # Hz
 _SERIAL_RATE = const(250)  # Hz

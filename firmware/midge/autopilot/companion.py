@@ -1,6 +1,5 @@
 """The explorer on a craft that has its own flight controller: ranges and reports in, four radio channels out."""
 
-from midge.autopilot._battery import BatteryGauge
 from midge.autopilot._companion.controls import TILT as TILT
 from midge.autopilot._companion.controls import VELOCITY as VELOCITY
 from midge.autopilot._companion.controls import Channel as Channel
@@ -9,6 +8,7 @@ from midge.autopilot._companion.odometry import Odometry
 from midge.autopilot._companion.odometry import Report as Report
 from midge.autopilot._companion.steering import Steering
 from midge.autopilot._companion.touchdown import Touchdown
+from midge.autopilot.battery import BatteryGauge
 from midge.control._limits import up
 from midge.navigation._headroom import Gap
 from midge.navigation.explorer import Explorer

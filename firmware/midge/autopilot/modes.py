@@ -1,4 +1,4 @@
-"""The flight modes."""
+"""The flight modes' numbers, which name them on the switch and in logs. What each means is in its class."""
 
 from midge.subset import const
 
@@ -15,3 +15,7 @@ WAYPOINTS = const(6)  # fly the mission
 EXPLORE = const(7)  # map a building, and come back
 RETURN = const(8)  # fly home, and land
 LAND = const(9)  # descend, and disarm on the ground
+
+# The user's, in the order of the board file's `modes`.
+FIRST_OWN = const(10)
+MOST_OWN = const(8)

@@ -86,7 +86,7 @@ class Mixer:
     total_torque: Vector3  # N·m, set by `combine`
 
     _prioritise: bool
-    _channels: tuple[_Channel, ...]
+    channels: tuple[_Channel, ...]
     _tilt_bounds: tuple[_TiltBound, ...]
     _thrust_bounds: tuple[_ThrustBound, ...]
 
@@ -106,7 +106,7 @@ class Mixer:
                 _Channel(per_thrust, per_torque, lever, rotor.min_thrust, rotor.max_thrust, envelope.steers_yaw(i))
             )
         self._prioritise = bool(prioritise)
-        self._channels = tuple(channels)
+        self.channels = tuple(channels)
         self._tilt_bounds = tuple(_TiltBound(*bound) for bound in envelope.tilt_bounds())
         self._thrust_bounds = tuple(_ThrustBound(*bound) for bound in envelope.thrust_bounds())
 
@@ -145,13 +145,13 @@ class Mixer:
     def _wrench(self, thrusts: Floats) -> tuple[float, Vector3]:
         thrust = 0.0
         torque = Vector3(0.0, 0.0, 0.0)
-        for i, channel in enumerate(self._channels):
+        for i, channel in enumerate(self.channels):
             thrust += thrusts[i]
             torque = torque + channel.lever * thrusts[i]
         return thrust, torque
 
     def _mix_if_within_limits(self, thrust: float, torque: Vector3) -> bool:
-        for i, channel in enumerate(self._channels):
+        for i, channel in enumerate(self.channels):
             wanted = channel.per_thrust * thrust + channel.per_torque.dot(torque)
             if not channel.near_low < wanted < channel.near_high:
                 return False
@@ -160,7 +160,7 @@ class Mixer:
         return True
 
     def _mix_and_clamp(self, thrust: float, torque: Vector3) -> tuple[float, Vector3]:
-        for i, channel in enumerate(self._channels):
+        for i, channel in enumerate(self.channels):
             self._set_clamped(i, channel, channel.per_thrust * thrust + channel.per_torque.dot(torque))
         return self._wrench(self.thrusts)
 
@@ -169,11 +169,11 @@ class Mixer:
         roll, pitch = self._limit_tilt(torque.x, torque.y)
         thrust = self._limit_thrust(thrust, roll, pitch)
         yaw = torque.z
-        for i, channel in enumerate(self._channels):
+        for i, channel in enumerate(self.channels):
             before_yaw = channel.per_thrust * thrust + channel.per_torque.x * roll + channel.per_torque.y * pitch
             self.thrusts[i] = before_yaw
             yaw = _limit_yaw(yaw, channel, before_yaw)
-        for i, channel in enumerate(self._channels):
+        for i, channel in enumerate(self.channels):
             self._set_clamped(i, channel, self.thrusts[i] + channel.per_torque.z * yaw)
         return thrust, Vector3(roll, pitch, yaw)
 

@@ -40,3 +40,9 @@ class Setpoint:
         self.hover_scale = 1.0
         self.rates = self.lean = self.position = self.velocity = self.acceleration = ZERO
         self.thrust = self.heading = self.yaw_rate = 0.0
+
+    def copy_from(self, other: "Setpoint") -> None:
+        """All that a mode chooses."""
+        self.steering, self.lift, self.thrust = other.steering, other.lift, other.thrust
+        self.rates, self.lean, self.heading, self.yaw_rate = other.rates, other.lean, other.heading, other.yaw_rate
+        self.position, self.velocity, self.acceleration = other.position, other.velocity, other.acceleration

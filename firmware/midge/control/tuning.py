@@ -50,9 +50,9 @@ class Tuning:
             values.append(float(number))
         if chosen:
             raise TypeError(f"there is no tuning called {min(chosen)}")
-        self._take(values)
+        self.configure(values)
 
-    def _take(self, values: "Floats | list[float]") -> None:
+    def configure(self, values: "Floats | list[float]") -> None:
         """In the order of `_rows`."""
         self.gyroscope_cutoff = values[0]
         self.rate_gain = values[1]
@@ -80,8 +80,8 @@ class Tuning:
         self.min_height = values[23]
 
 
-def _rows(airframe: Airframe) -> "list[tuple[str, bytes, bytes, float, float, float, str]]":
-    """Each field, with its name as a parameter, its unit, lowest, highest, default and meaning."""
+def _scales(airframe: Airframe) -> tuple[float, float, float]:
+    """The rate loop's bandwidth, and the accelerations of a yaw and of a move, from which the defaults follow."""
     rotors = [motor.rotor() for motor in airframe.motors]
     weight = airframe.mass * GRAVITY
     spare = min(sum(rotor.max_thrust for rotor in rotors) / weight - 1.0, 1.0)  # of the weight, either way
@@ -91,8 +91,12 @@ def _rows(airframe: Airframe) -> "list[tuple[str, bytes, bytes, float, float, fl
     yaw_torque = 0.5 * spare * weight * min(rotor.torque_per_thrust for rotor in rotors)
     # The motors' lag sets the rate loop's bandwidth, and each outer loop is a few times slower than its inner one.
     rate = min(0.8 / (max(motor.lag for motor in airframe.motors) + _LOOP_DELAY), 30.0)
-    yaw_acceleration = min(yaw_torque / airframe.inertia.z, 15.0)
-    acceleration = min(0.5 * spare * GRAVITY, 2.5)
+    return rate, min(yaw_torque / airframe.inertia.z, 15.0), min(0.5 * spare * GRAVITY, 2.5)
+
+
+def _rows(airframe: "Airframe | None") -> "list[tuple[str, bytes, bytes, float, float, float, str]]":
+    """Each field, with its name as a parameter, its unit, lowest, highest, default and meaning."""
+    rate, yaw_acceleration, acceleration = _scales(airframe) if airframe else (0.0, 0.0, 0.0)
     return [
         ("gyroscope_cutoff", b"GYRO_CUTOFF", b"Hz", 10.0, 250.0, 90.0,
          "The gyroscope's low-pass. Lower it if the motors run hot; raise it if the rate loop rings"),

@@ -10,8 +10,8 @@ from midge.estimation._course import Course
 from midge.estimation._error_state import ErrorState
 from midge.estimation._history import History
 from midge.estimation._origin import HALF_TURN, QUARTER_TURN, Origin
-from midge.estimation._source import LONG_AGO, RECENT, Level, Source
-from midge.estimation.health import GPS_POSITION, GPS_VELOCITY, VELOCITY_ERROR
+from midge.estimation._source import LONG_AGO, Level, Source
+from midge.estimation.health import GPS_POSITION, GPS_VELOCITY, RECENT, VELOCITY_ERROR
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import GRAVITY, GpsFix
 from midge.subset import const

@@ -9,7 +9,7 @@ from midge.estimation._gps import Gps
 from midge.estimation._imu import FROM_BELOW, NO_BLOW, Imu
 from midge.estimation._origin import Origin
 from midge.estimation._range import LOW, Range
-from midge.estimation._source import LONG_AGO, RECENT, Source
+from midge.estimation._source import LONG_AGO, Source
 from midge.estimation._standstill import Standstill
 from midge.estimation.attitude import MAGNETIC_DISTURBANCE, AttitudeEstimator
 from midge.estimation.health import (
@@ -21,6 +21,7 @@ from midge.estimation.health import (
     IMU_FAULT,
     MAGNETOMETER_FAULT,
     RANGE_FAULT,
+    RECENT,
     STANDING,
     STATES,
     UNAIDED,

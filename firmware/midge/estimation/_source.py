@@ -1,11 +1,11 @@
 """What the position filter keeps for each sensor: its unused readings, and how its last ones fared."""
 
+from midge.estimation.health import RECENT
 from midge.numerics._scalar import counted
 from midge.numerics.spatial import ZERO, Vector3
 from midge.subset import const
 
 LONG_AGO = 100.0  # s
-RECENT = 1.2  # s for which a reading counts, which allows for a sensor at 1 Hz
 _MOST_READINGS = const(64)  # in one mean
 
 

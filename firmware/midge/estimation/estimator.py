@@ -60,7 +60,7 @@ class Estimator:
         sample.dt = imu.time
         sample.gyroscope = imu.turn * (1.0 / imu.time)
         sample.accelerometer = imu.push * (1.0 / imu.push_time) if has_force else ZERO
-        self.attitude_estimator.update(sample)
+        self._update_attitude(sample)
         sample.has_magnetometer = False
         self.filter.errors.nominal.integrate_step(imu.turn, sample.accelerometer, has_force, imu.time)
         imu.clear()
@@ -70,6 +70,9 @@ class Estimator:
     def work(self) -> bool:
         """About 500 times a second: do one slice of the position filter. False if there was nothing to do."""
         return self.filter.run_slice(self.motors_off)
+
+    def _update_attitude(self, sample: ImuSample) -> None:
+        self.attitude_estimator.update(sample)
 
     def _publish(self) -> None:
         state, position_filter = self.state, self.filter

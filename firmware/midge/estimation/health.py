@@ -2,6 +2,8 @@
 
 from midge.subset import const
 
+RECENT = 1.2  # s for which a reading counts, which allows for a sensor at 1 Hz
+
 # The flags of `filter.health`. These say what is in use:
 USING_GPS = const(1)
 USING_FLOW = const(2)

@@ -5,26 +5,26 @@ from math import atan2, degrees
 from midge.link import _messages as messages
 from midge.link._wire import UNKNOWN, Wire, rounded
 from midge.numerics.spatial import Vector3
-from midge.safety.supervisor import Supervisor
+from midge.safety.commander import Commander
 from midge.signals import GPS, POSITION, GpsFix
 
 ON_EARTH = (messages.GPS_RAW_INT, messages.GLOBAL_POSITION_INT, messages.HOME_POSITION)
 
 
 class Geography:
-    _supervisor: Supervisor
+    _commander: Commander
     _wire: Wire
 
-    def __init__(self, supervisor: Supervisor, wire: Wire) -> None:
-        self._supervisor, self._wire = supervisor, wire
+    def __init__(self, commander: Commander, wire: Wire) -> None:
+        self._commander, self._wire = commander, wire
 
     def can_report(self, message: int) -> bool:
-        autopilot = self._supervisor.autopilot
-        is_placed = autopilot.state.known & POSITION != 0 and autopilot.mission._earth() is not None
+        autopilot = self._commander.autopilot
+        is_placed = autopilot.state.known & POSITION != 0 and autopilot.mission.earth() is not None
         return is_placed or message == messages.GPS_RAW_INT
 
     def report(self, message: int, fix: GpsFix) -> None:
-        wire, home = self._wire, self._supervisor.autopilot.home
+        wire, home = self._wire, self._commander.autopilot.home
         if message == messages.GPS_RAW_INT:
             self._gps(fix)
         elif message == messages.GLOBAL_POSITION_INT:
@@ -35,7 +35,7 @@ class Geography:
             self._put_position(0, home)
 
     def _gps(self, fix: GpsFix) -> None:
-        wire, time, has_fix = self._wire, self._supervisor.events.time, self._supervisor.healthy & GPS != 0
+        wire, time, has_fix = self._wire, self._commander.events.time, self._commander.status.healthy & GPS != 0
         low = (time & 0xFFFF) * 1000  # the time in µs has more than 32 bits
         wire.put(0, low)
         wire.put(2, (time >> 16) * 1000 + (low >> 16))
@@ -47,9 +47,9 @@ class Geography:
         wire.put(28, 0xFF03 if has_fix else 0xFF01)  # and the number of satellites, unknown
 
     def _global_position(self) -> None:
-        wire, autopilot = self._wire, self._supervisor.autopilot
+        wire, autopilot = self._wire, self._commander.autopilot
         state = autopilot.state
-        wire.put(0, self._supervisor.events.time)
+        wire.put(0, self._commander.events.time)
         wire.put(16, rounded((state.position.z - autopilot.home.z) * 1000.0))
         velocity = state.velocity * 100.0
         wire.put(20, rounded(velocity.y))
@@ -61,7 +61,7 @@ class Geography:
         self._put_position(4, state.position)
 
     def _put_position(self, at: int, position: Vector3) -> None:
-        origin = self._supervisor.autopilot.estimator.filter.gps.origin
+        origin = self._commander.autopilot.estimator.filter.gps.origin
         latitude, longitude = origin.to_degrees(position)
         self._put_place(at, latitude, longitude, origin.altitude + position.z)
 

@@ -5,8 +5,10 @@ from midge.autopilot.modes import (
     ACRO,
     ALTITUDE_HOLD,
     EXPLORE,
+    FIRST_OWN,
     GO_TO,
     LAND,
+    MOST_OWN,
     POSITION_HOLD,
     RETURN,
     STABILIZE,
@@ -32,16 +34,26 @@ _LISTED = (
     (LAND, 9, b"Land"),
     (EXPLORE, 100, b"Explore"),
 )
-LONGEST_NAME = const(9)
-MODES = bytes([row[0] for row in _LISTED])
-NUMBERS = bytes([row[1] for row in _LISTED])
-NAMES = b"".join([row[2] + bytes(LONGEST_NAME - len(row[2])) for row in _LISTED])
+_FIRST_OWN_NUMBER = const(101)
+LONGEST_NAME = const(16)
+MODES = bytes([row[0] for row in _LISTED] + [FIRST_OWN + i for i in range(MOST_OWN)])
+NUMBERS = bytes([row[1] for row in _LISTED] + [_FIRST_OWN_NUMBER + i for i in range(MOST_OWN)])
 
 # PX4's 9 main modes, and the 7 sub-modes of main mode 4. Beside each main mode, the flags that pymavlink sends with it.
 _PX4_AUTO = const(4)
 _PX4_MODES = bytes([UNKNOWN, STABILIZE, ALTITUDE_HOLD, POSITION_HOLD, UNKNOWN, ACRO, GO_TO, STABILIZE, UNKNOWN])
 _PX4_FLAGS = bytes([0, 81, 81, 81, 0, 65, 29, 81, 65])
 _PX4_AUTO_MODES = bytes([UNKNOWN, UNKNOWN, TAKE_OFF, GO_TO, WAYPOINTS, RETURN, LAND])
+
+
+def count(autopilot: Autopilot) -> int:
+    return len(_LISTED) + len(autopilot.modes) - FIRST_OWN
+
+
+def names(autopilot: Autopilot) -> bytes:
+    """End to end, each padded with zeros."""
+    listed = [row[2] for row in _LISTED] + [mode.name.encode() for mode in autopilot.modes[FIRST_OWN:]]
+    return b"".join([(name + bytes(LONGEST_NAME))[:LONGEST_NAME] for name in listed])
 
 
 def is_px4(flags: int, number: int, sub_mode: int, fourth: int, is_landed: bool) -> bool:

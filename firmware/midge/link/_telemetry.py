@@ -2,13 +2,13 @@
 
 from math import atan2, sqrt
 
-from midge.autopilot.modes import LAND, POSITION_HOLD, WAYPOINTS
+from midge.autopilot.modes import GO_TO, LAND
 from midge.link import _messages as messages
 from midge.link._geography import ON_EARTH, Geography
 from midge.link._modes import MODES, NUMBERS, shown, translate
 from midge.link._wire import UNKNOWN, Wire, rounded
-from midge.safety.reasons import DEAD_ACCELEROMETER, DEAD_GYROSCOPE, UNCALIBRATED
-from midge.safety.supervisor import Supervisor
+from midge.safety.commander import Commander
+from midge.safety.reasons import Reason
 from midge.signals import (
     ALTITUDE,
     ATTITUDE,
@@ -34,28 +34,30 @@ _READY_TO_ARM = const(1 << 28)
 _SENSORS = ((MAGNETOMETER, 4), (BAROMETER, 8), (GPS, 32), (FLOW, 64), (CHANNELS, 1 << 16), (BATTERY, 1 << 25))
 
 
-def can_report(message: int, supervisor: Supervisor, geography: "Geography | None") -> bool:
+def can_report(message: int, commander: Commander, geography: "Geography | None") -> bool:
     """False if there is nothing true to say."""
-    known = supervisor.autopilot.state.known
+    known = commander.autopilot.state.known
     if message in ON_EARTH:
         return False if geography is None else geography.can_report(message)
     if message == messages.BATTERY_STATUS:
-        return supervisor._senses.fitted & BATTERY != 0
+        return commander.status.fitted & BATTERY != 0
     if message == messages.ATTITUDE:
         return known & ATTITUDE != 0
     return message != messages.LOCAL_POSITION_NED or known & (POSITION | ALTITUDE) != 0
 
 
-def report(message: int, wire: Wire, supervisor: Supervisor, geography: "Geography | None", fix: GpsFix) -> None:
-    autopilot = supervisor.autopilot
+def report(message: int, wire: Wire, commander: Commander, geography: "Geography | None", fix: GpsFix) -> None:
+    autopilot = commander.autopilot
     state = autopilot.state
-    millivolts = min(rounded(supervisor.battery * 1000.0), 0xFFFE) if supervisor.healthy & BATTERY else UNKNOWN
+    millivolts = (
+        min(rounded(commander.status.battery * 1000.0), 0xFFFE) if commander.status.healthy & BATTERY else UNKNOWN
+    )
     if geography is not None and message in ON_EARTH:
         geography.report(message, fix)
     elif message == messages.HEARTBEAT:
-        _heartbeat(wire, supervisor)
+        _heartbeat(wire, commander)
     elif message == messages.SYS_STATUS:
-        _system_status(wire, supervisor, millivolts)
+        _system_status(wire, commander, millivolts)
     elif message == messages.EXTENDED_SYS_STATE:
         wire.put(1, 1 if autopilot.landed else 4 if autopilot.mode == LAND else 2)  # on the ground, landing, in the air
     elif message == messages.AUTOPILOT_VERSION:
@@ -64,32 +66,34 @@ def report(message: int, wire: Wire, supervisor: Supervisor, geography: "Geograp
     elif message == messages.BATTERY_STATUS:
         _battery(wire, millivolts)
     elif message == messages.ATTITUDE:
-        wire.put(0, supervisor.events.time)
+        wire.put(0, commander.events.time)
         _attitude(wire, state)
     else:
-        wire.put(0, supervisor.events.time)
+        wire.put(0, commander.events.time)
         wire.put_north_east_down(4, state.position)
         wire.put_north_east_down(16, state.velocity)
 
 
-def _heartbeat(wire: Wire, supervisor: Supervisor) -> None:
-    mode, motors = shown(supervisor.autopilot), len(supervisor.pulses)
-    flags = 1 | 16 | (64 if mode <= POSITION_HOLD else 8 if mode < WAYPOINTS else 12)  # manual, guided or automatic
+def _heartbeat(wire: Wire, commander: Commander) -> None:
+    mode, motors = shown(commander.autopilot), len(commander.autopilot.pulses)
+    flags = 1 | 16 | (64 if commander.autopilot.is_manual else 8 if mode == GO_TO else 12)  # manual, guided, automatic
     wire.put(0, translate(mode, MODES, NUMBERS))
     wire.put(4, 13 if motors == 6 else 14 if motors == 8 else 2)  # hexarotor, octorotor, quadrotor; a generic autopilot
-    wire.put(6, flags | (128 if supervisor.armed else 0))
-    wire.put(7, 5 if supervisor.failsafe else 4 if supervisor.armed else 3)  # critical, active, standby
+    wire.put(6, flags | (128 if commander.status.armed else 0))
+    wire.put(7, 5 if commander.status.failsafe else 4 if commander.status.armed else 3)  # critical, active, standby
     wire.put(8, 3)
 
 
-def _system_status(wire: Wire, supervisor: Supervisor, millivolts: int) -> None:
+def _system_status(wire: Wire, commander: Commander, millivolts: int) -> None:
     """Clients take a healthy GPS or flow sensor to mean that there is a position."""
-    working = supervisor.healthy & ~(0 if supervisor.autopilot.state.known & POSITION else GPS | FLOW)
-    present, healthy = _IMU | _READY_TO_ARM, 0 if supervisor.refusals else _READY_TO_ARM
-    if not (supervisor.refusals | supervisor.failsafe) & (DEAD_GYROSCOPE | DEAD_ACCELEROMETER | UNCALIBRATED):
+    working = commander.status.healthy & ~(0 if commander.autopilot.state.known & POSITION else GPS | FLOW)
+    present, healthy = _IMU | _READY_TO_ARM, 0 if commander.status.refusals else _READY_TO_ARM
+    if not (commander.status.refusals | commander.status.failsafe) & (
+        Reason.DEAD_GYROSCOPE | Reason.DEAD_ACCELEROMETER | Reason.UNCALIBRATED
+    ):
         healthy |= _IMU
     for flag, bit in _SENSORS:
-        present |= bit if supervisor._senses.fitted & flag else 0
+        present |= bit if commander.status.fitted & flag else 0
         healthy |= bit if working & flag else 0
     wire.put(0, present)
     wire.put(4, present)

@@ -2,14 +2,14 @@
 
 from struct import pack_into
 
-from midge.autopilot import _item as item
+from midge.autopilot import item
 from midge.autopilot.mission import FARTHEST
 from midge.autopilot.modes import WAYPOINTS
 from midge.control._limits import up
 from midge.link import _answers as answers
 from midge.link import _messages as messages
 from midge.link._wire import Wire
-from midge.safety.supervisor import Supervisor
+from midge.safety.commander import Commander
 from midge.signals import GPS
 from midge.subset import const
 
@@ -51,7 +51,7 @@ _SKIPPED = (
 class Transfer:
     repeats: int  # still to come. Any request shows that the uploader has moved on, and ends them
 
-    _supervisor: Supervisor
+    _commander: Commander
     _wire: Wire
 
     # The next answer.
@@ -73,12 +73,12 @@ class Transfer:
     _result: int  # of the last
     _silence: int  # beats
 
-    def __init__(self, supervisor: Supervisor, wire: Wire) -> None:
-        self._supervisor, self._wire = supervisor, wire
-        mission = supervisor.autopilot.mission
-        if supervisor._senses.fitted & GPS:
-            mission._items = mission._items + bytearray(max(item.SIZE * _SURVEY - len(mission._items), 0))
-        self._items = bytearray(len(mission._items))
+    def __init__(self, commander: Commander, wire: Wire) -> None:
+        self._commander, self._wire = commander, wire
+        mission = commander.autopilot.mission
+        if commander.status.fitted & GPS:
+            mission.items = mission.items + bytearray(max(item.SIZE * _SURVEY - len(mission.items), 0))
+        self._items = bytearray(len(mission.items))
         self._asker = self._kind = self._number = self._uploader = self._leader = self._outside = self._notices = 0
         self._expected = self._received = self._on_earth = self._silence = self.repeats = 0
         self._has_ended, self._is_uploading, self._result = False, False, _INVALID_SEQUENCE
@@ -117,22 +117,22 @@ class Transfer:
             self._begin(payload[2], 0)
         elif message == messages.MISSION_COUNT:
             self._begin(payload[4], number)
-        elif payload[4] == _MISSION and number < self._supervisor.autopilot.mission.count:
+        elif payload[4] == _MISSION and number < self._commander.autopilot.mission.count:
             self._answer(messages.MISSION_ITEM_INT, _MISSION, number)
         else:
             self._answer(messages.MISSION_ACK, payload[4], _INVALID_SEQUENCE)
 
     def skip_to(self, index: int) -> int:
-        mission = self._supervisor.autopilot.mission
+        mission = self._commander.autopilot.mission
         exists = 0 <= index < mission.count
         if exists:
-            mission._skip_to(index)
+            mission.skip_to(index)
         self._wire.schedule(messages.MISSION_CURRENT)
         return answers.ACCEPTED if exists else answers.INVALID
 
     def write(self, message: int) -> bool:
         """False if there is nothing true to say."""
-        wire, mission = self._wire, self._supervisor.autopilot.mission
+        wire, mission = self._wire, self._commander.autopilot.mission
         count, current = mission.count, mission.current
         if message == messages.MISSION_ACK:
             wire.put(0, self._asker | self._number << 16)
@@ -145,10 +145,10 @@ class Transfer:
             wire.put(0, count if self._kind == _MISSION else 0)
             wire.put(2, self._asker | self._kind << 16)
         elif message == messages.MISSION_ITEM_REACHED:
-            if mission._told >= current:
+            if mission.unreported >= current:
                 return False
-            wire.put(0, mission._told)
-            mission._told += 1
+            wire.put(0, mission.unreported)
+            mission.unreported += 1
         elif message == messages.MISSION_CURRENT:
             wire.put(0, max(min(current, count - 1), 0))
             wire.put(2, count if count else 0xFFFF)
@@ -157,7 +157,7 @@ class Transfer:
             else:
                 wire.put(4, 0x103 if self._is_flown() else 0x204 if current else 0x202)  # active, paused, not started
         elif self._number < count:
-            items, at = mission._items, item.SIZE * self._number
+            items, at = mission.items, item.SIZE * self._number
             _copy_numbers(items, at, wire.payload, 0)
             wire.put(28, self._number | (item.word(items, at + item.COMMAND_AT) & 0xFFFF) << 16)
             wire.put(32, self._asker | items[at + item.FRAME_AT] << 16)
@@ -167,8 +167,8 @@ class Transfer:
         return True
 
     def _is_flown(self) -> bool:
-        guidance = self._supervisor.autopilot._guidance
-        return self._supervisor.armed and guidance.mode == WAYPOINTS and not guidance.waits
+        guidance = self._commander.autopilot.guidance
+        return self._commander.status.armed and guidance.number == WAYPOINTS and not guidance.route.waits
 
     def _answer(self, message: int, kind: int, number: int) -> None:
         self._asker, self._kind, self._number = self._wire.sender, kind, number
@@ -199,7 +199,7 @@ class Transfer:
 
     def _judge(self, command: int, frame: int, index: int) -> int:
         """Without a GPS the craft may be indoors, where a return's climb would meet the ceiling."""
-        wire, supervisor = self._wire, self._supervisor
+        wire, commander = self._wire, self._commander
         first, second, third = wire.real(0), wire.real(4), wire.real(8)
         is_ending = command in (item.LAND, item.RETURN)
         if self._has_ended and item.has_place(command) and (not is_ending or item.is_stated(wire.payload, frame)):
@@ -207,9 +207,9 @@ class Transfer:
             return _UNSUPPORTED
         self._has_ended = self._has_ended or is_ending
         if command == item.RETURN:
-            return _ACCEPTED if supervisor._senses.fitted & GPS else _UNSUPPORTED
+            return _ACCEPTED if commander.status.fitted & GPS else _UNSUPPORTED
         if command == item.CHANGE_SPEED:  # not of a climb or a descent, and not by the throttle
-            self._notices |= (second > supervisor.autopilot.tuning.max_speed) << answers.TOO_FAST
+            self._notices |= (second > commander.autopilot.tuning.max_speed) << answers.TOO_FAST
             return _INVALID_FIRST if abs(first) > 1.0 else _INVALID_THIRD if third > 0.0 else _ACCEPTED
         if command == item.DELAY:
             return _ACCEPTED if 0.0 <= first <= item.LONGEST_WAIT else _INVALID_FIRST
@@ -229,22 +229,22 @@ class Transfer:
 
     def _judge_place(self, command: int, frame: int, index: int) -> int:
         """Item 0 may yet prove to be home. What cannot be located now is left to the fence."""
-        wire, payload, mission = self._wire, self._wire.payload, self._supervisor.autopilot.mission
+        wire, payload, mission = self._wire, self._wire.payload, self._commander.autopilot.mission
         if not item.is_frame(frame):
             return _UNSUPPORTED_FRAME
         if not item.is_place(item.word(payload, item.PLACE_AT), item.word(payload, item.PLACE_AT + 4), frame):
             return _INVALID_PLACE
         if abs(wire.real(item.HEIGHT_AT)) >= FARTHEST:
             return _INVALID_HEIGHT
-        place = mission._place(payload, 0, command, frame, up(mission._floor()))
-        if place.z < mission._floor() and (index or command != item.WAYPOINT or frame not in item.ABOVE_SEA):
+        place = mission.place_of(payload, 0, command, frame, up(mission.floor()))
+        if place.z < mission.floor() and (index or command != item.WAYPOINT or frame not in item.ABOVE_SEA):
             wire.tell(answers.TOO_LOW)
             return _INVALID_HEIGHT
         if item.is_global(frame) and item.is_stated(payload, frame):
             self._on_earth = index
         if not self._leader and command != item.LAND:
             self._leader = index
-        if self._supervisor._senses.fence.excludes(place):
+        if self._commander.fence.excludes(place):
             self._outside = index
         return _ACCEPTED
 
@@ -255,10 +255,10 @@ class Transfer:
             self._is_uploading, self._silence, self._result = True, 0, _CANCELLED
             self._wire.schedule(messages.MISSION_REQUEST_INT)
         else:
-            mission = self._supervisor.autopilot.mission
-            self._items = mission._replace(self._items, self._expected, self._on_earth, self._leader)
-            self._supervisor._senses.fence.waypoint = self._outside  # its own search takes seconds
-            self._wire.notices |= self._notices | (self._expected > 0 and mission._has_home()) << answers.SKIPS_HOME
+            mission = self._commander.autopilot.mission
+            self._items = mission.replace(self._items, self._expected, self._on_earth, self._leader)
+            self._commander.fence.waypoint = self._outside  # its own search takes seconds
+            self._wire.notices |= self._notices | (self._expected > 0 and mission.has_home()) << answers.SKIPS_HOME
             self._finish(_ACCEPTED)
             self._silence, self.repeats = 0, _REPEATS if self._expected else 0
             self._wire.schedule(messages.MISSION_CURRENT)

@@ -3,8 +3,8 @@
 from math import isnan
 from struct import pack_into
 
-from midge.autopilot import _item as item
-from midge.autopilot._item import real, word
+from midge.autopilot import item
+from midge.autopilot.item import real, word
 from midge.link import _messages as messages
 from midge.numerics.spatial import Vector3
 from midge.subset import const

@@ -1,7 +1,8 @@
 """A MAVLink 2 link to a ground station. It touches no hardware: a port hands it bytes, and writes those it gives."""
 
-from midge.autopilot._item import word
-from midge.autopilot.modes import EXPLORE, WAYPOINTS
+from midge.autopilot.item import word
+from midge.autopilot.modes import GO_TO, TAKE_OFF
+from midge.events import WARNING
 from midge.link import _answers as answers
 from midge.link import _commands as commands
 from midge.link import _messages as messages
@@ -11,11 +12,14 @@ from midge.link._geography import Geography
 from midge.link._telemetry import can_report, report
 from midge.link._transfer import Transfer
 from midge.link._wire import BLOCK, CTRL_C, MOST_IN_CALL, NOTHING, Wire, rounded
-from midge.parameters._indices import DECLINATION, MAV_SYS_ID
-from midge.recording.events import WARNING
-from midge.safety.supervisor import Supervisor
+from midge.parameters.parameters import Parameters
+from midge.parameters.table import index_of
+from midge.safety.commander import Commander
 from midge.signals import GPS, Readings
 from midge.subset import const, tick
+
+_DECLINATION = index_of("DECLINATION")
+_MAV_SYS_ID = index_of("MAV_SYS_ID")
 
 _CALLS_IN_BEAT = const(5)
 _CALLS_IN_CYCLE = const(80)
@@ -40,7 +44,8 @@ class Link:
     outgoing: bytearray
     room: int  # bytes that the port may put in `incoming` before the next call
 
-    _supervisor: Supervisor
+    _commander: Commander
+    _parameters: Parameters
     _wire: Wire
     _transfer: Transfer
     _geography: "Geography | None"
@@ -51,30 +56,33 @@ class Link:
     # What is still to be said.
     _command: int
     _result: int
-    _commander: int
+    _sender: int
     _asked: int  # a parameter, or −1
     _listed: int  # parameters
+    _mode_names: bytes
     _mode: int  # the next to list
     _modes_end: int
     _event: int
     _unsaid: int  # the notices that have not been sent since the last heartbeat, so that a stream brings no flood
     _was_waiting: bool  # for a start
 
-    def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor, self._wire = supervisor, Wire()
-        self._transfer = Transfer(supervisor, self._wire)
-        self._geography = Geography(supervisor, self._wire) if supervisor._senses.fitted & GPS else None
+    def __init__(self, commander: Commander, parameters: Parameters) -> None:
+        self._parameters = parameters
+        self._commander, self._wire = commander, Wire()
+        self._transfer = Transfer(commander, self._wire)
+        self._geography = Geography(commander, self._wire) if commander.status.fitted & GPS else None
         self.incoming, self.outgoing, self.room = bytearray(MOST_IN_CALL), self._wire.outgoing, MOST_IN_CALL
         self._periods, self._ages = bytearray(messages.USUAL_PERIODS), bytearray(messages.USUAL_PERIODS)
-        self._call = self._command = self._result = self._commander = self._mode = self._modes_end = self._event = 0
-        self._asked, self._listed = -1, supervisor.parameters.count
+        self._call = self._command = self._result = self._sender = self._mode = self._modes_end = self._event = 0
+        self._asked, self._listed = -1, self._parameters.count
         self._unsaid, self._was_waiting = _NOTICES, False
+        self._mode_names = modes.names(commander.autopilot)
         self.start()
 
     @tick
     def start(self) -> None:
-        """Like the supervisor's."""
-        self._wire.system = int(self._supervisor.parameters.values[MAV_SYS_ID])
+        """Once the parameters have been loaded."""
+        self._wire.system = int(self._parameters.values[_MAV_SYS_ID])
 
     @tick
     def work(self, readings: Readings, received: int, sent: int) -> int:
@@ -97,10 +105,10 @@ class Link:
             if message >= 0:
                 self._handle(message)
         self.room = MOST_IN_CALL if wire.is_hungry else 0
-        return -1 if message == CTRL_C and self._supervisor.is_resting else wire.waiting
+        return -1 if message == CTRL_C and self._commander.arming.is_resting else wire.waiting
 
     def _beat(self) -> None:
-        wire, supervisor = self._wire, self._supervisor
+        wire, commander = self._wire, self._commander
         self._transfer.beat()
         for row, period in enumerate(self._periods):
             if period and self._ages[row] + 1 >= period:
@@ -108,24 +116,25 @@ class Link:
                 self._ages[row] = 0
             elif period:
                 self._ages[row] += 1
-        autopilot = supervisor.autopilot
-        is_waiting = supervisor.armed and autopilot._guidance.waits and WAYPOINTS <= autopilot.mode <= EXPLORE
+        autopilot = commander.autopilot
+        needs_start = autopilot.guidance.mode.takes_off and autopilot.mode not in (TAKE_OFF, GO_TO)
+        is_waiting = commander.status.armed and autopilot.guidance.route.waits and needs_start
         if is_waiting and not self._was_waiting:
             wire.tell(answers.PAUSED)
         self._was_waiting = is_waiting
-        if self._event != supervisor.events.count or wire.notices & self._unsaid:
+        if self._event != commander.events.count or wire.notices & self._unsaid:
             wire.schedule(messages.STATUSTEXT)
-        elif autopilot.mission._told < autopilot.mission.current:
+        elif autopilot.mission.unreported < autopilot.mission.current:
             wire.schedule(messages.MISSION_ITEM_REACHED)
         elif self._mode < self._modes_end:
             wire.schedule(messages.AVAILABLE_MODES)
-        elif self._listed < supervisor.parameters.count and wire.waiting < BLOCK:
+        elif self._listed < self._parameters.count and wire.waiting < BLOCK:
             wire.schedule(messages.PARAM_VALUE)
 
     def _handle(self, message: int) -> None:
-        wire, supervisor, payload = self._wire, self._supervisor, self._wire.payload
+        wire, commander, payload = self._wire, self._commander, self._wire.payload
         if message != messages.HEARTBEAT or payload[4] in _COMMANDERS:
-            supervisor.heard_ground()
+            commander.heard_ground()
         if message == messages.HEARTBEAT:
             return
         self._transfer.repeats = 0
@@ -133,7 +142,7 @@ class Link:
         if message in messages.REFUSED:
             answer = answers.INVALID
         elif message == messages.SET_MODE:
-            answer = commands.set_mode(payload[5], word(payload, 0), 0, False, supervisor)
+            answer = commands.set_mode(payload[5], word(payload, 0), 0, False, commander)
             wire.schedule(messages.HEARTBEAT)
         elif message == messages.PARAM_REQUEST_LIST:
             self._listed = 0
@@ -142,17 +151,17 @@ class Link:
         elif message <= messages.MISSION_ITEM_INT:
             self._transfer.handle(message)
         elif message <= messages.COMMAND_LONG:
-            self._command, self._commander = wire.short(28), wire.sender
+            self._command, self._sender = wire.short(28), wire.sender
             answer = self._obey(self._command, message == messages.COMMAND_LONG)
             self._result = answers.result_of(answer)
             wire.schedule(messages.COMMAND_ACK)
         else:
-            answer = targets.follow(message == messages.SET_POSITION_TARGET_LOCAL_NED, wire, supervisor)
+            answer = targets.follow(message == messages.SET_POSITION_TARGET_LOCAL_NED, wire, commander)
         wire.tell(answer)
 
     def _handle_parameter(self, is_setting: bool) -> int:
         """The value that holds is sent, so a refusal shows as the old one."""
-        wire, parameters = self._wire, self._supervisor.parameters
+        wire, parameters = self._wire, self._parameters
         index = wire.short(0)
         if is_setting or index == 0xFFFF:
             index = parameters.find(wire.payload, 6 if is_setting else 4)
@@ -161,7 +170,9 @@ class Link:
             wire.schedule(messages.PARAM_VALUE)
         if not is_setting or (not 0 < word(wire.payload, 0) < _LEAST_FLOAT and parameters.set(index, wire.real(0))):
             return answers.ACCEPTED
-        return answers.NOT_NOW if parameters.locked else answers.IN_DEGREES if index == DECLINATION else answers.INVALID
+        return (
+            answers.NOT_NOW if parameters.locked else answers.IN_DEGREES if index == _DECLINATION else answers.INVALID
+        )
 
     def _obey(self, command: int, is_long: bool) -> int:
         wire, first = self._wire, self._wire.whole(0)
@@ -171,7 +182,7 @@ class Link:
             return self._set_interval(first, wire.real(4))
         if command in (_REQUEST_MESSAGE, _REQUEST_CAPABILITIES):
             return self._request(first if command == _REQUEST_MESSAGE else messages.AUTOPILOT_VERSION, wire.whole(4))
-        answer = commands.obey(command, is_long, wire, self._supervisor)
+        answer = commands.obey(command, is_long, wire, self._commander)
         if answers.result_of(answer) == answers.ACCEPTED:
             wire.schedule(messages.HEARTBEAT)  # which shows the new mode, and whether it is armed
         return answer
@@ -191,14 +202,15 @@ class Link:
         return answers.ACCEPTED
 
     def _request(self, message: int, index: int) -> int:
-        if message == messages.AVAILABLE_MODES and index <= len(modes.MODES):
-            self._mode, self._modes_end = (index - 1, index) if index > 0 else (0, len(modes.MODES))
+        count = modes.count(self._commander.autopilot)
+        if message == messages.AVAILABLE_MODES and index <= count:
+            self._mode, self._modes_end = (index - 1, index) if index > 0 else (0, count)
             return answers.ACCEPTED
         is_known = message in (messages.HEARTBEAT, messages.AUTOPILOT_VERSION)
         if not is_known and messages.row_of_sent(message) < messages.FIRST_STREAMED:
             return answers.DENIED
         self._wire.schedule(message)
-        return answers.ACCEPTED if can_report(message, self._supervisor, self._geography) else answers.REJECTED
+        return answers.ACCEPTED if can_report(message, self._commander, self._geography) else answers.REJECTED
 
     def _write(self, readings: Readings) -> None:
         wire, row = self._wire, 0
@@ -209,7 +221,7 @@ class Link:
         message, is_true = messages.SENT_IDS[row], True
         if message == messages.COMMAND_ACK:
             wire.put(0, self._command | self._result << 16)
-            wire.put(8, self._commander)
+            wire.put(8, self._sender)
         elif message == messages.PARAM_VALUE:
             is_true = self._write_parameter()
         elif message == messages.STATUSTEXT:
@@ -218,8 +230,8 @@ class Link:
             is_true = self._write_mode()
         elif messages.MISSION_CURRENT <= message <= messages.MISSION_ITEM_INT:
             is_true = self._transfer.write(message)
-        elif can_report(message, self._supervisor, self._geography):
-            report(message, wire, self._supervisor, self._geography, readings.gps)
+        elif can_report(message, self._commander, self._geography):
+            report(message, wire, self._commander, self._geography, readings.gps)
         else:
             is_true = False
         if message == messages.HEARTBEAT:
@@ -228,7 +240,7 @@ class Link:
             wire.send(row)
 
     def _write_parameter(self) -> bool:
-        wire, parameters, index = self._wire, self._supervisor.parameters, self._asked
+        wire, parameters, index = self._wire, self._parameters, self._asked
         self._asked = -1
         if index < 0:
             index = self._listed
@@ -243,7 +255,7 @@ class Link:
         return True
 
     def _write_event(self) -> bool:
-        events, payload = self._supervisor.events, self._wire.payload
+        events, payload = self._commander.events, self._wire.payload
         number = max(self._event, events.dropped)
         if number >= events.count:
             return False
@@ -271,7 +283,7 @@ class Link:
             return False
         self._mode += 1
         wire.put(0, modes.NUMBERS[index])
-        wire.put(8, len(modes.MODES) | self._mode << 8)
-        for i in range(modes.LONGEST_NAME):
-            wire.payload[11 + i] = modes.NAMES[modes.LONGEST_NAME * index + i]
+        wire.put(8, modes.count(self._commander.autopilot) | self._mode << 8)
+        start = modes.LONGEST_NAME * index
+        wire.payload[11 : 11 + modes.LONGEST_NAME] = self._mode_names[start : start + modes.LONGEST_NAME]
         return True

@@ -6,10 +6,11 @@ import sys
 from micropython import heap_lock, heap_unlock, kbd_intr
 from utime import sleep_us, ticks_add, ticks_diff, ticks_us
 
-from midge._loop.core import ARMED, LIT, SAVE, Core
 from midge._loop.schedule import make_schedule
+from midge.housekeeping import ARMED, LIT, SAVE
 from midge.loop import watchdog
-from midge.signals import LED, LINK, RECORDER
+from midge.signals import LED, LINK
+from midge.stack import FlightStack
 from midge.subset import const
 
 TYPE_CHECKING = False
@@ -74,7 +75,7 @@ class FlightLoop:
 
     def __init__(
         self,
-        core: Core,
+        core: FlightStack,
         outputs: "Outputs",
         imu: "Sensor",
         *,
@@ -141,12 +142,7 @@ class FlightLoop:
                 except OSError:
                     core.count_bus_error(True)
                     is_stuck = is_imu_on_i2c
-                try:
-                    status = core.step(ticks_diff(began, before), spent)
-                except Exception:
-                    if not core.is_recording:
-                        raise
-                    core.disable(RECORDER)
+                status = core.step(ticks_diff(began, before), spent)
                 outputs.write(pulses)
 
                 for number in others:
@@ -237,25 +233,25 @@ class FlightLoop:
 
     def _save(self) -> None:
         """A file that cannot be written is reported, and the others are still tried."""
-        core, parameters = self.core, self.core.parameters
-        if parameters.unsaved and core.can_save_parameters:
+        core, parameters, kept = self.core, self.core.parameters, self.core.housekeeping
+        if parameters.unsaved and kept.can_save_parameters:
             try:
                 parameters.save()
             except Exception:
-                core.can_save_parameters = False
+                kept.can_save_parameters = False
                 core.report(b"The parameters could not be saved")
-        if core.has_flown:
+        if kept.has_flown:
             try:
                 core.recorder.save()
             except Exception:
                 core.report(b"The flight's log could not be saved")
-        if core.has_explored:
+        if kept.has_explored:
             try:
                 _save_map(core)
             except Exception:
                 core.report(b"The map could not be saved")
             _forget("midge.navigation.map_file")  # or the next flight's log might not fit
-        core.has_flown = core.has_explored = False
+        kept.has_flown = kept.has_explored = False
         gc.collect()
 
     def _wind_up(self) -> None:
@@ -275,7 +271,7 @@ class FlightLoop:
             kbd_intr(_CTRL_C)
 
 
-def _save_map(core: Core) -> None:
+def _save_map(core: FlightStack) -> None:
     from midge.navigation import map_file
 
     if grid := core.grid:

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from midge._loop.core import Core
     from midge.drivers.i2c import Bus
+    from midge.stack import FlightStack
 
 
 class Part:
@@ -51,7 +51,7 @@ class Wiring:
         self.parts, self.motor_pins, self.led = parts, motor_pins, led
         self.i2c, self.spi, self.watchdog_control = i2c, spi, watchdog_control
 
-    def make_loop(self, make_stack: "Callable[[], Core]") -> FlightLoop:
+    def make_loop(self, make_stack: "Callable[[], FlightStack]") -> FlightLoop:
         for number in self.motor_pins:
             Pin(number, Pin.OUT, value=0)
         stack, bus = make_stack(), self.open_buses()

@@ -15,10 +15,10 @@ The file and the printed text are the same. Only the part that has known cells i
 from binascii import crc32
 from math import isfinite
 
-from midge import _stored
-from midge._stored import StoredFileError as StoredFileError
+from midge import storage
 from midge.navigation.grid import UNKNOWN, Grid
 from midge.numerics.spatial import Vector2
+from midge.storage import StoredFileError as StoredFileError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _SYMBOLS = b"?.#&"  # of UNKNOWN, FREE, WALL and WINDOW
 
 def save(grid: Grid, path: str) -> None:
     """If the power fails, `load` finds either the old map or the new."""
-    _stored.save(path, _KIND, _VERSION, _contents(grid))
+    storage.save(path, _KIND, _VERSION, _contents(grid))
 
 
 def load(path: str, into: "Grid | None" = None) -> Grid:
@@ -39,14 +39,14 @@ def load(path: str, into: "Grid | None" = None) -> Grid:
 
     Raises `OSError` or `StoredFileError`. A damaged file leaves `into` as it was.
     """
-    with _stored.open_checked(path, _KIND, _VERSION) as file:
+    with storage.open_checked(path, _KIND, _VERSION) as file:
         file.seek(0)
         return _read(_Reader(file, path), into)
 
 
 def lines(grid: Grid) -> "Iterator[bytes]":
     """Those of the file, with their line feeds."""
-    return _stored.framed(_KIND, _VERSION, _contents(grid))
+    return storage.framed(_KIND, _VERSION, _contents(grid))
 
 
 def show(grid: Grid) -> None:
@@ -90,7 +90,7 @@ def _trimmed(numbers: range, is_known: "Callable[[int], bool]") -> range:
 
 
 def _read(reader: "_Reader", into: "Grid | None") -> Grid:
-    _stored.check_title(reader.title(), _KIND, _VERSION, reader.name)
+    storage.check_title(reader.title(), _KIND, _VERSION, reader.name)
     columns, rows = reader.counts("cells", 2)
     (cell_size,) = reader.numbers("cell_size", 1)
     if into and (into.columns != columns or into.rows != rows or abs(into.cell_size - cell_size) > 1e-6):
@@ -181,7 +181,7 @@ class _Reader:
         line = self._next()
         if line and not line.startswith(b"crc32"):
             raise self.error("there are more rows than the line 'drawn' says")
-        if line and line + b"\n" != _stored.seal(self._checksum):
+        if line and line + b"\n" != storage.seal(self._checksum):
             raise self.error("the checksum is wrong, so the map is damaged; if you edited it, delete this line")
 
     def _next(self) -> bytes:

@@ -7,7 +7,7 @@ import os
 from errno import ENOENT
 from struct import pack, unpack_from
 
-from midge import _stored
+from midge import storage
 from midge.subset import const
 
 TYPE_CHECKING = False
@@ -28,7 +28,7 @@ class Loading:
         _restore_defaults(parameters)
         try:
             problem = _take(parameters, _read(path), path)
-        except _stored.StoredFileError as error:
+        except storage.StoredFileError as error:
             problem = str(error)
         except OSError as error:
             problem = "" if error.errno == ENOENT else f"{path}: cannot be read ({error})"
@@ -40,10 +40,10 @@ class Saving:
         if parameters.locked:
             raise ValueError("parameters cannot be saved while armed")
         if parameters.damaged and not afresh:
-            raise _stored.StoredFileError(f"{parameters.problem}; reset the parameters before saving any")
+            raise storage.StoredFileError(f"{parameters.problem}; reset the parameters before saving any")
         if parameters.damaged:
             _set_aside(path)
-        _stored.save(path, _KIND, _VERSION, [] if afresh else _records(parameters))
+        storage.save(path, _KIND, _VERSION, [] if afresh else _records(parameters))
         if afresh:
             _restore_defaults(parameters)
         parameters.unsaved = False
@@ -59,11 +59,11 @@ def _restore_defaults(parameters: "Parameters") -> "Parameters":
 def _read(path: str) -> "list[bytes]":
     """A record at a time, since a read takes as much of the heap as it asks for."""
     records: list[bytes] = []
-    with _stored.open_checked(path, _KIND, _VERSION) as file:
+    with storage.open_checked(path, _KIND, _VERSION) as file:
         while len(record := file.read(_RECORD_SIZE)) == _RECORD_SIZE and len(records) < _MOST_RECORDS:
             records.append(record)
-    if len(record) != _stored.SEAL_SIZE:
-        raise _stored.StoredFileError(f"{path}: its length is not that of a list of parameters")
+    if len(record) != storage.SEAL_SIZE:
+        raise storage.StoredFileError(f"{path}: its length is not that of a list of parameters")
     return records
 
 

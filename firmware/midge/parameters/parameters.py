@@ -6,6 +6,12 @@ from midge.control.airframe import Airframe
 from midge.parameters.table import AT_START, ON_GROUND, WHOLE, groups
 from midge.subset import Floats, Shorts, const, floats, shorts
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from midge.declare import Parameter
+
 NAME_SIZE = const(16)  # bytes, as in MAVLink
 
 
@@ -22,7 +28,7 @@ class Parameters:
     damaged: bool  # the store could not be read whole. Nothing can be set or saved until `reset`
     locked: bool  # the craft is armed
     needs_restart: bool
-    changed: bool  # since the supervisor last took the values
+    changed: bool  # since the flight stack last took the values
 
     problem = ""  # why the store is damaged
     _foreign = b""  # the records of another release's parameters, which are saved again
@@ -32,8 +38,13 @@ class Parameters:
     _names: bytearray  # end to end
     _starts: Shorts  # of each name, and the end of the last
 
-    def __init__(self, airframe: Airframe) -> None:
+    def __init__(self, airframe: Airframe, own: "Sequence[Parameter]" = ()) -> None:
         rows = [row for _, group in groups(airframe) for row in group]
+        for one in own:
+            if any(row[0] == one.name.encode() for row in rows):
+                raise ValueError(f"{one.name} is one of midge's parameters; give yours another name")
+            one.index = len(rows)
+            rows.append((one.name.encode(), one.unit.encode(), one.low, one.high, one.default, 0, one.meaning))
         self.count = len(rows)
         self.values, self.defaults = floats([row[4] for row in rows]), floats([row[4] for row in rows])
         self.unsaved = self.damaged = self.locked = self.needs_restart = self.changed = False
@@ -43,7 +54,7 @@ class Parameters:
         for index, (name, unit, lowest, highest, _, _, _) in enumerate(rows):
             if name == b"DECLINATION":
                 lowest, highest = -0.6, 0.6  # 34°. More is found only far north and south, and must come with its unit
-            if unit.startswith(b"rad"):
+            if unit in (b"rad", b"rad/s", b"rad/s^2"):
                 self._flags[index] |= (b"", b"rad", b"rad/s", b"rad/s^2").index(unit) << 6
             self._starts[index + 1] = self._starts[index] + len(name)
             rounded = unpack("2f", pack("2f", lowest, highest))  # as a file or a ground station gives them back

@@ -2,6 +2,7 @@
 
 from math import radians
 
+from midge.autopilot.modes import FIRST_OWN, MOST_OWN
 from midge.control.airframe import Airframe
 from midge.control.tuning import _rows as tuning_rows
 from midge.subset import const
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     Row = tuple[bytes, bytes, float, float, float, int, str]
 
 
-def groups(airframe: Airframe) -> "list[tuple[str, list[Row]]]":
-    """Each heading with its rows, in the order of `Parameters.values`."""
+def groups(airframe: "Airframe | None") -> "list[tuple[str, list[Row]]]":
+    """Each heading with its rows, in the order of `Parameters.values`. Some defaults follow from the airframe."""
     tuning = [
         (name, unit, low, high, usual, 0, text) for _, name, unit, low, high, usual, text in tuning_rows(airframe)
     ]
@@ -35,6 +36,11 @@ def groups(airframe: Airframe) -> "list[tuple[str, list[Row]]]":
         ("Exploring a building", _exploring()),
         ("Place and identity", _identity()),
     ]
+
+
+def index_of(name: str) -> int:
+    """Where tick code finds a parameter in `Parameters.values`. Keep it in a constant."""
+    return [row[0] for _, group in groups(None) for row in group].index(name.encode())
 
 
 def _arming() -> "list[Row]":
@@ -53,8 +59,8 @@ def _arming() -> "list[Row]":
     ]  # fmt: skip
 
 
-def _failsafes(airframe: Airframe) -> "list[Row]":
-    battery = airframe.battery
+def _failsafes(airframe: "Airframe | None") -> "list[Row]":
+    battery = airframe.battery if airframe else None
     empty, span = (battery.empty, battery.full - battery.empty) if battery else (0.0, 0.0)
     actions = ": 0 warn, 1 return, 2 land, 3 stop the motors"
     return [
@@ -86,15 +92,16 @@ def _failsafes(airframe: Airframe) -> "list[Row]":
 
 
 def _switches() -> "list[Row]":
+    last = FIRST_OWN + MOST_OWN - 1
     return [
         (b"RC_ARM_CHANNEL", b"", 1, 16, 5, _CHOICE, "The arm switch, which is on above 1700 µs"),
         (b"RC_MODE_CHANNEL", b"", 0, 16, 6, _CHOICE, "The mode switch; 0 for none, which is as if it were low"),
         (b"RC_KILL_CHANNEL", b"", 0, 16, 7, _CHOICE, "The kill switch, which is on above 1700 µs; 0 for none"),
-        (b"RC_MODE_LOW", b"", 0, 9, 1, _CHOICE,
+        (b"RC_MODE_LOW", b"", 0, last, 1, _CHOICE,
          "The mode below 1300 µs: 0 ACRO, 1 STABILIZE, 2 ALTITUDE_HOLD, 3 POSITION_HOLD, 4 TAKE_OFF, 5 GO_TO, "
-         "6 WAYPOINTS, 7 EXPLORE, 8 RETURN, 9 LAND"),
-        (b"RC_MODE_MIDDLE", b"", 0, 9, 2, _CHOICE, "The mode from 1300 to 1700 µs"),
-        (b"RC_MODE_HIGH", b"", 0, 9, 3, _CHOICE, "The mode above 1700 µs"),
+         "6 WAYPOINTS, 7 EXPLORE, 8 RETURN, 9 LAND, and from 10 your own"),
+        (b"RC_MODE_MIDDLE", b"", 0, last, 2, _CHOICE, "The mode from 1300 to 1700 µs"),
+        (b"RC_MODE_HIGH", b"", 0, last, 3, _CHOICE, "The mode above 1700 µs"),
     ]  # fmt: skip
 
 

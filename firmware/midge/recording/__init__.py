@@ -1,3 +1,3 @@
-"""What the vehicle keeps of a flight: events, and the flight recorder."""
+"""The flight recorder, and its files."""
 
-__all__ = ["events", "recorder"]
+__all__ = ["recorder"]

@@ -3,13 +3,19 @@
 Calls take ten turns, and each field is kept on some of them. A file lists its fields, so `_fields` may change freely.
 """
 
+from math import inf
+from struct import pack_into
+
+from midge.autopilot.autopilot import Autopilot
+from midge.autopilot.modes import FIRST_OWN
+from midge.declare import Logged, LoggedVector
+from midge.events import LONGEST_TEXT, Events
 from midge.numerics.spatial import Quaternion, Vector3
 from midge.parameters.parameters import Parameters
-from midge.recording._flight_files import save_flight
-from midge.recording.events import LONGEST_TEXT, Events
-from midge.safety.supervisor import Supervisor
+from midge.recording.flight_files import save_flight
+from midge.safety.status import Status
 from midge.signals import Readings
-from midge.subset import Shorts, const, shorts, tick
+from midge.subset import Floats, Shorts, const, floats, shorts, tick
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,10 +25,11 @@ _PERIOD = const(20)  # ms between calls
 _TURNS = const(10)
 _ROUNDS = const(51)  # of those turns in the ring, so that even the slowest fields span 10 s
 _BEYOND = 1e5  # more than any field holds, yet its half steps fit in an int
+_LARGEST_FLOAT = 3.4e38
 _PIECE = const(256)  # bytes written at a time
 
 
-def _fields(motors: int) -> "list[tuple[str, int, int, int, int, int, int]]":
+def _fields(motors: int, own: int) -> "list[tuple[str, int, int, int, int, int, int]]":
     """In the order in which `record` puts them.
 
     A number is counted in steps up to the knee. From there the step doubles whenever the number does.
@@ -57,6 +64,7 @@ def _fields(motors: int) -> "list[tuple[str, int, int, int, int, int, int]]":
         ("bus_errors", 1, 10, 9, 1, 0, 0),
         ("failsafes", 1, 10, 9, 4, 0, 0),  # all that were in force since the last sample
         ("slowest_tick", 1, 10, 9, 2, 0, 0),  # µs, since the last sample
+        ("own", own, 2, 1, 4, 0, -1),  # the user's, as 32-bit floats
     ]
 
 
@@ -64,11 +72,15 @@ class Recorder:
     """Call `record` at 50 Hz, and `save` after disarming. Arming again starts afresh."""
 
     unsaved: bool  # there is a flight to save
+    logged: Floats  # the values of the user's logged fields, at the last call
 
-    _supervisor: Supervisor
+    _autopilot: Autopilot
+    _pulses: Floats
+    _status: Status
     _events: Events
     _parameters: Parameters
-    _motors: int
+    _own: tuple[Logged | LoggedVector, ...]
+    _own_lines: bytes  # of the file: the user's fields and modes
     _formats: Shorts  # for each field: a bit for each of its turns, its bytes a number, its knee, its steps a unit
     _ring: bytearray
     _per_newton: float  # of thrust
@@ -82,42 +94,57 @@ class Recorder:
     _failsafes: int
     _slowest_tick: int
 
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(
+        self,
+        autopilot: Autopilot,
+        pulses: Floats,
+        status: Status,
+        parameters: Parameters,
+        events: Events,
+        own: "tuple[Logged | LoggedVector, ...]" = (),
+    ) -> None:
+        self._autopilot, self._pulses, self._status = autopilot, pulses, status
+        self._events, self._parameters, self._own = events, parameters, own
+        lines, count = [f"mode {i} {mode.name}\n" for i, mode in enumerate(autopilot.modes) if i >= FIRST_OWN], 0
+        for one in own:
+            one.index, count = count, count + one.count
+            lines.append(f"field own.{one.name} {one.count} 2 1 4 0 -1\nunit own.{one.name} {one.unit}\n")
+        self.logged, self._own_lines = floats(count), "".join(lines).encode()
         formats, size = [], 0
-        for _, numbers, every, first, width, knee, steps in _fields(len(supervisor.pulses)):
+        for _, numbers, every, first, width, knee, steps in _fields(len(pulses), count):
             formats += [sum(1 << turn for turn in range(first, _TURNS, every)), width, knee // 2, steps]
             size += numbers * width * _TURNS // every
-        self._supervisor, self._motors = supervisor, len(supervisor.pulses)
-        self._events, self._parameters = supervisor.events, supervisor.parameters
         self._formats = shorts(formats)
         self._ring = bytearray(size * _ROUNDS)
-        self._per_newton = 1.0 / sum(channel.high for channel in supervisor.autopilot.mixer._channels)
+        self._per_newton = 1.0 / sum(channel.high for channel in autopilot.mixer.channels)
         self.unsaved = self._is_recording = False
         self._at = self._end = self._format = self._turn = self._held = self._time = 0
         self._failsafes = self._slowest_tick = 0
 
     def record(self, readings: Readings, tick_us: int) -> None:
         """`tick_us` is the longest tick since the last call. While disarmed, nothing is kept."""
-        supervisor = self._supervisor
-        if supervisor.armed and not self._is_recording:
+        status = self._status
+        self._gather_own()
+        if status.armed and not self._is_recording:
             self._at = self._end = self._turn = self._held = self._failsafes = self._slowest_tick = 0
-        if supervisor.armed or self._is_recording:  # what ended the flight shows only once it has ended
-            self._failsafes |= supervisor.failsafe
+        if status.armed or self._is_recording:  # what ended the flight shows only once it has ended
+            self._failsafes |= status.failsafe
             self._slowest_tick = min(max(self._slowest_tick, tick_us), 0xFFFF)
-        self._is_recording = supervisor.armed
-        if not supervisor.armed:
+        self._is_recording = status.armed
+        if not status.armed:
             return
         self._format = 0
         self._put_motion(readings)
         self._put_parts(readings)
         self._put_status()
+        self._put_own()
         self._held = min(self._held + 1, _TURNS * _ROUNDS)
         self._turn += 1
         if self._turn == _TURNS:
             self._turn = self._failsafes = self._slowest_tick = 0
             if self._at == len(self._ring):
                 self._at = 0
-        self._end, self._time, self.unsaved = self._at, supervisor.events.time, True
+        self._end, self._time, self.unsaved = self._at, self._events.time, True
 
     def save(self, folder: str = ".") -> str:
         """Write the flight as the next numbered file, and give its path; or "" while armed, or if there is none.
@@ -129,10 +156,10 @@ class Recorder:
     @tick
     def _finish(self) -> bool:
         """Whether there is a flight to save, and it has ended."""
-        if not self.unsaved or self._supervisor.armed:
+        if not self.unsaved or self._status.armed:
             return False
         if self._is_recording:
-            self._failsafes |= self._supervisor.failsafe
+            self._failsafes |= self._status.failsafe
         self._is_recording = False
         return True
 
@@ -146,7 +173,7 @@ class Recorder:
         return self._events.read(number, text, 0)
 
     def _put_motion(self, readings: Readings) -> None:
-        autopilot = self._supervisor.autopilot
+        autopilot = self._autopilot
         state, setpoint, controller = autopilot.state, autopilot.setpoint, autopilot.controller
         self._put_vector(state.angular_velocity)
         self._put_vector(controller.rates)
@@ -161,12 +188,12 @@ class Recorder:
         self._put(controller.thrust * self._per_newton)
 
     def _put_parts(self, readings: Readings) -> None:
-        supervisor, sticks = self._supervisor, readings.sticks
+        status, sticks = self._status, readings.sticks
         self._put(readings.barometer)
-        self._put(supervisor.battery)
+        self._put(status.battery)
         if self._is_due():
-            for i, curve in enumerate(supervisor.autopilot._curves):
-                self._write((supervisor.pulses[i] - curve.off) / (curve.full - curve.off) * 2.0 - 1.0)
+            for i, curve in enumerate(self._autopilot.curves):
+                self._write((self._pulses[i] - curve.off) / (curve.full - curve.off) * 2.0 - 1.0)
         if self._is_due():
             for distance in (readings.front, readings.left, readings.right, readings.sonar, readings.down, readings.up):
                 self._write(distance)
@@ -174,23 +201,36 @@ class Recorder:
         self._put_quaternion(Quaternion(sticks.roll, sticks.pitch, sticks.yaw, sticks.throttle))
 
     def _put_status(self) -> None:
-        supervisor = self._supervisor
-        autopilot = supervisor.autopilot
+        status, autopilot = self._status, self._autopilot
         for number in (
-            supervisor.events.time,
+            self._events.time,
             autopilot.mode,
-            supervisor.state,
+            status.state,
             autopilot.state.known,
             autopilot.setpoint.steering,
             autopilot.setpoint.lift,
-            supervisor.healthy,
-            supervisor.overruns,
-            supervisor.bus_errors,
+            status.healthy,
+            status.overruns,
+            status.bus_errors,
             self._failsafes,
             self._slowest_tick,
         ):
             if self._is_due():
                 self._write_integer(number)
+
+    def _gather_own(self) -> None:
+        logged = self.logged
+        for one in self._own:
+            if isinstance(one, Logged):
+                logged[one.index] = one.value
+            else:
+                logged[one.index], logged[one.index + 1], logged[one.index + 2] = one.value.components()
+
+    def _put_own(self) -> None:
+        if self._is_due():
+            for number in self.logged:
+                pack_into("<f", self._ring, self._at, number if abs(number) < _LARGEST_FLOAT else number * inf)
+                self._at += 4
 
     def _put(self, number: float) -> None:
         if self._is_due():
@@ -236,7 +276,7 @@ class Recorder:
     def _pieces(self) -> "Iterator[bytes]":
         """Lines of text, then the ring from its oldest turn. docs/reference/flight-recorder.md describes them."""
         events, parameters, text = self._events, self._parameters, bytearray(LONGEST_TEXT)
-        fields, held, oldest = _fields(self._motors), self._held, self._end
+        fields, held, oldest = _fields(len(self._pulses), len(self.logged)), self._held, self._end
         if held < _TURNS * _ROUNDS:
             oldest = len(self._ring)
         elif self._at != self._end:  # the turn that was cut short has spoilt the oldest
@@ -245,8 +285,9 @@ class Recorder:
                 count * width for _, count, every, first, width, _, _ in fields if self._turn % every == first
             )
         yield f"turns {_TURNS} {_PERIOD} {(self._turn - held) % _TURNS} {held} {self._time}\n".encode()
-        for field in fields:
+        for field in fields[:-1]:
             yield f"field {' '.join(map(str, field))}\n".encode()
+        yield self._own_lines
         yield f"final failsafes {self._failsafes}\nfinal slowest_tick {self._slowest_tick}\n".encode()
         for index in range(parameters.count):
             self._copy_name(index, text)

@@ -1,3 +1,3 @@
-"""What stands between a pilot or a ground station and the motors."""
+"""Arming, the pilot's input, failsafes and the motors' output: peers that the flight stack calls in order."""
 
-__all__ = ["reasons", "states", "supervisor"]
+__all__ = ["commander", "reasons", "states", "status"]

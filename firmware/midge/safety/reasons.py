@@ -1,39 +1,104 @@
-"""Why the craft will not arm, or is in a failsafe: the bits of `Supervisor.refusals` and `Supervisor.failsafe`."""
+"""Why the craft will not arm, or is in a failsafe."""
 
-from midge.subset import const
+from midge.subset import Flag
 
-# These only refuse arming.
-DAMAGED_PARAMETERS = const(1 << 0)
-RESTART_NEEDED = const(1 << 1)
-UNCALIBRATED = const(1 << 2)
-RADIO_SETUP = const(1 << 3)
 
-# These are failsafes too.
-KILL_SWITCH = const(1 << 4)
-DEAD_GYROSCOPE = const(1 << 5)
-DEAD_ACCELEROMETER = const(1 << 6)
-RUNAWAY = const(1 << 7)
-CRASH = const(1 << 8)
-BLIND_DESCENT = const(1 << 9)
-NO_RADIO = const(1 << 10)
-NO_LINK = const(1 << 11)
-CRITICAL_BATTERY = const(1 << 12)
-LOW_BATTERY = const(1 << 13)
-STUCK_BUS = const(1 << 14)
-DEAD_SENSOR = const(1 << 15)
-OVERRUNS = const(1 << 16)
-NO_ESTIMATE = const(1 << 17)
-OUTSIDE_FENCE = const(1 << 18)
+class Reason(Flag):
+    """The bits of `Status.refusals` and `Status.failsafe`. Saved flights hold them, so a new one goes at the end."""
 
-# These only refuse arming.
-AFTER_FAILSAFE = const(1 << 19)
-BUSY = const(1 << 20)
-NOT_LEVEL = const(1 << 21)
-MOVING = const(1 << 22)
-THROTTLE_UP = const(1 << 23)
-WRONG_MODE = const(1 << 24)
-ARM_SWITCH = const(1 << 25)
-POOR_GPS = const(1 << 26)
+    NONE = 0
+    DAMAGED_PARAMETERS = 1 << 0
+    RESTART_NEEDED = 1 << 1
+    UNCALIBRATED = 1 << 2
+    RADIO_SETUP = 1 << 3
+    KILL_SWITCH = 1 << 4
+    DEAD_GYROSCOPE = 1 << 5
+    DEAD_ACCELEROMETER = 1 << 6
+    RUNAWAY = 1 << 7
+    CRASH = 1 << 8
+    BLIND_DESCENT = 1 << 9
+    NO_RADIO = 1 << 10
+    NO_LINK = 1 << 11
+    CRITICAL_BATTERY = 1 << 12
+    LOW_BATTERY = 1 << 13
+    STUCK_BUS = 1 << 14
+    DEAD_SENSOR = 1 << 15
+    OVERRUNS = 1 << 16
+    NO_ESTIMATE = 1 << 17
+    OUTSIDE_FENCE = 1 << 18
+    AFTER_FAILSAFE = 1 << 19
+    BUSY = 1 << 20
+    NOT_LEVEL = 1 << 21
+    MOVING = 1 << 22
+    THROTTLE_UP = 1 << 23
+    WRONG_MODE = 1 << 24
+    ARM_SWITCH = 1 << 25
+    POOR_GPS = 1 << 26
+    FAILED_PART = 1 << 27  # the link, the recorder or the LED raised an exception
+    OWN_CODE = 1 << 28  # a user's class raised one, or gave a number that is not finite
 
-# A failsafe too. Saved flights hold these bits, so a new one goes at the end.
-FAILED_PART = const(1 << 27)  # the link, the recorder or the LED raised an exception
+
+# In flight, these are failsafes. The others only refuse arming.
+FAILSAFES = (
+    Reason.KILL_SWITCH | Reason.DEAD_GYROSCOPE | Reason.DEAD_ACCELEROMETER | Reason.RUNAWAY | Reason.CRASH
+    | Reason.BLIND_DESCENT | Reason.NO_RADIO | Reason.NO_LINK | Reason.CRITICAL_BATTERY | Reason.LOW_BATTERY
+    | Reason.STUCK_BUS | Reason.DEAD_SENSOR | Reason.OVERRUNS | Reason.NO_ESTIMATE | Reason.OUTSIDE_FENCE
+    | Reason.FAILED_PART | Reason.OWN_CODE
+)  # fmt: skip
+
+# For each, in order: its name, and the ms for which it must be seen before it holds, and unseen before it ends.
+REASONS = (
+    (b"parameters are damaged",      0,    0),
+    (b"restart for new parameters",  0,    0),
+    (b"not calibrated",              0,    0),
+    (b"radio is set up wrongly",     0,    0),
+    (b"kill switch",                 0,    0),
+    (b"gyroscope is dead",           100,  500),
+    (b"accelerometer is dead",       300,  500),
+    (b"runaway take-off",            60,   0),
+    (b"crash or tumble",             700,  0),
+    (b"blind descent is over",       0,    0),
+    (b"no radio",                    0,    0),
+    (b"no ground station",           0,    0),
+    (b"battery is critical",         2000, 1000),
+    (b"battery is low",              2000, 1000),
+    (b"bus is stuck",                500,  1000),
+    (b"a sensor is dead",            0,    500),
+    (b"loop overruns",               500,  1000),
+    (b"estimate is not ready",       0,    200),
+    (b"outside the fence",           100,  500),
+    (b"after a failsafe",            0,    0),
+    (b"busy",                        0,    0),
+    (b"not level",                   0,    0),
+    (b"moving",                      0,    500),
+    (b"throttle is up",              0,    0),
+    (b"mode does not allow it",      0,    0),
+    (b"turn the arm switch off",     0,    0),
+    (b"GPS accuracy is poor",        0,    1000),
+    (b"a part has failed",           0,    0),
+    (b"own code failed",             0,    0),
+)  # fmt: skip
+
+# What the loss of each part is called: by its flag in `signals`.
+_LOSSES = (
+    b"no compass", b"no barometer", b"no GPS fix", b"no optical flow", b"no front laser", b"no left laser",
+    b"no right laser", b"no sonar", b"no down ranger", b"no up ranger", b"", b"no battery voltage",
+    b"no receiver", b"no link", b"no recorder", b"no LED", b"no IMU",
+)  # fmt: skip
+
+
+def first_name(reasons: int, missing: int) -> bytes:
+    """That of the lowest bit, which is the one to put right first. `missing` has the flags of the dead sensors."""
+    first = _lowest_bit(reasons)
+    return loss_name(missing) if 1 << first == Reason.DEAD_SENSOR and missing else REASONS[first][0]
+
+
+def loss_name(parts: int) -> bytes:
+    return _LOSSES[_lowest_bit(parts)]
+
+
+def _lowest_bit(bits: int) -> int:
+    i = 0
+    while bits >> i and not bits >> i & 1:
+        i += 1
+    return i

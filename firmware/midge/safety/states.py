@@ -1,13 +1,17 @@
-"""The values of `Supervisor.state`."""
+"""Where a craft stands between arming and disarming."""
 
-from midge.subset import const
+from midge.subset import Enum
 
-DISARMED = const(0)
-STOPPED = const(1)  # disarmed by a failsafe
 
-# Armed.
-ON_GROUND = const(2)
-FLYING = const(3)
-RETURNING = const(4)  # for a failsafe
-LANDING = const(5)  # for a failsafe
-FALLING = const(6)  # the arm switch went off in the air: the motors are stopped, but it can still restart them
+class FlightState(Enum):
+    """Saved flights hold these numbers."""
+
+    DISARMED = 0
+    STOPPED = 1  # disarmed by a failsafe
+
+    # Armed.
+    ON_GROUND = 2
+    FLYING = 3
+    RETURNING = 4  # for a failsafe
+    LANDING = 5  # for a failsafe
+    FALLING = 6  # the arm switch went off in the air: the motors are stopped, but it can still restart them

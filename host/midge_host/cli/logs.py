@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from midge.recording._flight_files import flights_among
+from midge.recording.flight_files import flights_among
 from midge_host.cli import options
 from midge_host.formats.flight_folder import require_writable
 from midge_host.formats.ulog import collection

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from midge import signals
+from midge import events, signals
 from midge.autopilot import modes
 from midge.autopilot.autopilot import Autopilot
 from midge.control import mixer
 from midge.navigation import explorer
-from midge.recording import events
 from midge_host.flight.records import Record
 from midge_host.formats.ulog.flight_log import FILTER_SERIES, RANGERS, FlightLog, Message, Numbers, Series
 from midge_host.formats.ulog.frames import turned_attitudes, turned_vectors
@@ -33,7 +32,7 @@ def simulated_log(
     """
     times = np.rint(record.t * 1e6).astype(np.int64)
     readings, estimate, setpoint = record.readings, record.estimate, record.setpoint
-    off, full = np.array([(curve.off, curve.full) for curve in autopilot._curves]).T
+    off, full = np.array([(curve.off, curve.full) for curve in autopilot.curves]).T
     everywhen = {
         "attitude": estimate.attitude,
         "rates": estimate.angular_velocity,
@@ -46,7 +45,7 @@ def simulated_log(
         "velocity_setpoint": setpoint.velocity,
         "steering": setpoint.steering,
         "lift": setpoint.lift,
-        "thrust": setpoint.thrust / sum(channel.high for channel in autopilot.mixer._channels),
+        "thrust": setpoint.thrust / sum(channel.high for channel in autopilot.mixer.channels),
         "motors": (record.pulses - off) / (full - off) * 2.0 - 1.0,
         "ranges": np.column_stack([*(getattr(readings, name) for name in RANGERS[:-1]), readings.flow[:, 2]]),
         "sticks": readings.sticks,

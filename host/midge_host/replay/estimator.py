@@ -1,8 +1,7 @@
 """An attitude estimator, ours or the user's, as a thing that runs over samples on any runtime."""
 
 import inspect
-from array import array
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -13,10 +12,10 @@ import numpy as np
 from midge.estimation import attitude, imu
 from midge_host.formats.recordings import Samples
 from midge_host.formats.recordings.quaternions import angles, is_attitude, turns_between
-from midge_host.runtimes.job import Rows, numbers_in
+from midge_host.runtimes.job import Rows
 from midge_host.runtimes.modules import HostModules, describe, place_of
 from midge_host.runtimes.workload import Subject, Workload
-from midge_tools.compiler.names import Names
+from midge_host.vehicle.contracts import fault_in_numbers
 from midge_tools.compiler.sources import Sources
 from midge_tools.errors import MidgeError
 
@@ -57,8 +56,7 @@ class Estimator:
         except Exception as error:
             place = place_of(error, modules.sources) or self.file
             raise MidgeError(f"{place}: {self.name}() raised {describe(error)}; {_CONTRACT}") from error
-        values = {one.name for one in Names(modules.sources).definitions() if one.kind == "value"}
-        faults = {name: _fault_in_field(example, name, values) for name in _OUTPUTS}
+        faults = {name: fault_in_numbers(example, name, order, modules) for name, order in _OUTPUTS.items()}
         if fault := _fault_in_update(example) or faults["attitude"]:
             raise MidgeError(f"{self.file}: {self.name} is not an estimator, since {fault}; {_CONTRACT}")
         outputs = [name for name in _OUTPUTS if not faults[name]]
@@ -103,28 +101,6 @@ def _fault_in_update(estimator: Any) -> str | None:
         inspect.signature(update).bind(None)
     except TypeError:
         return "its `update` cannot be called with just a sample"
-    return None
-
-
-def _fault_in_field(estimator: Any, name: str, values: Container[str]) -> str | None:
-    """Why compiled code could not give this output, if it could not. `values` names the @value classes."""
-    if isinstance(getattr(type(estimator), name, None), property):
-        return f"its `{name}` is a property, not a field"
-    content, order = getattr(estimator, name, None), _OUTPUTS[name]
-    if content is None:
-        return f"its __init__ does not set `{name}`"
-    kind = type(content).__name__
-    if not isinstance(content, int | tuple | array) and kind not in values:
-        return f"its `{name}` is a {kind}, not a @value, a tuple or a buffer"
-    try:
-        count = len(numbers_in(content))
-    except TypeError:
-        return f"its `{name}` holds something other than numbers"
-    if count != len(order):
-        return f"its `{name}` has {count} numbers"
-    declared = list(dict.fromkeys([*inspect.get_annotations(type(content)), *getattr(content, "__dict__", ())]))
-    if sorted(declared) == sorted(order) and declared != order:
-        return f"{kind} has its fields in the order {' '.join(declared)}"
     return None
 
 

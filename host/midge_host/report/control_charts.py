@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from midge.estimation import attitude, health
-from midge.estimation._source import RECENT
+from midge.estimation.health import RECENT
 from midge_host.formats.ulog.flight_log import Numbers, Series
 from midge_host.formats.ulog.topics import FAILSAFES
 from midge_host.report.aids import AIDS

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from midge.recording import events
-from midge.safety.states import ON_GROUND
+from midge import events
+from midge.safety.states import FlightState
 from midge_host.formats.ulog.flight_log import FlightLog, Message, Times
 from midge_host.report.traces import Traces
 
@@ -58,7 +58,9 @@ def _landed(traces: Traces) -> Times:
     if "state" not in traces:
         return np.zeros(0, np.int64)
     states = traces.bits("state")
-    return np.asarray(traces["state"].times[1:][(states[:-1] > ON_GROUND) & (states[1:] == ON_GROUND)])
+    return np.asarray(
+        traces["state"].times[1:][(states[:-1] > FlightState.ON_GROUND) & (states[1:] == FlightState.ON_GROUND)]
+    )
 
 
 def _standing(traces: Traces, sinking: Times) -> Times:

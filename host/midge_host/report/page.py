@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
-from midge.recording import events
+from midge import events
 from midge_host.report.axes import describe_axes
 from midge_host.report.charts import Chart, Section
 from midge_host.report.control_charts import STANDBY, flag_charts, motor_section, setpoint_section, tick_section

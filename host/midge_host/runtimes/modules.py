@@ -44,6 +44,12 @@ class HostModules:
             self._loaded[name] = self._import(name)
         return self._loaded[name]
 
+    def beside(self, sources: Sources) -> "HostModules":
+        """Those of a larger program, which shares the modules that this one has loaded."""
+        larger = HostModules(sources)
+        larger._loaded = dict(self._loaded)
+        return larger
+
     def if_loaded(self, name: str) -> ModuleType | None:
         is_ours = name in self._loaded or (name in sys.modules and not _is_taken(self.sources.modules[name]))
         return self.get(name) if is_ours else None
@@ -111,9 +117,9 @@ class HostModules:
             raise MidgeError(f"{place}: importing it raised {describe(error)}") from error
 
 
-def place_of(error: BaseException, sources: Sources) -> str | None:
-    """The file and line of the program at which CPython raised the error."""
-    files = {module.file: module.path for module in sources.modules.values()}
+def place_of(error: BaseException, sources: Sources, own: bool = False) -> str | None:
+    """The file and line of the program, or of its `own` files, at which CPython raised the error."""
+    files = {module.file: module.path for module in sources.modules.values() if not (own and module.is_firmware)}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).resolve() in files]
     return f"{files[Path(frames[-1].filename).resolve()]}:{frames[-1].lineno}" if frames else None
 

@@ -1,12 +1,11 @@
 """The source files of a vehicle's program. Only one is generated, and it holds only data: the board file's."""
 
-from functools import partial
 from pathlib import Path
 
 from midge.control.airframe import Airframe
 from midge_host.simulator.vehicle import Vehicle
-from midge_host.vehicle.core_source import CoreWriter
-from midge_tools.cache import cached_file
+from midge_host.vehicle.stack import stack_files
+from midge_tools.cache import cached_source
 from midge_tools.errors import MidgeError
 from midge_tools.targets.boards import Board
 from midge_tools.targets.boards.explorer import EXPLORING_PARTS
@@ -14,7 +13,6 @@ from midge_tools.targets.boards.kinds import ROLES
 from midge_tools.targets.boards.parts import Part
 
 MODULE = "midge_vehicle"
-CORE_MODULE = "midge_vehicle_core"
 AUTOSTART = f"""# Written by `midge flash --autostart`. Ctrl-C stops the motors and gives the REPL.
 import {MODULE}
 
@@ -27,12 +25,8 @@ _STARTS = {"select": "high", "shutdown": "low", "trigger": "low"}  # of the pins
 
 def vehicle_files(board: Board) -> list[Path]:
     airframe = load_vehicle(board).airframe()
-    sources = {_BOARD_MODULE: _board_source(board, airframe), CORE_MODULE: CoreWriter(board).core_source(airframe)}
-    written = (
-        cached_file(f"{name}.py", [source], partial(_write, source), keeps_name=True)
-        for name, source in sources.items()
-    )
-    return [Path(__file__).parent / "on_board" / f"{MODULE}.py", *written]
+    described = cached_source(_BOARD_MODULE, _board_source(board, airframe))
+    return [Path(__file__).parent / "on_board" / f"{MODULE}.py", described, *stack_files(board, airframe)]
 
 
 def load_vehicle(board: Board) -> Vehicle:
@@ -68,10 +62,6 @@ def driver_arguments(board: Board, role: str) -> tuple[dict[str, tuple[str, int]
 
 def _ranges(board: Board) -> tuple[tuple[float, ...], ...]:
     return tuple(tuple(map(float, rotor.pulses)) for rotor in Vehicle.load(board.vehicle).rotors)
-
-
-def _write(source: str, path: Path) -> None:
-    path.write_text(source, encoding="utf-8")
 
 
 def _board_source(board: Board, airframe: Airframe) -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from midge.control._pulses import InverseCurve
 from midge.control.mixer import Mixer
+from midge.control.pulses import InverseCurve
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import GRAVITY
 from midge.subset import floats

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from midge.estimation import health as flags
-from midge.estimation._source import RECENT
+from midge.estimation.health import RECENT
 from midge.numerics.spatial import Quaternion, Vector3
 from midge_host.flight.records import Record
 from midge_host.report.aids import AIDS, Aid

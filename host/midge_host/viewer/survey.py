@@ -51,7 +51,7 @@ class Survey:
         self.route = np.reshape(explorer.route(), (-1, 2)) + self._start
         if not autopilot.armed:
             self.state = f"Landed: {OUTCOMES[explorer.outcome]}" if explorer.finished else "Getting ready"
-        elif autopilot.mode == modes.LAND or (explorer.finished and not autopilot._guidance._launching):
+        elif autopilot.mode == modes.LAND or (explorer.finished and not autopilot.guidance.route.is_launching):
             self.state = "Landing"
         elif explorer.task == tasks.NO_WAY and (explorer.is_stalled or not explorer.has_route):
             self.state = f"No way to the mark: {why_no_way(explorer, self._radius)}"

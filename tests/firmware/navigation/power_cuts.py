@@ -4,7 +4,7 @@ import os
 
 import vfs
 
-from midge import _stored
+from midge import storage
 
 BLOCK = 512
 PATH = "/flash/notes"
@@ -47,7 +47,7 @@ def boot(system, image):
 def save(system, image, generation):
     """The chip as a cut at each moment would leave it."""
     flash = boot(system, image)
-    _stored.save(PATH, "notes", 1, contents(generation))
+    storage.save(PATH, "notes", 1, contents(generation))
     vfs.umount("/flash")
     image = bytearray(image)
     yield image
@@ -58,8 +58,8 @@ def save(system, image, generation):
 
 def generation_in(system, image):
     boot(system, image)
-    with _stored.open_checked(PATH, "notes", 1) as file:
-        found = file.read()[: -_stored.SEAL_SIZE]
+    with storage.open_checked(PATH, "notes", 1) as file:
+        found = file.read()[: -storage.SEAL_SIZE]
     vfs.umount("/flash")
     return [b"".join(contents(generation)) for generation in range(3)].index(found)
 
@@ -79,7 +79,7 @@ def cut_twice(system):
 def overfill(system):
     flash = boot(system, formatted(system))
     try:
-        _stored.save(PATH, "notes", 1, [b"x" * 1000] * 100)
+        storage.save(PATH, "notes", 1, [b"x" * 1000] * 100)
     except OSError as error:
         print(error.errno, os.listdir("/flash"))  # noqa: PTH208
     vfs.umount("/flash")

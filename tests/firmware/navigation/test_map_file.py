@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from compiled import build_for_unix, micropython, needs_unix_port, write
-from midge import _stored
+from midge import storage
 from midge.navigation import map_file
 from midge.navigation.grid import FREE, UNKNOWN, WALL, WINDOW, Grid
 from midge.navigation.map_file import StoredFileError
@@ -141,7 +141,7 @@ def test_a_draft_that_is_the_only_copy_outlives_a_failed_save(path):
     Path(path + ".new").write_text(TEXT)
     assert_is_the_map(map_file.load(path))
     with pytest.raises(OSError, match="5"):
-        _stored.save(path, "map", 1, failing())
+        storage.save(path, "map", 1, failing())
     assert_is_the_map(map_file.load(path))
     assert list(Path(path).parent.iterdir()) == [Path(path)]
 

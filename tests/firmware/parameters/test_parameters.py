@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from midge import _stored
+from midge import storage
 from midge.parameters import _indices
 from midge.parameters.parameters import Parameters
 from midge.parameters.table import groups
@@ -121,12 +121,12 @@ def test_a_damaged_file_is_not_overwritten_but_kept_by_a_reset(store):
 
 
 def test_a_stored_value_out_of_range_is_damage(store):
-    _stored.save(store, "parameters", 1, [record(b"FS_RADIO_TIME", 100.0)])
+    storage.save(store, "parameters", 1, [record(b"FS_RADIO_TIME", 100.0)])
     assert loaded(store).problem.endswith("FS_RADIO_TIME cannot be 100")
 
 
 def test_another_releases_parameter_survives_a_save(store):
-    _stored.save(store, "parameters", 1, [record(b"FROM_THE_FUTURE", 7.0)])
+    storage.save(store, "parameters", 1, [record(b"FROM_THE_FUTURE", 7.0)])
     parameters = loaded(store)
     parameters["FENCE_RADIUS"] = 9.0
     parameters.save(store)
@@ -168,7 +168,7 @@ def test_a_number_in_the_wrong_unit_is_refused_with_the_fix(name, value, message
 
 
 def test_a_stored_declination_keeps_its_meaning_where_a_ground_stations_is_refused(store):
-    _stored.save(store, "parameters", 1, [record(b"DECLINATION", 3.0)])
+    storage.save(store, "parameters", 1, [record(b"DECLINATION", 3.0)])
     parameters = loaded(store)
     assert (parameters.damaged, parameters["DECLINATION"]) == (False, 3.0)
     assert [parameters.set(_indices.DECLINATION, value) for value in (2.0, -0.7, 0.5, 3.0)] == [

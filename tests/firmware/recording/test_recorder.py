@@ -9,7 +9,7 @@ import pytest
 import recorded_flights
 from compiled import build_for_unix, micropython, needs_unix_port, open_runtime
 from midge.numerics.spatial import Quaternion, Vector3
-from midge.recording.events import CRITICAL
+from midge.events import CRITICAL
 from midge.safety import reasons
 from midge_host.formats.ulog.recorded import read_flight
 from midge_host.runtimes.job import make_job
@@ -227,7 +227,7 @@ def test_on_a_full_disk_old_flights_make_way_but_not_in_vain(tmp_path, system):
 import os, sys, vfs
 sys.path[:0] = {[str(FIRMWARE.parent), str(TESTS)]}
 from firmware.navigation.power_cuts import Flash
-from midge.recording._flight_files import save_flight
+from midge.recording.flight_files import save_flight
 flash = Flash()
 vfs.{system}.mkfs(flash)
 vfs.mount(vfs.{system}(flash), "/flash")

@@ -11,7 +11,7 @@ from midge.autopilot.autopilot import Autopilot
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 from midge.parameters.parameters import Parameters
-from midge.recording.events import LONGEST_TEXT, Events
+from midge.events import LONGEST_TEXT, Events
 from midge.safety import reasons
 from midge.safety.supervisor import Supervisor
 from midge.signals import Sticks

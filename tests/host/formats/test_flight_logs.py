@@ -12,11 +12,11 @@ from pyulog.px4 import PX4ULog
 from scipy.spatial.transform import Rotation
 
 from command_line import midge
-from midge import _stored
+from midge import storage
 from midge.autopilot import modes
 from midge.navigation import map_file
 from midge.navigation.grid import FREE, WALL, Grid
-from midge.recording.events import CRITICAL, INFO
+from midge.events import CRITICAL, INFO
 from midge.safety import reasons
 from midge_host.formats.maps.reader import read_map
 from midge_host.formats.ulog.recorded import read_flight
@@ -164,7 +164,7 @@ def test_a_file_with_another_layout_describes_itself():
     lines = b"turns 2 100 1 3 5000\nfield news 1 2 0 1 0 0\nfield rates 3 1 0 2 8192 10\nweather fine\nsamples\n"
     samples = struct.pack("<3hB3h3h", 1, 2, 3, 99, -4, 5, -32768, 8192, 0, 0)
     t, rates = columns(
-        as_ulog(b"".join(_stored.framed("flight", 1, [lines, samples]))), "vehicle_angular_velocity", "xyz"
+        as_ulog(b"".join(storage.framed("flight", 1, [lines, samples]))), "vehicle_angular_velocity", "xyz"
     )
     assert t.tolist() == [4.8, 4.9, 5.0]
     assert rates == pytest.approx(np.array([[0.1, -0.2, -0.3], [-0.4, -0.5, np.nan], [819.25, 0, 0]]), nan_ok=True)

@@ -18,7 +18,7 @@ from midge import signals
 from midge.autopilot.companion import Companion
 from midge.estimation import health
 from midge.estimation.attitude import AT_REST, BAD_SAMPLE
-from midge.recording.events import INFO, WARNING
+from midge.events import INFO, WARNING
 from midge.safety import reasons
 from midge_host.bench.autopilot_workloads import legs_of
 from midge_host.cli.report_sources import open_subject

@@ -157,7 +157,7 @@ def test_the_users_protocol_takes_in_none_of_the_vehicles_classes(tmp_path):
 @needs_unix_port
 @pytest.mark.long
 def test_a_vehicle_builds_though_the_users_file_imports_the_whole_flight_stack(tmp_path):
-    program = check_vehicle(board_named("pico-minimal"), [write(tmp_path, mine="import midge._loop.core")])
+    program = check_vehicle(board_named("pico-minimal"), [write(tmp_path, mine="import midge.stack")])
     with closing(UnixConsole(build_vehicle(program, CHIPS["x64"]).files)) as console:
         assert fly_core(console, program, CHIPS["x64"]).endswith("made-up take-off.")
 

@@ -143,7 +143,7 @@ def test_an_led_that_raises_leaves_the_loop_running():
 
 @pytest.mark.long
 def test_any_exception_in_a_save_is_reported_and_the_loop_runs_on():
-    with faulty("pico-outdoor", before="import _midge._stored\n_midge._stored.save = None") as stand:  # TypeError
+    with faulty("pico-outdoor", before="import _midge.storage\n_midge.storage.save = None") as stand:  # TypeError
         lift_off(stand, 0.3)
         land(stand)
         assert stand.run(4.0, lambda _: "The flight's log could not be saved" in texts(stand.console))

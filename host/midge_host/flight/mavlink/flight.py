@@ -4,8 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import cast
 
-from midge.autopilot.autopilot import Autopilot
 from midge.safety.supervisor import Supervisor
+
+from midge.autopilot.autopilot import Autopilot
 from midge.signals import LINK
 from midge_host.flight.autopilot_harness import AutopilotHarness
 from midge_host.flight.computer import FlightComputer

@@ -2,8 +2,9 @@
 
 from struct import pack_into
 
-from midge.link.mavlink import Link
 from midge.safety.supervisor import Supervisor
+
+from midge.link.mavlink import Link
 from midge.signals import LINK
 from midge.subset import tick
 from midge_host.flight.autopilot_harness import PULSES_OFFSET, AutopilotHarness

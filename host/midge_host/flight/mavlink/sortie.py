@@ -5,10 +5,10 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import click
-
-from midge.parameters.parameters import Parameters
-from midge.recording.events import Events
 from midge.safety.supervisor import Supervisor
+
+from midge.events import Events
+from midge.parameters.parameters import Parameters
 from midge.signals import BATTERY
 from midge_host.flight.flight import Flight
 from midge_host.flight.mavlink.flight import LinkedFlight

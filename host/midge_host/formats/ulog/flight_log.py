@@ -35,7 +35,7 @@ class Series:
 @dataclass(frozen=True)
 class Message:
     time: int  # µs
-    level: int  # as in `midge.recording.events`
+    level: int  # as in `midge.events`
     text: str
 
 

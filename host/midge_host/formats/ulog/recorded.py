@@ -6,9 +6,8 @@ from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
-from midge import _stored
-from midge.recording import events
-from midge.recording._flight_files import KIND, VERSION
+from midge import events, storage
+from midge.recording.flight_files import KIND, VERSION
 from midge_host.formats.ulog.flight_log import COUNTERS, SALVAGED, FlightLog, Message, Numbers, Series, Times
 from midge_tools.errors import MidgeError
 
@@ -85,8 +84,8 @@ class _Header:
 def read_flight(data: bytes, name: str) -> tuple[FlightLog, str]:
     """The flight, and what is wrong with the file, if anything. One that cannot be salvaged is refused."""
     try:
-        _stored.check_title(data[:100].partition(b"\n")[0], KIND, VERSION, name)
-    except _stored.StoredFileError as error:
+        storage.check_title(data[:100].partition(b"\n")[0], KIND, VERSION, name)
+    except storage.StoredFileError as error:
         raise MidgeError(str(error)) from None
     if data.partition(b"\n")[0].endswith(b"\r"):
         raise MidgeError(f"{name}: it was copied as text, which changed its bytes; fetch it again with `midge logs`")
@@ -123,12 +122,12 @@ def _sizes(header: _Header) -> Times:
 
 
 def _damage(data: bytes, body: bytes, size: int, name: str) -> str:
-    end = -_stored.SEAL_SIZE
-    if len(body) < size + _stored.SEAL_SIZE and not _SEAL.fullmatch(body[end:]):
+    end = -storage.SEAL_SIZE
+    if len(body) < size + storage.SEAL_SIZE and not _SEAL.fullmatch(body[end:]):
         return "the file is cut short, so the flight's end may be missing"
-    if len(body) != size + _stored.SEAL_SIZE:
+    if len(body) != size + storage.SEAL_SIZE:
         raise MidgeError(f"{name}: the file is damaged: bytes were added or lost, so the samples cannot be told apart")
-    return "" if data[end:] == _stored.seal(zlib.crc32(data[:end])) else "the checksum is wrong, so some values are too"
+    return "" if data[end:] == storage.seal(zlib.crc32(data[:end])) else "the checksum is wrong, so some values are too"
 
 
 def _flight(header: _Header, sizes: Times, body: bytes, damage: str) -> FlightLog:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from midge import signals
 from midge.autopilot import modes
 from midge.control.setpoint import BY_ALTITUDE, BY_POSITION, BY_RATES
-from midge.safety import _responses, reasons
+from midge.safety import reasons
 from midge_host.formats.ulog import frames
 from midge_host.formats.ulog.flight_log import COUNTERS, FILTER_SERIES, RANGERS, FlightLog, Numbers, Times
 from midge_host.formats.ulog.writer import Topic, ulog_bytes
@@ -39,7 +39,9 @@ _MOUNTS = {
     "sonar": (1, 0),
     "up": (2, 24),
 }
-FAILSAFES = {name.lower(): bit for name, bit in vars(reasons).items() if name.isupper() and bit & _responses.FAILSAFES}
+FAILSAFES: dict[str, int] = {
+    name.lower(): bit for name, bit in reasons.Reason.members().items() if bit & reasons.FAILSAFES
+}
 OWN_FIELDS = ("mode", "state", "known", "healthy", "overruns", "bus_errors", "slowest_tick", "mean_tick", "saturated")
 _DISARMED, _ARMED, _ROTARY_WING, _FIX_3D = 1, 2, 1, 3
 _GPS_IN_DEGREES = 2  # the `ver_data_format` from which Flight Review expects `latitude_deg`

@@ -11,9 +11,8 @@ from midge_host.runtimes import backends
 from midge_host.runtimes.consoles import Console
 from midge_host.runtimes.job import make_job, numbers_in
 from midge_host.runtimes.modules import HostModules
-from midge_host.vehicle.program import make_core
 from midge_host.vehicle.self_test import take_off
-from midge_host.vehicle.source import CORE_MODULE
+from midge_host.vehicle.stack import CORE_MODULE, built_stack
 from midge_tools.compiler.rewrite import IMAGE_MODULE
 from midge_tools.errors import MidgeError
 from midge_tools.packaging.program import CheckedProgram
@@ -32,12 +31,13 @@ def fly_core(console: Console, program: CheckedProgram, chip: Chip) -> str:
             f"the self-test failed: a made-up take-off ended with other pulses than on this computer; "
             f"this {chip.name} build must not be trusted"
         )
-    what = "take-off" if core._supervisor.armed else "wait on the ground"
+    what = "take-off" if core.status.armed else "wait on the ground"
     return f"The flight stack gave the same pulses as on this computer, after a made-up {what}."
 
 
 def _flown_here(program: CheckedProgram) -> Any:
-    core, readings = make_core(program.sources), Readings()
+    modules = HostModules(program.sources)
+    core, readings = built_stack(modules), Readings()
     rows: dict[str, list[object]] = {name: [] for name in _FED}
     for step in range(take_off.STEPS):
         take_off.feed(readings, step)
@@ -45,7 +45,7 @@ def _flown_here(program: CheckedProgram) -> Any:
             fed.append(numbers_in(getattr(readings, name)))
     inputs = {f"self.readings.{name}": np.array(fed) for name, fed in rows.items()}
     take_off.prepare(core)
-    native = backends.native(program, HostModules(program.sources))
+    native = backends.native(program, modules)
     native.run(make_job(core.start, (), {}, {}, []))  # again, now with the compiled code's own rounding
     native.run(make_job(core.step, (take_off.ELAPSED, 0), {}, inputs, []))
     return core

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import click
 
-from midge._loop.core import WAKING_TIME
 from midge.control.rotors import ANTICLOCKWISE, CLOCKWISE
+from midge.safety.clock import WAKING_TIME
 from midge_host.vehicle.setup import dialogue
 from midge_host.vehicle.setup.bench import Bench
 from midge_tools.errors import MidgeError

@@ -7,8 +7,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
-from midge.parameters._angles import likely_degrees, to_radians
 from midge.parameters._indices import DECLINATION
+
+from midge.parameters._angles import likely_degrees, to_radians
 from midge.parameters.parameters import Parameters
 from midge.parameters.table import groups
 from midge_host.simulator.vehicle import Vehicle

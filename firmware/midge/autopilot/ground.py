@@ -1,0 +1,110 @@
+"""Tells whether the craft is in the air, by what it feels."""
+
+from midge.autopilot.hover import HoverEstimator
+from midge.control._limits import level
+from midge.control.setpoint import BY_ALTITUDE, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
+from midge.signals import ALTITUDE, GRAVITY, HEIGHT, POSITION, State
+
+# Since the rotors left idle, any of these is a lift-off. To see one too soon does no harm, and too late may.
+_LIFTING = 0.12  # m/s, by the accelerometer
+_CREPT = 0.1  # m, by the same,
+_UNFELT = 0.01  # with these m/s added if there is no altitude
+_RISEN = 0.4  # m, by the estimate
+
+# Climbs and descents, in m/s.
+_STILL = 1.0  # wide, since a barometer is disturbed near the ground
+_PLUNGE = 4.0  # dead-reckoned; it may be the air that ends a longer fall's acceleration
+
+_FALLING = 1.5  # m/s², up or down
+_CLEAR = 0.2  # m of climb from the ground
+_TOUCHING_TIME = 0.21  # s
+
+# The g of support that starts a probe, and the s for which it must then last.
+_EXPECTED = (0.12, 0.71)  # a landing is wanted
+_UNEXPECTED = (0.2, 1.51)
+_DOUBTFUL = (0.5, 1.51)  # the accelerometer is silent, or the craft seems to be aloft or sliding
+_ALOFT = 0.7  # m, by a ranger
+_SLIDING = 1.5  # m/s
+
+
+class GroundDetector:
+    """A craft has lifted off when it feels itself move. It has landed when its thrust has gone, and it did not fall.
+
+    So while `is_probing`, the caller takes the thrust away, down to idle. In the air the craft falls, which ends that.
+    """
+
+    landed: bool
+    touching: bool  # landed, or probably about to be
+    is_clear: bool  # not touching, and it has surely left the ground since it last was
+    hover: HoverEstimator
+
+    _ground_level: float  # m
+    _crept: float  # m
+    _supported_time: float  # s
+
+    def __init__(self, hover: HoverEstimator) -> None:
+        self.hover = hover
+        self._ground_level = self._crept = 0.0
+        self.rest()
+
+    @property
+    def is_probing(self) -> bool:
+        return self._supported_time > 0.0
+
+    def rest(self) -> None:
+        """While disarmed."""
+        self.landed = self.touching = True
+        self.is_clear, self._supported_time = False, 0.0
+
+    def update(self, state: State, setpoint: Setpoint, thrust: float, wants_down: bool, may_probe: bool) -> None:
+        """All but `state` are the last period's. `thrust` is in N. `wants_down` says that a landing is expected."""
+        self.hover.update(state, thrust, self.landed)
+        if self.landed:
+            self._watch_lift_off(state, setpoint)
+        else:
+            self._watch_touchdown(state, setpoint, wants_down, may_probe)
+        self.touching = self.landed or self._supported_time > _TOUCHING_TIME
+        if self.touching:
+            self.is_clear = False
+            if setpoint.lift == IDLE or not self.landed:
+                self._ground_level, self._crept = state.position.z, 0.0
+        elif abs(state.position.z - self._ground_level) > _CLEAR or not state.known & ALTITUDE:
+            self.is_clear = True
+        if not self.is_clear:
+            self.hover.forget()
+
+    def _watch_lift_off(self, state: State, setpoint: Setpoint) -> None:
+        hover = self.hover
+        self._supported_time = 0.0
+        if setpoint.lift == IDLE:
+            hover.rest()
+            self.landed = hover.acceleration > -0.6 * GRAVITY  # or it has slipped off an edge
+            return
+        if setpoint.lift == BY_ALTITUDE:
+            hover.ramp()
+        else:
+            hover.learn()
+        has_altitude = state.known & ALTITUDE != 0
+        self._crept += (abs(hover.climb) + (0.0 if has_altitude else _UNFELT)) * POSITION_PERIOD
+        has_risen = has_altitude and state.position.z - self._ground_level > _RISEN
+        self.landed = not (abs(hover.climb) > _LIFTING or self._crept > _CREPT or has_risen)
+
+    def _watch_touchdown(self, state: State, setpoint: Setpoint, wants_down: bool, may_probe: bool) -> None:
+        hover, known, was_probing = self.hover, state.known, self.is_probing
+        is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or (
+            known & POSITION != 0 and level(state.velocity).squared_norm() > _SLIDING**2
+        )
+        least, needed = (
+            _DOUBTFUL if is_denied or not hover.has_accelerometer else _EXPECTED if wants_down else _UNEXPECTED
+        )
+        is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.has_accelerometer and hover.climb > -_PLUNGE
+        if may_probe and is_still and hover.support > least and abs(hover.acceleration) < _FALLING:
+            self._supported_time += POSITION_PERIOD
+            self.landed = self._supported_time > needed and setpoint.lift == IDLE
+            return
+        self._supported_time = 0.0
+        if was_probing:
+            hover.forget()
+        # Coming down by thrust alone, the air's drag would be learnt as lift.
+        if not (wants_down and setpoint.lift == BY_THRUST) or hover.acceleration > _FALLING:
+            hover.learn()

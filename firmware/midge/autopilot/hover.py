@@ -1,0 +1,108 @@
+"""Learns the thrust that a hover takes, from the force that the accelerometer feels. The stated weight has no part."""
+
+from math import exp
+
+from midge.control._attitude import vertical_in_body
+from midge.control._limits import up
+from midge.control.rotors import Rotor
+from midge.control.setpoint import POSITION_PERIOD
+from midge.numerics._scalar import within
+from midge.numerics.spatial import ZERO, Vector3
+from midge.signals import ALTITUDE, GRAVITY, State
+from midge.subset import const
+
+_FIRST_THRUST = 0.025  # of full thrust, above the least: where a take-off starts
+_OVER = 0.3  # the cosine of a tilt past any hold's, at which the rotors bear nothing
+_SMOOTHING = 0.2  # of each change that is taken at an update, against vibration
+_RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust doubles in 0.4 s
+_FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
+
+# How the accelerometer's bias is followed at each update.
+_BIAS_AT_REST = 0.04  # of the acceleration
+_BIAS_IN_FLIGHT = POSITION_PERIOD / 1000.0  # 1/s, of the dead-reckoned climb, which in the long run is none
+
+# The number of updates over which the estimate is averaged.
+_SHORTEST_MEMORY = const(8)
+_LONGEST_MEMORY = const(100)
+
+
+class HoverEstimator:
+    """In the air the felt force is the thrust over a hover's, in g. What is felt beyond that is `support`.
+
+    Thrusts are in the newtons of the stated thrust curve, however wrong it is.
+    """
+
+    thrust: float  # N
+    full_thrust: float  # N
+    support: float  # g, smoothed: from the ground, the air, or an error in `thrust`
+    acceleration: float  # m/s², upward, smoothed
+    climb: float  # m/s; dead-reckoned while there is no altitude
+    has_accelerometer: bool  # the accelerometer worked in the last period
+    accelerometer_failed: bool  # for good, as the failsafes have found
+
+    _least: float  # N: a craft that hovers on less could hardly come down
+    _sum: Vector3  # m/s², of the accelerations since the last update
+    _samples: int
+    _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
+    _spun_up: float  # N, as the motors' lag lets it through
+    _given: float  # N, the same, smoothed
+    _felt: float  # g along the rotors' axis, smoothed
+    _spinning_up: float  # of a change in the thrust that arrives in one period
+    _memory: int
+    _is_over: bool
+
+    def __init__(self, rotors: "list[Rotor]", lag: float) -> None:
+        """`lag` is the slowest motor's time constant, in s."""
+        self.full_thrust = sum(rotor.max_thrust for rotor in rotors)
+        self._least = 0.005 * self.full_thrust + 1.2 * sum(rotor.min_thrust for rotor in rotors)
+        self._spinning_up = 1.0 - exp(-POSITION_PERIOD / lag)
+        self.support = self.acceleration = self.climb = self._spun_up = self._given = self._bias = 0.0
+        self._felt, self._sum, self._samples = 1.0, ZERO, 0
+        self.has_accelerometer = self.accelerometer_failed = self._is_over = False
+        self.rest()
+
+    def sense(self, state: State) -> None:
+        """Each time that the estimate advances, since a jolt is over within one period."""
+        if state.acceleration.z != 0.0:  # as it is while the accelerometer fails
+            self._sum = self._sum + state.acceleration
+            self._samples += 1
+
+    def update(self, state: State, thrust: float, is_landed: bool) -> None:
+        """`thrust` is what the rotors were given in the last period, in N."""
+        self.has_accelerometer = self._samples > 0 and not self.accelerometer_failed
+        mean = self._sum * (1.0 / self._samples) - up(self._bias) if self.has_accelerometer else ZERO
+        self._sum, self._samples = ZERO, 0
+        axis = vertical_in_body(state.attitude.conjugate())
+        self._spun_up += (thrust - self._spun_up) * self._spinning_up
+        self._given += (self._spun_up - self._given) * _SMOOTHING
+        self._felt += (axis.dot(mean) * (1.0 / GRAVITY) + axis.z - self._felt) * _SMOOTHING
+        self.acceleration += (mean.z - self.acceleration) * _SMOOTHING
+        self._is_over = axis.z < _OVER
+        self.support = 1.0 + self.acceleration / GRAVITY if self._is_over else self._felt - self._given / self.thrust
+        if state.known & ALTITUDE and not is_landed:  # on the ground, the rotors' wash fools a barometer
+            self.climb, self._bias = state.velocity.z, self._bias * _FADING
+        elif mean.z > 0.5 * GRAVITY and self.support > 0.0 and self.climb < 0.0 and thrust < self.thrust:
+            self.climb = 0.0  # a jolt from below, which the accelerometer may have clipped
+        else:  # a fall that only the air holds up is not forgotten
+            self.climb = self.climb * (_FADING if self.support < 0.5 else 1.0) + mean.z * POSITION_PERIOD
+            self._bias += self.climb * _BIAS_IN_FLIGHT
+
+    def rest(self) -> None:
+        """At idle on the ground. The next take-off finds the hover from below, since the load may have changed."""
+        self.thrust, self.climb = self._least + _FIRST_THRUST * self.full_thrust, 0.0
+        self._bias += within(self.acceleration, 0.3) * _BIAS_AT_REST
+        self.forget()
+
+    def forget(self) -> None:
+        """Learn quickly for a while."""
+        self._memory = _SHORTEST_MEMORY
+
+    def ramp(self) -> None:
+        """The ground still holds a craft that is to climb."""
+        self.thrust = min(self.thrust * _RAMP, self.full_thrust)
+
+    def learn(self) -> None:
+        if self.has_accelerometer and not self._is_over:
+            self._memory = min(self._memory + 1, _LONGEST_MEMORY)
+            thrust = self.thrust - self.thrust * within(self.support, 2.0) / self._memory
+            self.thrust = max(self._least, min(thrust, self.full_thrust))

@@ -1,0 +1,78 @@
+"""The two ends of an automatic flight: straight up from the ground, and straight down to it."""
+
+from midge.autopilot.trajectory import Trajectory
+from midge.control._limits import up
+from midge.control.setpoint import POSITION_PERIOD
+from midge.control.tuning import Tuning
+from midge.numerics._scalar import within
+from midge.signals import ALTITUDE, HEIGHT, State
+
+CLIMBED = 0.1  # m below a height
+
+# Times fall between two periods, so that 32 and 64-bit floats count the same number of them.
+_SPOOL_UP = 1.01  # s at idle before a take-off: a warning, and time for every motor to start
+_LONGEST_TAKE_OFF = 8.01  # s in which the craft must be clear of the ground
+_TAKE_OFF_SPEED = 0.7  # m/s
+_FLARE_HEIGHT = 2.0  # m, below which the craft climbs and descends slowly
+
+# With no altitude. Thrusts are shares of a hover's.
+_BLIND_DESCENT, _BLIND_LEEWAY = 1.75, 0.75  # m/s: dead reckoning is trusted only outside this band
+_BLIND_GAIN = 0.3  # for each m/s outside it
+_BLIND_AUTHORITY = 0.3
+_BLIND_THRUST = 0.99
+_BLIND_DECAY = 0.0015  # a second, so that no bias of the accelerometer can keep the craft up
+_OPEN_LOOP_THRUST = 0.95  # with no accelerometer either
+
+
+class Vertical:
+    """Each period, call `take_off`, `land` or `pause`. `height` is in m above home."""
+
+    time: float  # s of this take-off, or of this landing with no altitude
+
+    _is_landing: bool
+    _trajectory: Trajectory
+    _tuning: Tuning
+
+    def __init__(self, trajectory: Trajectory, tuning: Tuning) -> None:
+        self.time, self._is_landing = 0.0, False
+        self._trajectory, self._tuning = trajectory, tuning
+
+    def pause(self) -> None:
+        self.time = 0.0
+
+    def take_off(self, state: State, height: float, to_climb: float) -> bool:
+        """False if the craft cannot leave the ground. By the climb rate alone, so that no error builds up there."""
+        trajectory = self._trajectory
+        self._count(False)
+        if self.time <= _SPOOL_UP and trajectory.ground.landed:
+            trajectory.idle(state)
+        else:
+            trajectory.fly(up(min(1.5 * to_climb + CLIMBED, _TAKE_OFF_SPEED + _haste(height))), 0.0, state)
+            trajectory.release_altitude(state)
+        return trajectory.ground.is_clear or self.time < _LONGEST_TAKE_OFF
+
+    def land(self, state: State, height: float) -> None:
+        trajectory, hover = self._trajectory, self._trajectory.ground.hover
+        if trajectory.ground.landed:
+            trajectory.idle(state)
+            return
+        haste = _haste(state.height if state.known & HEIGHT else height)
+        trajectory.fly(up(-self._tuning.landing_speed - haste), 0.0, state)
+        trajectory.release_altitude(state)
+        if not state.known & ALTITUDE:
+            self._count(True)
+            error = hover.climb + _BLIND_DESCENT
+            correction = within((error - within(error, _BLIND_LEEWAY)) * _BLIND_GAIN, _BLIND_AUTHORITY)
+            share = (
+                _BLIND_THRUST - _BLIND_DECAY * self.time - correction if hover.has_accelerometer else _OPEN_LOOP_THRUST
+            )
+            trajectory.push(share * hover.thrust, state)
+
+    def _count(self, is_landing: bool) -> None:
+        self.time = (self.time if is_landing == self._is_landing else 0.0) + POSITION_PERIOD
+        self._is_landing = is_landing
+
+
+def _haste(height: float) -> float:
+    """m/s by which a climb or descent may be faster, away from the ground."""
+    return 0.5 * max(height - _FLARE_HEIGHT, 0.0)

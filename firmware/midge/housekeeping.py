@@ -1,0 +1,62 @@
+"""Tells the flight loop when to light the LED, and when to save: only on the ground, since saving stops the loop."""
+
+from midge.autopilot.autopilot import Autopilot
+from midge.autopilot.modes import EXPLORE
+from midge.navigation.explorer import EXPLORING
+from midge.parameters.parameters import Parameters
+from midge.safety.clock import Clock
+from midge.safety.status import Status
+from midge.subset import const
+
+# The flags of what a step asks of the loop.
+ARMED = const(1)
+LIT = const(2)  # the LED
+SAVE = const(4)
+
+# In ms.
+_QUIET_TIME = const(1500)  # before a save, which blocks: for the ESCs to have stopped, and the news to have been sent
+_SLOW_BLINK = const(512)
+_FAST_BLINK = const(128)
+
+
+class Housekeeping:
+    has_flown: bool  # or met a failsafe, since the last save
+    has_explored: bool
+    can_save_parameters: bool  # until that has failed
+
+    _autopilot: Autopilot
+    _status: Status
+    _parameters: Parameters
+    _clock: Clock
+    _was_armed: bool
+    _unsaved_for: int  # ms
+
+    def __init__(self, autopilot: Autopilot, status: Status, parameters: Parameters, clock: Clock) -> None:
+        self._autopilot, self._status, self._parameters, self._clock = autopilot, status, parameters, clock
+        self.has_flown = self.has_explored = self._was_armed = False
+        self.can_save_parameters, self._unsaved_for = True, 0
+
+    def update(self) -> int:
+        return self._while_armed() if self._status.armed else self._while_disarmed()
+
+    def _while_armed(self) -> int:
+        autopilot = self._autopilot
+        self._was_armed, self._unsaved_for = True, 0
+        self.has_flown = self.has_flown or not autopilot.landed
+        if autopilot.mode == EXPLORE and autopilot.explorer is not None and autopilot.explorer.task == EXPLORING:
+            self.has_explored = True  # a mere return must not replace the saved map
+        return ARMED | LIT
+
+    def _while_disarmed(self) -> int:
+        status, clock = self._status, self._clock
+        self.has_flown = self.has_flown or (self._was_armed and status.failsafe != 0)
+        is_unsaved = self.has_flown or (self._parameters.unsaved and self.can_save_parameters)
+        self._was_armed = False
+        self._unsaved_for = self._unsaved_for + clock.period // 1000 if is_unsaved else 0
+        must_save = self._unsaved_for > _QUIET_TIME
+        if must_save:
+            self._unsaved_for = 0
+            clock.wait_for_escs()
+        status.busy = clock.escs_ready_in > 0 or self.has_flown  # arming would start the recorder afresh
+        blink = _FAST_BLINK if status.refusals else _SLOW_BLINK
+        return SAVE if must_save else LIT if clock.now & blink else 0

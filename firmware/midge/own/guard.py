@@ -1,0 +1,43 @@
+"""Notes that a user's class has failed."""
+
+from midge.events import CRITICAL, Events
+from midge.numerics.spatial import Quaternion, Vector3
+from midge.safety.status import Status
+
+_LARGEST = 1e7  # beyond anything that a craft could mean, yet its square fits in a 32-bit float
+_LONGEST_NAME = 14  # of a class, so that the rest of an event fits
+
+
+class Guard:
+    """Once it has tripped, the stock part flies until a restart, and a failsafe lands the craft."""
+
+    has_tripped: bool
+
+    _name: bytes
+    _status: Status
+    _events: Events
+
+    def __init__(self, name: str, status: Status, events: Events) -> None:
+        self.has_tripped, self._name = False, name[:_LONGEST_NAME].encode()
+        self._status, self._events = status, events
+
+    def trip(self, why: bytes) -> None:
+        """`why` follows the class's name in the event."""
+        if not self.has_tripped:
+            self.has_tripped = self._status.own_code_failed = True
+            self._events.add(CRITICAL, self._name, why)
+
+    def passes(self, magnitude: float, why: bytes) -> bool:
+        """Trips unless the sum of some absolute values is finite, and not absurd."""
+        if not magnitude < _LARGEST:
+            self.trip(why)
+        return not self.has_tripped
+
+
+def size(vector: Vector3) -> float:
+    return abs(vector.x) + abs(vector.y) + abs(vector.z)
+
+
+def is_rotation(attitude: Quaternion) -> bool:
+    w, x, y, z = attitude.components()
+    return 0.25 < w * w + x * x + y * y + z * z < 4.0

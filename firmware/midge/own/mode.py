@@ -1,0 +1,88 @@
+"""Flies a user's mode."""
+
+from midge.autopilot.automatic import Automatic
+from midge.autopilot.modes import GO_TO, LAND, TAKE_OFF
+from midge.autopilot.route import Route
+from midge.control.setpoint import Setpoint
+from midge.numerics.spatial import ZERO, Vector3
+from midge.own.guard import Guard, size
+from midge.signals import POSITION, State, Sticks
+from midge.subset import Protocol
+
+
+class OwnMode(Protocol):
+    needs: int
+
+    def enter(self, state: State, setpoint: Setpoint) -> None: ...
+
+    def update(self, state: State, sticks: Sticks, setpoint: Setpoint, dt: float) -> bool: ...
+
+
+class GuardedMode(Automatic):
+    """From the ground, the craft first takes off. When the mode has finished, it hovers.
+
+    The user's class changes a setpoint of its own, which is flown only if all of it is finite.
+    """
+
+    takes_off = True
+
+    own: OwnMode
+    _guard: Guard
+    _wanted: Setpoint
+    _has_entered: bool
+    _position_jumps: Vector3  # those of the state that `_wanted` has followed
+    _heading_jumps: float
+
+    def __init__(self, own: OwnMode, guard: Guard, route: Route) -> None:
+        self.own, self._guard, self._route = own, guard, route
+        self.needs, self.name = own.needs, type(own).__name__
+        self._wanted, self._has_entered = Setpoint(), False
+        self._position_jumps, self._heading_jumps = ZERO, 0.0
+
+    def is_ready(self) -> bool:
+        return not self._guard.has_tripped
+
+    def enter(self, state: State, setpoint: Setpoint) -> None:
+        self._has_entered = False
+
+    def update(self, state: State, sticks: Sticks, setpoint: Setpoint, dt: float) -> bool:
+        route, wanted, goes_on = self._route, self._wanted, False
+        self.then = LAND
+        if route.is_launching:
+            self._has_entered = False
+            return route.launch(state)
+        if self._has_entered:
+            wanted.position = wanted.position + (state.position_jumps - self._position_jumps)
+            wanted.heading += state.heading_jumps - self._heading_jumps
+        else:
+            self._enter(state, setpoint)
+        self._position_jumps, self._heading_jumps = state.position_jumps, state.heading_jumps
+        wanted.on_ground, wanted.hover_scale = setpoint.on_ground, setpoint.hover_scale
+        if not self._guard.has_tripped:
+            try:
+                if self.own.update(state, sticks, wanted, dt):
+                    goes_on = True
+            except Exception:
+                self._guard.trip(b".update raised")
+        if self._guard.passes(_size(wanted), b"'s setpoint is not finite"):
+            self.then = GO_TO if state.known & POSITION else TAKE_OFF
+            if goes_on:
+                route.trajectory.follow(wanted, state)
+                return True
+        route.trajectory.hold(state, state.velocity)
+        return False
+
+    def _enter(self, state: State, setpoint: Setpoint) -> None:
+        self._has_entered = True
+        self._route.trajectory.hold(state, ZERO)
+        self._wanted.copy_from(setpoint)
+        try:
+            self.own.enter(state, self._wanted)
+        except Exception:
+            self._guard.trip(b".enter raised")
+
+
+def _size(setpoint: Setpoint) -> float:
+    motion = size(setpoint.position) + size(setpoint.velocity) + size(setpoint.acceleration)
+    steering = size(setpoint.rates) + size(setpoint.lean) + abs(setpoint.heading) + abs(setpoint.yaw_rate)
+    return motion + steering + abs(setpoint.thrust)

@@ -1,0 +1,48 @@
+"""The scheduler: which of the slower jobs is done in which tick, so that no tick is long."""
+
+from midge.subset import Flag, const
+
+SLOT_RATE = const(1000)  # Hz. At 500 Hz, a tick takes two slots
+
+
+class Job(Flag):
+    ATTITUDE = 1  # the estimate advances, and the attitude loop runs
+    FILTER = 2  # slices of the position filter
+    GUIDANCE = 4  # the flight mode, and the position loop
+    SPARE = 8  # a slice of the explorer, or else of the position filter
+    PILOT = 16  # the radio's switches, and the ground station's silence
+    HEALTH = 32  # the sensors, the battery and the loop's timing
+    MOTION = 64  # crashes, the fence and the estimate
+    FAILSAFES = 128  # what to do about all that, and arming
+    RECORD = 256  # the flight recorder
+
+
+# One cycle, which repeats at 50 Hz.
+SLOTS = (
+    Job.ATTITUDE, Job.FILTER, Job.GUIDANCE | Job.RECORD, Job.SPARE,
+    Job.ATTITUDE, Job.FILTER, Job.SPARE | Job.PILOT,     Job.SPARE,
+    Job.ATTITUDE, Job.FILTER, Job.SPARE | Job.HEALTH,    Job.SPARE,
+    Job.ATTITUDE, Job.FILTER, Job.SPARE | Job.MOTION,    Job.SPARE,
+    Job.ATTITUDE, Job.FILTER, Job.SPARE | Job.FAILSAFES, Job.SPARE,
+)  # fmt: skip
+
+HEAVY = Job.ATTITUDE | Job.FILTER  # a tick with one of these has no time to wait for a bus
+
+# Roughly the µs that each slot takes on a Pico. The slow sensors are polled in the cheap ones.
+COSTS = tuple(450 if jobs & Job.ATTITUDE else 540 if jobs & Job.FILTER else 300 for jobs in SLOTS)
+
+
+class Scheduler:
+    slots_in_tick: int
+    slot: int  # the first of the present tick
+
+    def __init__(self, rate: int) -> None:
+        if rate not in (500, 1000):
+            raise ValueError("the rate must be 1000 or 500 Hz")
+        self.slots_in_tick = SLOT_RATE // rate
+        self.slot = len(SLOTS) - self.slots_in_tick
+
+    def advance(self) -> Job:
+        """Go on to the next tick, and give its jobs."""
+        self.slot = (self.slot + self.slots_in_tick) % len(SLOTS)
+        return SLOTS[self.slot] | SLOTS[self.slot + self.slots_in_tick - 1]
