@@ -1,17 +1,14 @@
-"""A recorder whose supervisor is set by a script. It also runs on MicroPython, and compiles."""
+"""A recorder whose flight stack is set by a script. It also runs on MicroPython, and compiles."""
 
 from math import cos, sin
 
-from midge.autopilot.autopilot import Autopilot
 from midge.control.airframe import Airframe, Motor
 from midge.control.rotors import ANTICLOCKWISE, CLOCKWISE
 from midge.control.setpoint import BY_ALTITUDE, BY_POSITION
 from midge.numerics.spatial import Quaternion, Vector3
-from midge.parameters.parameters import Parameters
-from midge.events import Events
 from midge.recording.recorder import Recorder
-from midge.safety.supervisor import Supervisor
 from midge.signals import Readings, Sticks
+from midge.stack import FlightStack, make_stack
 from midge.subset import tick
 
 START = 60_000  # ms
@@ -19,7 +16,7 @@ START = 60_000  # ms
 
 class Bench:
     recorder: Recorder
-    supervisor: Supervisor
+    stack: FlightStack
     readings: Readings
 
     def __init__(self, motors: int = 4) -> None:
@@ -28,9 +25,9 @@ class Bench:
         curves = (0.0, 4e-4, -0.4), (0.0, 4e-6, -4e-3)  # 0.4 kg at the longest pulse
         drives = [Motor(place, spins[i % 2], (1000.0, 2000.0), 0.03, *curves) for i, place in enumerate(places)]
         airframe = Airframe(0.7, Vector3(0.003, 0.003, 0.005), drives)
-        self.supervisor = Supervisor(Autopilot(airframe), Parameters(airframe), Events(), 0)
-        self.recorder, self.readings = Recorder(self.supervisor), Readings()
-        self.supervisor.events.time = START
+        self.stack = make_stack(airframe, fitted=0)
+        self.recorder, self.readings = self.stack.recorder, Readings()
+        self.stack.events.time = START
 
     @tick
     def record(self, tick_us: int) -> None:
@@ -38,8 +35,8 @@ class Bench:
 
     def pose(self, t: float) -> None:
         """Every quantity is another function of the seconds since `START`."""
-        supervisor, readings = self.supervisor, self.readings
-        autopilot = supervisor.autopilot
+        stack, readings = self.stack, self.readings
+        autopilot = stack.autopilot
         state, setpoint, controller = autopilot.state, autopilot.setpoint, autopilot.controller
         state.known, setpoint.steering, setpoint.lift = 31, BY_POSITION, BY_ALTITUDE
         state.angular_velocity = Vector3(sin(9 * t), 0.2 * cos(7 * t), 5 * sin(t))
@@ -49,20 +46,20 @@ class Bench:
         controller.attitude = Quaternion.from_euler(0.1, -0.2, 0.5 * t)
         state.position, state.velocity = Vector3(3 * t, -t, 2 + sin(t)), Vector3(3.0, -1.0, cos(t))
         setpoint.position, setpoint.velocity = Vector3(3 * t + 0.2, -t - 0.1, 2.0), Vector3(0.5, 0.3, -0.2)
-        state.height, controller.thrust = 1.5, 0.4 * 9.81 * len(supervisor.pulses) * 0.6
-        readings.barometer, supervisor.battery = 412.0 + t, 12.6 - 0.01 * t
+        state.height, controller.thrust = 1.5, 0.4 * 9.81 * len(stack.pulses) * 0.6
+        readings.barometer, stack.status.battery = 412.0 + t, 12.6 - 0.01 * t
         readings.front, readings.down, readings.sticks = 2.5, 0.6, Sticks(0.1, -0.3, 0.5, 0.25)
-        for i in range(len(supervisor.pulses)):
-            supervisor.pulses[i] = 1300 + 50 * i + 100 * sin(t)
+        for i in range(len(stack.pulses)):
+            stack.pulses[i] = 1300 + 50 * i + 100 * sin(t)
 
     def fly(self, calls: int, period: int = 20) -> None:
         """Arm, and go on from the present time."""
-        self.supervisor.armed = True
+        self.stack.status.armed = True
         for _ in range(calls):
-            self.supervisor.events.time += period
-            self.pose((self.supervisor.events.time - START) / 1000)
+            self.stack.events.time += period
+            self.pose((self.stack.events.time - START) / 1000)
             self.record(600)
 
     def land(self, folder: str) -> str:
-        self.supervisor.armed = False
+        self.stack.status.armed = False
         return self.recorder.save(folder)

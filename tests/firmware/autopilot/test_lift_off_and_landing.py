@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from firmware.safety import supervisor_rig
+from firmware.safety import stack_rig
 from firmware.safety.craft import ARM_SWITCH, HIGH, INDOOR, LOW, MIDDLE, MINIMAL, MODE_SWITCH, OUTDOOR, Craft
 from midge import signals
 from midge.autopilot import modes
@@ -322,7 +322,7 @@ def test_a_pilot_who_takes_over_with_the_throttle_down_is_given_a_hover(strength
         make_strong(craft, strength)
         craft.switch(MODE_SWITCH, MIDDLE)
         craft.switch(ARM_SWITCH, HIGH)
-        assert craft.command(supervisor_rig.TAKE_OFF, 5.0)
+        assert craft.command(stack_rig.TAKE_OFF, 5.0)
         craft.advance(10.0)
         craft.switch(MODE_SWITCH, LOW, wait=3.0)
         assert craft.now.mode == modes.STABILIZE
@@ -332,7 +332,7 @@ def test_a_pilot_who_takes_over_with_the_throttle_down_is_given_a_hover(strength
 def test_the_second_of_idling_before_a_take_off_is_not_idleness():
     with Craft(OUTDOOR, IDLE_TIMEOUT=1.0) as craft:
         craft.switch(ARM_SWITCH, HIGH, wait=0.6)
-        assert craft.command(supervisor_rig.TAKE_OFF, 2.0)
+        assert craft.command(stack_rig.TAKE_OFF, 2.0)
         craft.advance(6.0)
         assert craft.height > 1.0
 

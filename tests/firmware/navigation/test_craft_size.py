@@ -18,8 +18,8 @@ from midge_host.flight.sortie import Sortie
 from midge_host.formats.maps.room import parse_room, read_room
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.simulator.velocity_vehicle import fly_room, pilot_of
-from midge_host.vehicle.program import check_vehicle, make_core
 from midge_host.vehicle.source import vehicle_files
+from midge_host.vehicle.stack import stack_from_board
 from midge_tools.errors import MidgeError
 from midge_tools.targets.boards import load_board
 from simulated import CHECKOUT
@@ -112,7 +112,7 @@ def test_an_autopilot_fits_its_explorer_to_the_airframe_unless_that_was_told_mor
 
 def test_a_flashed_vehicles_explorer_has_its_radius(file_of):
     board = replace(load_board("pico-indoor"), vehicle=file_of("heavy"))
-    assert make_core(check_vehicle(board).sources)._supervisor.autopilot.explorer.radius == 0.45
+    assert stack_from_board(board).autopilot.explorer.radius == 0.45
 
 
 def test_a_craft_too_large_for_the_sonar_is_refused_indoors_only(file_of):

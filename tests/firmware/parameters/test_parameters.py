@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 
 from midge import storage
-from midge.parameters import _indices
 from midge.parameters.parameters import Parameters
-from midge.parameters.table import groups
+from midge.parameters.table import groups, index_of
 from midge_host import Vehicle
 from simulated import EXAMPLE_VEHICLES
 
@@ -49,8 +48,8 @@ def test_each_has_a_name_for_mavlink_a_meaning_and_a_default_in_its_range(vehicl
 
 def test_tick_code_has_the_index_of_each_name_that_it_uses():
     parameters = Parameters(AIRFRAME)
-    indices = {name: index for name, index in vars(_indices).items() if name.isupper()}
-    assert indices == {name: parameters.find(name.encode(), 0) for name in indices}
+    for name in ("GYRO_CUTOFF", "BAT_LOW", "RC_YAW_MIDDLE", "CAL_MAG_XY", "MAV_SYS_ID"):
+        assert index_of(name) == parameters.find(name.encode(), 0)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +170,7 @@ def test_a_stored_declination_keeps_its_meaning_where_a_ground_stations_is_refus
     storage.save(store, "parameters", 1, [record(b"DECLINATION", 3.0)])
     parameters = loaded(store)
     assert (parameters.damaged, parameters["DECLINATION"]) == (False, 3.0)
-    assert [parameters.set(_indices.DECLINATION, value) for value in (2.0, -0.7, 0.5, 3.0)] == [
+    assert [parameters.set(index_of("DECLINATION"), value) for value in (2.0, -0.7, 0.5, 3.0)] == [
         False,
         False,
         True,

@@ -8,9 +8,9 @@ import pytest
 
 import recorded_flights
 from compiled import build_for_unix, micropython, needs_unix_port, open_runtime
-from midge.numerics.spatial import Quaternion, Vector3
 from midge.events import CRITICAL
-from midge.safety import reasons
+from midge.numerics.spatial import Quaternion, Vector3
+from midge.safety.reasons import Reason
 from midge_host.formats.ulog.recorded import read_flight
 from midge_host.runtimes.job import make_job
 from midge_tools.compiler.sources import FIRMWARE
@@ -69,7 +69,7 @@ def test_nothing_is_kept_on_the_ground_and_a_new_flight_starts_afresh(tmp_path):
     for calls in (600, 25):
         bench.fly(calls)
         assert (bench.recorder.save(str(tmp_path)), list(tmp_path.iterdir())) == ("", [])  # never while armed
-        bench.supervisor.armed = False
+        bench.stack.status.armed = False
         for _ in range(600):
             bench.record(0)
     assert seconds(landed(bench, tmp_path).series["rates"]) == pytest.approx(12.0 + 0.02 * np.arange(1, 26))
@@ -79,18 +79,18 @@ def test_nothing_is_kept_on_the_ground_and_a_new_flight_starts_afresh(tmp_path):
 @pytest.mark.parametrize("calls_on_the_ground", [0, 3])
 def test_brief_troubles_and_what_ended_the_flight_are_kept(tmp_path, calls_on_the_ground):
     bench = Bench()
-    supervisor = bench.supervisor
+    stack = bench.stack
     bench.fly(12)
-    supervisor.failsafe = reasons.OUTSIDE_FENCE
+    stack.status.failsafe = Reason.OUTSIDE_FENCE
     bench.record(1_000_000)
-    supervisor.failsafe = 0
+    stack.status.failsafe = 0
     bench.fly(22)
-    supervisor.armed, supervisor.failsafe = False, reasons.CRASH
-    supervisor.events.add(CRITICAL, b"Failsafe: ", b"crash\n\xff")
+    stack.status.armed, stack.status.failsafe = False, Reason.CRASH
+    stack.events.add(CRITICAL, b"Failsafe: ", b"crash\n\xff")
     for _ in range(calls_on_the_ground):
         bench.record(0)
     log = landed(bench, tmp_path)
-    assert log.series["failsafes"].values[:, 0].tolist() == [0, reasons.OUTSIDE_FENCE, 0, reasons.CRASH]
+    assert log.series["failsafes"].values[:, 0].tolist() == [0, Reason.OUTSIDE_FENCE, 0, Reason.CRASH]
     assert log.series["slowest_tick"].values[:, 0].tolist() == [600, 65535, 600, 600]
     assert [(one.time, one.level, one.text) for one in log.messages] == [
         (60_680_000, CRITICAL, "Failsafe: crash \ufffd")
@@ -101,7 +101,7 @@ def test_brief_troubles_and_what_ended_the_flight_are_kept(tmp_path, calls_on_th
 def test_a_call_that_raises_halfway_leaves_only_true_samples(tmp_path, calls):
     bench = Bench()
     bench.fly(calls)
-    bench.supervisor.events.time += 20
+    bench.stack.events.time += 20
     bench.pose(100.0)
     bench.readings.sticks = None
     with pytest.raises(AttributeError):
@@ -114,8 +114,8 @@ def test_a_call_that_raises_halfway_leaves_only_true_samples(tmp_path, calls):
 
 def test_the_clock_starting_again_leaves_the_times_in_order(tmp_path):
     bench = Bench()
-    events = bench.supervisor.events
-    bench.supervisor.armed = True
+    events = bench.stack.events
+    bench.stack.status.armed = True
     for call in range(100):
         events.time = (20 * call - 1000) % 2**30
         bench.record(0)
@@ -131,14 +131,14 @@ WILD = [math.nan, math.inf, -math.inf, 3e38, -1e9, 25.0, 1e-30, -0.0]
 
 def fly_wildly(bench, record):
     """Each number is held for a round of turns."""
-    supervisor, state = bench.supervisor, bench.supervisor.autopilot.state
+    stack, state = bench.stack, bench.stack.autopilot.state
     bench.pose(1.0)
-    supervisor.armed, supervisor.overruns = True, 0x3FFFFFFF
+    stack.status.armed, stack.status.overruns = True, 0x3FFFFFFF
     for number in WILD:
         state.angular_velocity = state.position = state.velocity = Vector3(number, number, number)
-        bench.readings.accelerometer = supervisor.autopilot.controller.rates = state.position
-        state.attitude = supervisor.autopilot.controller.attitude = Quaternion(number, number, number, number)
-        supervisor.pulses[0] = supervisor.battery = bench.readings.front = number
+        bench.readings.accelerometer = stack.autopilot.controller.rates = state.position
+        state.attitude = stack.autopilot.controller.attitude = Quaternion(number, number, number, number)
+        stack.pulses[0] = stack.status.battery = bench.readings.front = number
         record([2**31 - 1, -5] * 5)
 
 

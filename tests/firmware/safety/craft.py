@@ -1,20 +1,18 @@
-"""A supervised craft in the simulator, with a pilot at its transmitter."""
+"""A flight stack in the simulator, with a pilot at its transmitter."""
 
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from firmware.safety import supervisor_rig
+from firmware.safety import stack_rig
 from midge import signals
-from midge.autopilot.autopilot import Autopilot
+from midge.events import LONGEST_TEXT
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
-from midge.parameters.parameters import Parameters
-from midge.events import LONGEST_TEXT, Events
-from midge.safety import reasons
-from midge.safety.supervisor import Supervisor
+from midge.safety.reasons import Reason
 from midge.signals import Sticks
+from midge.stack import make_stack
 from midge_host.flight import autopilot_harness
 from midge_host.flight.computer import FlightComputer
 from midge_host.flight.flight import Flight
@@ -35,12 +33,12 @@ OFF = 1000.0  # µs, for the default vehicle's motors
 
 
 def names(bits):
-    return {name for name in dir(reasons) if name.isupper() and getattr(reasons, name) & bits}
+    return {name for name, bit in Reason.members().items() if bit & bits}
 
 
 @cache
 def rig_modules():
-    return HostModules(HostSources([Path(module.__file__) for module in (supervisor_rig, autopilot_harness)]))
+    return HostModules(HostSources([Path(module.__file__) for module in (stack_rig, autopilot_harness)]))
 
 
 class _Computer(FlightComputer):
@@ -61,17 +59,17 @@ class Craft(Flight):
     def __init__(self, fitted, vehicle="default", *, on="native", rate=1000, scales=(1.0, 1.0), wait=4.0, **choices):
         vehicle = Vehicle.load(vehicle)
         airframe = vehicle.airframe(*scales)
-        parameters = Parameters(airframe)
+        stack = make_stack(airframe, fitted=fitted, rate=rate, explorer=Explorer() if fitted & signals.FRONT else None)
         for name, value in {"CAL_DONE": 15, **choices}.items():
             if name.isupper():
-                parameters[name] = value
+                stack.parameters[name] = value
         setting = {name: value for name, value in choices.items() if name.islower()}
         if fitted & signals.FRONT:
             setting.setdefault("room", DEMO_ROOM)
-        autopilot = Autopilot(airframe, explorer=Explorer() if fitted & signals.FRONT else None, rate=rate)
-        supervisor = Supervisor(autopilot, parameters, Events(64), fitted)
-        self._rig = rig_modules().get("supervisor_rig").Rig(supervisor, fitted, 1000 // rate)
-        super().__init__(make_world(vehicle, **{"seed": 1, "fitted": fitted, **setting}), autopilot, on)
+        stack.clock.waking_time = 0
+        stack.start()
+        self._rig = rig_modules().get("stack_rig").Rig(stack, fitted, 1000 // rate)
+        super().__init__(make_world(vehicle, **{"seed": 1, "fitted": fitted, **setting}), stack.autopilot, on)
         self.sticks(0.0)
         self.advance(wait)
 
@@ -85,8 +83,8 @@ class Craft(Flight):
         return self._rig
 
     @property
-    def supervisor(self):
-        return self.rig.supervisor
+    def stack(self):
+        return self.rig.stack
 
     @property
     def height(self):
@@ -98,7 +96,7 @@ class Craft(Flight):
 
     @property
     def news(self):
-        events, text = self.supervisor.events, bytearray(LONGEST_TEXT)
+        events, text = self.stack.events, bytearray(LONGEST_TEXT)
         lengths = (events.read(number, text, 0)[2] for number in range(events.dropped, events.count))
         return [text[:length].decode() for length in lengths]
 

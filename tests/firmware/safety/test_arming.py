@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from firmware.safety import supervisor_rig as ground
+from firmware.safety import stack_rig as ground
 from firmware.safety.craft import (
     ARM_SWITCH,
     HIGH,
@@ -27,14 +27,14 @@ from midge_host.simulator.conditions import Fault, Noise
 def assert_refuses(craft, reason, news):
     craft.switch(ARM_SWITCH, HIGH, wait=0.3)
     assert np.all(craft.record.pulses == OFF)
-    assert reason in names(craft.supervisor.refusals)
+    assert reason in names(craft.stack.status.refusals)
     assert craft.news[-1] == f"Not armed: {news}"
 
 
 @pytest.mark.parametrize("fitted", [MINIMAL, INDOOR, OUTDOOR])
 def test_a_ready_craft_arms_and_idles(fitted):
     with Craft(fitted, IDLE_THROTTLE=0.08) as craft:
-        assert craft.supervisor.refusals == 0
+        assert craft.stack.status.refusals == 0
         assert craft.motors_are_off
         craft.switch(ARM_SWITCH, HIGH, wait=1.0)
         assert craft.now.pulses == pytest.approx(1080.0)
@@ -122,13 +122,13 @@ def test_a_hold_refuses_on_a_craft_that_cannot_fly_it():
 def test_damaged_parameters_refuse(tmp_path):
     (tmp_path / "store").write_bytes(b"not parameters")
     with Craft(MINIMAL) as craft:
-        craft.supervisor.parameters.load(str(tmp_path / "store"))
+        craft.stack.parameters.load(str(tmp_path / "store"))
         assert_refuses(craft, "DAMAGED_PARAMETERS", "parameters are damaged")
 
 
 def test_a_parameter_that_is_read_at_start_up_refuses_until_a_restart():
     with Craft(MINIMAL) as craft:
-        craft.supervisor.parameters["DECLINATION"] = 0.1
+        craft.stack.parameters["DECLINATION"] = 0.1
         assert_refuses(craft, "RESTART_NEEDED", "restart for new parameters")
 
 
@@ -178,5 +178,5 @@ def test_a_reversed_and_remapped_radio_gives_the_same_sticks():
         craft.rig.follows_sticks = False
         craft.rig.channels[0] = 1250
         craft.switch(3, 1200)
-        sticks = craft.supervisor._senses.radio.sticks
+        sticks = craft.stack.radio.sticks
         assert (sticks.roll, sticks.yaw) == pytest.approx((0.75, -0.5))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from firmware.safety import supervisor_rig as ground
+from firmware.safety import stack_rig as ground
 from firmware.safety.craft import (
     ARM_SWITCH,
     HIGH,
@@ -25,7 +25,7 @@ from firmware.safety.trials import thrash, upset
 from midge import signals
 from midge.autopilot import modes
 from midge.numerics.spatial import Vector3
-from midge.safety import states
+from midge.safety.states import FlightState
 from midge.subset import ints
 from midge_host.simulator.conditions import Fault
 
@@ -107,7 +107,7 @@ def test_a_short_gap_in_the_radio_is_flown_through():
         craft.advance(0.4)
         craft.rig.is_transmitting = True
         craft.advance(2.0)
-        assert (craft.supervisor.state, craft.rig.failsafes) == (states.FLYING, 0)
+        assert (craft.stack.status.state, craft.rig.failsafes) == (FlightState.FLYING, 0)
 
 
 def test_the_pilot_takes_the_craft_back_when_the_radio_returns():
@@ -117,9 +117,9 @@ def test_the_pilot_takes_the_craft_back_when_the_radio_returns():
         craft.advance(2.0)
         craft.rig.is_transmitting = True
         craft.advance(0.5)
-        assert craft.supervisor.state == states.RETURNING
+        assert craft.stack.status.state == FlightState.RETURNING
         craft.switch(MODE_SWITCH, MIDDLE)
-        assert (craft.supervisor.state, craft.autopilot.mode) == (states.FLYING, modes.ALTITUDE_HOLD)
+        assert (craft.stack.status.state, craft.autopilot.mode) == (FlightState.FLYING, modes.ALTITUDE_HOLD)
 
 
 def test_a_lost_ground_station_brings_home_a_craft_that_it_commands():
@@ -166,7 +166,7 @@ def test_a_dead_gyroscope_stops_the_motors_until_a_restart(kind):
         assert craft.time_to_stop(0.2) < math.inf
         craft.sticks(0.0)
         craft.switch(ARM_SWITCH, LOW, wait=10.0)
-        assert "DEAD_GYROSCOPE" in names(craft.supervisor.refusals)
+        assert "DEAD_GYROSCOPE" in names(craft.stack.status.refusals)
 
 
 @pytest.mark.parametrize("height", [3.0, 15.0])
@@ -196,8 +196,8 @@ def test_a_dead_sensor_leaves_a_pilot_in_command():
         craft.lift_off(5.0)
         wait_for_the_fault(craft)
         craft.advance(15.0)
-        assert "DEAD_SENSOR" in names(craft.supervisor.failsafe)
-        assert craft.supervisor.state == states.FLYING
+        assert "DEAD_SENSOR" in names(craft.stack.status.failsafe)
+        assert craft.stack.status.state == FlightState.FLYING
         assert craft.height > 3.0
 
 
@@ -329,7 +329,7 @@ def test_a_ground_station_must_force_a_disarm_in_the_air():
 def test_a_failsafe_is_timed_rightly_when_the_clock_wraps():
     with Craft(OUTDOOR, FS_RADIO_ACTION=3) as craft:
         craft.lift_off(5.0)
-        craft.supervisor.events.time = (1 << 30) - 5000
+        craft.stack.events.time = (1 << 30) - 5000
         craft.advance(4.8)
         craft.rig.is_transmitting = False
         assert 0.5 <= craft.time_to_stop(1.0) < 0.6
@@ -352,7 +352,7 @@ def test_a_craft_whose_accelerometer_came_back_still_knows_its_landing_and_then_
         wait_for_the_fault(craft)
         assert craft.time_to_stop(30.0) < math.inf
         assert craft.height < 0.15
-        assert "DEAD_ACCELEROMETER" in names(craft.supervisor.refusals)
+        assert "DEAD_ACCELEROMETER" in names(craft.stack.status.refusals)
 
 
 def test_sticks_held_over_in_a_fall_do_not_cost_the_second_chance():
@@ -361,7 +361,7 @@ def test_sticks_held_over_in_a_fall_do_not_cost_the_second_chance():
         craft.sticks(0.5, roll=1.0)
         craft.switch(ARM_SWITCH, LOW, wait=1.5)
         craft.switch(ARM_SWITCH, HIGH, wait=0.9)
-        assert (craft.supervisor.state, craft.rig.failsafes) == (states.FLYING, 0)
+        assert (craft.stack.status.state, craft.rig.failsafes) == (FlightState.FLYING, 0)
 
 
 @pytest.mark.parametrize("pulse", [LOW, MIDDLE])
@@ -385,7 +385,7 @@ def test_an_overridden_critical_battery_lands_the_craft_once_the_pilot_is_lost_a
         fly_out(craft)
         assert craft.advance(200.0, lambda now: now.mode == modes.LAND)
         craft.switch(MODE_SWITCH, MIDDLE, wait=1.0)
-        assert craft.supervisor.state == states.FLYING
+        assert craft.stack.status.state == FlightState.FLYING
         start, height, craft.rig.is_transmitting = craft.time, craft.height, False
         assert_lands(craft, "CRITICAL_BATTERY", "NO_RADIO")
         assert craft.since(start)[:, 2].max() < height + 0.5

@@ -14,10 +14,10 @@ from scipy.spatial.transform import Rotation
 from command_line import midge
 from midge import storage
 from midge.autopilot import modes
+from midge.events import CRITICAL, INFO
 from midge.navigation import map_file
 from midge.navigation.grid import FREE, WALL, Grid
-from midge.events import CRITICAL, INFO
-from midge.safety import reasons
+from midge.safety.reasons import Reason
 from midge_host.formats.maps.reader import read_map
 from midge_host.formats.ulog.recorded import read_flight
 from midge_host.formats.ulog.topics import to_ulog
@@ -35,14 +35,14 @@ def contents(folder):
 
 def recording(folder, calls):
     bench = Bench()
-    supervisor = bench.supervisor
-    supervisor.parameters["MAX_SPEED"] = 3.25
-    supervisor.autopilot._guidance.mode = modes.POSITION_HOLD
+    stack = bench.stack
+    stack.parameters["MAX_SPEED"] = 3.25
+    stack.autopilot.guidance.number = modes.POSITION_HOLD
     for _ in range(17):
-        supervisor.events.add(INFO, b"Armed")
+        stack.events.add(INFO, b"Armed")
     bench.fly(calls)
-    supervisor.failsafe = reasons.KILL_SWITCH
-    supervisor.events.add(CRITICAL, b"Failsafe: kill switch")
+    stack.status.failsafe = Reason.KILL_SWITCH
+    stack.events.add(CRITICAL, b"Failsafe: kill switch")
     return Path(bench.land(str(folder))).read_bytes()
 
 

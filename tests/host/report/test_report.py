@@ -19,7 +19,7 @@ from midge.autopilot.companion import Companion
 from midge.estimation import health
 from midge.estimation.attitude import AT_REST, BAD_SAMPLE
 from midge.events import INFO, WARNING
-from midge.safety import reasons
+from midge.safety.reasons import Reason
 from midge_host.bench.autopilot_workloads import legs_of
 from midge_host.cli.report_sources import open_subject
 from midge_host.flight.companion.flight import SAID
@@ -75,9 +75,9 @@ def square(tmp_path_factory):
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     bench = Bench()
-    bench.supervisor.events.add(WARNING, MARKUP.encode())
+    bench.stack.events.add(WARNING, MARKUP.encode())
     for count in range(300):
-        bench.supervisor.overruns = 1000 + 3 * count
+        bench.stack.status.overruns = 1000 + 3 * count
         bench.fly(1)
     return Path(bench.land(str(tmp_path_factory.mktemp("board"))))
 
@@ -319,8 +319,8 @@ def test_a_board_has_a_touchdown_only_where_it_met_the_ground(news, phases, expe
 
 def test_a_log_with_fewer_failsafes_than_this_release_keeps_its_own(tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(topics, "FAILSAFES", {"no_radio": reasons.NO_RADIO})
-        (tmp_path / "old.ulg").write_bytes(topics.to_ulog(log_of([0, 1], failsafes=[0, reasons.NO_RADIO])))
+        earlier.setattr(topics, "FAILSAFES", {"no_radio": Reason.NO_RADIO})
+        (tmp_path / "old.ulg").write_bytes(topics.to_ulog(log_of([0, 1], failsafes=[0, Reason.NO_RADIO])))
     assert "No radio" in charts_of(tmp_path / "old.ulg")["Events", "Flags"].rows
 
 

@@ -12,8 +12,9 @@ from midge_host.runtimes.consoles import UnixConsole
 from midge_host.runtimes.linkage import Linkage
 from midge_host.runtimes.modules import HostModules
 from midge_host.vehicle.prebuilt import restoring_source
-from midge_host.vehicle.program import build_vehicle, check_vehicle, make_core
+from midge_host.vehicle.program import build_vehicle, check_vehicle
 from midge_host.vehicle.self_test.vehicle import fly_core
+from midge_host.vehicle.stack import built_stack
 from midge_tools.compiler.layout import Layout
 from midge_tools.compiler.mpy_cross import compile_bytecode
 from midge_tools.errors import MidgeError
@@ -70,7 +71,7 @@ def test_restored_objects_survive_collections_and_load_none_of_the_autopilots_mo
         print(core.events.time, list(core.pulses), core.parameters["MAX_SPEED"], core.events is core.events)
         print([name for name in sys.modules if name.startswith(("_midge.autopilot.", "_midge.estimation"))])
         try:
-            core._supervisor
+            core.arming
         except AttributeError as error:
             print(error)
     """
@@ -86,7 +87,8 @@ def test_the_self_tests_take_off_passes_and_tells_another_flight_stack(minimal):
     program, built = minimal
     with closing(UnixConsole(built.files)) as console:
         assert fly_core(console, program, CHIPS["x64"]).endswith("made-up take-off.")
-    other, linkage = make_core(program.sources), Linkage(program, HostModules(program.sources), Layout(8))
+    linkage = Linkage(program, HostModules(program.sources), Layout(8))
+    other = built_stack(linkage.modules)
     other.parameters["RATE_GAIN"] *= 1.001
     altered = {"midge_vehicle_core.mpy": compile_bytecode(restoring_source(linkage, other), "core")}
     with closing(UnixConsole(built.files | altered)) as console, pytest.raises(MidgeError, match="not be trusted"):

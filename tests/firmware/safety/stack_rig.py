@@ -1,11 +1,11 @@
-"""A supervisor in a flight loop's place, with a transmitter and a ground station. Subset code, for `Flight`."""
+"""A flight loop around a stack, with a transmitter, a ground station and faults. Subset code, for `Flight`."""
 
 from struct import pack_into
 
 from midge.autopilot.autopilot import Autopilot
 from midge.numerics.spatial import Vector3
-from midge.safety.supervisor import Supervisor
 from midge.signals import CHANNELS, STICKS, Readings
+from midge.stack import FlightStack
 from midge.subset import Ints, Shorts, ints, shorts, tick
 from midge_host.flight.autopilot_harness import PULSES_OFFSET, AutopilotHarness
 from midge_host.flight.readings_wire import unpack_readings
@@ -17,7 +17,7 @@ ARM, DISARM, FORCE_DISARM, SET_MODE, TAKE_OFF, GO_TO = 1, 2, 3, 4, 5, 6
 class Rig:
     """The simulator's sticks go out as the first four channels. The other fields are faults and commands."""
 
-    supervisor: Supervisor
+    stack: FlightStack
     autopilot: Autopilot
     channels: Shorts
     follows_sticks: bool
@@ -32,28 +32,26 @@ class Rig:
     argument: Vector3
     accepted: bool
     failsafes: int  # all that there have been
-    stride: int  # the simulator's steps in each of the supervisor's
+    stride: int  # the simulator's steps in each of the stack's
 
     _steps: int
     _fresh: int
-    _readings: Readings
     _reporter: AutopilotHarness
 
-    def __init__(self, supervisor: Supervisor, fitted: int, stride: int = 1) -> None:
-        self.supervisor, self.autopilot, self.fitted, self.stride = supervisor, supervisor.autopilot, fitted, stride
+    def __init__(self, stack: FlightStack, fitted: int, stride: int = 1) -> None:
+        self.stack, self.autopilot, self.fitted, self.stride = stack, stack.autopilot, fitted, stride
         self.channels = shorts([1500, 1500, 1000, 1500] + [1000] * 12)
         self.follows_sticks = self.is_transmitting = self.is_linked = True
         self.overrun_every = self.bus_error_every = self.board_turns = self.command = self.failsafes = 0
         self._steps = self._fresh = 0
-        self.wiring = ints(range(len(supervisor.pulses)))
+        self.wiring = ints(range(len(stack.pulses)))
         self.argument = Vector3(0.0, 0.0, 0.0)
         self.accepted = False
-        self._readings = Readings()
-        self._reporter = AutopilotHarness(supervisor.autopilot)
+        self._reporter = AutopilotHarness(stack.autopilot)
 
     @tick
     def step(self, inbox: bytearray, outbox: bytearray) -> None:
-        supervisor, readings = self.supervisor, self._readings
+        stack, readings = self.stack, self.stack.readings
         self._steps += 1
         unpack_readings(inbox, readings)
         self._transmit(readings)
@@ -61,26 +59,26 @@ class Rig:
         if self._steps % self.stride:
             return
         readings.fresh, self._fresh = self._fresh & self.fitted, 0
-        readings.dt *= self.stride
         for _ in range(self.board_turns):
             readings.gyroscope, readings.accelerometer = _turned(readings.gyroscope), _turned(readings.accelerometer)
         if self.overrun_every and self._steps % self.overrun_every == 0:
-            supervisor.overruns += 1
+            stack.status.overruns += 1
         if self.bus_error_every and self._steps % self.bus_error_every == 0:
-            supervisor.bus_errors += 1
+            stack.status.bus_errors += 1
         if self.is_linked and self._steps % 1000 == 0:
-            supervisor.heard_ground()
+            stack.commander.heard_ground()
         if self.command:
             self.accepted, self.command = self._obey(), 0
-        supervisor.step(readings)
-        self.failsafes |= supervisor.failsafe
+        stack.step(1000 * self.stride, 0)
+        stack.housekeeping.has_flown = stack.parameters.unsaved = False  # as if they were saved at once
+        self.failsafes |= stack.status.failsafe
         self.report(outbox)
 
     def report(self, outbox: bytearray) -> None:
         self._reporter.report(outbox)
-        outbox[1] = self.supervisor.armed
+        outbox[1] = self.stack.status.armed
         for motor, output in enumerate(self.wiring):
-            pack_into("<f", outbox, PULSES_OFFSET + 4 * motor, self.supervisor.pulses[output])
+            pack_into("<f", outbox, PULSES_OFFSET + 4 * motor, self.stack.pulses[output])
 
     def _transmit(self, readings: Readings) -> None:
         channels, sticks = self.channels, readings.sticks
@@ -95,14 +93,14 @@ class Rig:
                 readings.channels[i] = pulse
 
     def _obey(self) -> bool:
-        supervisor, command = self.supervisor, self.command
+        commander, command = self.stack.commander, self.command
         if command == ARM:
-            return supervisor.arm()
+            return commander.arm()
         if command <= FORCE_DISARM:
-            return supervisor.disarm(command == FORCE_DISARM)
+            return commander.disarm(command == FORCE_DISARM)
         if command == SET_MODE:
-            return supervisor.set_mode(int(self.argument.x))
-        return supervisor.take_off(self.argument.x) if command == TAKE_OFF else supervisor.go_to(self.argument)
+            return commander.set_mode(int(self.argument.x))
+        return commander.take_off(self.argument.x) if command == TAKE_OFF else commander.go_to(self.argument)
 
 
 def _turned(vector: Vector3) -> Vector3:
