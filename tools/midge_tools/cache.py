@@ -11,6 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from midge_tools.errors import MidgeError
+from midge_tools.staging import staged
 
 
 def cache_directory() -> Path:
@@ -71,17 +72,15 @@ def cached_file(
     entry = cache_entry(name, inputs, keeps_name)
     if os.path.exists(entry):  # noqa: PTH110 (Path.exists raises on a folder that cannot be read)
         return entry
-    with scratch_directory() as scratch:
-        try:
-            make(scratch / name)
-            with (scratch / name).open("rb+") as made:
-                os.fsync(made.fileno())
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).replace(entry)
-        except OSError as error:
-            # Windows will not replace a file that is open, as it is if another process made it first.
-            if not os.path.exists(entry):  # noqa: PTH110
-                raise _unwritable(error) from error
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with staged(entry.parent, [entry.name]) as staging:
+            make(staging / name)
+            (staging / name).replace(staging / entry.name)
+    except OSError as error:
+        # Windows will not replace a file that is open, as it is if another process made it first.
+        if not os.path.exists(entry):  # noqa: PTH110
+            raise _unwritable(error) from error
     return entry
 
 

@@ -9,6 +9,7 @@ import click
 
 from midge_host.cli import options
 from midge_tools.errors import MidgeError
+from midge_tools.staging import write_files
 
 _SUFFIX = ".template"  # keeps pytest and mypy from taking the files for midge's own
 
@@ -21,20 +22,13 @@ def new(directory: Path) -> None:
     DIR is made if need be. Nothing in it is overwritten.
     """
     templates = (one for one in (files("midge_host.cli") / "new_project").iterdir() if one.name.endswith(_SUFFIX))
-    contents = dict(sorted((directory / one.name.removesuffix(_SUFFIX), one.read_bytes()) for one in templates))
-    if taken := [path.name for path in contents if os.path.lexists(path)]:
+    contents = dict(sorted((one.name.removesuffix(_SUFFIX), one.read_bytes()) for one in templates))
+    if taken := [name for name in contents if os.path.lexists(directory / name)]:
         raise MidgeError(f"{directory} already has {', '.join(taken)}, so nothing was written; choose another folder")
-    written: list[Path] = []
     try:
-        directory.mkdir(parents=True, exist_ok=True)
-        for path, content in contents.items():
-            with path.open("xb") as file:
-                written.append(path)
-                file.write(content)
+        write_files(directory, contents)
     except OSError as error:
-        for path in written:
-            path.unlink()
         reason = "a file is in the way" if isinstance(error, FileExistsError | NotADirectoryError) else error.strerror
         raise MidgeError(f"{directory}: cannot write the project ({reason})") from None
-    click.echo(f"Wrote {', '.join(path.name for path in written)} in {directory}. Next:")
+    click.echo(f"Wrote {', '.join(contents)} in {directory}. Next:")
     click.echo(f"  cd {shlex.quote(str(directory))}\n  pytest\n  midge profile meter.py --board board.toml")

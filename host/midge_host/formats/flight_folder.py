@@ -5,10 +5,10 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from midge_tools.errors import MidgeError
+from midge_tools.staging import write_files
 
 SUMMARY, LOG, REPORT = "summary.json", "flight.ulg", "report.html"
 TRACKS = ("truth.csv", "estimate.csv")
@@ -49,13 +49,7 @@ def write_folder(folder: Path, summary: Mapping[str, object], files: Mapping[str
     contents = {**files, SUMMARY: (json.dumps(fields, indent=1, allow_nan=False) + "\n").encode()}
     try:
         stale = _earlier_files(folder) - set(files)
-        folder.mkdir(parents=True, exist_ok=True)
-        # Every byte is written before the first file is replaced, so a full disk leaves the earlier flight whole.
-        with TemporaryDirectory(dir=folder, prefix=".midge-") as staging:
-            for name, content in contents.items():
-                Path(staging, name).write_bytes(content)
-            for name in contents:
-                Path(staging, name).replace(folder / name)
+        write_files(folder, contents)
         for name in stale:
             (folder / name).unlink()
     except OSError as error:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterable
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from tempfile import TemporaryDirectory
 
 from midge_tools.errors import MidgeError
+from midge_tools.staging import write_files
 
 MANIFEST = "midge-build.json"  # lists a build's files, so that the next one removes only those
 _MANIFEST_VERSION = 1
@@ -52,16 +52,7 @@ def write_tree(files: dict[str, bytes], directory: Path) -> None:
     try:
         earlier = _earlier_files(directory)
         _check_way_is_clear(files, directory)
-        contents = files | {_PACKAGE: _package(files), MANIFEST: manifest(files)}
-        directory.mkdir(parents=True, exist_ok=True)
-        # Every byte is written before the first file is replaced, so a full disk leaves the earlier build whole.
-        with TemporaryDirectory(dir=directory, prefix=".midge-") as staging:
-            staged = {name: Path(staging, str(index)) for index, name in enumerate(contents)}
-            for name, path in staged.items():
-                path.write_bytes(contents[name])
-            for name, path in staged.items():
-                (directory / name).parent.mkdir(parents=True, exist_ok=True)
-                path.replace(directory / name)
+        write_files(directory, files | {_PACKAGE: _package(files), MANIFEST: manifest(files)})
         for stale in (directory / name for name in earlier - set(files)):
             stale.unlink(missing_ok=True)
             if stale.parent.is_dir() and not any(stale.parent.iterdir()):

@@ -3,13 +3,12 @@
 import errno
 import gzip
 import os
-import secrets
-import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from midge_tools.errors import MidgeError
+from midge_tools.staging import staged
 
 
 @contextmanager
@@ -24,31 +23,26 @@ def reporting_failure_to_write(path: Path) -> Iterator[None]:
 @contextmanager
 def whole_file(path: Path) -> Iterator[Callable[[str], None]]:
     """Gives a function that appends text. A name ending in .gz is gzipped."""
-    with reporting_failure_to_write(path):
-        if path.is_dir():  # which Windows would call a lack of permission
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
-        if path.exists() and not os.access(path, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        # A device or a pipe, such as /dev/null, is written to and never replaced.
-        is_stream = path.exists() and not path.is_file()
-        target = path if is_stream else Path(os.path.realpath(path))
-        draft = path if is_stream else target.with_name(f".midge-{secrets.token_hex(6)}.partial")
-        file = draft.open("wb" if is_stream else "xb")
-
-    def write(text: str) -> None:
+    with ExitStack() as staging:
         with reporting_failure_to_write(path):
-            file.write(gzip.compress(text.encode(), 1, mtime=0) if path.suffix == ".gz" else text.encode())
+            if path.is_dir():  # which Windows would call a lack of permission
+                raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+            if path.exists() and not os.access(path, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            draft, target = path, Path(os.path.realpath(path))
+            if path.is_file() or not path.exists():  # a device or a pipe, such as /dev/null, is never replaced
+                draft = staging.enter_context(staged(target.parent, [target.name])) / target.name
+            file = draft.open("wb")
 
-    try:
-        yield write
-        with reporting_failure_to_write(path):
-            file.close()
-            if not is_stream:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                draft.replace(target)
-    finally:
-        with suppress(OSError):  # the failure that brought us here is the one to report
-            file.close()
-        if not is_stream:
-            draft.unlink(missing_ok=True)
+        def write(text: str) -> None:
+            with reporting_failure_to_write(path):
+                file.write(gzip.compress(text.encode(), 1, mtime=0) if path.suffix == ".gz" else text.encode())
+
+        try:
+            yield write
+            with reporting_failure_to_write(path):
+                file.close()
+                staging.close()
+        finally:
+            with suppress(OSError):  # the failure that brought us here is the one to report
+                file.close()

@@ -3,11 +3,10 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from midge.navigation import map_file
 from midge_host.formats.maps.floor_plan import FloorPlan
@@ -15,6 +14,7 @@ from midge_host.formats.maps.ros import ros_files
 from midge_host.formats.ulog.recorded import read_flight
 from midge_host.formats.ulog.topics import to_ulog
 from midge_tools.errors import MidgeError
+from midge_tools.staging import write_files
 
 RAW = ".midge"
 LARGEST = 4_000_000  # bytes in a raw file
@@ -61,7 +61,7 @@ def add(folder: Path, stem: str, data: bytes, source: str, keep_refused: bool) -
             if all(_holds(folder / taken, files[taken]) for taken in present):
                 break
         missing = {name: content for name, content in files.items() if name not in present}
-        _write(folder, missing)
+        write_files(folder, missing)
     except OSError as error:
         raise MidgeError(f"{folder}: cannot write the logs ({error.strerror})") from None
     return Added(list(missing), present, warning, refusal)
@@ -74,12 +74,3 @@ def _stems(stem: str) -> Iterator[str]:
 
 def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
-
-
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Each appears whole or not at all."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".midge-") as staging:
-        for name, content in files.items():
-            Path(staging, name).write_bytes(content)
-            Path(staging, name).rename(folder / name)
