@@ -10,10 +10,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from midge_host.flight.companion.sortie import CompanionSortie
 from midge_host.flight.companion.stock_controller import STICK_MODES
 from midge_host.flight.debrief import fly_and_debrief
-from midge_host.flight.sortie import STRATEGIES
+from midge_host.flight.sortie import STRATEGIES, Sortie
 from midge_host.formats.flight_folder import write_folder
 from midge_host.formats.maps.room import read_room
 from shared_data import DATA
@@ -30,8 +29,8 @@ def main(sticks, strategy, headings):
     score, rows = runpy.run_path(DATA.parent / "score.py")["score_room"], []
     for file in sorted(DATA.glob("rooms/*.txt")):
         for heading in headings:
-            sortie = CompanionSortie(
-                room=read_room(file), seed=len(rows), heading=heading, strategy=strategy, sticks=sticks
+            sortie = Sortie(
+                room=read_room(file), seed=len(rows), heading=heading, strategy=strategy, companion=True, sticks=sticks
             )
             result = fly_and_debrief(sortie, "native")
             with tempfile.TemporaryDirectory() as folder:

@@ -29,7 +29,7 @@ from midge_host.runtimes.job import make_job
 from midge_host.simulator.conditions import Fault, Place
 from midge_host.simulator.setup import make_world
 from midge_host.simulator.vehicle import Vehicle
-from trials.flight_trials import FLOW_ONLY, GPS_ONLY, hovering, since
+from trials.flight_trials import FLOW_ONLY, GPS_ONLY, RATE, hovering, since
 
 PARTS = ("position", "velocity", "attitude", "gyroscope bias", "accelerometer bias")
 INDOORS = FLOW_ONLY | signals.DOWN
@@ -71,13 +71,13 @@ def errors_now(flight, start):
 def take_the_sticks(flight):
     flight.set_sticks(Sticks(0.0, 0.0, 0.0, 0.5))
     flight.advance(0.1)
-    assert flight.autopilot.set_mode(modes.POSITION_HOLD)
+    assert flight.commander.set_mode(modes.POSITION_HOLD)
 
 
 def errors_and_variances(seed, legs=16, fitted=GPS_ONLY):
     """Flown by the sticks, a new way every 3 s: a row of 15 after each leg."""
     is_outdoors = bool(fitted & signals.GPS)
-    with hovering(4.0 if is_outdoors else 1.0, seed, fitted=fitted, gusts=3.0 * is_outdoors) as flight:
+    with hovering(4.0 if is_outdoors else 1.0, seed, stack_rate=RATE, fitted=fitted, gusts=3.0 * is_outdoors) as flight:
         start, errors, variances = flight.record[0], [], []
         take_the_sticks(flight)
         reach = np.array([0.6, 0.6, 0.3] if is_outdoors else [0.2, 0.2, 0.3])
@@ -98,7 +98,7 @@ def consistency(seeds, **options):
 
 def indoor_drift(seed, seconds=300):
     """Creeping about at 1 m while yawing to and fro at 2.5 rad/s: m flown, m and degrees adrift, and m of altitude."""
-    with hovering(1.0, seed, fitted=INDOORS) as flight:
+    with hovering(1.0, seed, stack_rate=RATE, fitted=INDOORS) as flight:
         start = flight.record[0]
         take_the_sticks(flight)
         yaw = 2.5 / flight.autopilot.tuning.max_yaw_rate
@@ -114,7 +114,7 @@ def indoor_drift(seed, seconds=300):
 def gps_fault(seed):
     """The fixes are 50 m off for 10 s: the estimate's worst error in m, from then until 15 s after."""
     fault = Fault("gps", "offset", 20.0, 30.0, (50 * math.cos(seed), 50 * math.sin(seed)))
-    with hovering(5.0, seed, fitted=GPS_ONLY, gusts=3.0, faults=[fault]) as flight:
+    with hovering(5.0, seed, stack_rate=RATE, fitted=GPS_ONLY, gusts=3.0, faults=[fault]) as flight:
         flight.advance(45.0 - flight.time)
         record = since(flight, 19.0)
         errors = (record.estimate.position - record.truth.position)[:, :2]

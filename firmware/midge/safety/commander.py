@@ -82,6 +82,10 @@ class Commander:
         """Like `take_off`, it is refused outside the fence, in a failsafe, and while the pilot is in command."""
         return self._may_aim(position) and self.autopilot.go_to(position) and self._aimed(GO_TO)
 
+    def trust_map(self) -> None:
+        """The craft has not been moved since it landed, so it may explore again if it is armed at once."""
+        self._selector.is_map_stale = False
+
     def take_over(self, mode: int) -> bool:
         """Change mode, for the pilot or the ground station, even if a failsafe is flying the craft."""
         status, was_manual = self.status, self.autopilot.is_manual

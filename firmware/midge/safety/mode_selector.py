@@ -16,17 +16,18 @@ _NEAR_HOME = 2.0  # m
 class ModeSelector:
     """An explorer goes home by its map, which begins at the first arming and cannot be begun again."""
 
+    is_map_stale: bool  # the craft may have been carried since the map began
+
     _autopilot: Autopilot
     _fence: Fence
     _status: Status
     _values: Floats  # the parameters'
     _has_armed: bool
     _has_flown: bool
-    _is_map_stale: bool
 
     def __init__(self, autopilot: Autopilot, fence: Fence, status: Status, parameters: Parameters) -> None:
         self._autopilot, self._fence, self._status, self._values = autopilot, fence, status, parameters.values
-        self._has_armed = self._has_flown = self._is_map_stale = False
+        self._has_armed = self._has_flown = self.is_map_stale = False
 
     def select(self, mode: int) -> bool:
         if not (self.allows(mode) and self._autopilot.set_mode(mode)):
@@ -38,14 +39,14 @@ class ModeSelector:
         if not self._autopilot.can_fly(mode) or self._fence.excludes_mode(mode):
             return False
         if self._autopilot.explorer is not None:
-            return not (self._is_map_stale and mode in (EXPLORE, RETURN))
+            return not (self.is_map_stale and mode in (EXPLORE, RETURN))
         return mode != RETURN or self._status.fitted & GPS != 0  # or else a return's climb might meet a ceiling
 
     def watch(self, is_moving: bool) -> None:
         if self._status.armed:
             self._has_armed, self._has_flown = True, self._has_flown or not self._autopilot.landed
         elif self._has_flown or (self._has_armed and is_moving):
-            self._is_map_stale = True
+            self.is_map_stale = True
 
     def renew_time(self) -> None:
         """Give the explorer all of its time, from now until touchdown."""

@@ -23,8 +23,8 @@ def demo() -> None:
     """
     sortie = Sortie(room=read_room(DEMO_ROOM), seed=1, heading=10.0)
     on = _choose_runtime()
-    with progress_bar("Flying"), Flight(sortie.world(), sortie.autopilot(), on, record_rate=RATE) as flight:
-        result = debrief(sortie, flight, sortie.fly(flight), on)
+    with progress_bar("Flying"), sortie.flight(on, record_rate=RATE) as flight:
+        result = debrief(flight, sortie.fly(flight), sortie.settings(), sortie.room)
         difference = _against_native(sortie, flight) if on == "micropython" else None
         steps = len(flight.record) - 1
     click.echo(describe(result, sortie))
@@ -48,6 +48,6 @@ def _choose_runtime() -> str:
 
 
 def _against_native(sortie: Sortie, flown: Flight) -> str | None:
-    with Flight(sortie.world(), sortie.autopilot(), record_rate=RATE) as flight:
+    with sortie.flight(record_rate=RATE) as flight:
         sortie.fly(flight)
         return first_difference(flown, flight)

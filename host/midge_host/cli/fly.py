@@ -11,13 +11,13 @@ import click
 
 from midge_host.cli import options
 from midge_host.flight import campaign
-from midge_host.flight.companion.sortie import CompanionSortie
 from midge_host.flight.companion.stock_controller import STICK_MODES
-from midge_host.flight.debrief import file_names, fly_and_debrief, other_settings
-from midge_host.flight.mavlink.sortie import USUAL_SECONDS, LinkedSortie
+from midge_host.flight.debrief import file_names, fly_and_debrief
+from midge_host.flight.mavlink.operator import USUAL_SECONDS
 from midge_host.flight.mavlink.udp import Address
 from midge_host.flight.printing import describe
-from midge_host.flight.sortie import AIDS, STRATEGIES, Sortie
+from midge_host.flight.simulated_board import AIDS
+from midge_host.flight.sortie import INDOOR_SETTINGS, OUTDOOR_SETTINGS, STRATEGIES, Sortie
 from midge_host.formats.flight_folder import SUMMARY, require_room_for, write_folder
 from midge_host.formats.maps.room import read_room
 from midge_host.simulator.vehicle import Vehicle
@@ -97,24 +97,15 @@ def _setting(name: str, metavar: str, least: float, most: float, help: str) -> C
     metavar="udpout:HOST:PORT",
     help=f"Run in real time for a ground station on this computer, until Ctrl-C or --seconds, then {USUAL_SECONDS:g}.",
 )
-def fly(
-    room: Path | None,
-    out: Path,
-    seeds: range | None,
-    on: str,
-    vehicle: str,
-    companion: bool,
-    sticks: str,
-    mavlink: Address | None,
-    **settings: Any,
-) -> None:
+def fly(room: Path | None, out: Path, seeds: range | None, on: str, vehicle: str, **settings: Any) -> None:
     """Fly the firmware in the simulator.
 
     Without ROOM, the craft flies a square outdoors and lands. With one, it explores, comes home, and is scored.
     With --mavlink it waits to be armed, and does what it is told.
     The status is 0 whenever the files were written, however the flight went.
     """
-    for name in filter(options.was_given, other_settings(room is not None)):
+    companion, mavlink = settings["companion"], settings["mavlink"]
+    for name in filter(options.was_given, OUTDOOR_SETTINGS if room else INDOOR_SETTINGS):
         place = "outdoors; leave it or the room out" if room else "in a room; give one"
         raise MidgeError(f"--{'no-' * (settings[name] is False)}{name.replace('_', '-')} is for a flight {place}")
     if seeds and options.was_given("seed"):
@@ -127,11 +118,9 @@ def fly(
         raise MidgeError(
             f"--mavlink is for one flight of midge's own autopilot; leave --{'seeds' if seeds else 'companion'} out"
         )
-    kind: Callable[..., Sortie] = partial(CompanionSortie, sticks=sticks) if companion else Sortie
-    if mavlink:
-        kind = partial(LinkedSortie, mavlink=f"udpout:{mavlink}")
-        settings["seconds"] = settings["seconds"] if options.was_given("seconds") else USUAL_SECONDS
-    sortie = kind(Vehicle.load(vehicle), read_room(room) if room else None, **settings)
+    if mavlink and not options.was_given("seconds"):
+        settings["seconds"] = USUAL_SECONDS
+    sortie = Sortie(Vehicle.load(vehicle), read_room(room) if room else None, **settings)
     if seeds:
         _fly_campaign(sortie, seeds, on, out)
         return

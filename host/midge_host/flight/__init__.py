@@ -1,4 +1,4 @@
-"""Closed-loop flight: a simulated world, and an autopilot on any runtime.
+"""Closed-loop flight: a simulated world, and the flight stack on any runtime.
 
 The harnesses are built for MicroPython with this file, so it imports nothing.
 """

@@ -2,8 +2,8 @@
 
 import io
 import math
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from midge import signals
+from midge.navigation.explorer import WAITING
 from midge.navigation.grid import FREE, WALL, WINDOW
 from midge_host.flight.flight import Flight
+from midge_host.flight.operators import NEVER_READY, Operator
 from midge_host.flight.records import Record
 from midge_host.flight.room_score import Points, score_room
 from midge_host.flight.simulated_log import simulated_log
@@ -21,6 +23,7 @@ from midge_host.flight.tick_timer import TickTimer
 from midge_host.formats.flight_folder import LOG, REPORT, TRACKS, write_folder
 from midge_host.formats.maps.export import MAP_FILES, map_files
 from midge_host.formats.maps.floor_plan import FloorPlan
+from midge_host.formats.maps.room import Room
 from midge_host.formats.ulog.frames import turned_attitudes, turned_vectors
 from midge_host.formats.ulog.topics import to_ulog
 from midge_tools.errors import MidgeError
@@ -28,8 +31,6 @@ from midge_tools.errors import MidgeError
 _HEADER = "t,x,y,z,qw,qx,qy,qz,vx,vy,vz"
 _POSITION, _VELOCITY = slice(1, 4), slice(8, 11)
 _TRACK_DIGITS, _MAP_DIGITS = 6, 4  # as in the files, so that scoring those gives the same figures
-_OUTDOOR_SETTINGS = ("wind", "gusts", "aid")
-_INDOOR_SETTINGS = ("strategy", "drift_correction", "map_size", "cell_size", "map_start")
 
 
 @dataclass(frozen=True)
@@ -44,34 +45,30 @@ def file_names(sortie: Sortie) -> tuple[str, ...]:
     return (*TRACKS, LOG, *(MAP_FILES if sortie.room else ()), REPORT)
 
 
-def other_settings(is_indoors: bool) -> tuple[str, ...]:
-    """Those of a `Sortie` that have no effect on such a flight."""
-    return _OUTDOOR_SETTINGS if is_indoors else _INDOOR_SETTINGS
-
-
-def settings(sortie: Sortie, on: str) -> dict[str, object]:
-    left_out = ("vehicle", "room", "faults", *other_settings(sortie.room is not None))
-    given = {item.name: getattr(sortie, item.name) for item in fields(sortie) if item.name not in left_out}
-    return {"vehicle": sortie.vehicle.name, **given, "on": on}
-
-
 def fly_and_debrief(sortie: Sortie, on: str, progress: Callable[[float], None] = lambda fraction: None) -> Debrief:
     """The files include the report."""
     timer = TickTimer() if sortie.can_be_timed(on) else None
     if timer and on != "native":  # the same flight, bit for bit, and far sooner
         with sortie.flight(timer) as twin:
-            _fly(sortie, twin)
+            _fly(sortie, sortie.operator(twin))
     with sortie.flight(timer if timer and on == "native" else on) as flight:
-        result = debrief(sortie, flight, _fly(sortie, flight, progress), on, timer)
-    return replace(result, files=result.files | {REPORT: _report(result)})
+        outcome = _fly(sortie, operator := sortie.operator(flight, progress))
+        result = debrief(flight, outcome, sortie.settings() | {"on": on}, sortie.room, timer)
+        if outcome == NEVER_READY:
+            result.summary["refusals"] = operator.refusals()
+    return with_report(result)
 
 
-def _fly(sortie: Sortie, flight: Flight, progress: Callable[[float], None] = lambda fraction: None) -> str:
+def _fly(sortie: Sortie, operator: Operator) -> str:
     try:
-        return sortie.fly(flight, progress)
+        return operator.fly()
     except (ArithmeticError, IndexError, ValueError) as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise MidgeError(f"seed {sortie.seed}: a step raised {cause}, {flight.time:.2f} s into the flight") from error
+        cause, time = f"{type(error).__name__}: {error}", operator.flight.time
+        raise MidgeError(f"seed {sortie.seed}: a step raised {cause}, {time:.2f} s into the flight") from error
+
+
+def with_report(result: Debrief) -> Debrief:
+    return replace(result, files=result.files | {REPORT: _report(result)})
 
 
 def _report(result: Debrief) -> bytes:
@@ -84,24 +81,28 @@ def _report(result: Debrief) -> bytes:
         return report_page(flight_subject(Path(folder))).encode()
 
 
-def debrief(sortie: Sortie, flight: Flight, outcome: str, on: str, timer: TickTimer | None = None) -> Debrief:
-    """The estimate and the map are placed by the true start pose alone."""
-    record, explorer, heading = flight.record, flight.explorer, math.radians(sortie.heading)
-    start = record.truth.position[0].astype(float)
+def debrief(
+    flight: Flight, outcome: str, settings: Mapping[str, Any], room: Room | None, timer: TickTimer | None = None
+) -> Debrief:
+    """The estimate and the map are placed by the true start pose alone. `settings` has the heading, in degrees."""
+    record, explorer, start = flight.record, flight.explorer, flight.start.truth.position.astype(float)
+    heading = math.radians(settings["heading"])
+    if explorer and (record.task == WAITING).all() and not room:  # it was flown in other modes
+        explorer = None
     truth = _track(record.t, record.truth.position, record.truth.attitude, record.truth.velocity)
     estimate = _estimated_track(record, start, heading, is_indoors=explorer is not None)
-    summary = {"settings": settings(sortie, on), "outcome": outcome, **_figures(flight, truth, estimate)}
+    summary = {"settings": settings, "outcome": outcome, **_figures(flight, truth, estimate)}
     files = dict(zip(TRACKS, map(_csv, (truth, estimate)), strict=True))
     ticks = timer.between(record.t) if timer else None
     files[LOG] = to_ulog(simulated_log(record, flight.autopilot, heading, outcome, ticks))
-    if not (explorer and sortie.room):
+    if not explorer:
         return Debrief(summary, truth, files)
     pose = float(start[0]), float(start[1]), heading
     plan = FloorPlan.from_grid(explorer.grid, *pose)
-    cells = cells_by_kind(plan)
-    radius = summary["radius_m"] = sortie.vehicle.radius
-    summary["score"] = asdict(score_room(sortie.room, truth[:, _POSITION], estimate[:, _POSITION], cells, radius))
-    summary["room"] = sortie.room.text().splitlines()
+    if room:
+        cells, radius = cells_by_kind(plan), flight.world.walls.radius
+        score = score_room(room, truth[:, _POSITION], estimate[:, _POSITION], cells, radius)
+        summary |= {"radius_m": radius, "score": asdict(score), "room": room.text().splitlines()}
     return Debrief(summary, truth, files | map_files(explorer.grid, *pose), plan)
 
 

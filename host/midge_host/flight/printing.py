@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from midge.navigation.explorer import EXPLORED
 from midge.navigation.grid import FREE, WALL, WINDOW
 from midge_host.flight.debrief import Debrief, known_cells
+from midge_host.flight.outcomes import OUTCOMES
 from midge_host.flight.room_score import Points
-from midge_host.flight.sortie import OUTCOMES, Sortie
+from midge_host.flight.sortie import Sortie
 from midge_host.formats.maps import room as rooms
 from midge_host.formats.maps.room import BLOCK, Room
 

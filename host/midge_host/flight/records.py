@@ -1,77 +1,62 @@
 """What a flight reports at each moment, as views of the bytes that the harnesses pack."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from midge.estimation.health import GYROSCOPE_BIAS_ERROR, MEASUREMENTS
+from midge.signals import Readings
+from midge.subset import Floats
+from midge_host.flight.harness.wire import Wire, cross_readings
 
-_SCALAR, _VECTOR, _QUATERNION, _INT = "<f4", "<3f4", "<4f4", "<i4"
-_MOTION = [("position", _VECTOR), ("attitude", _QUATERNION), ("velocity", _VECTOR), ("angular_velocity", _VECTOR)]
-_GPS = [("latitude", _INT), ("longitude", _INT), ("altitude", _SCALAR), ("velocity", _VECTOR), ("accuracy", _SCALAR)]
-_SETPOINT = [
-    ("position", _VECTOR),
-    ("velocity", _VECTOR),
-    ("heading", _SCALAR),
-    ("attitude", _QUATERNION),
-    ("rates", _VECTOR),
-    ("thrust", _SCALAR),
-    ("steering", "<u2"),
-    ("lift", "<u2"),
-]
-
-# In the order of `readings_wire.py`, with the names of `Readings`.
-READINGS = np.dtype(
-    [
-        ("dt", _SCALAR),
-        ("gyroscope", _VECTOR),
-        ("accelerometer", _VECTOR),
-        ("fresh", _INT),
-        ("magnetometer", _VECTOR),
-        ("barometer", _SCALAR),
-        ("gps", _GPS),
-        ("flow", _VECTOR),
-        *((name, _SCALAR) for name in ("front", "left", "right", "sonar", "down", "up")),
-        ("sticks", "<4f4"),
-        ("battery", _SCALAR),
-    ]
-)
-
-# In the order of `autopilot_harness.py`, before the pulses.
-TELEMETRY = np.dtype(
-    [
-        ("mode", "u1"),
-        ("armed", "?"),
-        ("landed", "?"),
-        ("known", "u1"),
-        ("waypoint", _INT),
-        ("estimate", _MOTION),
-        ("setpoint", _SETPOINT),
-        ("height", _SCALAR),
-        ("position_jumps", _VECTOR),
-        ("heading_jumps", _SCALAR),
-        ("map_pose", _VECTOR),  # the localiser's x, y and heading
-        ("map_turn", "<2f4"),  # the estimate's x axis, in the map's axes
-        ("mixer_status", "<u2"),
-        ("task", "<u2"),  # the explorer's
-        ("health", _INT),
-        ("variances", _SCALAR, (GYROSCOPE_BIAS_ERROR,)),  # of the position, the velocity and the attitude
-        ("innovations", _SCALAR, (MEASUREMENTS,)),
-        ("innovation_variances", _SCALAR, (MEASUREMENTS,)),
-    ]
-)
-
-# In the order of `world_harness.py`, after the readings.
-TRUTH = np.dtype([*_MOTION, ("contacts", "<u2"), ("on_ground", "?"), ("crashed", "?")])
+Layout = np.dtype[np.void]
 
 
-def telemetry_type(rotors: int) -> "np.dtype[np.void]":
-    return np.dtype([*TELEMETRY.descr, ("pulses", _SCALAR, (rotors,))])
+class _Survey(Wire):
+    """Notes each number's name and type, and packs nothing."""
+
+    def __init__(self) -> None:
+        self.fields: dict[str, Any] = {}  # a group's own, or a type and a shape
+
+    def real(self, name: bytes, value: float) -> float:
+        self._note(name, "<f4")
+        return value
+
+    def integer(self, name: bytes, value: int) -> int:
+        self._note(name, "<i4")
+        return value
+
+    def flag(self, name: bytes, value: bool) -> bool:
+        self._note(name, "?")
+        return value
+
+    def reals(self, name: bytes, values: Floats) -> None:
+        self.fields[name.decode()] = "<f4", (len(values),)
+
+    def _note(self, name: bytes, code: str) -> None:
+        group, _, last = name.decode().rpartition(".")
+        fields = self.fields.setdefault(group, {}) if group else self.fields
+        fields[last] = code, (int(np.prod(fields[last][1])) + 1,) if last in fields else ()
 
 
-def sample_type(rotors: int) -> "np.dtype[np.void]":
-    return np.dtype([("t", "<f8"), ("readings", READINGS), ("truth", TRUTH), *telemetry_type(rotors).descr])
+def layout_of(cross: Callable[[Wire], None]) -> Layout:
+    """That of the bytes which the function reads or writes through a wire."""
+
+    def described(fields: dict[str, Any]) -> list[Any]:
+        return [(name, described(one)) if isinstance(one, dict) else (name, *one) for name, one in fields.items()]
+
+    cross(survey := _Survey())
+    return np.dtype(described(survey.fields))
+
+
+def span_of(layout: Layout, name: str) -> slice:
+    """The bytes of one field."""
+    start = dict(layout.fields or {})[name][1]
+    return slice(start, start + layout[name].itemsize)
+
+
+READINGS = layout_of(lambda wire: cross_readings(wire, Readings()))
 
 
 class Record:

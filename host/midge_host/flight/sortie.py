@@ -1,45 +1,50 @@
-"""The flight that `midge fly` makes: a square outdoors, or the exploration of a room."""
+"""The flight that `midge fly` makes: what is flown, in what world, and who commands it."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from midge import signals
-from midge.autopilot import modes
 from midge.autopilot.autopilot import Autopilot
+from midge.autopilot.companion import Companion, Controls
+from midge.control.airframe import Airframe
 from midge.navigation import explorer as exploring
 from midge.navigation.explorer import Explorer
 from midge.navigation.grid import Grid
 from midge.numerics.spatial import Vector3
+from midge.stack import FlightStack
+from midge_host.flight.companion.attachment import CompanionMode
+from midge_host.flight.companion.operator import StartCompanion, controls_for
+from midge_host.flight.companion.stock_controller import Model
 from midge_host.flight.flight import Flight
-from midge_host.flight.records import Record
+from midge_host.flight.mavlink.attachment import Mavlink
+from midge_host.flight.mavlink.operator import GroundStation
+from midge_host.flight.mavlink.udp import Address
+from midge_host.flight.operators import Explore, FlyMission, Operator
+from midge_host.flight.simulated_board import AIDS, INDOOR_PARTS, calibrated, simulated_board, without_pauses
 from midge_host.formats.maps.room import Room
 from midge_host.runtimes.runtime import On
 from midge_host.simulator.conditions import Fault
-from midge_host.simulator.setup import OUTDOOR_SENSORS, make_world
+from midge_host.simulator.setup import make_world
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.simulator.world import World
+from midge_host.vehicle.stack import stack_from_board
 from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import Board
 
 STRATEGIES = {"explore": exploring.EXPLORE, "wall": exploring.WALL}
-AIDS = {"both": OUTDOOR_SENSORS, "gps": OUTDOOR_SENSORS & ~signals.FLOW, "flow": OUTDOOR_SENSORS & ~signals.GPS}
 SQUARE = ((0.0, 0.0), (10.0, 0.0), (10.0, 10.0), (0.0, 10.0), (0.0, 0.0))  # m east and north of the start
 HEIGHT = 3.0  # m, of the square
+OUTDOOR_SETTINGS = ("wind", "gusts", "aid")
+INDOOR_SETTINGS = ("strategy", "drift_correction", "map_size", "cell_size", "map_start")
 
-_ARMING_PERIOD = 0.1  # s between attempts
-_STRIDE = 1.0  # s between reports of progress
-_SETTLING = 0.2  # s on the ground that end the record
-OUTCOMES = {
-    exploring.UNDECIDED: "landed early",
-    exploring.EXPLORED: "explored",
-    exploring.EDGE_OF_MAP: "explored up to the map's edge",
-    exploring.CALLED_HOME: "called home",
-    exploring.OUT_OF_TIME: "came down as its time or battery ran out",
-    exploring.LASER_FAILED: "came home with a failed laser",
-    exploring.NO_WAY_HOME: "found no way home",
-    exploring.SONAR_FAILED: "landed with a failed sonar",
-    exploring.POSITION_LOST: "landed with its position lost",
-}
+_COMMON = ("seed", "seconds", "heading", "mass_scale", "thrust_scale")
+_EXPLORING_TIMES = (20.0, 3600.0)  # s, the range of EXP_TIME
+
+Progress = Callable[[float], None]
+
+
+def _unseen(fraction: float) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,17 @@ class Sortie:
     cell_size: float = 0.125
     map_start: tuple[float, float] | None = None
 
-    faults: tuple[Fault, ...] = ()  # it has no flag
+    companion: bool = False
+    sticks: str = "tilt"
+    mavlink: Address | None = None
+
+    faults: tuple[Fault, ...] = ()
+
+    @property
+    def flown_board(self) -> Board:
+        """A ground station needs no transmitter beside it."""
+        roles = [*(INDOOR_PARTS if self.room else AIDS[self.aid]), "link" if self.mavlink else "receiver"]
+        return simulated_board([*roles, "battery"] if self.vehicle.battery else roles)
 
     def world(self) -> World:
         return make_world(
@@ -75,17 +90,22 @@ class Sortie:
             wind=(self.wind, 0.0, 0.0),
             gusts=self.gusts,
             faults=self.faults,
-            fitted=None if self.room else AIDS[self.aid],
+            fitted=self.flown_board.fitted,
         )
 
-    def autopilot(self) -> Autopilot:
+    def stack(self) -> FlightStack:
         """It is told nothing of the room or of the start."""
-        airframe = self.vehicle.airframe(self.mass_scale, self.thrust_scale)
-        if self.room:
-            return Autopilot(airframe, explorer=self._explorer())
-        autopilot = Autopilot(airframe)
-        for east, north in SQUARE:
-            autopilot.mission.add(Vector3(east, north, HEIGHT))
+        stack = stack_from_board(self.flown_board, self._airframe(), self._explorer() if self.room else None)
+        without_pauses(stack)
+        least, most = _EXPLORING_TIMES
+        calibrated(stack, {"EXP_TIME": min(max(self.seconds, least), most)})
+        self._give_mission(stack.autopilot)
+        return stack
+
+    def autopilot(self) -> Autopilot:
+        """A bare one, for the same flight with no arming checks or failsafes."""
+        autopilot = Autopilot(self._airframe(), explorer=self._explorer() if self.room else None)
+        self._give_mission(autopilot)
         return autopilot
 
     def narrowest_gap(self) -> float:
@@ -94,44 +114,69 @@ class Sortie:
         Autopilot(self.vehicle.airframe(), explorer=explorer)  # which fits it to the craft
         return explorer.narrowest_gap
 
-    def flight(self, on: On = "native") -> Flight:
-        return Flight(self.world(), self.autopilot(), on, keep=self.seconds)
+    def controls(self) -> Controls:
+        """The companion's."""
+        return controls_for(self._airframe(), self.sticks)
+
+    def flight(self, on: On = "native", *, record_rate: float = 50.0) -> Flight:
+        if self.companion:
+            return self.companion_flight(on)
+        return Flight(
+            self.world(),
+            self.stack(),
+            on,
+            attachments=[Mavlink()] if self.mavlink else [],
+            record_rate=record_rate,
+            keep=self.seconds,
+        )
+
+    def companion_flight(
+        self, on: On = "native", *, model: Model | None = None, controls: Controls | None = None
+    ) -> Flight:
+        """A bare autopilot is the heart of the other controller, and only the companion runs on `on`."""
+        companion = Companion(controls or self.controls(), self._explorer(), self.vehicle.airframe().battery)
+        attachment = CompanionMode(companion, model or Model(self.sticks), on)
+        return Flight(self.world(), Autopilot(self._airframe()), attachments=[attachment], keep=self.seconds)
+
+    def settings(self) -> dict[str, object]:
+        """Those that have an effect on this flight, for its summary."""
+        names = (*_COMMON, *(INDOOR_SETTINGS if self.room else OUTDOOR_SETTINGS))
+        found = {"vehicle": self.vehicle.name, **{name: getattr(self, name) for name in names}}
+        if self.companion:
+            found |= {"sticks": self.sticks, "companion": True}
+        return found | ({"mavlink": f"udpout:{self.mavlink}"} if self.mavlink else {})
 
     def can_be_timed(self, on: str) -> bool:
-        """Whether a flight on a `TickTimer` is the very flight that this runtime makes."""
-        return on != "cpython"
+        """Whether a flight on a `TickTimer` is the very flight that this runtime makes.
 
-    def fly(self, flight: Flight, progress: Callable[[float], None] = lambda fraction: None) -> str:
-        """Arm once the autopilot accepts that, and fly until it disarms or the time is up. Says how it ended."""
-        return self.finish(flight, progress) if self.arm(flight) else "never ready to fly"
+        A companion's flight has the other controller's ticks, and a ground station's commands cannot be had twice.
+        """
+        return not self.companion and (on == "native" if self.mavlink else on != "cpython")
 
-    def finish(self, flight: Flight, progress: Callable[[float], None] = lambda fraction: None) -> str:
-        while (left := self._time_left(flight)) and not flight.advance(min(left, _STRIDE), _is_over):
-            progress(flight.time / self.seconds)
-        is_over = _is_over(flight.now)
-        flight.advance(min(self._time_left(flight), _SETTLING))
-        if flight.now.truth.crashed:
-            return "crashed"
-        if not is_over:
-            return f"{'armed on the ground' if flight.now.truth.on_ground else 'still flying'} when the time was up"
-        autopilot = flight.autopilot
-        if autopilot.explorer:
-            return OUTCOMES[autopilot.explorer.outcome]
-        return "flew the square" if autopilot.mission.current == len(SQUARE) else "landed early"
+    def operator(self, flight: Flight, progress: Progress = _unseen) -> Operator:
+        common = flight, self.seconds, progress
+        if self.mavlink:
+            return GroundStation(*common, self.mavlink)
+        if self.room:
+            return StartCompanion(*common) if self.companion else Explore(*common)
+        return FlyMission(*common, "the square")
+
+    def fly(self, flight: Flight, progress: Progress = _unseen) -> str:
+        return self.operator(flight, progress).fly()
 
     def arm(self, flight: Flight) -> bool:
-        mode = modes.EXPLORE if self.room else modes.WAYPOINTS
-        while flight.advance(self._time_left(flight), lambda now: now.known & signals.POSITION):
-            autopilot = flight.autopilot
-            if autopilot.set_mode(mode) and autopilot.arm():
-                if autopilot.explorer:
-                    autopilot.explorer.time_left = min(autopilot.explorer.time_left, self._time_left(flight))
-                return True
-            flight.advance(min(self._time_left(flight), _ARMING_PERIOD))
-        return False
+        return self.operator(flight).arm()
 
-    def _time_left(self, flight: Flight) -> float:
-        return max(round(self.seconds - flight.time, 3), 0.0)
+    def finish(self, flight: Flight) -> str:
+        return self.operator(flight).finish()
+
+    def _airframe(self) -> Airframe:
+        return self.vehicle.airframe(self.mass_scale, self.thrust_scale)
+
+    def _give_mission(self, autopilot: Autopilot) -> None:
+        if not (self.room or self.mavlink):
+            for east, north in SQUARE:
+                autopilot.mission.add(Vector3(east, north, HEIGHT))
 
     def _explorer(self) -> Explorer:
         self.vehicle.require_explorable()
@@ -140,12 +185,9 @@ class Sortie:
                 strategy=STRATEGIES[self.strategy],
                 time_limit=self.seconds,
                 correct_drift=self.drift_correction,
+                speed=self.flown_board.explorer.speed,
                 grid=Grid(*self.map_size, self.cell_size, self.map_start),
                 radius=self.vehicle.radius,
             )
         except ValueError as error:
             raise MidgeError(f"{error}; check --map-size, --cell-size and --map-start") from None
-
-
-def _is_over(now: Record) -> bool:
-    return bool(not now.armed or now.truth.crashed)

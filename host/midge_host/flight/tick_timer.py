@@ -9,7 +9,7 @@ from midge_host.runtimes.job import Backend
 from midge_host.runtimes.modules import HostModules
 from midge_host.simulator.clock import RATE
 
-_TELEMETRY = "AutopilotHarness.report"  # which no board runs
+_TELEMETRY = "report_autopilot"  # which no board runs
 
 
 class TickTimer:

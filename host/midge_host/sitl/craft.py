@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 
 from midge.numerics.spatial import ZERO, Quaternion, Vector3
 from midge.signals import Readings
-from midge_host.flight.readings_wire import unpack_readings
-from midge_host.flight.records import READINGS, TRUTH, Record
-from midge_host.flight.world_harness import PULSES_OFFSET
+from midge_host.flight.harness.wire import Wire, cross_readings
+from midge_host.flight.records import READINGS, Record, layout_of
 from midge_host.runtimes import backends
 from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.session import Session
@@ -40,9 +39,11 @@ class Craft:
         self._turning_steps = 0
         self._readings = Readings()
         self._hand = hand.Hand(world)
-        self._inbox_format = struct.Struct(f"<{PULSES_OFFSET}x{len(self.pulses)}f{hand.GRIP_FORMAT[1:]}")
-        self._inbox, self._outbox = bytearray(self._inbox_format.size), bytearray(READINGS.itemsize + TRUTH.itemsize)
-        self._hand.harness.report(self._outbox)
+        controls, self._truth = layout_of(self._hand.harness.take), layout_of(self._hand.harness.report_truth)
+        self._inbox = bytearray(controls.itemsize + hand.GRIP_SIZE)
+        self._outbox, self._wire = bytearray(READINGS.itemsize + self._truth.itemsize), Wire()
+        self._pulses = np.frombuffer(self._inbox, controls, 1)[0]["pulses"]
+        self._hand.harness.report(self._wire.writing(self._outbox))
         backend = backends.native(simulator_program(Path(hand.__file__)), _modules(), FLOAT_SIZE)
         self._session = Session(backend, self._hand.step, self._inbox, self._outbox)
 
@@ -51,8 +52,8 @@ class Craft:
 
     @property
     def truth(self) -> Record:
-        """With the fields of `records.TRUTH`."""
-        return Record(np.frombuffer(self._outbox[READINGS.itemsize :], TRUTH)[0])
+        """As in a flight's sample."""
+        return Record(np.frombuffer(self._outbox[READINGS.itemsize :], self._truth)[0])
 
     @property
     def world(self) -> World:
@@ -111,9 +112,10 @@ class Craft:
         grip, readings, self.pulses = self._grip, self._readings, pulses
         rates = grip if grip is not None and self._turning_steps > 0 else ZERO
         self._turning_steps -= 1
-        self._inbox_format.pack_into(self._inbox, 0, *self._driven, grip is not None, rates.x, rates.y, rates.z)
+        self._pulses[:] = self._driven
+        struct.pack_into(hand.GRIP_FORMAT, self._inbox, -hand.GRIP_SIZE, grip is not None, rates.x, rates.y, rates.z)
         self._step_world()
-        unpack_readings(self._outbox, readings)
+        cross_readings(self._wire.reading(self._outbox), readings)
         for sensor, (gain, offset) in self._distortions.items():
             setattr(readings, sensor, Vector3(*(gain @ getattr(readings, sensor).components() + offset).tolist()))
         return readings

@@ -4,7 +4,8 @@ from struct import unpack_from
 
 from midge.numerics.spatial import ZERO, Quaternion, Vector3
 from midge.subset import tick
-from midge_host.flight.world_harness import PULSES_OFFSET, WorldHarness
+from midge_host.flight.harness.wire import Wire
+from midge_host.flight.harness.world import WorldHarness
 from midge_host.simulator.clock import DT, RATE
 from midge_host.simulator.world import World
 
@@ -16,9 +17,10 @@ class Hand:
     """A held craft turns about its centre of mass, where it is, whatever its rotors do and the ground touches."""
 
     harness: WorldHarness
+    _wire: Wire
 
     def __init__(self, world: World) -> None:
-        self.harness = WorldHarness(world)
+        self.harness, self._wire = WorldHarness(world), Wire()
 
     @tick
     def step(self, inbox: bytearray, outbox: bytearray) -> None:
@@ -27,8 +29,9 @@ class Hand:
             self.harness.step(inbox, outbox)
             return
         world, rates = self.harness.world, Vector3(x, y, z)
+        self.harness.take(self._wire.reading(inbox))
         for index, rotor in enumerate(world.rotors):
-            rotor.drive(unpack_from("<f", inbox, PULSES_OFFSET + 4 * index)[0], world.time)
+            rotor.drive(self.harness.pulses[index], world.time)
         body = world.body
         body.attitude = (body.attitude * Quaternion.from_rotation_vector(rates * DT)).normalized()
         body.velocity, body.angular_velocity = ZERO, rates
@@ -37,4 +40,4 @@ class Hand:
         world.time = world.steps / RATE
         world.sensors.read(world.readings, world.time, body, rates, world.rotors)
         world.sensors.relay(world.readings, world.time, world.sticks, world.battery)
-        self.harness.report(outbox)
+        self.harness.report(self._wire.writing(outbox))

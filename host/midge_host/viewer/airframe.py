@@ -3,8 +3,6 @@
 No controller runs, since it would change the pulses to hide the fault.
 """
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -13,7 +11,7 @@ from midge.control.pulses import InverseCurve
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import GRAVITY
 from midge.subset import floats
-from midge_host.flight import world_harness
+from midge_host.flight.flight import WORLD_HARNESS
 from midge_host.simulator.clock import RATE
 from midge_host.simulator.library import SimulatorRuntime
 from midge_host.simulator.setup import make_world
@@ -38,7 +36,7 @@ class AirframeView(View):
 
     def __init__(self, vehicle: Vehicle) -> None:
         super().__init__(speed=0.25, is_running=True)
-        self._runtime = SimulatorRuntime(Path(world_harness.__file__))  # as for a flight, so it is compiled already
+        self._runtime = SimulatorRuntime(WORLD_HARNESS)  # as for a flight, so it is compiled already
         self._vehicle, self._pulses = vehicle, floats(_trimmed_pulses(vehicle))
         self._designed = np.array([rotor.position for rotor in vehicle.rotors])
         self._reach = _REACH * float(np.abs(self._designed[:, :2]).max())

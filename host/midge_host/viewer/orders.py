@@ -1,4 +1,4 @@
-"""Commands an exploring autopilot between its steps, as a ground station would. Places are on its map."""
+"""Commands an exploring craft between its steps, as a ground station would. Places are on its map."""
 
 import math
 from collections.abc import Callable
@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from midge import signals
 from midge.autopilot import modes
-from midge.autopilot.autopilot import Autopilot
 from midge.navigation import explorer as tasks
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
+from midge.stack import FlightStack
 from midge_host.flight.flight import Flight
+from midge_host.flight.outcomes import names_of
 from midge_host.flight.records import Record
 from midge_host.viewer.no_way import Place, place_to_look_from
 
@@ -31,7 +32,7 @@ class Orders:
 
     def __init__(self, flight: Flight, radius: float) -> None:
         self._flight, self._radius = flight, radius
-        self._waiting: Callable[[Autopilot], bool] | None = _explore
+        self._waiting: Callable[[FlightStack], bool] | None = _explore
         self.goal: Place | None = None
         self._lookout: Place | None = None  # where it has been sent, to see an opening
         self._opening: Place | None = None  # the one that it is to see
@@ -63,7 +64,9 @@ class Orders:
         return "Hovering" if self._waiting and now.task in (tasks.ARRIVED, tasks.NO_WAY) else None
 
     def follow_up(self, now: Record) -> None:
-        """Call it between steps. It fetches the autopilot only while an order waits, or to try a mark again."""
+        """Call it between steps. It fetches the stack only while an order waits, or to try a mark again."""
+        if now.failsafe:  # an order would take the craft over from it
+            self._waiting = self.goal = None
         if not (self._waiting or now.armed):
             self.goal = None
         has_looked = self._lookout and math.dist(self._lookout, now.map_pose[:2]) < _NEAR
@@ -73,17 +76,18 @@ class Orders:
             is_settled = now.t - self._stopped_at > _REST and not self._openings  # and a fetch is slow
             self._next_try = now.t + (_REST if is_settled else _RETRY)
             self._try_again(self.goal, now.t - self._stopped_at)
-        if not (self._waiting and now.known & signals.POSITION):
+        if not (self._waiting and now.known & signals.POSITION) or now.refusals:
             return
-        autopilot = self._flight.autopilot
-        if not (autopilot.armed and autopilot.mode == modes.EXPLORE):
-            if autopilot.set_mode(modes.EXPLORE):
-                autopilot.arm()
-        elif self._waiting(autopilot) or explorer_of(autopilot).task == tasks.RETURNING:
+        stack = stack_of(self._flight)
+        if not (now.armed and now.mode == modes.EXPLORE):
+            stack.commander.trust_map()  # nobody carries a simulated craft off
+            if stack.commander.set_mode(modes.EXPLORE):
+                stack.commander.arm()
+        elif self._waiting(stack) or explorer_of(stack).task == tasks.RETURNING:
             self._waiting = None
 
     def _try_again(self, mark: Place, stopped_for: float) -> None:
-        explorer = explorer_of(self._flight.autopilot)
+        explorer = explorer_of(stack_of(self._flight))
         if self._lookout or (explorer.has_route and (stopped_for > _REST or not explorer.is_stalled)):
             self.go_to(*mark)
         elif self._openings and (look := place_to_look_from(explorer, self._radius, self._openings, self._walls, mark)):
@@ -92,40 +96,47 @@ class Orders:
             self._waiting = _going_to(*self._lookout)
 
 
-def why_unable(autopilot: Autopilot) -> str | None:
+def why_unable(stack: FlightStack) -> str | None:
     """To explore, or to go to a mark."""
-    explorer = explorer_of(autopilot)
+    explorer, status = explorer_of(stack), stack.status
+    if status.failsafe:
+        return f"The vehicle is in a failsafe: {', '.join(names_of(status.failsafe, status))}."
     if explorer.time_left < _SHORTEST_FLIGHT or explorer.outcome == tasks.OUT_OF_TIME:
         return "The battery is nearly flat. Reset to fly again."
-    is_ending = autopilot.armed and (autopilot.mode == modes.LAND or not explorer.finished)
+    is_ending = status.armed and (stack.autopilot.mode == modes.LAND or not explorer.finished)
     return (
         "The vehicle has given up, and must land first." if is_ending and explorer.outcome > tasks.CALLED_HOME else None
     )
 
 
-def explorer_of(autopilot: Autopilot) -> Explorer:
-    assert autopilot.explorer
-    return autopilot.explorer
+def explorer_of(stack: FlightStack) -> Explorer:
+    assert stack.autopilot.explorer
+    return stack.autopilot.explorer
+
+
+def stack_of(flight: Flight) -> FlightStack:
+    assert flight.stack
+    return flight.stack
 
 
 def _is_aloft(explorer: Explorer) -> bool:
     return tasks.WAITING < explorer.task < tasks.FINISHED
 
 
-def _going_to(x: float, y: float) -> Callable[[Autopilot], bool]:
-    return lambda autopilot: autopilot.go_to(Vector3(x, y, 0.0))
+def _going_to(x: float, y: float) -> Callable[[FlightStack], bool]:
+    return lambda stack: stack.commander.go_to(Vector3(x, y, 0.0))
 
 
-def _explore(autopilot: Autopilot) -> bool:
+def _explore(stack: FlightStack) -> bool:
     """A take-off ends by starting the exploration, unless it was called home. Then, or aloft, it needs telling."""
-    explorer = explorer_of(autopilot)
+    explorer = explorer_of(stack)
     if _is_aloft(explorer) and explorer.task != tasks.EXPLORING:
         explorer.task = tasks.FINISHED
-        explorer.start(autopilot.state)
+        explorer.start(stack.autopilot.state)
     return _is_aloft(explorer) or explorer.outcome != tasks.CALLED_HOME
 
 
-def _go_home(autopilot: Autopilot) -> bool:
-    explorer = explorer_of(autopilot)
+def _go_home(stack: FlightStack) -> bool:
+    explorer = explorer_of(stack)
     explorer.go_home()
     return _is_aloft(explorer)

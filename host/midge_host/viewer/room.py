@@ -8,14 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from midge.numerics.spatial import Quaternion
-from midge_host.flight.flight import Flight
 from midge_host.flight.records import Record
 from midge_host.flight.sortie import STRATEGIES, Sortie
 from midge_host.formats.maps.room import decode_room
 from midge_host.viewer import instruments
 from midge_host.viewer.coverage import coverage
 from midge_host.viewer.messages import Message
-from midge_host.viewer.orders import Orders, explorer_of
+from midge_host.viewer.orders import Orders, explorer_of, stack_of
 from midge_host.viewer.ration import Ration
 from midge_host.viewer.sheet import BRUSHES, Sheet
 from midge_host.viewer.survey import Survey
@@ -23,7 +22,7 @@ from midge_host.viewer.trails import Trails
 from midge_host.viewer.view import Answer, Seen, View, is_news
 from midge_tools.errors import MidgeError
 
-_UNLIMITED = 1e9  # s: only the battery ends a flight
+_LONGEST = 3600.0  # s of flying, unless the battery or EXP_TIME allows less
 _FARTHEST = 2000.0  # m, of a place that the page may name
 
 Check = Callable[[], str | None]  # why a command cannot be followed now
@@ -37,7 +36,7 @@ class RoomView(View):
     def __init__(self, sortie: Sortie, name: str, on: str) -> None:
         super().__init__(speed=1.0, is_running=False)
         assert sortie.room
-        self._sortie, self._on = replace(sortie, seconds=_UNLIMITED), on
+        self._sortie, self._on = replace(sortie, seconds=_LONGEST), on
         self._radius = sortie.vehicle.radius
         self._sheet = Sheet(sortie.room, name, self._radius)
         self._refusals: dict[str, Check] = {}  # each that has been given, so that a page can tell when it has ended
@@ -63,12 +62,12 @@ class RoomView(View):
 
     def _begin(self) -> None:
         sortie = replace(self._sortie, room=self._sheet.room())
-        self._flight = Flight(sortie.world(), sortie.autopilot(), self._on, record_rate=0.0)
+        self._flight = sortie.flight(self._on, record_rate=0.0)
         self._built = self._sheet.edition  # the one that stands in the simulator
         self._standing = self._sheet.blocks != 0  # its solid blocks
         self._orders = Orders(self._flight, self._radius)
         self._trails, self._health = Trails(), instruments.FilterHealth()
-        self._survey = Survey(self._flight.autopilot, self._sheet.start, self._radius)
+        self._survey = Survey(stack_of(self._flight), self._sheet.start, self._radius)
         self._surveys, self._scorings = Ration(period=0.1, share=0.2), Ration(period=0.5, share=0.05)
         self._surveyed_at = 0.0  # s of the flight
         self._scored = 0, 0  # the editions of the sheet and the map
@@ -76,7 +75,7 @@ class RoomView(View):
     def _advance(self) -> None:
         if self._built != self._sheet.edition:  # here and not for each stroke, since fetching the world is slow
             self._rebuild()
-        self._flight._fly(self.PERIOD)  # all changes here follow a fetch, so `advance`'s slow look is not needed
+        self._flight.fly_on(self.PERIOD)
         now = self._flight.now
         self._orders.follow_up(now)
         self._trails.follow(*self._places(now))
@@ -123,7 +122,7 @@ class RoomView(View):
     def _refresh_survey(self) -> None:
         if self._surveyed_at != self._flight.time:
             with self._surveys.spent():
-                self._survey.refresh(self._flight.autopilot)
+                self._survey.refresh(stack_of(self._flight))
             self._surveyed_at = self._flight.time
 
     def _refresh_coverage(self) -> None:
@@ -189,11 +188,11 @@ class RoomView(View):
         strategy = message.choice("strategy", STRATEGIES)
         if strategy != self._sortie.strategy:
             self._sortie = replace(self._sortie, strategy=strategy)
-            explorer_of(self._flight.autopilot).use_strategy(STRATEGIES[strategy])
+            explorer_of(stack_of(self._flight)).use_strategy(STRATEGIES[strategy])
 
     def _set_correction(self, message: Message) -> None:
         self._sortie = replace(self._sortie, drift_correction=message.flag("on"))
-        explorer_of(self._flight.autopilot).localiser.enabled = self._sortie.drift_correction
+        explorer_of(stack_of(self._flight)).localiser.enabled = self._sortie.drift_correction
 
     def _load(self, message: Message) -> None:
         name = message.text("name")

@@ -1,18 +1,19 @@
-"""What only the autopilot's own objects can tell: its map, its route and its task. Fetching them is slow."""
+"""What only the firmware's own objects can tell: its map, its route and its task. Fetching them is slow."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from midge.autopilot import modes
-from midge.autopilot.autopilot import Autopilot
 from midge.navigation import explorer as tasks
 from midge.navigation import wall_follower
-from midge_host.flight.sortie import OUTCOMES
+from midge.stack import FlightStack
+from midge_host.flight.outcomes import OUTCOMES, names_of
 from midge_host.formats.maps.floor_plan import FloorPlan
 from midge_host.viewer.no_way import why_no_way
 from midge_host.viewer.orders import explorer_of, why_unable
 from midge_host.viewer.view import Answer, new_edition
 
+_STARTING = 8000  # ms, in which a sound craft is ready
 _TASKS = {
     tasks.WAITING: "Taking off",
     tasks.EXPLORING: "Exploring",
@@ -35,22 +36,27 @@ _WALL_STATES = {
 class Survey:
     """Places are in the room's frame, by the start alone."""
 
-    def __init__(self, autopilot: Autopilot, start: NDArray[np.float64], radius: float) -> None:
+    def __init__(self, stack: FlightStack, start: NDArray[np.float64], radius: float) -> None:
         self._start, self._radius = start, radius
         self.map: Answer = {}
-        self.refresh(autopilot)
+        self.refresh(stack)
 
-    def refresh(self, autopilot: Autopilot) -> None:
-        explorer = explorer_of(autopilot)
+    def refresh(self, stack: FlightStack) -> None:
+        explorer, autopilot, status = explorer_of(stack), stack.autopilot, stack.status
         plan = FloorPlan.from_grid(explorer.grid, *self._start.tolist())
-        self.plan, self.why_unable = plan, why_unable(autopilot)
+        self.plan, self.why_unable = plan, why_unable(stack)
         cells = plan.kinds.tobytes()
         found: Answer = {"corner": plan.origin, "size": plan.cell_size, "columns": plan.kinds.shape[1], "cells": cells}
         if found != self.map:
             self.map, self.edition = found, new_edition()
         self.route = np.reshape(explorer.route(), (-1, 2)) + self._start
-        if not autopilot.armed:
-            self.state = f"Landed: {OUTCOMES[explorer.outcome]}" if explorer.finished else "Getting ready"
+        if status.failsafe:
+            self.state = f"Failsafe: {', '.join(names_of(status.failsafe, status))}"
+        elif not status.armed and explorer.finished:
+            self.state = f"Landed: {OUTCOMES[explorer.outcome]}"
+        elif not status.armed:
+            reasons = ", ".join(names_of(status.refusals, status)) if stack.events.time > _STARTING else ""
+            self.state = f"Will not arm: {reasons}" if reasons else "Getting ready"
         elif autopilot.mode == modes.LAND or (explorer.finished and not autopilot.guidance.route.is_launching):
             self.state = "Landing"
         elif explorer.task == tasks.NO_WAY and (explorer.is_stalled or not explorer.has_route):

@@ -10,11 +10,7 @@ from midge.autopilot import modes
 from midge.autopilot.autopilot import Autopilot
 from midge.numerics.spatial import Vector3
 from midge.signals import Sticks
-from midge_host.flight.flight import Flight
-from midge_host.flight.records import READINGS, TELEMETRY
-from midge_host.flight.world_harness import PULSES_OFFSET
 from midge_host.simulator.conditions import Fault
-from midge_host.simulator.setup import make_world
 from midge_host.simulator.vehicle import Vehicle
 from trials.flight_trials import FLOW_ONLY, GPS_ONLY, hover_error, hovering, on_the_ground, since, tilt
 
@@ -137,31 +133,11 @@ def test_it_flies_through_failed_reads_of_the_imu():
         assert hover_error(flight, 6.0) < 0.15
 
 
-class HalfRateFlight(Flight):
-    """The autopilot steps once for each two steps of the world, and sees only the second one's IMU reading."""
-
-    def _step(self, count):
-        computer, readings = self._computer, np.frombuffer(self._from_world, READINGS, 1)
-        with self._session.stepping() as step_world, computer._session.stepping() as step_autopilot:
-            for _ in range(count // 2):
-                self._to_world[PULSES_OFFSET:] = computer._outbox[TELEMETRY.itemsize :]
-                step_world()
-                fresh = readings["fresh"][0]
-                step_world()
-                readings["fresh"], readings["dt"] = readings["fresh"][0] | fresh, 0.002
-                computer._inbox[:] = readings.tobytes()
-                step_autopilot()
-        self._steps += count
-
-
 @pytest.mark.parametrize(("fitted", "most"), [(FLOW_ONLY, 0.15), (GPS_ONLY, 1.0)], ids=["flow", "gps"])
 def test_at_500_hertz_it_takes_off_recovers_from_an_upset_hovers_and_lands(fitted, most):
-    vehicle = Vehicle.load("default")
-    autopilot = Autopilot(vehicle.airframe(1.15, 0.85), rate=500)
-    with HalfRateFlight(make_world(vehicle, seed=0, fitted=fitted), autopilot) as flight:
-        flight.advance(4.0)
-        assert flight.autopilot.take_off(1.5)
-        assert flight.autopilot.arm()
+    with on_the_ground(0, stack_rate=500, fitted=fitted) as flight:
+        assert flight.commander.take_off(1.5)
+        assert flight.commander.arm()
         flight.advance(6.0)
         flight.world.upset(Vector3(math.radians(60.0), 0.0, 0.0))
         flight.advance(8.0)

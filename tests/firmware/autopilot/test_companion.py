@@ -16,14 +16,15 @@ from midge.autopilot.companion import TILT, VELOCITY, Channel, Companion, Contro
 from midge.navigation import explorer as exploring
 from midge.numerics.spatial import Quaternion, Vector3
 from midge.signals import Readings, Sticks
-from midge_host.flight.companion.sortie import CompanionSortie
+from midge_host.flight.companion.attachment import CompanionMode
 from midge_host.flight.companion.stock_controller import Model
+from midge_host.flight.sortie import Sortie
 from midge_host.formats.maps.room import DEMO_ROOM, read_room
 from midge_host.simulator.conditions import Fault
 from midge_host.simulator.vehicle import Vehicle
 from simulated import load_text, reference_text
 
-SORTIE = CompanionSortie(room=read_room(DEMO_ROOM), seed=3, heading=-20.0, seconds=45.0)
+SORTIE = Sortie(room=read_room(DEMO_ROOM), seed=3, heading=-20.0, seconds=45.0, companion=True)
 TROUBLE = 14.0  # s: the craft is exploring by then
 RANGERS = signals.FRONT | signals.LEFT | signals.RIGHT | signals.SONAR | signals.DOWN | signals.UP
 IDLE, ARM, DISARM = [1500, 1500, 1500, 1000], [1500, 1500, 2000, 1000], [1500, 1500, 1000, 1000]
@@ -31,15 +32,15 @@ IDLE, ARM, DISARM = [1500, 1500, 1500, 1000], [1500, 1500, 2000, 1000], [1500, 1
 
 def fly(sortie=SORTIE, act=None, **keywords):
     """Whatever else happens, the craft touches nothing, comes down gently, and makes no gesture in the air."""
-    with sortie.flight(**keywords) as flight:
+    with sortie.companion_flight(**keywords) as flight:
         assert sortie.arm(flight)
-        while flight.said.phase < companions.DISARMED and flight.time < sortie.seconds:
+        while flight.attached(CompanionMode).said.phase < companions.DISARMED and flight.time < sortie.seconds:
             flight.advance(0.1)
-            sticks, truth = flight.said.channels, flight.now.truth
+            sticks, truth = flight.attached(CompanionMode).said.channels, flight.now.truth
             assert truth.on_ground or not (abs(sticks[3] - 1500) > 400 and sticks[2] != 1500)
             if act and flight.time > TROUBLE:
                 act = act(flight)
-        now, companion = flight.now, flight.companion
+        now, companion = flight.now, flight.attached(CompanionMode).companion
         assert (now.truth.contacts, now.truth.on_ground, now.truth.crashed) == (0, True, False)
         assert flight.world.ground.hardest_touchdown < 0.7
         assert now.armed == (companion.phase != companions.DISARMED)
@@ -135,7 +136,7 @@ def test_a_failed_sonar_ends_in_a_landing():
 
 
 def test_an_abort_lands_on_the_spot():
-    companion, record = fly(act=lambda flight: flight.companion.abort())
+    companion, record = fly(act=lambda flight: flight.attached(CompanionMode).companion.abort())
     assert (companion.phase, companion.outcome) == (companions.DISARMED, companions.ABORTED)
     after = record[record.t > TROUBLE].truth
     assert after.position[0, 2] > 0.8
@@ -153,9 +154,9 @@ def test_micropython_arms_and_lifts_off_with_the_same_bits_and_its_heap_locked()
     def channels(on):
         controls = SORTIE.controls()
         controls.gesture_time = controls.spool_time = 0.2
-        with SORTIE.flight(on, model=Model(gesture_time=0.1), controls=controls) as flight:
+        with SORTIE.companion_flight(on, model=Model(gesture_time=0.1), controls=controls) as flight:
             assert SORTIE.arm(flight)
-            assert flight.advance(10.0, lambda now: flight.said.phase == companions.FLYING)
+            assert flight.advance(10.0, lambda now: flight.attached(CompanionMode).said.phase == companions.FLYING)
             flight.advance(0.5)
             return flight.record.rows.tobytes()
 

@@ -6,7 +6,9 @@ import numpy as np
 from pymavlink.dialects.v20 import common as mav
 from scipy.spatial.transform import Rotation
 
-from midge_host.flight.mavlink.sortie import LinkedSortie
+from midge_host.flight.mavlink.attachment import Mavlink
+from midge_host.flight.mavlink.udp import Address
+from midge_host.flight.sortie import Sortie
 
 # The simulator's default place, and the WGS 84 metres in a degree there.
 LATITUDE, LONGITUDE, ELEVATION = 47.4, 8.5, 400.0
@@ -36,6 +38,11 @@ def action(command, *numbers, frame=mav.MAV_FRAME_MISSION):
     return frame, command, 0, 1, *(*numbers, *[0] * 7)[:7]
 
 
+def linked_flight(on="native", **sortie):
+    """No socket is opened until the sortie is flown."""
+    return Sortie(seconds=3600.0, mavlink=Address.parse("udpout:127.0.0.1:14550"), **sortie).flight(on)
+
+
 def closest_approach(flight, place):
     return np.linalg.norm(flight.record.truth.position - place, axis=1).min()
 
@@ -44,7 +51,8 @@ class Station:
     """`loss` is the share of frames that are lost, each way."""
 
     def __init__(self, loss=0.0, on="native", wait=4.0, **sortie):
-        self.flight = LinkedSortie(seconds=3600.0, **sortie).flight(on)
+        self.flight = linked_flight(on, **sortie)
+        self._line, self.may_lose_link = self.flight.attached(Mavlink), False
         self.mav = mav.MAVLink(self, 255, 190)
         self.heard, self.is_beating, self.bytes_heard, self._questioned = [], True, 0, 0
         self._loss, self._random = loss, np.random.default_rng(1)
@@ -55,19 +63,19 @@ class Station:
 
     def __exit__(self, *exception):
         self.flight.close()
-        if self.flight.link_error:
-            raise self.flight.link_error
+        assert self.may_lose_link or not self.flight.stack.status.failed, "the link raised an exception"
 
     def write(self, frame):
         if self._random.random() >= self._loss:
-            self.flight.deliver(frame)
+            self._line.write(frame)
 
     def wait(self, seconds, kind=None, such_that=lambda message: True):
         """Gives the first message of that kind, or None when the time is up. A bad frame raises an error."""
         for _ in range(round(seconds * 250)):
             if self.is_beating and round(self.flight.time * 250) % 250 == 0:
                 self.mav.heartbeat_send(mav.MAV_TYPE_GCS, mav.MAV_AUTOPILOT_INVALID, 0, 0, 0)
-            if (frame := self.flight.exchange()) and self._random.random() >= self._loss:
+            self.flight.advance(0.004)
+            if (frame := b"".join(self._line.read())) and self._random.random() >= self._loss:
                 self.bytes_heard += len(frame)
                 (message,) = self.mav.parse_buffer(frame)
                 self.heard.append(message)

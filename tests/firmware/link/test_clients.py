@@ -15,9 +15,8 @@ import pytest
 from pymavlink import mavutil
 
 from availability import needs_posix
-from firmware.link.station import ELEVATION, closest_approach, degrees, item, mav
+from firmware.link.station import ELEVATION, closest_approach, degrees, item, linked_flight, mav
 from midge_host.flight.mavlink.real_time import RealTime
-from midge_host.flight.mavlink.sortie import LinkedSortie
 from midge_host.flight.mavlink.udp import Address, Udp
 
 PLACES = [(8.0, 0.0, 4.0), (8.0, 8.0, 5.0)]
@@ -48,9 +47,9 @@ def port(monkeypatch):
 @contextmanager
 def simulator(port, loss):
     """Faster than real time, so the client's heartbeats seem slow."""
-    flight = LinkedSortie(seconds=3600.0).flight()
-    flight.supervisor.parameters["FS_LINK_TIME"] = 120.0
-    flight.supervisor.parameters["IDLE_TIMEOUT"] = 120.0
+    flight = linked_flight()
+    flight.stack.parameters["FS_LINK_TIME"] = 120.0
+    flight.stack.parameters["IDLE_TIMEOUT"] = 120.0
     with flight, closing(LossyUdp(Address.parse(f"udpout:127.0.0.1:{port}"), loss)) as udp:
         clock = RealTime(flight, udp)
         clock.speed = 5.0

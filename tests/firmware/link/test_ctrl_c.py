@@ -25,12 +25,16 @@ def heartbeat(base_mode=0, status=0):
     return writer.heartbeat_encode(mav.MAV_TYPE_GCS, mav.MAV_AUTOPILOT_INVALID, base_mode, 0, status).pack(writer)
 
 
+def new_link(stack):
+    return Link(stack.commander, stack.parameters)
+
+
 @pytest.fixture(scope="module")
-def supervisors():
+def stacks():
     def after(action):
         with Station() as station:
             action(station)
-            return station.flight.supervisor
+            return station.flight.stack
 
     return {
         "disarmed": after(lambda station: None),
@@ -49,15 +53,15 @@ def supervisors():
     ],
 )
 @pytest.mark.parametrize("state", ["disarmed", "idling", "flying"])
-def test_ctrl_c_counts_on_the_ground_and_never_in_the_air(supervisors, state, script):
-    assert interrupts(Link(supervisors[state]), *script) == (state != "flying")
+def test_ctrl_c_counts_on_the_ground_and_never_in_the_air(stacks, state, script):
+    assert interrupts(new_link(stacks[state]), *script) == (state != "flying")
 
 
 @pytest.mark.parametrize("frame", [heartbeat(), heartbeat(0xC0, mav.MAV_STATE_ACTIVE)])
-def test_a_heartbeat_that_is_cut_anywhere_is_no_ctrl_c_on_the_ground(supervisors, frame):
+def test_a_heartbeat_that_is_cut_anywhere_is_no_ctrl_c_on_the_ground(stacks, frame):
     for cut in range(1, len(frame)):
-        link = Link(supervisors["disarmed"])
+        link = new_link(stacks["disarmed"])
         assert not interrupts(link, frame[:cut], 0.6, frame[cut:], 0.6), cut
         assert interrupts(link, CTRL_C), cut
     for cut in range(1, len(frame) - 3):  # the port was opened too late for its start
-        assert not interrupts(Link(supervisors["disarmed"]), frame[cut:]), cut
+        assert not interrupts(new_link(stacks["disarmed"]), frame[cut:]), cut

@@ -12,7 +12,7 @@ from midge_host.runtimes.job import make_job
 def test_no_request_and_no_noise_makes_a_call_long_on_the_picos_core():
     with Station() as station:
         station.take_off(3.0)
-        supervisor, writer = station.flight.supervisor, station.mav
+        stack, writer = station.flight.stack, station.mav
     requests = [
         writer.param_request_list_encode(1, 1),
         writer.param_request_read_encode(1, 1, b"CAL_ACC_SCALE_W", -1),
@@ -27,8 +27,8 @@ def test_no_request_and_no_noise_makes_a_call_long_on_the_picos_core():
     ]
     script = b"".join(request.pack(writer) for request in requests) * 3
     script += np.random.default_rng(0).bytes(2000) + b"\xfd\x21\0\0" * 100
-    fed = scripted_link.ScriptedLink(Link(supervisor), script)
+    fed = scripted_link.ScriptedLink(Link(stack.commander, stack.parameters), script)
     with open_runtime("pico-core", scripted_link.__file__) as runtime:
         job = make_job(fed.call, (0,), {}, {"most": np.full(1200, 24)}, [])
         assert runtime._backend.run(job).measures["microseconds"].max() < 100.0
-    assert (fed.taken, supervisor.autopilot.mission.count) == (len(script), 1)
+    assert (fed.taken, stack.autopilot.mission.count) == (len(script), 1)

@@ -92,7 +92,7 @@ def test_the_version_is_given_and_an_unknown_command_is_unsupported(station):
 
 def test_a_refusal_to_arm_comes_with_its_reason():
     with Station(wait=0.0) as station:
-        station.flight.supervisor.parameters["CAL_DONE"] = 0
+        station.flight.stack.parameters["CAL_DONE"] = 0
         station.wait(4.0)
         assert station.command(ARM, 1) == REJECTED
         station.wait(0.2)
@@ -227,12 +227,10 @@ def test_noise_and_well_formed_nonsense_raise_nothing(runtime):
 
 def test_the_simulated_craft_lands_if_its_link_raises_an_error(hovering):
     flight = hovering.flight
-    flight._computer._session.pause()
-    flight._computer._harness.link._ages = bytearray(1)
+    flight.stack.link._ages, hovering.may_lose_link = bytearray(1), True
     assert hovering.wait(1.0, "HEARTBEAT") is None
     assert hovering.position[2] > 4.0
-    assert isinstance(flight.link_error, IndexError)
-    flight.link_error = None
+    assert "A part failed: no link" in [event.text for event in flight.events]
     hovering.wait(20.0)
     assert flight.now.truth.on_ground
     assert not (flight.now.armed or flight.now.truth.crashed)

@@ -212,10 +212,10 @@ def test_what_cannot_be_flown_is_refused_aloud(hovering):
 
 
 def test_a_refused_stream_is_answered_once_a_second_and_stays_out_of_the_log(station):
-    logged = station.flight.supervisor.events.count
+    logged = station.flight.stack.events.count
     aim(station, VELOCITY, seconds=5.0)
     assert 4 <= len(station.texts) <= 6
-    assert station.flight.supervisor.events.count == logged
+    assert station.flight.stack.events.count == logged
 
 
 def test_a_landing_is_made_at_its_place_with_its_yaw(hovering):

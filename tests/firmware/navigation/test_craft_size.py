@@ -11,7 +11,6 @@ from midge.autopilot.autopilot import Autopilot
 from midge.navigation import explorer as exploring
 from midge.navigation.explorer import Explorer
 from midge.navigation.wall_follower import WallFollower
-from midge_host.flight.companion.sortie import CompanionSortie
 from midge_host.flight.debrief import debrief
 from midge_host.flight.room_score import score_room
 from midge_host.flight.sortie import Sortie
@@ -56,7 +55,7 @@ def two_rooms(door):
 def explore(sortie, radius):
     """The true path of a flight that touches nothing, and lands at home."""
     with sortie.flight() as flight:
-        report = debrief(sortie, flight, sortie.fly(flight), "native")
+        report = debrief(flight, sortie.fly(flight), sortie.settings(), sortie.room)
         assert flight.explorer.outcome in (exploring.EXPLORED, exploring.OUT_OF_TIME)
     assert least_clearance(sortie.room, report.truth, radius) > radius + 0.02
     assert report.summary["score"]["contacts"] == 0
@@ -65,12 +64,12 @@ def explore(sortie, radius):
 
 
 @pytest.mark.parametrize(
-    ("kind", "settings"),
-    [(Sortie, {}), (Sortie, {"strategy": "wall", "seconds": 120.0}), (CompanionSortie, {"seconds": 70.0})],
+    "settings",
+    [{}, {"strategy": "wall", "seconds": 120.0}, {"companion": True, "seconds": 70.0}],
     ids=["explore", "wall", "companion"],
 )
-def test_a_large_slow_craft_keeps_its_propellers_off_the_walls(file_of, kind, settings):
-    path = explore(kind(Vehicle.load(file_of("heavy")), read_room(FLAT), seed=3, **settings), 0.45)
+def test_a_large_slow_craft_keeps_its_propellers_off_the_walls(file_of, settings):
+    path = explore(Sortie(Vehicle.load(file_of("heavy")), read_room(FLAT), seed=3, **settings), 0.45)
     assert np.ptp(path[:, 0]) > 0.5
 
 

@@ -48,7 +48,7 @@ class Flown:
         with Flight(sortie.world(), sortie.autopilot(), keep=sortie.seconds) as flight:
             assert sortie.arm(flight)
             meddle(flight)
-            report = debrief(sortie, flight, sortie.finish(flight), "native")
+            report = debrief(flight, sortie.finish(flight), sortie.settings(), room)
             self.explorer = flight.autopilot.explorer
         self.score, self.truth = report.summary["score"], report.truth
         # The simulator's walls stop the craft at its radius, which the score would not count.

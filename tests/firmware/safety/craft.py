@@ -5,16 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from firmware.safety import stack_rig
 from midge import signals
-from midge.events import LONGEST_TEXT
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 from midge.safety.reasons import Reason
 from midge.signals import Sticks
 from midge.stack import make_stack
-from midge_host.flight import autopilot_harness
-from midge_host.flight.computer import FlightComputer
 from midge_host.flight.flight import Flight
 from midge_host.formats.maps.room import DEMO_ROOM
 from midge_host.runtimes.host_sources import HostSources
@@ -32,25 +28,13 @@ LOW, MIDDLE, HIGH = 1000, 1500, 2000
 OFF = 1000.0  # µs, for the default vehicle's motors
 
 
-def names(bits):
-    return {name for name, bit in Reason.members().items() if bit & bits}
-
-
 @cache
 def rig_modules():
-    return HostModules(HostSources([Path(module.__file__) for module in (stack_rig, autopilot_harness)]))
+    return HostModules(HostSources([Path(__file__).with_name("stack_rig.py")]))
 
 
-class _Computer(FlightComputer):
-    def __init__(self, rig, on):
-        self._rig = rig
-        super().__init__(rig.autopilot, on)
-
-    def _wrap(self, autopilot):
-        return self._rig
-
-    def _modules(self):
-        return rig_modules()
+def names(bits):
+    return {name for name, bit in Reason.members().items() if bit & bits}
 
 
 class Craft(Flight):
@@ -69,22 +53,15 @@ class Craft(Flight):
         stack.clock.waking_time = 0
         stack.start()
         self._rig = rig_modules().get("stack_rig").Rig(stack, fitted, 1000 // rate)
-        super().__init__(make_world(vehicle, **{"seed": 1, "fitted": fitted, **setting}), stack.autopilot, on)
+        super().__init__(make_world(vehicle, **{"seed": 1, "fitted": fitted, **setting}), self._rig, on)
         self.sticks(0.0)
         self.advance(wait)
-
-    def _make_computer(self, autopilot, on):
-        return _Computer(self._rig, on)
 
     @property
     def rig(self):
         """Fetches it, like `autopilot`."""
-        self._computer._session.pause()
+        self.computer.session.pause()
         return self._rig
-
-    @property
-    def stack(self):
-        return self.rig.stack
 
     @property
     def height(self):
@@ -96,9 +73,7 @@ class Craft(Flight):
 
     @property
     def news(self):
-        events, text = self.stack.events, bytearray(LONGEST_TEXT)
-        lengths = (events.read(number, text, 0)[2] for number in range(events.dropped, events.count))
-        return [text[:length].decode() for length in lengths]
+        return [event.text for event in self.events]
 
     def sticks(self, throttle, roll=0.0, pitch=0.0, yaw=0.0):
         self.set_sticks(Sticks(roll, pitch, yaw, throttle))

@@ -1,14 +1,12 @@
 """A flight loop around a stack, with a transmitter, a ground station and faults. Subset code, for `Flight`."""
 
-from struct import pack_into
-
 from midge.autopilot.autopilot import Autopilot
 from midge.numerics.spatial import Vector3
 from midge.signals import CHANNELS, STICKS, Readings
 from midge.stack import FlightStack
 from midge.subset import Ints, Shorts, ints, shorts, tick
-from midge_host.flight.autopilot_harness import PULSES_OFFSET, AutopilotHarness
-from midge_host.flight.readings_wire import unpack_readings
+from midge_host.flight.harness.autopilot import report_autopilot
+from midge_host.flight.harness.wire import Wire, cross_readings
 
 FRAME_STEPS = 7  # about 150 frames a second
 ARM, DISARM, FORCE_DISARM, SET_MODE, TAKE_OFF, GO_TO = 1, 2, 3, 4, 5, 6
@@ -36,7 +34,7 @@ class Rig:
 
     _steps: int
     _fresh: int
-    _reporter: AutopilotHarness
+    _wire: Wire
 
     def __init__(self, stack: FlightStack, fitted: int, stride: int = 1) -> None:
         self.stack, self.autopilot, self.fitted, self.stride = stack, stack.autopilot, fitted, stride
@@ -47,13 +45,13 @@ class Rig:
         self.wiring = ints(range(len(stack.pulses)))
         self.argument = Vector3(0.0, 0.0, 0.0)
         self.accepted = False
-        self._reporter = AutopilotHarness(stack.autopilot)
+        self._wire = Wire()
 
     @tick
     def step(self, inbox: bytearray, outbox: bytearray) -> None:
         stack, readings = self.stack, self.stack.readings
         self._steps += 1
-        unpack_readings(inbox, readings)
+        self.take(self._wire.reading(inbox))
         self._transmit(readings)
         self._fresh |= readings.fresh
         if self._steps % self.stride:
@@ -72,13 +70,17 @@ class Rig:
         stack.step(1000 * self.stride, 0)
         stack.housekeeping.has_flown = stack.parameters.unsaved = False  # as if they were saved at once
         self.failsafes |= stack.status.failsafe
-        self.report(outbox)
+        self.report(self._wire.writing(outbox))
 
-    def report(self, outbox: bytearray) -> None:
-        self._reporter.report(outbox)
-        outbox[1] = self.stack.status.armed
-        for motor, output in enumerate(self.wiring):
-            pack_into("<f", outbox, PULSES_OFFSET + 4 * motor, self.stack.pulses[output])
+    def take(self, wire: Wire) -> None:
+        cross_readings(wire, self.stack.readings)
+
+    def report(self, wire: Wire) -> None:
+        report_autopilot(wire, self.autopilot)
+        wire.flag(b"armed", self.stack.status.armed)
+        wire.integer(b"event_count", self.stack.events.count)
+        for output in self.wiring:
+            wire.real(b"pulses", self.stack.pulses[output])
 
     def _transmit(self, readings: Readings) -> None:
         channels, sticks = self.channels, readings.sticks

@@ -13,7 +13,7 @@ from midge.numerics.spatial import Vector3
 from midge.signals import POSITION, STICKS, GpsFix, Readings, Sticks
 from midge_host import Flight, FlightComputer, MidgeError, Vehicle, make_world
 from midge_host.flight.comparison import first_difference
-from midge_host.flight.readings_wire import READINGS_SIZE, pack_readings, unpack_readings
+from midge_host.flight.harness.wire import Wire, cross_readings
 from midge_host.flight.records import READINGS
 from midge_host.flight.sortie import Sortie
 from midge_host.formats.maps.room import DEMO_ROOM, read_room
@@ -34,11 +34,10 @@ def take_off(flight, height=2.0):
 
 def test_every_field_of_the_readings_crosses_and_is_recorded_under_its_own_name():
     count = len(numbers_in(Readings()))
-    sent, received, data = refilled(Readings(), iter(range(1, count + 1))), Readings(), bytearray(READINGS_SIZE)
-    pack_readings(sent, data)
-    unpack_readings(data, received)
-    del sent.channels, received.channels  # the simulator has sticks, and no receiver
-    assert numbers_in(received) == list(range(1, count - 16 + 1))
+    sent, received, data = refilled(Readings(), iter(range(1, count + 1))), Readings(), bytearray(READINGS.itemsize)
+    cross_readings(Wire().writing(data), sent)
+    cross_readings(Wire().reading(data), received)
+    assert numbers_in(received) == list(range(1, count + 1))
     (row,) = np.frombuffer(data, READINGS)
     assert {name: np.hstack(row[name].tolist() if name == "gps" else [row[name]]).tolist() for name in vars(sent)} == {
         name: numbers_in(field) for name, field in vars(sent).items()
@@ -128,7 +127,7 @@ def test_a_computer_that_is_fed_a_flights_readings_gives_its_pulses():
             if step == armed_at:
                 assert computer.autopilot.take_off(2.0)
                 assert computer.autopilot.arm()
-            unpack_readings(row.tobytes(), readings)
+            cross_readings(Wire().reading(row.tobytes()), readings)
             pulses.append(computer.step(readings))
         assert computer.now.armed
     assert np.array_equal(pulses, record.pulses)
@@ -150,18 +149,16 @@ def test_a_reading_of_the_wrong_kind_is_refused_with_the_right_kinds(name, value
 def test_a_whole_flight_gives_the_same_bits_on_native_and_micropython():
     """The demo's test does the same indoors."""
     sortie = Sortie(seed=3, gusts=5.0)
-    with (
-        Flight(sortie.world(), sortie.autopilot(), "native", record_rate=1000) as native,
-        Flight(sortie.world(), sortie.autopilot(), "micropython", record_rate=1000) as micropython,
-    ):
+    with sortie.flight(record_rate=1000) as native, sortie.flight("micropython", record_rate=1000) as micropython:
         assert sortie.fly(native) == sortie.fly(micropython) == "flew the square"
         assert first_difference(native, micropython) is None
 
 
 @needs_firmware
-def test_the_emulated_pico_takes_over_an_exploration_with_the_same_bits():
+@pytest.mark.parametrize("firmware", [Sortie.autopilot, Sortie.stack])
+def test_the_emulated_pico_takes_over_an_exploration_with_the_same_bits(firmware):
     sortie = Sortie(room=read_room(DEMO_ROOM))
-    pairs = [(sortie.world(), sortie.autopilot()) for _ in range(2)]
+    pairs = [(sortie.world(), firmware(sortie)) for _ in range(2)]
     for pair in pairs:
         with Flight(*pair) as flying:
             assert sortie.arm(flying)

@@ -15,17 +15,13 @@ from scipy.spatial.transform import Rotation
 
 from command_line import midge
 from midge import signals
-from midge.autopilot.companion import Companion
 from midge.estimation import health
 from midge.estimation.attitude import AT_REST, BAD_SAMPLE
 from midge.events import INFO, WARNING
 from midge.safety.reasons import Reason
 from midge_host.bench.autopilot_workloads import legs_of
 from midge_host.cli.report_sources import open_subject
-from midge_host.flight.companion.flight import SAID
-from midge_host.flight.companion.harness import CompanionHarness
-from midge_host.flight.companion.sortie import CompanionSortie
-from midge_host.flight.computer import autopilot_modules
+from midge_host.flight.flight import Flight
 from midge_host.flight.sortie import Sortie
 from midge_host.flight.tick_timer import TickTimer
 from midge_host.formats.maps.room import BLOCK, DEMO_ROOM, read_room
@@ -355,11 +351,11 @@ def test_setpoints_motors_and_innovations_are_the_firmwares(square):
 def test_estimated_tick_times_are_within_a_tenth_of_the_emulated_picos():
     """Over 0.2 s of exploring, with the same readings."""
     sortie, timer = Sortie(room=read_room(DEMO_ROOM), seconds=30.0), TickTimer()
-    with sortie.flight(timer) as flight:
+    with Flight(sortie.world(), sortie.autopilot(), timer) as flight:
         sortie.fly(flight)
     waiting, flown = legs_of(sortie, "")
     slowest, mean = timer.between((waiting.count + np.array([8000, 8200])) / 1000)[1]
-    modules, subject = autopilot_modules(), flown.make()
+    modules, subject = flight.computer.modules, flown.make()
     program = backends.checked(modules.sources)
     backends.native(program, modules).run(replace(flown.job(subject, slice(8000)), outputs=[]))
     job = replace(flown.job(subject, slice(8000, 8200)), outputs=[])
@@ -387,9 +383,8 @@ def test_a_boards_cut_file_is_noted_and_so_is_the_ulog_made_of_it(recorded, tmp_
 
 
 def test_a_companion_claims_no_roll_or_pitch_rate_and_no_filter():
-    outbox = bytearray(SAID.itemsize)
-    CompanionHarness(Companion(CompanionSortie().controls())).describe(outbox)
-    rates = np.frombuffer(outbox, SAID)["estimate"]["angular_velocity"]
+    with Sortie(room=read_room(DEMO_ROOM), companion=True).flight() as flight:
+        rates = flight.record.estimate.angular_velocity
     assert np.isnan(rates).tolist() == [[True, True, False]]
     log = log_of([0], rates=rates)
     texts = {section.title: section.text for section in sections(Subject("", "", log), Traces(log))}

@@ -115,7 +115,7 @@ def test_the_last_order_of_a_take_off_wins_and_none_calls_home_a_craft_on_the_gr
 def test_a_craft_that_has_come_home_is_landing_from_that_step_on(session, tab):
     fly(tab, 8, "Exploring")
     session.view("room")._flight.explorer.task = FINISHED
-    session.view("room")._survey.refresh(session.view("room")._flight.autopilot)
+    session.view("room")._survey.refresh(session.view("room")._flight.stack)
     assert tab.frame()["state"] == "Landing"
 
 
@@ -139,10 +139,17 @@ def test_without_correction_the_belief_drifts_further():
     assert sum(drift(seed, False) for seed in range(3)) > 2.0 * sum(drift(seed, True) for seed in range(3))
 
 
-def test_a_flat_battery_refuses_orders_until_a_reset(session, tab):
+def test_a_craft_that_will_not_arm_says_why(session, tab):
     session.view("room")._flight.world.battery.charge = 0.04
+    assert "battery is low" in fly(tab, 10, "Will not arm")["state"]
+
+
+def test_a_flat_battery_refuses_orders_until_a_reset(session, tab):
     tab.do("go", place=[30.0, 2.0])
-    assert fly(tab, 60, "Landed")["goal"] is None
+    fly(tab, 10, "Going")
+    session.view("room")._flight.world.battery.charge = 0.02
+    assert fly(tab, 20, "Failsafe: battery")["goal"] is None
+    assert fly(tab, 20)["height"] < 0.1
     assert "battery" in tab.do("go", place=[2.0, 2.0])["refusal"]
     tab.do("reset")
     assert tab.do("go", place=[2.0, 2.0]) == {}

@@ -1,4 +1,1 @@
-"""Companion mode in the simulator: the world, a separate flight controller, and the companion on any runtime.
-
-The harness is built for MicroPython with this file, so it imports nothing.
-"""
+"""Companion mode in the simulator: the companion steers a separate flight controller."""

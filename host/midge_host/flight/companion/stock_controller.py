@@ -60,13 +60,13 @@ class StockController:
         self._watch_for_gestures(sticks)
         return sticks
 
-    def report(self, now: Record) -> Telemetry | None:
+    def report(self, time: float, now: Record) -> Telemetry | None:
         """What arrives in this frame, if anything."""
         model = self._model
         self._frames += 1
         self._in_transit.append(None if self._frames % model.report_frames else self._telemetry(now))
         arrived = self._in_transit.popleft()
-        return model.fault(now.t, arrived) if arrived and model.fault else arrived
+        return model.fault(time, arrived) if arrived and model.fault else arrived
 
     def _watch_for_gestures(self, sticks: Sticks) -> None:
         is_gesture = sticks.throttle < _LOW_THROTTLE and abs(sticks.yaw) > _FULL_YAW

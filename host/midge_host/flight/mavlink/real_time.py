@@ -1,19 +1,21 @@
-"""Runs a linked flight by the clock on the wall, with its bytes on a socket."""
+"""Runs a flight by the clock on the wall, with its MAVLink on a socket."""
 
 import signal
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from midge_host.flight.mavlink.flight import LinkedFlight
+from midge_host.flight.flight import Flight
+from midge_host.flight.mavlink.attachment import Mavlink
 from midge_host.flight.mavlink.udp import Udp
+from midge_host.simulator.clock import RATE
 
 _CALLS_IN_WATCH = 25  # a tenth of a second
 _MOST_BEHIND = 0.5  # s that are caught up; a longer delay is let go, so that the craft's time-outs do not race
 
 
 class RealTime:
-    def __init__(self, flight: LinkedFlight, udp: Udp) -> None:
+    def __init__(self, flight: Flight, udp: Udp) -> None:
         self.speed = 1.0  # simulated seconds in a real one
         self.was_stopped = False
         self.time_lost = 0.0  # s
@@ -25,16 +27,17 @@ class RealTime:
     def run(self, seconds: float, is_over: Callable[[], bool]) -> None:
         """Until the flight has lasted that long, `stop` is called, or `is_over`, asked ten times a second, says so."""
         flight, due, calls = self._flight, time.monotonic(), 0
+        mavlink = flight.attached(Mavlink)
         while flight.time < seconds and not self.was_stopped:
             for datagram in self._udp.receive():
-                flight.deliver(datagram)
-            before = flight.time
-            if frame := flight.exchange():
+                mavlink.write(datagram)
+            flight.fly_on(mavlink.period / RATE)
+            for frame in mavlink.read():
                 self._udp.send(frame)
             calls += 1
             if calls % _CALLS_IN_WATCH == 0 and is_over():
                 return
-            due += (flight.time - before) / self.speed
+            due += mavlink.period / RATE / self.speed
             if (early := due - time.monotonic()) > 0.0:
                 time.sleep(early)
             elif early < -_MOST_BEHIND:
