@@ -5,50 +5,46 @@ from dataclasses import replace
 from pathlib import Path
 
 from midge_host.runtimes.linkage import Linkage
-from midge_host.runtimes.modules import HostModules
-from midge_host.vehicle.prebuilt import classes_in, restoring_source
-from midge_host.vehicle.source import vehicle_files
+from midge_host.runtimes.modules import HostModules, describe, place_of
+from midge_host.vehicle.prebuilt import restoring_source
+from midge_host.vehicle.source import MODULE, vehicle_files
 from midge_host.vehicle.stack import CORE_MODULE, built_stack
-from midge_tools.compiler.ir import Prebuilt
 from midge_tools.compiler.layout import Layout
 from midge_tools.compiler.mpy_cross import compile_bytecode
+from midge_tools.compiler.prebuilt.objects import Prebuilt
 from midge_tools.compiler.sources import Sources
+from midge_tools.errors import MidgeError
 from midge_tools.packaging.build import Build, build
 from midge_tools.packaging.program import CheckedProgram, check
 from midge_tools.targets.boards import Board
 from midge_tools.targets.chips import Chip
 
-# The interpreter needs the rest: to drive the parts, and to load and save files.
-_HIDDEN = tuple(
-    f"midge.{start}"
-    for start in (
-        "autopilot.",
-        "control.",
-        "estimation.",
-        "link._",
-        "navigation.",
-        "numerics._kalman",
-        "safety.",
-        "own.",
-        "declare",
-        "schedule",
-    )
-)
-_SAVED = {"midge.navigation.grid", "midge.navigation._evidence", "midge.navigation.map_file"}
-
 
 def check_vehicle(board: Board, files: Sequence[Path] = ()) -> CheckedProgram:
-    """Whatever the user's files import stays an ordinary compiled module."""
-    sources = Sources([*files, *vehicle_files(board)])
-    starts = _HIDDEN if "link" in board.parts else (*_HIDDEN, "midge.link.")
-    unasked = frozenset(sources.modules) - set(Sources(files).modules)
-    hidden = frozenset(name for name in unasked if name.startswith(starts)) - _SAVED
-    return check(sources, Prebuilt(hidden, classes_in(built_stack(HostModules(sources))), unasked))
+    return check_prebuilt(vehicle_files(board), files)
+
+
+def check_prebuilt(vehicle: Sequence[Path], files: Sequence[Path] = ()) -> CheckedProgram:
+    """Whatever the user's `files` import stays open to the interpreter."""
+    sources = Sources([*files, *vehicle])
+    modules = HostModules(sources)
+    modules.renew()
+    try:
+        root = built_stack(modules)
+    except MidgeError:
+        raise
+    except Exception as error:
+        raise MidgeError(f"{place_of(error, sources)}: making the flight stack raised {describe(error)}") from error
+    running = frozenset([MODULE, *Sources(files).modules])
+    own = [one.file for name, one in sources.modules.items() if not (one.is_firmware or name.startswith("midge_"))]
+    unasked = frozenset(sources.modules) - set(Sources(filter(Path.is_file, own)).modules)
+    return check(sources, Prebuilt(root, modules, running, CORE_MODULE, unasked))
 
 
 def build_vehicle(program: CheckedProgram, chip: Chip, library: bool = False) -> Build:
-    linkage = Linkage(program, HostModules(program.sources), Layout(chip.word_size))
+    assert program.prebuilt and isinstance(program.prebuilt.modules, HostModules)
+    linkage = Linkage(program, program.prebuilt.modules, Layout(chip.word_size))
+    source = restoring_source(linkage, program.prebuilt.root)
     built = build(program, chip, library)
-    source = built.home.relocated(restoring_source(linkage, built_stack(linkage.modules)))
-    restoring = compile_bytecode(source, CORE_MODULE)
+    restoring = compile_bytecode(built.home.relocated(source), CORE_MODULE)
     return replace(built, files=built.files | {f"{CORE_MODULE}.mpy": restoring})

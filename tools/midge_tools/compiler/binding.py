@@ -146,6 +146,7 @@ class _Tables:
             "FRAME_BYTES": self._largest(frames),
             "FIELD_BYTES": self._largest(fields),
             "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.is_prebuilt else 0,
+            "PREBUILT_GLOBALS": int(any(map(program.is_restored, program.records.get(None, [])))),
             "SUBCLASSES": int(bool(classes) and not program.saves_room),
             "Q___module__": self._qstr("__module__") if self._takes_twins else 0,
             "WATCHES": int(bool(program.watched)),
@@ -202,8 +203,8 @@ class _Tables:
         types += [slot.type for owner in program.open_records for slot in program.records[owner]]
         has_own_ticks = not all(entry.function.source.module.is_firmware for entry in program.entries)
         if program.is_flight_stack or (program.is_prebuilt and not has_own_ticks):
-            return False
-        return any(isinstance(part, t.Buffer) for type_ in types for part in t.parts(type_))
+            return program.holds_views
+        return program.holds_views or any(isinstance(part, t.Buffer) for type_ in types for part in t.parts(type_))
 
     def _largest(self, types: list[t.Tuple] | list[t.Type]) -> int:
         return round_up(max((self._c.layout.shape(type_).size for type_ in types), default=1), 8)

@@ -84,9 +84,9 @@ def _indexers(functions: list[ir.Function]) -> set[ir.Function]:
 
 
 def _is_quick(program: ir.Program, function: ir.Function) -> bool:
-    """In a vehicle's flight stack, which is most of a Pico's heap, only the methods of @values repay their room."""
+    """In a vehicle's flight stack, which is most of a Pico's heap, the methods of instances seldom repay their room."""
     source = function.source
-    return source.module.name not in program.hidden or (source.owner is not None and source.owner.kind == "value")
+    return source.module.name not in program.hidden or source.owner is None or source.owner.kind == "value"
 
 
 def _has_pointer(type_: t.Type) -> bool:

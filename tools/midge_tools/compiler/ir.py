@@ -9,7 +9,7 @@ kept: in a field, a struct, an argument or a result. `ranges` gives each a width
 """
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -293,16 +293,6 @@ class Entry:
         return t.Tuple((*(parameter.type for parameter in self.function.parameters), self.function.result))
 
 
-@dataclass(frozen=True)
-class Prebuilt:
-    """What the compiler is told of objects that are made on the host, and only restored on a board."""
-
-    hidden: frozenset[str] = frozenset()  # modules that the interpreter never sees, so their ticks need no entries
-    # By full name, each class that has an instance, with the fields that all of them have.
-    made: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    unasked: frozenset[str] = frozenset()  # modules that the user's files do not import, nor so mean by a Protocol
-
-
 ABSENT = object()  # stands for a name that a module or class must go on lacking, such as a built-in's
 
 
@@ -316,8 +306,10 @@ class Program:
     # The names in each module and class that nothing may assign. Each has its constant value, or else its definition.
     compiled_in: dict[Module | definitions.Class, dict[str, object]]
     watched: set[definitions.Class]  # of those, the classes that must stay open, since set-up code has variables there
-    hidden: frozenset[str] = frozenset()  # as in `Prebuilt`
+    hidden: frozenset[str] = frozenset()  # the modules that a vehicle's interpreter never uses
     is_prebuilt: bool = False
+    assumed: list[str] = field(default_factory=list)  # tells apart programs that differ only in their prebuilt objects
+    holds_views: bool = False  # whether a memoryview is among those
     is_flight_stack: bool = False  # it has the autopilot, and no module of a user's
     # For each module, the objects of other modules that its constants are computed from, and that can change.
     borrowed: dict[Module, list[definitions.Assigned | definitions.Class]] = field(default_factory=dict)
@@ -333,6 +325,10 @@ class Program:
 
     def hides(self, cls: definitions.Class | None) -> bool:
         return cls is not None and cls.module.name in self.hidden
+
+    def is_restored(self, slot: Slot) -> bool:
+        """Whether it is an object of a hidden module's own, which is prebuilt since nothing imports that."""
+        return not slot.owner and slot.name.partition(":")[0] in self.hidden
 
     @property
     def open_records(self) -> list[definitions.Class | None]:

@@ -63,6 +63,8 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
         if cls and must_move and name in cls.own and not program.hides(cls):
             _move_default(names, texts, cls, name)
     for handle, slot in zip(numbers.shared, layout.record(program.records.get(None, [])).offsets, strict=True):
+        if program.is_restored(slot):
+            continue
         module_name, name = slot.name.split(":")
         module, (outer, _, inner) = names.sources.modules[module_name], name.partition(".")
         call = f"{_IMAGE}.share({handle}, {_OWN_MODULE if slot.holds_module else inner or outer})"
@@ -96,15 +98,16 @@ def built_subset(names: Names, program: ir.Program, module: Module, library: boo
     (statement,) = (line for line in module.tree.body if ast.unparse(line).startswith("_FLOAT_CODE ="))
     text.replace(statement, '_FLOAT_CODE = "f"' + f"; {_IMAGE}" * bool(program.entries))
     if program.saves_room and not library:
-        _leave_out_unused(names, module, text)
+        _leave_out_unused(names, program, module, text)
     return text.result()
 
 
-def _leave_out_unused(names: Names, subset: Module, text: Text) -> None:
+def _leave_out_unused(names: Names, program: ir.Program, subset: Module, text: Text) -> None:
     """The flight stack needs all of a Pico's heap, so it goes without what only other programs use."""
     nodes = (node for module in names.sources.modules.values() if module is not subset for node in module.nodes)
     used = {getattr(node, "name", None) or getattr(node, "attr", None) for node in nodes}
     unused = set() if "*" in used else _OPTIONAL - used
+    unused -= {"view"} if program.holds_views else set()  # which restores a memoryview of another typecode
     unused -= {"Enum"} if "Flag" in used else set()
     for node in subset.nodes:
         match node:
@@ -140,7 +143,7 @@ def _leave_out(names: Names, program: ir.Program, placement: Placement, texts: d
     for item in placement.items:
         by_statement[item.origin].append(item)
     # The image needs these modules' objects and classes, even where no bytecode does.
-    needed = {slot.name.partition(":")[0] for slot in program.records.get(None, [])}
+    needed = {slot.name.partition(":")[0] for slot in program.records.get(None, [])} - program.hidden
     needed |= {
         value.cls.module.name for value in program.values if not program.is_prebuilt
     }  # or it imports them itself

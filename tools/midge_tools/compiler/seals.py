@@ -20,7 +20,7 @@ def module_seal(program: ir.Program, module: Module, image: str) -> str:
     """The lines that end it. `image` is the Python that reaches the image."""
     if module not in program.compiled_in and module.name not in program.hidden:
         return ""
-    listed = "" if module.is_firmware else f"{_LIST} = {_hashes(program.compiled_in[module])!r}\n"
+    listed = "" if module.is_firmware else f"{_LIST} = {_hashes(program.compiled_in.get(module, {}))!r}\n"
     return f'{listed}if __name__ != "__main__": {image}.seal(__import__("sys").modules.get(__name__), 0)\n'
 
 

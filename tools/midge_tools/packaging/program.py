@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from midge_tools.compiler.binding import NativeModule, native_module
 from midge_tools.compiler.emit import library_source
 from midge_tools.compiler.layout import Layout
 from midge_tools.compiler.names import Names
+from midge_tools.compiler.prebuilt.objects import Prebuilt
 from midge_tools.compiler.sources import Sources
 from midge_tools.targets.chips import Chip
 from midge_tools.targets.image import Image
@@ -24,6 +25,7 @@ _COMPILER = package_digest(Path(__file__).parents[1])  # taken now, so that it i
 class CheckedProgram:
     names: Names
     code: ir.Program
+    prebuilt: Prebuilt | None = None
     # Of all that `code` was made from, the compiler included. A copy made by `replace` has none, and is not cached.
     fingerprint: str | None = field(default=None, init=False)
 
@@ -54,17 +56,17 @@ class CheckedProgram:
         return cached_file(name, [self.fingerprint, *options], make).read_bytes().decode()
 
 
-def check(sources: Sources, prebuilt: ir.Prebuilt | None = None) -> CheckedProgram:
+def check(sources: Sources, prebuilt: Prebuilt | None = None) -> CheckedProgram:
     """Type the program. Raises SubsetError with everything that is outside the subset."""
     from midge_tools.compiler.front_end import analyse  # slow to import, and a cached program can do without
 
-    program = CheckedProgram(*analyse(sources, prebuilt))
-    program.fingerprint = fingerprint(sources, prebuilt)
+    program = CheckedProgram(*analyse(sources, prebuilt), prebuilt)
+    program.fingerprint = fingerprint(sources, program.code.assumed)
     return program
 
 
-def fingerprint(sources: Sources, prebuilt: ir.Prebuilt | None = None) -> str:
-    inputs = [_COMPILER, sys.version, json.dumps(prebuilt and asdict(prebuilt), default=sorted, sort_keys=True)]
+def fingerprint(sources: Sources, assumed: Iterable[str] = ()) -> str:
+    inputs = [_COMPILER, sys.version, " ".join(assumed)]
     inputs.append(" ".join(module.name for module in sources.given))
     inputs += (part for module in sources.modules.values() for part in (module.relative_path, module.text))
     return content_hash(inputs)

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from midge_tools.compiler import ir
+from midge_tools.compiler import types as t
 from midge_tools.compiler.binding import classes_of
 from midge_tools.compiler.bytecode.exports import Exports
 from midge_tools.compiler.bytecode.statements import (
@@ -65,7 +66,14 @@ class _Placer:
             for decorator in one.node.decorator_list
             if one.module.is_firmware and names.try_resolve(one.module, decorator) in (TICK, VALUE)
         }
-        self._installed = find_items(installed, program, self._marks)
+        field_classes: dict[tuple[ast.AST, str], ast.AST] = {
+            (cls.node, slot.name): slot.type.cls.node
+            for cls, slots in program.records.items()
+            for slot in slots
+            if cls and isinstance(slot.type, t.Instance | t.Value)
+        }
+        ticks = {entry.function.source.node for entry in program.entries}
+        self._installed = find_items(installed, ticks, self._marks, field_classes)
         self._inside = {module for name, module in names.sources.modules.items() if name not in program.hidden}
         self._items = [item for item in self._installed if item.module in self._inside]
         outside = (item for item in self._installed if item.module not in self._inside)

@@ -2,12 +2,10 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from midge_tools.compiler import ir
-from midge_tools.compiler import types as t
 from midge_tools.compiler.names import bound_names
 from midge_tools.compiler.sources import Module, is_type_checking_block
 
@@ -23,6 +21,7 @@ class Item:
     methods: "list[Item]" = field(default_factory=list)
     globals: "list[Item]" = field(default_factory=list)  # those of its own module that it names
     reached: "list[Item]" = field(default_factory=list)  # through an import or an attribute
+    attributes: list[ast.Attribute] = field(default_factory=list)  # in its bytecode
 
     def __post_init__(self) -> None:
         self.names = list(dict.fromkeys(bound_names([self.node])))
@@ -47,9 +46,17 @@ def reach(roots: Iterable[Item], step: Callable[[Item], Iterable[Item]]) -> set[
     return found
 
 
-def find_items(modules: Iterable[Module], program: ir.Program, marks: set[ast.expr]) -> list[Item]:
-    """In the order of the source. `marks` are the decorators that a build leaves out."""
-    return _Uses(modules, program, marks).items
+def find_items(
+    modules: Iterable[Module],
+    ticks: Collection[ast.AST],
+    marks: Collection[ast.expr] = (),
+    field_classes: Mapping[tuple[ast.AST, str], ast.AST] | None = None,
+) -> list[Item]:
+    """In the order of the source.
+
+    `marks` are the decorators that a build leaves out. `field_classes` gives the class that a class's field must hold.
+    """
+    return _Uses(modules, ticks, marks, field_classes or {}).items
 
 
 def const_argument(statement: ast.AST) -> ast.expr | None:
@@ -61,10 +68,16 @@ def const_argument(statement: ast.AST) -> ast.expr | None:
 
 
 class _Uses:
-    def __init__(self, modules: Iterable[Module], program: ir.Program, marks: set[ast.expr]) -> None:
+    def __init__(
+        self,
+        modules: Iterable[Module],
+        ticks: Collection[ast.AST],
+        marks: Collection[ast.expr],
+        field_classes: Mapping[tuple[ast.AST, str], ast.AST],
+    ) -> None:
         self.items = [item for module in modules for item in _cut(module)]
         self._marks = marks
-        self._ticks: set[ast.AST] = {entry.function.source.node for entry in program.entries}
+        self._ticks = ticks
         self._globals: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
         self._methods: dict[str, list[Item]] = defaultdict(list)
         for item in self.items:
@@ -73,14 +86,10 @@ class _Uses:
         self._attributes: dict[Module, set[str]] = {}
 
         classes = {item.node: item for item in self.items if isinstance(item.node, ast.ClassDef)}
+        nodes: dict[ast.AST, Item] = {item.node: item for item in self.items}
         bases = {ast.unparse(base).rpartition(".")[2] for node in classes for base in node.bases}
         self._final = {item for node, item in classes.items() if not node.bases and item.name not in bases}
-        self._field_classes = {
-            (classes[cls.node], slot.name): classes[slot.type.cls.node]
-            for cls, slots in program.records.items()
-            for slot in slots
-            if cls and isinstance(slot.type, t.Instance | t.Value)
-        }
+        self._field_classes = {(nodes[cls], name): nodes[held] for (cls, name), held in field_classes.items()}
         for item in self.items:
             self._link(item)
 
@@ -94,6 +103,7 @@ class _Uses:
                     item.globals += [one for one in own.get(name, []) if one is not item]
                     item.reached += [method for method in item.methods if method.name == name]  # __rmul__ = __mul__
                 case ast.Attribute(receiver, name):
+                    item.attributes.append(node)
                     cls = self._class_of(receiver, own_class)
                     item.reached += [one for one in self._methods.get(name, []) if cls in (None, one.owner)]
                 case ast.Constant(str(name)):  # getattr(self, "_helper"), or __all__

@@ -22,6 +22,8 @@ def lower(b: Builder, node: ast.Call) -> ir.Expression:
         members = t.members(owner.type)
         if any(foreign.has_attribute(member, node.func.attr) for member in members):
             return b.dispatch(require_present(owner), partial(_call_method, b, node, node.func))
+        if len(members) > 1 and all(_is_plain_method(member, node.func.attr) for member in members):
+            return _call_for_each_class(b, node, node.func, b.snapshot(owner))
         with b.at(node.func):
             callee = attributes.read(b, node.func, owner)
         return _call_value(b, node, callee)
@@ -34,6 +36,23 @@ def _call_method(b: Builder, node: ast.Call, method: ast.Attribute, owner: ir.Ex
     return _call_value(b, node, attributes.get(b, owner, method.attr))
 
 
+def _is_plain_method(type_: t.Type, name: str) -> bool:
+    method = type_.cls.methods.get(name) if isinstance(type_, t.Value | t.Instance) else None
+    return method is not None and method.kind != "property"
+
+
+def _call_for_each_class(b: Builder, node: ast.Call, method: ast.Attribute, owner: ir.Expression) -> ir.Expression:
+    """Finding a method has no effect, so it can wait for the arguments, and the class is tested only once."""
+    arguments, keywords = _arguments(b, node)
+
+    def call(receiver: ir.Expression) -> ir.Expression:
+        with b.at(method):
+            callee = attributes.get(b, receiver, method.attr)
+        return _call(b, callee, arguments, keywords)
+
+    return b.dispatch(owner, call)
+
+
 def _call_value(b: Builder, node: ast.Call, callee: ir.Expression) -> ir.Expression:
     if isinstance(callee.type, t.Foreign) and callee.type.likely:
         return _call_likely(b, node, callee, callee.type.likely)
@@ -43,13 +62,18 @@ def _call_value(b: Builder, node: ast.Call, callee: ir.Expression) -> ir.Express
         return b.dispatch(callee, partial(_call_value, b, node))
     if isinstance(callee.type, t.Static) and isinstance(callee.type.target, External):
         library.require_known(callee.type.target.name)  # before its arguments, whose faults would hide this one
+    arguments, keywords = _arguments(b, node)
+    return b.dispatch(require_present(callee), lambda one: _call(b, one, arguments, keywords))
+
+
+def _arguments(b: Builder, node: ast.Call) -> tuple[Sequence[ir.Expression], Keywords]:
     arguments = expressions.lower_all(b, node.args)
     keywords = {}
     for keyword in node.keywords:
         if keyword.arg is None:
             raise Refusal("** needs a dict, which allocates; name each argument", b.module.place(keyword))
         keywords[keyword.arg] = expressions.lower(b, keyword.value)
-    return b.dispatch(require_present(callee), lambda one: _call(b, one, arguments, keywords))
+    return arguments, keywords
 
 
 def _call_likely(b: Builder, node: ast.Call, callee: ir.Expression, likely: Sequence[Function]) -> ir.Expression:

@@ -13,22 +13,24 @@ from midge_tools.compiler.inference.field_types import FieldTypes
 from midge_tools.compiler.lower import functions, mixed
 from midge_tools.compiler.lower.scope import Scope
 from midge_tools.compiler.names import TICK, Names
+from midge_tools.compiler.prebuilt.folding import fold
+from midge_tools.compiler.prebuilt.objects import Objects
 
 _MOST_TRIALS = 24  # each lowers the whole program
 
 _Lowered = tuple[Scope, list[ir.Entry]]
 
 
-def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
+def lower_program(names: Names, objects: Objects) -> ir.Program:
     """Raises SubsetError with all that is outside the subset."""
     ticks = [function for function in _all_functions(names) if function.is_tick]
     field_types = FieldTypes(names)
     with ir.deep_recursion():
-        scope, entries = _with_fewest_faults(lambda: _lower_ticks(names, prebuilt, ticks, field_types), field_types)
+        scope, entries = _with_fewest_faults(lambda: _lower_ticks(names, objects, ticks, field_types), field_types)
     if faults := [*scope.diagnostics, *_misplaced_marks(names, ticks), *_odd_enumerations(names)]:
         raise SubsetError(faults)
     try:
-        program = _gather(scope, entries, prebuilt)
+        program = _gather(scope, entries)
     except Refusal as refusal:
         raise SubsetError([refusal.diagnostic(entries[0].function.source.place)]) from None
     fields = {(cls, slot.name) for cls, slots in program.records.items() if cls for slot in slots}
@@ -37,12 +39,12 @@ def lower_program(names: Names, prebuilt: ir.Prebuilt) -> ir.Program:
     return program
 
 
-def _lower_ticks(names: Names, prebuilt: ir.Prebuilt, ticks: list[Function], field_types: FieldTypes) -> _Lowered:
+def _lower_ticks(names: Names, objects: Objects, ticks: list[Function], field_types: FieldTypes) -> _Lowered:
     """Again, if a tick stored something that an inferred field had no room for."""
     while True:
         field_types.is_outdated = False
-        scope, entries = Scope(names, prebuilt, field_types), []
-        for function in (one for one in ticks if one.module.name not in prebuilt.hidden):
+        scope, entries = Scope(names, objects, field_types), []
+        for function in (one for one in ticks if one.module.name not in objects.hidden):
             try:
                 entries.append(_entry(scope, function))
             except Refusal as refusal:
@@ -170,10 +172,15 @@ def _has_variables(scope: Scope, cls: Class, compiled_in: Container[str]) -> boo
     return any(owner is cls for owner, _ in scope.names.reassigned) or (any(spare) and not cls.module.is_firmware)
 
 
-def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.Program:
-    compiled_in = scope.compiled_in()
+def _gather(scope: Scope, entries: list[ir.Entry]) -> ir.Program:
+    compiled_in, objects = scope.compiled_in(), scope.objects
     watched = {cls for cls, own in compiled_in.items() if isinstance(cls, Class) and _has_variables(scope, cls, own)}
-    program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, prebuilt.hidden, bool(prebuilt.made))
+    watched = {cls for cls in watched if not objects.hides(cls)}
+    program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, objects.hidden)
+    if objects.prebuilt:
+        shared = objects.take_in(scope.shared_slots)
+        program.is_prebuilt, program.holds_views = True, objects.has_views
+        program.assumed = [*sorted(objects.hidden), str(objects.has_views), *fold(entries, objects, shared)]
     program.is_flight_stack = is_flight_stack(scope.names.sources)
     program.borrowed, program.borrowed_parts = scope.borrowed, scope.borrowed_parts
     program.texts = scope.interpreter.texts
@@ -183,11 +190,6 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     def visit(function: ir.Function) -> None:
         if function not in seen:
             seen.add(function)
-            cls = function.source.owner
-            is_method = cls and cls.kind == "instance" and function.source.has_receiver
-            if cls and is_method and program.hides(cls) and cls.full_name not in prebuilt.made:
-                line = ir.Line(function.source, function.source.node.lineno)
-                function.body, function.stores = [ir.Raise("RuntimeError", "not in this build", line=line)], set()
             for node in ir.walk(function.body):
                 if isinstance(node, ir.Primitive | ir.Constant) and outside.is_its_type(node.type):
                     program.uses_interpreter = True
@@ -200,7 +202,7 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
     for entry in entries:
         visit(entry.function)
     for cls in dict.fromkeys(slot.owner for slot in slots) if program.is_prebuilt else ():
-        if cls and cls.full_name in prebuilt.made and not program.hides(cls):  # a prebuilt object has only its record
+        if cls and cls in objects.instances and not program.hides(cls):  # a prebuilt object has only its record
             for name in filter(cls.is_field, cls.annotations):
                 with suppress(Refusal):  # a dict or a list, say, which only set-up code can have used
                     if not any(map(t.is_list, t.parts((slot := scope.field(cls, name)).type))):
@@ -219,6 +221,7 @@ def _gather(scope: Scope, entries: list[ir.Entry], prebuilt: ir.Prebuilt) -> ir.
                 program.values.append(part)
     for slot in slots:
         program.records.setdefault(slot.owner, []).append(slot)
+        program.assumed += [f"{slot.name}:{slot.is_always_set}"] * program.is_prebuilt
     for cls in filter(None, program.open_records):
         overridable = set() if program.saves_room else cls.reached | cls.lacked
         program.sealed[cls] = sorted(scope.sealed[cls] | overridable)

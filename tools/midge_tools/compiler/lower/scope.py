@@ -15,6 +15,7 @@ from midge_tools.compiler.handling import Handling
 from midge_tools.compiler.inference.field_types import FieldTypes
 from midge_tools.compiler.lower.interpreter import Interpreter
 from midge_tools.compiler.names import Names
+from midge_tools.compiler.prebuilt.objects import Objects
 from midge_tools.compiler.sources import Module
 from midge_tools.compiler.wide_ints import WideInts
 
@@ -22,11 +23,11 @@ Signature = tuple[Function, tuple[t.Type, ...]]
 
 
 class Scope:
-    def __init__(self, names: Names, prebuilt: ir.Prebuilt, field_types: FieldTypes) -> None:
+    def __init__(self, names: Names, objects: Objects, field_types: FieldTypes) -> None:
         self.names = names
-        self._prebuilt = prebuilt
+        self.objects = objects
         self.field_types = field_types
-        self.annotations = Annotations(names, prebuilt.unasked, field_types.of)
+        self.annotations = Annotations(names, objects.prebuilt.unasked if objects.prebuilt else (), field_types.of)
         self.interpreter = Interpreter(names)
         self.wide_ints = WideInts(names)
         self.diagnostics: list[Diagnostic] = []
@@ -47,9 +48,9 @@ class Scope:
             type_ = t.join([self.annotations.of_field(cls, name), *self.field_types.written_out[cls, name]])
             type_ = self.wide_ints.field(cls.module, name, type_)
             slot = ir.Slot(cls, name, type_, name in cls.assignments or name in always_set(cls))
-            if cls.module.name in self._prebuilt.hidden:
+            if self.objects.hides(cls):
                 slot.is_hidden = True
-                slot.is_always_set |= name in self._prebuilt.made.get(cls.full_name, [name])
+                slot.is_always_set |= self.objects.always_have(cls, name)
             if name in cls.assignments:
                 home = cls.definer(name)
                 slot.default = self._default(home.module, cls.assignments[name].value, home, type_)
@@ -61,8 +62,12 @@ class Scope:
         label = f"{module.name}:{name}"
         return self._slots.setdefault((None, label), ir.Slot(None, label, type_, is_always_set=False))
 
+    @property
+    def shared_slots(self) -> list[ir.Slot]:
+        return [slot for slot in self._slots.values() if not slot.owner]
+
     def is_prebuilt(self, cls: Class) -> bool:
-        return cls.full_name in self._prebuilt.made or cls.module.name in self._prebuilt.hidden
+        return cls in self.objects.instances or self.objects.hides(cls)
 
     @property
     def has_mixed_fields(self) -> bool:

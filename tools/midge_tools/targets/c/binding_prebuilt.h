@@ -31,6 +31,7 @@ static unsigned next_number(const uint8_t **at) {
 
 // restore(handle, buffers, plan) gives the object of the last block. The plan has the count of blocks, and each one's
 // size and bytes; then for each pointer, its block, its offset and its target. Buffers are numbered before blocks.
+// If hidden modules have objects, the first two blocks are the record of globals, and a mask of the bits that it sets.
 static __attribute__((unused)) mp_obj restore(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     require_arguments(n_args, n_kw, 3);
     intptr_t handle = MP_SMALL_INT_VALUE(args[0]);
@@ -43,7 +44,7 @@ static __attribute__((unused)) mp_obj restore(mp_obj self, size_t n_args, size_t
     char **things = allocate(count * sizeof *things);
     for (size_t i = 0; i < count; i++) {
         if (i < given->length) {
-            things[i] = given->items[i];
+            things[i] = MG_VIEWS ? as_sequence(given->items[i], &(struct conversion){0}) : given->items[i];
         } else {
             size_t size = next_number(&at);
             things[i] = __builtin_memcpy(allocate(size), at, size);
@@ -54,6 +55,10 @@ static __attribute__((unused)) mp_obj restore(mp_obj self, size_t n_args, size_t
         char *block = things[next_number(&at)];
         char **pointer = (char **)(block + next_number(&at));
         *pointer = things[next_number(&at)];
+    }
+    for (size_t i = 0; PREBUILT_GLOBALS && i < record_classes[mg_roots->globals->class_number].size; i++) {
+        char *byte = (char *)mg_globals + i;
+        *byte = (*byte & ~things[given->length + 1][i]) | things[given->length][i];
     }
     return owner_of((mg_record *)things[count - 1], handle & ((1 << NUMBER_BITS) - 1));
 }
