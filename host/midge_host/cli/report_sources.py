@@ -29,6 +29,18 @@ def open_subject(source: Path, replay: Replay, given: set[str], progress: Callab
         raise MidgeError(f"{error.filename or source}: {error.strerror}") from None
 
 
+def open_flight(source: Path, given: set[str]) -> Subject:
+    """One of two that are compared."""
+    for flag in sorted(given):
+        raise MidgeError(f"--{flag} is for one recording to be replayed, and not for comparing two flights")
+    try:
+        if reader := _flight_reader(source):
+            return reader(source)
+    except OSError as error:
+        raise MidgeError(f"{error.filename or source}: {error.strerror}") from None
+    raise MidgeError(f"{source}: only flights can be compared: a folder of `midge fly`, a .midge, or a .ulg of midge's")
+
+
 def _flight_reader(source: Path) -> Callable[[Path], Subject] | None:
     if source.is_dir():
         if (source / SUMMARY).exists():

@@ -26,6 +26,7 @@ from midge_host.formats.maps.floor_plan import FloorPlan
 from midge_host.formats.maps.room import Room
 from midge_host.formats.ulog.frames import turned_attitudes, turned_vectors
 from midge_host.formats.ulog.topics import to_ulog
+from midge_host.report.tracking import LOOPS, rms_tracking_errors
 from midge_tools.errors import MidgeError
 
 _HEADER = "t,x,y,z,qw,qx,qy,qz,vx,vy,vz"
@@ -94,7 +95,9 @@ def debrief(
     summary = {"settings": settings, "outcome": outcome, **_figures(flight, truth, estimate)}
     files = dict(zip(TRACKS, map(_csv, (truth, estimate)), strict=True))
     ticks = timer.between(record.t) if timer else None
-    files[LOG] = to_ulog(simulated_log(record, flight.autopilot, heading, outcome, ticks))
+    log = simulated_log(record, flight.autopilot, heading, outcome, ticks)
+    files[LOG], errors = to_ulog(log), rms_tracking_errors(log)
+    summary |= {loop.key: round(errors[loop], 4) if loop in errors else None for loop in LOOPS}
     if not explorer:
         return Debrief(summary, truth, files)
     pose = float(start[0]), float(start[1]), heading

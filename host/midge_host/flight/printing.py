@@ -13,6 +13,7 @@ from midge_host.flight.room_score import Points
 from midge_host.flight.sortie import Sortie
 from midge_host.formats.maps import room as rooms
 from midge_host.formats.maps.room import BLOCK, Room
+from midge_host.report.tracking import LOOPS
 
 _CHARACTER = np.array([BLOCK / 2, BLOCK])  # m across and up, since a character is about twice as tall as it is wide
 _MARGIN = np.array([2, 1])  # characters
@@ -29,6 +30,9 @@ def describe(result: Debrief, sortie: Sortie) -> str:
     ]
     if summary["hardest_touchdown_m_s"]:
         lines[0] += f" Touchdown at {summary['hardest_touchdown_m_s']:.2f} m/s."
+    if flown := [loop for loop in LOOPS if summary[loop.key] is not None]:
+        errors = (f"{loop.name.lower()} {loop.text(summary[loop.key])}" for loop in flown)
+        lines.append(f"Tracking error, RMS: {', '.join(errors)}.")
     if room is None:
         lines.append(
             f"The estimate's error: {summary['position_error_rms_m']:.2f} m RMS, "

@@ -52,6 +52,7 @@ def simulated_log(
         "battery": readings.battery,
         "known": record.known,
         "armed": record.armed,
+        "landed": record.landed,
         "mode": record.mode,
         "saturated": record.mixer_status == mixer.SATURATED,
         **{name: getattr(record, name) for name in FILTER_SERIES},

@@ -18,7 +18,7 @@ class Line:
     @property
     def is_reference(self) -> bool:
         """Another line lies on it, so it is drawn wide."""
-        return self.label in ("Truth", "Setpoint")
+        return self.label.endswith(("Truth", "Setpoint"))
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import NDArray
 
 from midge.estimation import attitude, health
 from midge.estimation.health import RECENT
-from midge_host.formats.ulog.flight_log import Numbers, Series
+from midge_host.formats.ulog.flight_log import FlightLog, Numbers, Series
 from midge_host.formats.ulog.topics import FAILSAFES
 from midge_host.report.aids import AIDS
 from midge_host.report.charts import Area, Chart, Section
 from midge_host.report.filter_charts import ANGLES, XYZ
-from midge_host.report.traces import Traces, line, seconds
+from midge_host.report.traces import Traces, line, rms, seconds
+from midge_host.report.tracking import tracking_errors
 
 STANDBY = "on standby"
 
@@ -25,6 +27,7 @@ _LOOPS = {
 }
 _MOTOR_COLOURS = ("red", "green", "blue", "orange", "violet", "accent", "yellow", "grey")
 _NEAR_FULL = 99.0  # %
+_MOST_MODES = 32
 _SLOTS = 600  # across a chart of flags
 _NOT_FLOWN = "A replay runs only the estimator."
 
@@ -51,17 +54,35 @@ _FLAGS = {  # of each series: what is merely so, and what is wrong
 }
 
 
-def setpoint_section(traces: Traces) -> Section:
-    charts = []
+def setpoint_section(traces: Traces, log: FlightLog) -> Section:
+    charts = [
+        Chart(f"{loop.name} tracking error", loop.unit, line("", "red", one), remark=f"RMS {rms(one.values):.3g}")
+        for loop, one in tracking_errors(log).items()
+    ]
     for name, (unit, titles) in _LOOPS.items():
         setpoint, estimate = traces.shown(f"{name}_setpoint"), traces.shown(name)
         for axis, title in enumerate(titles):
             if wanted := line("Setpoint", "violet", setpoint, axis, wraps=name == "attitude"):
                 response = line("Estimate", "green", estimate, axis, wraps=name == "attitude")
                 charts.append(Chart(title, unit, wanted + response))
-    text = "The response is what the firmware believed. A setpoint has a gap while no loop follows it."
+    text = (
+        "The response is what the firmware believed. A setpoint has a gap while no loop follows it. "
+        "A tracking error is the distance between the two, in flight."
+    )
     absent = "The vehicle was never armed." if "motors" in traces else _NOT_FLOWN
     return Section("Setpoints against response", text if charts else absent, charts)
+
+
+def own_section(log: FlightLog) -> Section:
+    """The fields that the user's code logs."""
+    charts = []
+    for name, (series, unit) in log.own_series.items():
+        count = series.values.shape[1]
+        labels = {1: [""], 3: XYZ}.get(count) or map(str, range(count))
+        keys = zip(labels, cycle(_MOTOR_COLOURS if count > 1 else ["accent"]))
+        charts.append(Chart(name, unit, [one for i, key in enumerate(keys) for one in line(*key, series, i)]))
+    empty = [chart.title for chart in charts if not chart.lines]
+    return Section("Your logged fields", f"Never a finite number: {', '.join(empty)}." * bool(empty), charts)
 
 
 def motor_section(traces: Traces) -> Section:
@@ -110,6 +131,15 @@ def tick_section(traces: Traces, is_simulated: bool) -> Section:
     since = counter and Series(counter.times, counter.values - counter.values[0])  # its earlier wraps are not known
     overruns = Chart("Overruns", "since the log's start", line("", "red", since))
     return Section("Tick times", text, [Chart("Ticks", "µs", lines, remark=remark), overruns])
+
+
+def mode_charts(traces: Traces, log: FlightLog) -> list[Chart]:
+    if "mode" not in traces:
+        return []
+    numbers, times = traces.bits("mode"), seconds(traces["mode"])
+    flown = list(dict.fromkeys(numbers.tolist()))[:_MOST_MODES]
+    rows = {log.mode_name(number): ("violet", times[numbers == number]) for number in flown}
+    return [_bars("Modes", traces, rows, _step(traces["mode"]))]
 
 
 def flag_charts(traces: Traces) -> list[Chart]:

@@ -67,7 +67,7 @@ def svg(chart: Chart, span: tuple[float, float]) -> str:
         *(f'<text x="{-_LABEL_GAP}" y="{at:.1f}" dy=".35em">{escape(label)}</text>' for at, label in rows),
         f'</g><svg width="{across}" height="{down}">',  # which clips what is in it
         *(_area(area, x, y) for area in chart.areas),
-        *(_band(band, x, y) for band in chart.bands),
+        *(_band(band, x, y, 0.2 / len(chart.bands)) for band in chart.bands),
         *(_line(line, x, y, chart.is_plan) for line in chart.lines),
         "</svg></svg>",
     ]
@@ -113,13 +113,13 @@ def _area(area: Area, x: _Axis, y: _Axis) -> str:
     return _path("".join(f"M{_pairs(one)}z" for one in places), f"fill:var(--{area.colour});{edge}")  # with no seams
 
 
-def _band(band: Band, x: _Axis, y: _Axis) -> str:
+def _band(band: Band, x: _Axis, y: _Axis, opacity: float) -> str:
     low, high = _drawable(band.low), _drawable(band.high)
     kept = np.union1d(extremes(low, _STRETCHES // 3), extremes(high, _STRETCHES // 3))
     edges = np.clip([y(low), y(high)], -y.start, 2 * y.start)  # a spike need only leave the chart
     runs = _runs(np.column_stack([x(band.x), *edges])[kept])
     outlines = (f"M{_pairs(run[:, :2])} {_pairs(run[::-1, ::2])}z" for run in runs)
-    return _path("".join(outlines), f"fill:var(--{band.colour});opacity:.2")
+    return _path("".join(outlines), f"fill:var(--{band.colour});opacity:{opacity}")
 
 
 def _line(line: Line, x: _Axis, y: _Axis, is_track: bool) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from midge.autopilot import modes
 from midge.estimation.health import GYROSCOPE_BIAS_ERROR, MEASUREMENTS
 
 Times = NDArray[np.int64]  # µs since power-up
@@ -12,6 +13,7 @@ Numbers = NDArray[np.float64]
 
 RANGERS = ("front", "left", "right", "sonar", "down", "up", "flow")  # the columns of the series `ranges`
 COUNTERS = ("overruns", "bus_errors")  # since power-up, less any whole wraps before the first sample
+OWN = "own."  # starts the name of a series that the user's code logged
 SALVAGED = "Salvaged: "  # starts the message that says what was wrong with a board's file
 # The position filter's series and their widths. `midge.estimation.health` names the columns.
 FILTER_SERIES = {
@@ -19,6 +21,11 @@ FILTER_SERIES = {
     "variances": GYROSCOPE_BIAS_ERROR,
     "innovations": MEASUREMENTS,
     "innovation_variances": MEASUREMENTS,
+}
+_STOCK_MODES = {
+    number: name.lower().replace("_", " ")
+    for name, number in vars(modes).items()
+    if name.isupper() and not name.endswith("_OWN")
 }
 
 
@@ -47,3 +54,14 @@ class FlightLog:
     messages: list[Message]
     parameters: dict[str, float] = field(default_factory=dict)
     is_simulated: bool = False
+    units: dict[str, str] = field(default_factory=dict)  # of the user's series, by their names
+    own_modes: dict[int, str] = field(default_factory=dict)  # the names of those that are not stock, by their numbers
+
+    @property
+    def own_series(self) -> dict[str, tuple[Series, str]]:
+        """Each with its unit, by the name that the user gave it."""
+        own = {name: one for name, one in self.series.items() if name.startswith(OWN)}
+        return {name.removeprefix(OWN): (one, self.units.get(name, "")) for name, one in own.items()}
+
+    def mode_name(self, number: int) -> str:
+        return _STOCK_MODES.get(number) or self.own_modes.get(number) or f"mode {number}"

@@ -12,8 +12,8 @@ from pyulog import ULog
 
 from midge_host.formats.recordings.px4 import WatchedFile
 from midge_host.formats.ulog import frames
-from midge_host.formats.ulog.flight_log import FILTER_SERIES, FlightLog, Message, Numbers, Series
-from midge_host.formats.ulog.topics import FAILSAFES, OWN_FIELDS, SIMULATED, SYSTEM
+from midge_host.formats.ulog.flight_log import FILTER_SERIES, OWN, FlightLog, Message, Numbers, Series
+from midge_host.formats.ulog.topics import FAILSAFES, MODE_KEY, OWN_TOPIC, SIMULATED, STATUS_FIELDS, SYSTEM, UNIT_KEY
 from midge_tools.errors import MidgeError
 
 _Source = tuple[str, tuple[str, ...], int, Callable[[Numbers], Numbers]]
@@ -37,9 +37,10 @@ _SERIES: dict[str, _Source] = {
     "velocity_setpoint": ("vehicle_local_position_setpoint", _VELOCITY, 3, frames.world),
     "motors": ("actuator_motors", ("control",), 0, lambda shares: 2.0 * shares - 1.0),
     "armed": ("vehicle_status", ("arming_state",), 1, lambda states: states - 1.0),
+    "landed": ("vehicle_land_detected", ("landed",), 1, np.asarray),
     "battery": ("battery_status", ("voltage_v",), 1, np.asarray),
     "failsafes": (_FLAGS, tuple(FAILSAFES), len(FAILSAFES), lambda flags: flags @ np.c_[[*FAILSAFES.values()]]),
-    **{name: ("midge_status", (name,), 1, np.asarray) for name in OWN_FIELDS},
+    **{name: ("midge_status", (name,), 1, np.asarray) for name in STATUS_FIELDS},
     **{name: ("midge_filter", (name,), width, np.asarray) for name, width in FILTER_SERIES.items()},
 }
 
@@ -54,8 +55,12 @@ def is_midges(path: Path) -> bool:
 def read_ulog(path: Path) -> tuple[FlightLog, str]:
     """The flight, and what is wrong with the file, if anything."""
     try:
-        with WatchedFile(path, lambda fraction: None) as file, redirect_stdout(io.StringIO()):
-            log = ULog(file, list({topic for topic, *_ in _SERIES.values()}))
+        with redirect_stdout(io.StringIO()):
+            with WatchedFile(path, lambda fraction: None) as file:
+                own = _after(OWN_TOPIC, ULog(file, parse_header_only=True).message_formats)
+            sources = _SERIES | {OWN + name: (OWN_TOPIC + name, ("value",), 0, np.asarray) for name in own}
+            with WatchedFile(path, lambda fraction: None) as file:
+                log = ULog(file, list({topic for topic, *_ in sources.values()}))
     except OSError as error:
         raise MidgeError(f"{path}: {error.strerror or 'the log is damaged'}") from None
     except Exception as error:  # pyulog raises whatever the damage leads it to
@@ -64,7 +69,7 @@ def read_ulog(path: Path) -> tuple[FlightLog, str]:
     if flags := topics.get(_FLAGS):  # a log has only the failsafes of the release that wrote it
         topics[_FLAGS] = dict.fromkeys(FAILSAFES, np.zeros(len(flags["timestamp"]))) | flags
     series = {}
-    for name, (topic, fields, width, convert) in _SERIES.items():
+    for name, (topic, fields, width, convert) in sources.items():
         values = _columns(topics.get(topic, {}), fields)
         if values.size and width in (0, values.shape[1]):
             times = topics[topic]["timestamp"].astype(np.int64)
@@ -75,7 +80,16 @@ def read_ulog(path: Path) -> tuple[FlightLog, str]:
         raise MidgeError(f"{path}: the log has no samples of a flight")
     messages = [Message(one.timestamp, one.log_level - ord("0"), one.message) for one in log.logged_messages]
     damage = "is damaged in places" if log.file_corruption else "is cut short" if file.is_cut else ""
-    return FlightLog(series, messages, is_simulated=log.msg_info_dict.get("ver_hw") == SIMULATED), damage
+    info = {key: str(value) for key, value in log.msg_info_dict.items()}
+    units = {OWN + name: unit for name, unit in _after(UNIT_KEY, info).items()}
+    modes = {int(number): name for number, name in _after(MODE_KEY, info).items() if number.isdecimal()}
+    parameters = {name: value for name, value in log.initial_parameters.items() if isinstance(value, int | float)}
+    return FlightLog(series, messages, parameters, info.get("ver_hw") == SIMULATED, units, modes), damage
+
+
+def _after(prefix: str, items: dict[str, Any]) -> dict[str, Any]:
+    """Those whose keys start so, by the rest of the key."""
+    return {key.removeprefix(prefix): item for key, item in items.items() if key.startswith(prefix)}
 
 
 def _columns(topic: dict[str, NDArray[Any]], fields: tuple[str, ...]) -> Numbers:

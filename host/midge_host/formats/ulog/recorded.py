@@ -8,12 +8,14 @@ import numpy as np
 
 from midge import events, storage
 from midge.recording.flight_files import KIND, VERSION
-from midge_host.formats.ulog.flight_log import COUNTERS, SALVAGED, FlightLog, Message, Numbers, Series, Times
+from midge_host.formats.ulog.flight_log import COUNTERS, OWN, SALVAGED, FlightLog, Message, Numbers, Series, Times
 from midge_tools.errors import MidgeError
 
 _SAMPLES = b"\nsamples\n"
 _SEAL = re.compile(rb"crc32 [0-9a-f]{8}\n")
 _MOST_TURNS, _MOST_FIELDS, _MOST_NUMBERS = 100_000, 200, 64
+_LONGEST_TEXT = 200  # characters
+_FLOATS = -1  # the steps of a field of 32-bit floats
 _CLOCK_WRAP = 1 << 30  # ms, at which the events' time starts again
 
 
@@ -29,6 +31,9 @@ class _Field:
     steps: int
 
     def decode(self, data: bytes) -> Numbers:
+        if self.steps == _FLOATS:
+            with np.errstate(invalid="ignore"):
+                return np.frombuffer(data, "<f4").astype(float).reshape(-1, self.numbers)
         codes = np.frombuffer(data, f"<{'i' if self.steps else 'u'}{self.width}").astype(float)
         if self.steps:
             half = self.knee // 2
@@ -57,6 +62,8 @@ class _Header:
     fields: dict[str, _Field] = field(default_factory=dict)
     finals: dict[str, int] = field(default_factory=dict)
     parameters: dict[str, float] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    modes: dict[int, str] = field(default_factory=dict)
     events: list[tuple[int, int, str]] = field(default_factory=list)
 
     def take(self, line: str) -> None:
@@ -66,10 +73,16 @@ class _Header:
                 self.turns, self.period, self.first_turn, self.count, self.end = map(_whole, words)
                 _require(self.first_turn < self.turns and 0 < self.count <= _MOST_TURNS and 0 < self.period <= 1000)
             case ["field", name, *words]:
-                found = self.fields[name] = _Field(*map(_whole, words))
+                found = self.fields[name] = _Field(*(_FLOATS if word == "-1" else _whole(word) for word in words))
                 numbers, every, first, width, knee, steps = astuple(found)
-                _require(0 < numbers <= _MOST_NUMBERS and first < every and width in (1, 2, 4))
-                _require((knee >= 2 or not steps) and len(self.fields) <= _MOST_FIELDS)
+                _require(0 < numbers <= _MOST_NUMBERS and 0 <= first < every and width in (1, 2, 4))
+                _require(width == 4 if steps == _FLOATS else knee >= 2 or not steps)
+                _require(len(self.fields) <= _MOST_FIELDS)
+                _require(not name.startswith(OWN) or bool(re.fullmatch(r"own\.\w{1,64}", name, re.ASCII)))
+            case ["unit", name, *words]:
+                self.units[name] = " ".join(words)[:_LONGEST_TEXT]
+            case ["mode", number, name]:
+                self.modes[_whole(number)] = name[:_LONGEST_TEXT]
             case ["final", name, number]:
                 self.finals[name] = _whole(number)
             case ["parameter", name, number]:
@@ -78,7 +91,7 @@ class _Header:
             case ["dropped", number]:
                 self.dropped = _whole(number)
             case ["event", time, level, text]:
-                self.events.append((_whole(time), min(_whole(level), events.DEBUG), text[:200]))
+                self.events.append((_whole(time), min(_whole(level), events.DEBUG), text[:_LONGEST_TEXT]))
 
 
 def read_flight(data: bytes, name: str) -> tuple[FlightLog, str]:
@@ -158,7 +171,8 @@ def _flight(header: _Header, sizes: Times, body: bytes, damage: str) -> FlightLo
     start = min([int(times[0]), *(message.time for message in messages)])
     notes = [f"{header.dropped} earlier events were written over"] * bool(header.dropped)
     notes += [SALVAGED + damage] * bool(damage)
-    return FlightLog(series, [Message(start, events.WARNING, note) for note in notes] + messages, header.parameters)
+    messages[:0] = [Message(start, events.WARNING, note) for note in notes]
+    return FlightLog(series, messages, header.parameters, units=header.units, own_modes=header.modes)
 
 
 def _by_clock(header: _Header, nominal: Numbers, turns: Times, clock: Numbers) -> Numbers:

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from midge import signals
 from midge.autopilot import modes
-from midge.control.setpoint import BY_ALTITUDE, BY_POSITION, BY_RATES
 from midge.safety import reasons
 from midge_host.formats.ulog import frames
 from midge_host.formats.ulog.flight_log import COUNTERS, FILTER_SERIES, RANGERS, FlightLog, Numbers, Times
+from midge_host.formats.ulog.setpoints import with_followed_setpoints
 from midge_host.formats.ulog.writer import Topic, ulog_bytes
 
 SYSTEM, SIMULATED = "midge", "SITL"  # a log's `sys_name`, and the `ver_hw` of a simulated one
+# What starts the topic of a user's field, the key of its unit, and the key of a user's mode's name.
+OWN_TOPIC, UNIT_KEY, MODE_KEY = "own_", "unit_of_own_", "name_of_mode_"
 
 _NAV_STATES = {
     modes.ACRO: 10,
@@ -28,6 +30,7 @@ _NAV_STATES = {
     modes.EXPLORE: 14,  # offboard
     modes.RETURN: 5,
     modes.LAND: 18,
+    **{modes.FIRST_OWN + i: 23 + i for i in range(modes.MOST_OWN)},  # external modes
 }
 # MAVLink's MAV_DISTANCE_SENSOR and MAV_SENSOR_ORIENTATION. Flight Review plots only the first, so the lower ones lead.
 _MOUNTS = {
@@ -42,8 +45,9 @@ _MOUNTS = {
 FAILSAFES: dict[str, int] = {
     name.lower(): bit for name, bit in reasons.Reason.members().items() if bit & reasons.FAILSAFES
 }
-OWN_FIELDS = ("mode", "state", "known", "healthy", "overruns", "bus_errors", "slowest_tick", "mean_tick", "saturated")
+STATUS_FIELDS = ("mode", "state", "known", "healthy", *COUNTERS, "slowest_tick", "mean_tick", "saturated")
 _DISARMED, _ARMED, _ROTARY_WING, _FIX_3D = 1, 2, 1, 3
+_LONGEST_UNIT = 200  # characters
 _GPS_IN_DEGREES = 2  # the `ver_data_format` from which Flight Review expects `latitude_deg`
 
 
@@ -53,6 +57,8 @@ def to_ulog(log: FlightLog) -> bytes:
         "ver_hw": SIMULATED if log.is_simulated else "midge board",
         "ver_data_format": _GPS_IN_DEGREES,
         "converted_by": f"midge {version('midge')}",
+        **{UNIT_KEY + name: unit[:_LONGEST_UNIT] for name, (_, unit) in log.own_series.items() if unit},
+        **{f"{MODE_KEY}{number}": name for number, name in log.own_modes.items()},
     }
     with np.errstate(all="ignore"):
         topics = [topic for topic in _Topics(log).all() if len(topic.times)]
@@ -63,7 +69,8 @@ class _Topics:
     """Each topic has the times of one series, and takes the latest of the others that it needs."""
 
     def __init__(self, log: FlightLog) -> None:
-        self._series = log.series
+        self._series = with_followed_setpoints(log.series)
+        self._own = log.own_series
         self._times: Times = np.zeros(0, np.int64)
 
     def all(self) -> Iterator[Topic]:
@@ -74,6 +81,9 @@ class _Topics:
         yield from self._rangers()
         yield from self._status()
         yield self._filter()
+        for name, (series, _) in self._own.items():
+            values = series.values.astype(np.float32)
+            yield Topic(OWN_TOPIC + name, series.times, {"value": values if values.shape[1] > 1 else values[:, 0]})
 
     def _motion(self, prefix: str, suffix: str) -> Iterator[Topic]:
         yield self._topic(f"vehicle_attitude{suffix}", q=frames.attitude(self._lead(f"{prefix}attitude", 4)))
@@ -92,17 +102,12 @@ class _Topics:
         )
 
     def _setpoints(self) -> Iterator[Topic]:
-        """As in PX4, what no loop is following is NaN."""
         roll, pitch, yaw = frames.body(self._lead("rates_setpoint", 3)).T
         yield self._topic("vehicle_rates_setpoint", roll=roll, pitch=pitch, yaw=yaw, thrust_body=self._thrust())
         wanted = frames.attitude(self._lead("attitude_setpoint", 4))
-        wanted[self._number("steering") == BY_RATES] = np.nan
         yield self._topic("vehicle_attitude_setpoint", q_d=wanted, thrust_body=self._thrust())
-        place = frames.world(self._lead("position_error", 3) + self._held("position", 3))
+        place = frames.world(self._lead("position_setpoint", 3))
         velocity = frames.world(self._held("velocity_setpoint", 3))
-        for vectors in (place, velocity):
-            vectors[self._number("steering") != BY_POSITION, :2] = np.nan
-            vectors[self._number("lift") != BY_ALTITUDE, 2] = np.nan
         names = ("x", "y", "z", "vx", "vy", "vz")
         yield self._topic("vehicle_local_position_setpoint", **dict(zip(names, [*place.T, *velocity.T], strict=True)))
         self._lead("thrust", 1)
@@ -153,22 +158,24 @@ class _Topics:
     def _status(self) -> Iterator[Topic]:
         self._lead("mode", 1)
         count = len(self._times)
+        nav_states = [_NAV_STATES.get(mode, 0) for mode in self._integers("mode").tolist()]
         yield self._topic(
             "vehicle_status",
-            nav_state=np.array([_NAV_STATES.get(mode, 0) for mode in self._integers("mode").tolist()], np.uint8),
+            nav_state=np.array(nav_states, np.uint8),
             arming_state=np.where(self._number("armed") == 0.0, _DISARMED, _ARMED).astype(np.uint8),
             vehicle_type=np.full(count, _ROTARY_WING, np.uint8),
             is_vtol=np.zeros(count, bool),
             failsafe=self._integers("failsafes") != 0,
             failsafe_and_user_took_over=np.zeros(count, bool),
         )
+        yield self._topic("vehicle_land_detected", landed=self._lead("landed", 1)[:, 0] != 0.0)
         self._lead("failsafes", 1)
         flags = {name: self._integers("failsafes") & bit != 0 for name, bit in FAILSAFES.items()}
         yield Topic("failsafe_flags", self._times, flags)
         self._lead("failsafes" if "failsafes" in self._series else "mode", 1)
         own = {
             name: self._integers(name).astype(np.uint32 if name in COUNTERS else np.uint16)
-            for name in OWN_FIELDS
+            for name in STATUS_FIELDS
             if name in self._series
         }
         yield Topic("midge_status", self._times, own)
