@@ -95,9 +95,10 @@ def debrief(
     summary = {"settings": settings, "outcome": outcome, **_figures(flight, truth, estimate)}
     files = dict(zip(TRACKS, map(_csv, (truth, estimate)), strict=True))
     ticks = timer.between(record.t) if timer else None
-    log = simulated_log(record, flight.autopilot, heading, outcome, ticks)
+    log = simulated_log(flight, heading, outcome, ticks)
     files[LOG], errors = to_ulog(log), rms_tracking_errors(log)
     summary |= {loop.key: round(errors[loop], 4) if loop in errors else None for loop in LOOPS}
+    summary["events"] = [[event.time, event.text] for event in flight.events]
     if not explorer:
         return Debrief(summary, truth, files)
     pose = float(start[0]), float(start[1]), heading

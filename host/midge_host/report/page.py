@@ -125,7 +125,7 @@ def sections(subject: Subject, traces: Traces, events_left_out: int = 0) -> list
     texts = [
         "None were recorded." * (not flags and not subject.log.messages),
         _STANDBY * any(row.endswith(STANDBY) for chart in flags for row in chart.rows),
-        _BOARDS_LANDINGS * ("state" in traces),
+        _BOARDS_LANDINGS * ("state" in traces and not is_simulated),
         f"{events_left_out:,} events in the middle are left out." * bool(events_left_out),
     ]
     found = [
