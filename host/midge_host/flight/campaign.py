@@ -74,7 +74,7 @@ def summarise(flights: Sequence[Summary]) -> Summary:
         "figures": {
             name: {"least": min(values), "mean": round(fmean(values), 4), "most": max(values)}
             for name, values in columns.items()
-            if name != "seed" and values and not isinstance(values[0], bool | str)
+            if name != "seed" and values and not isinstance(values[0], bool | str | list)
         },
         "flights": rows,
     }

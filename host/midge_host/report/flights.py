@@ -107,7 +107,9 @@ def _errors_in_a_room(on_the_map: str, log: FlightLog) -> dict[str, str]:
 def _setting(value: Any) -> str:
     match value:
         case list():
-            return ", ".join(f"{part:g}" for part in value)
+            return ", ".join(map(_setting, value))
+        case dict():
+            return ", ".join(f"{name} = {_setting(part)}" for name, part in value.items())
         case bool():
             return "yes" if value else "no"
         case float():
