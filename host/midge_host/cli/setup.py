@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import click
 from midge_host.cli import options
 from midge_host.vehicle.setup import calibration, motors, parameter_file, parameter_values, radio
 from midge_host.vehicle.setup.bench import Bench, Stored
+from midge_host.vehicle.setup.parameter_values import Known, UnknownParameter
 from midge_host.vehicle.setup.preflight import CALIBRATIONS, check_orientation, check_parameters, check_parts
 from midge_tools.device.connection import Connection
 from midge_tools.device.ports import find_port
@@ -91,15 +92,12 @@ def param(words: tuple[str, ...], port: str | None, save: Path | None, load: Pat
     A NAME to show may have * in it. With nothing to do, it shows them all. If one value is refused, none is set.
     An angle is in radians, unless it is written as 3deg.
     """
-    try:
-        typed = dict(parameter_file.parse_setting(word) for word in words if "=" in word)
-    except ValueError as error:
-        raise MidgeError(str(error)) from None
-    changes = (parameter_file.read(load) if load else {}) | typed
     patterns = [word.upper() for word in words if "=" not in word]
-    if reset and (changes or save or patterns):
+    if reset and (words or save or load):
         raise MidgeError("give --reset by itself, so that nothing is lost if something else is refused")
-    with _bench(port) as bench:
+    with _bench_for(words, load, port) as bench:
+        known = bench.descriptions()
+        changes = _changes(words, load, known)
         if reset:
             bench.reset_parameters()
         stored = _undamaged(bench)
@@ -108,7 +106,7 @@ def param(words: tuple[str, ...], port: str | None, save: Path | None, load: Pat
         if changes:
             bench.store({name: parameter_values.assignable(name, value) for name, value in changes.items()})
             stored = bench.parameters()
-    _show(stored, [*patterns, *changes] if words or load or save or reset else ["*"])
+    _show(stored, [*patterns, *changes] if words or load or save or reset else ["*"], known)
     if parameter_values.is_unusual("DECLINATION", declination := stored.values["DECLINATION"]):
         click.echo(
             f"Warning: DECLINATION is {math.degrees(declination):.0f}°, which is right only far north or south. "
@@ -120,6 +118,32 @@ def param(words: tuple[str, ...], port: str | None, save: Path | None, load: Pat
     click.echo("The parameters have their defaults. " * reset + _RESTART)
 
 
+def _changes(words: tuple[str, ...], load: Path | None, known: Known) -> dict[str, float]:
+    try:
+        typed = dict(parameter_file.parse_setting(word, known) for word in words if "=" in word)
+    except ValueError as error:
+        raise MidgeError(str(error)) from error
+    return (parameter_file.read(load, known) if load else {}) | typed
+
+
+@contextmanager
+def _bench_for(words: tuple[str, ...], load: Path | None, port: str | None) -> Iterator[Bench]:
+    """Bad input is refused before the board is disturbed, but only the board can say that a name is not its own."""
+    doubt = ""
+    try:
+        _changes(words, load, parameter_values.descriptions())
+    except MidgeError as error:
+        if not isinstance(error.__cause__, UnknownParameter):
+            raise
+        doubt = f"\nAlso, unless your own flight code declares it: {error}"
+    with ExitStack() as stack:
+        try:
+            bench = stack.enter_context(_bench(port))
+        except MidgeError as error:
+            raise MidgeError(f"{error}{doubt}") from None
+        yield bench
+
+
 def _undamaged(bench: Bench) -> Stored:
     stored = bench.parameters()
     if stored.problem:
@@ -127,10 +151,10 @@ def _undamaged(bench: Bench) -> Stored:
     return stored
 
 
-def _show(stored: Stored, patterns: list[str]) -> None:
+def _show(stored: Stored, patterns: list[str], known: Known) -> None:
     for name, value in stored.values.items():
         if any(fnmatchcase(name, pattern) for pattern in patterns):
-            click.echo(parameter_values.described(name, value, stored.defaults[name]))
+            click.echo(parameter_values.described(name, value, stored.defaults[name], known))
 
 
 def _save(stored: Stored, path: Path) -> None:

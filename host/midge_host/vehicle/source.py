@@ -88,6 +88,7 @@ def _board_source(board: Board, airframe: Airframe) -> str:
         f"ROTORS = {rotors}  # m forward and left, and the spin",
         f"RANGES = {_ranges(board)}  # µs",
         f"MOTORS = {board.parts['motors'].descriptor.model!a}",
+        f"DECLARED = {'[]'!a}",
         "PARTS = (",
         *(f"    {_part_source(board, role, part)}," for role, part in board.parts.items()),
         ")",

@@ -187,9 +187,10 @@ def test_a_place_in_the_west_may_have_an_east_declination(tmp_path, place):
 @pytest.mark.parametrize("declination", [0.0, 0.05, 1.125, -3.14])
 def test_what_is_printed_or_saved_loads_back(tmp_path, declination):
     parameters = Parameters(Vehicle.load().airframe())
-    defaults = {name: parameters[name] for name in parameter_values.descriptions()}
+    known = parameter_values.descriptions()
+    defaults = {name: parameters[name] for name in known}
     values = defaults | {"DECLINATION": declination, "FENCE_HEIGHT": 2.125, "MAX_TILT": math.radians(70)}
-    lines = {name: parameter_values.described(name, values[name], defaults[name]) for name in values}
+    lines = {name: parameter_values.described(name, values[name], defaults[name], known) for name in values}
     printed = "\n".join([*lines.values(), "Reset the board, or switch it off and on, to start the flight loop again."])
     for text in (printed, parameter_file.as_text(values)):
         for name, value in (found := read(tmp_path, text)).items():

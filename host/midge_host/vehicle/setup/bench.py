@@ -6,12 +6,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from midge_host.terminal import progress_bar
+from midge_host.vehicle.setup.parameter_values import Known, descriptions
 from midge_tools.device.connection import BoardError, Connection
 from midge_tools.errors import MidgeError
 
@@ -103,6 +105,10 @@ class Bench:
         with progress_bar("Reading the parameters"):
             problem, *rows = self._ask("read_parameters()")
         return Stored(problem, {row[0]: row[1] for row in rows}, {row[0]: row[2] for row in rows})
+
+    def descriptions(self) -> Known:
+        """Of its parameters, with those that its own flight code declares."""
+        return descriptions(SimpleNamespace(**one) for one in self._ask("print(board.DECLARED)")[0])
 
     def store(self, values: Mapping[str, float | str]) -> None:
         """All of them or none. Read the parameters first. An angle may be text, with its unit."""

@@ -9,7 +9,15 @@ from pathlib import Path
 
 from midge_host.vehicle.setup.parameter_notes import require_agreement
 from midge_host.vehicle.setup.parameter_prose import SEPARATORS, TOTAL, no_such_parameter, require_prose
-from midge_host.vehicle.setup.parameter_values import UNIT, decimal_marks, descriptions, is_number, read_value, written
+from midge_host.vehicle.setup.parameter_values import (
+    UNIT,
+    Known,
+    decimal_marks,
+    descriptions,
+    is_number,
+    read_value,
+    written,
+)
 from midge_tools.errors import MidgeError
 
 _VERSION = 1
@@ -49,15 +57,15 @@ def as_text(values: Mapping[str, float]) -> str:
     return "".join([f"# midge parameters {_VERSION}\n", _ON_ANGLES, *lines])
 
 
-def parse_setting(text: str) -> tuple[str, float]:
-    """`NAME=VALUE`. Raises ValueError."""
+def parse_setting(text: str, known: Known | None = None) -> tuple[str, float]:
+    """`NAME=VALUE`. Raises ValueError. `known` is midge's own parameters, unless it is given."""
     name, _, value = (part.strip(' "') for part in text.replace("−", "-").partition("="))
-    return name.upper(), read_value(name.upper(), value)
+    return name.upper(), read_value(name.upper(), value, known or descriptions())
 
 
-def read(path: Path) -> dict[str, float]:
-    text = _read_text(path)
-    settings = list(_settings(path, text))
+def read(path: Path, known: Known | None = None) -> dict[str, float]:
+    text, known = _read_text(path), known or descriptions()
+    settings = list(_settings(path, text, known))
     marks = {mark for _, _, value in settings for mark in decimal_marks(value)}
     if _TITLE.match(text):
         marks.add(".")
@@ -67,7 +75,7 @@ def read(path: Path) -> dict[str, float]:
     for number, name, typed in settings:
         unit = "rad" * (name == "DECLINATION" and bool(_OLD_EXPORT.fullmatch(text)))  # a board held it, in radians
         with _on_line(path, number):
-            value = read_value(name, typed + unit, marks)
+            value = read_value(name, typed + unit, known, marks)
             if values.setdefault(name, value) != value:
                 raise ValueError(f"{name} has another value above")
     return values
@@ -93,10 +101,10 @@ def _on_line(path: Path, number: int) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise MidgeError(f"{path}:{number}: {error}") from None
+        raise MidgeError(f"{path}:{number}: {error}") from error
 
 
-def _settings(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
+def _settings(path: Path, text: str, known: Known) -> Iterator[tuple[int, str, str]]:
     """Line numbers, names, and values as they were typed."""
     header, is_first, is_in_quotes = None, True, False
     headings: dict[str, list[str]] = {}  # by separator: the widest line of prose, which may head columns in other words
@@ -109,17 +117,17 @@ def _settings(path: Path, text: str) -> Iterator[tuple[int, str, str]]:
                 continue
             line = line.strip(" \ufeff")
             bare = _QGROUNDCONTROL.sub(r"\2=\3", _COMMENT.split(line)[0].strip(" "))
-            if setting := (header and _under(header, line)) or _on_its_own(bare, headings):
+            if setting := (header and _under(header, line, known)) or _on_its_own(bare, headings, known):
                 if is_in_quotes:
                     raise ValueError("a quotation mark above is still open; close it, and keep each note on one line")
                 name, value, heading = setting
-                require_agreement(name, value, f"{line}|{heading}")
+                require_agreement(name, known[name].unit, value, f"{line}|{heading}")
                 is_first = False
                 yield number, name, value
             else:
                 if header:
-                    _require_no_value(header, line)
-                require_prose(bare, is_first)
+                    _require_no_value(header, line, known)
+                require_prose(bare, is_first, known)
                 for separator in SEPARATORS:
                     headings[separator] = max(_cells(bare, separator), headings.get(separator, []), key=_filled)
             if header and line.count('"') % 2:
@@ -155,11 +163,11 @@ def _row(header: _Header, line: str) -> list[str]:
     return cells + [""] * (header.width + 1)
 
 
-def _under(header: _Header, line: str) -> tuple[str, str, str] | None:
+def _under(header: _Header, line: str, known: Known) -> tuple[str, str, str] | None:
     """As `_on_its_own`. None unless the row has a parameter in the column of names."""
     cells, places = _row(header, line), header.places
     name, value, following = cells[places["name"]].upper(), cells[places["value"]], cells[places["value"] + 1]
-    if name not in descriptions():
+    if name not in known:
         return None
     if _COMMENT.match(line):
         raise ValueError(f"this may be a comment or a row; delete it, or do not start it with {line[0]}")
@@ -179,12 +187,12 @@ def _unit(cell: str) -> str:
     return unit * bool(UNIT.fullmatch(unit))
 
 
-def _on_its_own(line: str, headings: Mapping[str, list[str]]) -> tuple[str, str, str] | None:
+def _on_its_own(line: str, headings: Mapping[str, list[str]], known: Known) -> tuple[str, str, str] | None:
     """A parameter, the one number on its line, and any heading over that. Other cells are its unit, or notes."""
     for separator in (*SEPARATORS, " "):
         row = _words(line) if separator == " " else _cells(line, separator)
         cells = [cell for cell in row if cell]
-        at = next((at for at, cell in enumerate(cells) if cell.upper().rstrip(" =:") in descriptions()), None)
+        at = next((at for at, cell in enumerate(cells) if cell.upper().rstrip(" =:") in known), None)
         if at is not None:
             break
     else:
@@ -209,7 +217,7 @@ def _on_its_own(line: str, headings: Mapping[str, list[str]]) -> tuple[str, str,
         where = f"is under {heading[:40]!r}" if heading else "follows an empty cell"
         raise ValueError(f"{name}'s only number {where}, and may not be the one to set; {_HEAD_THEM}")
     for cell in rest:
-        if re.split(r"\s*[=:]|\s+[-+.\d]|$", cell)[0].upper() in descriptions():
+        if re.split(r"\s*[=:]|\s+[-+.\d]|$", cell)[0].upper() in known:
             raise ValueError(f"{cell[:40]!r} follows {name}; give each parameter a line, and start a comment with #")
     while rest and _unit(rest[0]):
         value += " " + _unit(rest.pop(0))
@@ -229,10 +237,10 @@ def _require_whole_cell(name: str, value: str, following: str) -> None:
         )
 
 
-def _require_no_value(header: _Header, line: str) -> None:
+def _require_no_value(header: _Header, line: str, known: Known) -> None:
     """Of the rows that name no parameter, only a total may have a number among the values."""
     cells = _row(header, line)
     name, value = cells[header.places["name"]], cells[header.places["value"]]
     labels = [name, *name.split()[:1]] if name else cells
     if is_number(value) and not _COMMENT.match(line) and not any(map(TOTAL.fullmatch, labels)):
-        raise no_such_parameter(name)
+        raise no_such_parameter(name, known)

@@ -2,8 +2,6 @@
 
 import re
 
-from midge_host.vehicle.setup.parameter_values import descriptions
-
 _LENGTHS = (
     r"[kcm]m|(?:kilo|centi|milli)met(?:er|re)s?|ft|feet|yds?|yards|mi|miles|inches"
     r"|(?<=[|;\t])(?:inch|in|yard|')(?![ \w])"  # only as a whole cell, since they are also plain words
@@ -41,13 +39,13 @@ _PLACE = re.compile(
 )
 
 
-def require_agreement(name: str, value: str, line: str) -> None:
+def require_agreement(name: str, unit: str, value: str, line: str) -> None:
     """`line` holds the value and its notes, and the heading of its column."""
     if not re.search("[1-9]", value):
         return
     notes = re.sub(rf"\b{name}\b", "|", line, flags=re.IGNORECASE)
     if value[-1] in "0123456789.":
-        _require_own_unit(name, value, notes)
+        _require_own_unit(name, unit, value, notes)
     else:
         notes = notes.replace(value, "|", 1)  # its unit is checked as it is read
     words = set(re.findall(r"[^\W\d_]+", _PLACE.sub("|", notes).lower()))
@@ -56,8 +54,7 @@ def require_agreement(name: str, value: str, line: str) -> None:
         raise ValueError(f"{name}'s note says west, and west is negative; write -{value}, or +{value} if it is east")
 
 
-def _require_own_unit(name: str, value: str, notes: str) -> None:
-    unit = descriptions()[name].unit
+def _require_own_unit(name: str, unit: str, value: str, notes: str) -> None:
     if unit not in _UNITS:
         return
     own, other = (_unit_given(spellings, value, notes) for spellings in _UNITS[unit])

@@ -2,7 +2,7 @@
 
 import re
 
-from midge_host.vehicle.setup.parameter_values import is_number, nearest_name
+from midge_host.vehicle.setup.parameter_values import Known, UnknownParameter, is_number, nearest_name
 
 SEPARATORS = "\t;|,"
 TOTAL = re.compile(r"(?:grand |sub ?)?totals?:?|sum:?", re.IGNORECASE)
@@ -26,12 +26,12 @@ _IN_A_NAME = re.compile(
 _VALUE = re.compile(r"(?<![\w.])\.?\d[\w.]*|(?<= )(?:o(?:n|ff)|true|false)$", re.IGNORECASE)
 
 
-def no_such_parameter(name: str) -> ValueError:
+def no_such_parameter(name: str, known: Known) -> ValueError:
     if not name:
         return ValueError("this line has a number, and names no parameter; start a title or a comment with #")
-    nearest = nearest_name(name.replace(" ", "_"))
+    nearest = nearest_name(name.replace(" ", "_"), known)
     advice = f"did you mean {nearest}? Start" if nearest else "start"
-    return ValueError(f"there is no parameter called {name[:40]}; {advice} a title or a comment with #")
+    return UnknownParameter(f"there is no parameter called {name[:40]}; {advice} a title or a comment with #")
 
 
 def _label(line: str) -> str:
@@ -45,26 +45,26 @@ def _label(line: str) -> str:
     return before or after
 
 
-def require_prose(line: str, is_first: bool) -> None:
+def require_prose(line: str, is_first: bool, known: Known) -> None:
     """A line with no parameter may be a title, a remark or a total. One that may be a misspelt setting is refused."""
     cells = [cell.strip(' "') for cell in re.split(f"[{SEPARATORS}=:]", line) if cell.strip(' "')]
     if not cells or re.fullmatch("sep=.", line) or any(map(TOTAL.fullmatch, [*cells[:2], cells[0].split()[0]])):
         return
     if label := _label(line):
-        raise no_such_parameter(label)
+        raise no_such_parameter(label, known)
     if len(cells) == 1:
         cells = cells[0].split(maxsplit=1)
-        is_set_apart = len(cells) > 1 and (cells[0].isupper() or bool(nearest_name(cells[0])))
+        is_set_apart = len(cells) > 1 and (cells[0].isupper() or bool(nearest_name(cells[0], known)))
     else:
         is_set_apart = True
     words = [cell for cell in cells if not is_number(cell)]
-    name = next((word for word in words[:5] if nearest_name(word, 0.8)), words[0] if words else "")
+    name = next((word for word in words[:5] if nearest_name(word, known, 0.8)), words[0] if words else "")
     has_value = any(map(is_number, cells))
     is_setting = (
         (has_value and (is_set_apart or not is_first) and not _DATE.search(line))
         or (name.replace("_", "").isalnum() and ("=" in line or (is_set_apart and not is_first and ":" not in line)))
         or ("_" in name and name.isupper())
-        or nearest_name(name, 0.8)
+        or nearest_name(name, known, 0.8)
     )
     if is_setting:
-        raise no_such_parameter(name)
+        raise no_such_parameter(name, known)

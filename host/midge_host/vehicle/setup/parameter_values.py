@@ -3,9 +3,10 @@
 import difflib
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from midge.parameters._indices import DECLINATION
 
@@ -32,9 +33,25 @@ class Description:
     highest: float
     meaning: str
 
+    @property
+    def is_angle(self) -> bool:
+        return self.unit in ("rad", "rad/s", "rad/s^2")
+
+
+Known = Mapping[str, Description]  # a vehicle's parameters, by name
+
+
+class UnknownParameter(ValueError):
+    """It may yet be one that the user's code declares."""
+
+
+def descriptions(declared: Iterable[Any] = ()) -> Known:
+    """Of midge's own parameters, and of those `midge.declare.Parameter`s."""
+    return _stock() | {one.name: Description(one.unit, one.high, one.meaning) for one in declared}
+
 
 @cache
-def descriptions() -> dict[str, Description]:
+def _stock() -> dict[str, Description]:
     rows = (row for _, group in groups(Vehicle.load().airframe()) for row in group)
     return {name.decode(): Description(unit.decode(), most, meaning) for name, unit, _, most, _, _, meaning in rows}
 
@@ -44,8 +61,8 @@ def _parameters() -> Parameters:
     return Parameters(Vehicle.load().airframe())
 
 
-def nearest_name(word: str, likeness: float = 0.6) -> str | None:
-    return next(iter(difflib.get_close_matches(word[:40].upper(), descriptions(), 1, likeness)), None)
+def nearest_name(word: str, known: Known, likeness: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(word[:40].upper(), known, 1, likeness)), None)
 
 
 def is_number(text: str) -> bool:
@@ -61,12 +78,12 @@ def decimal_marks(text: str) -> set[str]:
     return set(marks) if found and len(marks) == 1 and not _PERHAPS_THOUSANDS.fullmatch(found[1]) else set()
 
 
-def read_value(name: str, text: str, marks: Collection[str] = ()) -> float:
+def read_value(name: str, text: str, known: Known, marks: Collection[str] = ()) -> float:
     """In the parameter's unit. `marks` are the decimal marks of the numbers around it. Raises ValueError."""
-    if name not in descriptions():
-        nearest = nearest_name(name)
-        raise ValueError(f"there is no parameter called {name[:40]}" + (f"; did you mean {nearest}?" * bool(nearest)))
-    found, own = _NUMBER.fullmatch(text), descriptions()[name]
+    if name not in known:
+        advice = f"; did you mean {nearest}?" if (nearest := nearest_name(name, known)) else ""
+        raise UnknownParameter(f"there is no parameter called {name[:40]}{advice}")
+    found, own = _NUMBER.fullmatch(text), known[name]
     if not found:
         raise ValueError(f"{name}'s value {text[:20]!r} is not a number")
     digits, unit = found.groups()
@@ -80,7 +97,7 @@ def read_value(name: str, text: str, marks: Collection[str] = ()) -> float:
         raise ValueError(f"{name}'s value {text[:20]!r} is not a number; leave out any thousands separators") from None
     if not math.isfinite(value):
         raise ValueError(f"{name}'s value {text[:20]!r} is not a number")
-    if unit and own.unit.startswith("rad"):
+    if unit and own.is_angle:
         try:
             return to_radians(f"{digits.replace(',', '.')} {unit}", own.unit)
         except ValueError as error:
@@ -112,12 +129,12 @@ def written(name: str, value: float) -> str:
     return f"{value:.7g}" + "rad" * is_unusual(name, value)
 
 
-def described(name: str, value: float, default: float) -> str:
+def described(name: str, value: float, default: float, known: Known) -> str:
     """A line of `midge param`, which a parameter file may hold too."""
-    own = descriptions().get(name, Description("", 0.0, ""))
+    own = known.get(name, Description("", 0.0, ""))
     number = f"{value:.6g}"
     number += "0" * bool(_PERHAPS_THOUSANDS.fullmatch(number))
-    asides = [f"{math.degrees(value):.4g} deg{own.unit[3:]}"] if value and own.unit.startswith("rad") else []
+    asides = [f"{math.degrees(value):.4g} deg{own.unit[3:]}"] if value and own.is_angle else []
     asides += [f"default {default:.6g}"] * (value != default)
     shown = f"{number} {own.unit}".strip() + f" ({', '.join(asides)})" * bool(asides)
     return f"{name:16} {shown:36}  {own.meaning}"
