@@ -1,10 +1,12 @@
 """The source files of a vehicle's program. Only one is generated, and it holds only data: the board file's."""
 
+import json
 from pathlib import Path
 
 from midge.control.airframe import Airframe
+from midge.declare import declared_in
 from midge_host.simulator.vehicle import Vehicle
-from midge_host.vehicle.stack import stack_files
+from midge_host.vehicle.stack import stack_files, stack_from_board
 from midge_tools.cache import cached_source
 from midge_tools.errors import MidgeError
 from midge_tools.targets.boards import Board
@@ -19,14 +21,16 @@ import {MODULE}
 {MODULE}.run()
 """
 
+_VEHICLE = Path(__file__).parent / "on_board" / f"{MODULE}.py"
 _BOARD_MODULE = "midge_board"
+_LEFT_OUT: dict[str, object] = {"offset": 0.0, "shutdown": None, "address": None}  # unless the driver has a default
 _STARTS = {"select": "high", "shutdown": "low", "trigger": "low"}  # of the pins that a driver is given as outputs
 
 
 def vehicle_files(board: Board) -> list[Path]:
     airframe = load_vehicle(board).airframe()
-    described = cached_source(_BOARD_MODULE, _board_source(board, airframe))
-    return [Path(__file__).parent / "on_board" / f"{MODULE}.py", described, *stack_files(board, airframe)]
+    stack = stack_files(board, airframe)
+    return [_VEHICLE, cached_source(_BOARD_MODULE, _board_source(board, airframe)), *board.driver_files, *stack]
 
 
 def load_vehicle(board: Board) -> Vehicle:
@@ -40,13 +44,14 @@ def load_vehicle(board: Board) -> Vehicle:
     return vehicle
 
 
-def driver_arguments(board: Board, role: str) -> tuple[dict[str, tuple[str, int]], dict[str, object]]:
+def _arguments(board: Board, role: str) -> tuple[dict[str, tuple[str, int]], dict[str, object]]:
     """The hardware and the settings that the part's driver is made with, as `midge.loop.wiring.Part` takes them."""
     part = board.parts[role]
     wires = {key: (_STARTS.get(key, "input"), pin) for key, pin in part.pins.items()}
     wires |= dict.fromkeys(("bus", part.bus), (part.bus, 0)) if part.bus else {}
     wires |= {"adc": ("adc", part.pins["pin"])} if "pin" in part.pins else {}
-    values: dict[str, object] = {"axes": part.axes, "flag": ROLES[role], "offset": 0.0, "shutdown": None}
+    values = {name: one for name, one in _LEFT_OUT.items() if name not in part.descriptor.optional}
+    values |= {"axes": part.axes, "flag": ROLES[role]}
     values |= {"address": part.address, "select": part.address} if part.address else {}
     if role == "motors":
         values |= {"pins": board.pins["motors"], "ranges": _ranges(board)}
@@ -87,8 +92,9 @@ def _board_source(board: Board, airframe: Airframe) -> str:
         *imports,
         f"ROTORS = {rotors}  # m forward and left, and the spin",
         f"RANGES = {_ranges(board)}  # µs",
-        f"MOTORS = {board.parts['motors'].descriptor.model!a}",
-        f"DECLARED = {'[]'!a}",
+        f"MOTORS = {board.parts['motors'].descriptor.model or board.parts['motors'].kind!a}",
+        f"OWN = {[role for role, part in board.parts.items() if part.descriptor.file]}  # the user's own drivers",
+        f"DECLARED = {_declared(board, airframe)!a}  # for `midge param`",
         "PARTS = (",
         *(f"    {_part_source(board, role, part)}," for role, part in board.parts.items()),
         ")",
@@ -97,8 +103,14 @@ def _board_source(board: Board, airframe: Airframe) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _declared(board: Board, airframe: Airframe) -> str:
+    """The user's own parameters, as JSON."""
+    declared = declared_in(stack_from_board(board, airframe))[0] if board.code.classes else ()
+    return json.dumps([{key: getattr(one, key) for key in ("name", "unit", "high", "meaning")} for one in declared])
+
+
 def _part_source(board: Board, role: str, part: Part) -> str:
-    data: list[object] = [ROLES[role], part.bus, *driver_arguments(board, role)]
+    data: list[object] = [ROLES[role], part.bus, *_arguments(board, role)]
     if part.bus == "uart":
         data.append((board.buses[role], part.pins["rx"], part.pins["tx"], part.settings.get("baudrate", 0)))
     return f"Part({role!a}, {role}, {', '.join(map(ascii, data))}{', SerialPart' * part.descriptor.is_parser})"

@@ -137,7 +137,7 @@ def test_a_missing_part_is_named(bench, driver, kind, bus):
 @each_part
 def test_a_part_that_ignores_its_settings_is_refused(bench, driver, kind):
     model = kind()
-    model._write = lambda register, byte: None
+    model.write = lambda register, byte: None
     with pytest.raises(PartError, match=r"was set to 0x.. but reads"):
         driver(*wire(bench, model, "spi"), STRAIGHT)
 
@@ -150,8 +150,8 @@ def test_an_icm_that_was_left_in_another_bank_is_still_found(bench):
 
 def test_an_mpu_is_written_only_at_1_mhz_even_when_set_up_twice(bench):
     model, speeds = Mpu6500Model(), []
-    write = model._write
-    model._write = lambda *arguments: (speeds.append(bench.spi.baudrate), write(*arguments))
+    write = model.write
+    model.write = lambda *arguments: (speeds.append(bench.spi.baudrate), write(*arguments))
     wires = wire(bench, model, "spi")
     mpu6500.Mpu(*wires, STRAIGHT)
     mpu6500.Mpu(*wires, STRAIGHT)

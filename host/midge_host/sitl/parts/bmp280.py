@@ -31,9 +31,9 @@ class Bmp280Model(RegisterPart):
 
     def reset(self) -> None:
         """As after a dip in its supply."""
-        self._registers = bytearray(256)
-        self._registers[_ID] = self._identity
-        struct.pack_into("<HhhHhhhhhhhh", self._registers, _CALIBRATION, *self._trimming)
+        self.registers = bytearray(256)
+        self.registers[_ID] = self._identity
+        struct.pack_into("<HhhHhhhhhhhh", self.registers, _CALIBRATION, *self._trimming)
         self._show(_SKIPPED, _SKIPPED)
         self._done = 0  # µs, when the measurement under way ends
         self._deaf_until = self._after(2000)
@@ -55,16 +55,16 @@ class Bmp280Model(RegisterPart):
         p = (1048576 - pressure_count - offset / 4096) * 6250 / span
         return p + (p9 * p * p / 2147483648 + p * p8 / 32768 + p7) / 16
 
-    def _measure(self, readings: Readings) -> None:
+    def measure(self, readings: Readings) -> None:
         if readings.fresh & BAROMETER:
             self._altitude = readings.barometer
-        control = self._registers[_CTRL_MEAS]
+        control = self.registers[_CTRL_MEAS]
         if not (control & 3 and self._has_come(self._done)):
             return
         if control & 3 == _NORMAL:
-            self._done = max(self._done, self._after(-1000)) + _STANDBY[self._registers[_CONFIG] >> 5] + self._time()
+            self._done = max(self._done, self._after(-1000)) + _STANDBY[self.registers[_CONFIG] >> 5] + self._time()
         else:
-            self._registers[_CTRL_MEAS] &= ~3
+            self.registers[_CTRL_MEAS] &= ~3
         if self.pressure_count is not None or math.isfinite(self._altitude):
             pressure = self._count_of_air() if self.pressure_count is None else self.pressure_count
             self._show(_resolved(pressure, control >> 2 & 7), _resolved(self.temperature_count, control >> 5))
@@ -77,25 +77,25 @@ class Bmp280Model(RegisterPart):
 
     def _time(self) -> int:
         """µs for a measurement, as table 13 has it."""
-        control = self._registers[_CTRL_MEAS]
+        control = self.registers[_CTRL_MEAS]
         return 1500 + 2000 * (_OVERSAMPLING[control >> 5] + _OVERSAMPLING[control >> 2 & 7])
 
     def _show(self, pressure: int, temperature: int) -> None:
-        self._registers[_DATA : _DATA + 6] = (pressure << 28 | temperature << 4).to_bytes(6, "big")
+        self.registers[_DATA : _DATA + 6] = (pressure << 28 | temperature << 4).to_bytes(6, "big")
 
-    def _read(self, register: int) -> int:
+    def read(self, register: int) -> int:
         if register == _STATUS:
-            return 0x08 if self._registers[_CTRL_MEAS] & 3 else 0
-        return self._registers[register % 256]
+            return 0x08 if self.registers[_CTRL_MEAS] & 3 else 0
+        return self.registers[register % 256]
 
-    def _write(self, register: int, byte: int) -> None:
+    def write(self, register: int, byte: int) -> None:
         if register == _RESET and byte == 0xB6:
             self.reset()
         elif register == _CTRL_MEAS:
-            self._registers[register] = byte
+            self.registers[register] = byte
             self._done = self._after(self._time())
-        elif register == _CONFIG and self._registers[_CTRL_MEAS] & 3 != _NORMAL:
-            self._registers[register] = byte
+        elif register == _CONFIG and self.registers[_CTRL_MEAS] & 3 != _NORMAL:
+            self.registers[register] = byte
 
 
 def _resolved(count: int, oversampling: int) -> int:

@@ -52,7 +52,7 @@ class Icm42688Model(InertialPart):
     def exchange(self, byte: int) -> int:
         return 0 if self._registers[0, _INTF_CONFIG0] & 3 == 2 else super().exchange(byte)
 
-    def _measure(self, readings: Readings) -> None:
+    def measure(self, readings: Readings) -> None:
         self._take_motion(readings)
         power, rates, forces = self._registers[0, _PWR_MGMT0], _NO_SAMPLE, _NO_SAMPLE
         if power & 0x0C == 0x0C and self._has_come(self._gyroscope_ready):
@@ -61,7 +61,7 @@ class Icm42688Model(InertialPart):
             forces = counts(self._forces, 2048 * 2 ** (self._registers[0, _ACCEL_CONFIG0] >> 5), -32766)
         self._data = struct.pack(">6h" if self._registers[0, _INTF_CONFIG0] & 0x10 else "<6h", *forces, *rates)
 
-    def _read(self, register: int) -> int:
+    def read(self, register: int) -> int:
         if self._bank == 0 and _DATA <= register < _DATA + len(self._data):
             return self._data[register - _DATA]
         if register == _REG_BANK_SEL:
@@ -70,7 +70,7 @@ class Icm42688Model(InertialPart):
             return self._identity
         return self._registers.get((self._bank, register), 0)
 
-    def _write(self, register: int, byte: int) -> None:
+    def write(self, register: int, byte: int) -> None:
         place, power = (self._bank, register), self._registers[0, _PWR_MGMT0]
         if register == _REG_BANK_SEL:
             self._bank = byte & 7

@@ -27,27 +27,27 @@ class Mpu6500Model(InertialPart):
 
     def reset(self) -> None:
         """As after a dip in its supply."""
-        self._registers = bytearray(256)
-        self._registers[_WHO_AM_I] = self._identity
-        self._registers[_PWR_MGMT_1] = _SLEEP if self._identity == _MPU6050 else 0x01
+        self.registers = bytearray(256)
+        self.registers[_WHO_AM_I] = self._identity
+        self.registers[_PWR_MGMT_1] = _SLEEP if self._identity == _MPU6050 else 0x01
         self._deaf_until = self._after(_RESET_TIME)
 
     @property
     def bandwidths(self) -> tuple[int, int]:
         """Hz, of the gyroscope's and the accelerometer's filters."""
-        setting = self._registers[_CONFIG] & 7
+        setting = self.registers[_CONFIG] & 7
         if self._identity == _MPU6050:
             return (256, 188, 98, 42, 20, 10, 5)[setting], (260, 184, 94, 44, 21, 10, 5)[setting]
-        accelerometer = (460, 184, 92, 41, 20, 10, 5, 460)[self._registers[_ACCEL_CONFIG_2] & 7]
+        accelerometer = (460, 184, 92, 41, 20, 10, 5, 460)[self.registers[_ACCEL_CONFIG_2] & 7]
         return (250, 184, 92, 41, 20, 10, 5, 3600)[setting], accelerometer
 
     def start(self, reading: bool) -> bool:
-        return not self._registers[_USER_CTRL] & _I2C_IF_DIS and super().start(reading)
+        return not self.registers[_USER_CTRL] & _I2C_IF_DIS and super().start(reading)
 
-    def _measure(self, readings: Readings) -> None:
+    def measure(self, readings: Readings) -> None:
         self._take_motion(readings)
         self._steps += 1
-        registers = self._registers
+        registers = self.registers
         divider = registers[_SMPLRT_DIV] + 1 if 0 < registers[_CONFIG] & 7 < 7 else 1
         if self._is_listening() and not registers[_PWR_MGMT_1] & _SLEEP and self._steps % divider == 0:
             forces = counts(self._forces, 16384 >> (registers[_ACCEL_CONFIG] >> 3 & 3))
@@ -55,17 +55,17 @@ class Mpu6500Model(InertialPart):
             struct.pack_into(">7h", registers, _DATA, *forces, _TEMPERATURE, *rates)
             registers[_INT_STATUS] |= 1
 
-    def _read(self, register: int) -> int:
-        byte = self._registers[register]
+    def read(self, register: int) -> int:
+        byte = self.registers[register]
         if register == _INT_STATUS:
-            self._registers[register] = 0
+            self.registers[register] = 0
         return byte
 
-    def _write(self, register: int, byte: int) -> None:
+    def write(self, register: int, byte: int) -> None:
         if register == _PWR_MGMT_1 and byte & 0x80:
             self.reset()
         elif register in self._writable:
-            self._registers[register] = byte
+            self.registers[register] = byte
 
 
 Mpu6050Model = partial(Mpu6500Model, identity=_MPU6050)

@@ -27,33 +27,33 @@ class _Compass(RegisterPart):
 
     def reset(self) -> None:
         """As after a dip in its supply."""
-        self._registers = bytearray(256)
-        self._registers[self.IDENTITY[0]] = self.IDENTITY[1]
+        self.registers = bytearray(256)
+        self.registers[self.IDENTITY[0]] = self.IDENTITY[1]
         self._done = 0
 
-    def _measure(self, readings: Readings) -> None:
+    def measure(self, readings: Readings) -> None:
         if readings.fresh & MAGNETOMETER:
             is_alive = is_finite(readings.magnetometer)
             self._field = in_part_axes(readings.magnetometer, self._axes) if is_alive else None
-        control = self._registers[self.CONTROL_1]
+        control = self.registers[self.CONTROL_1]
         if self._field and control & 1 and self._has_come(self._done):
             self._done = self._after(_PERIODS[control >> 2 & 3])
             self._samples += 1
             x, y, z = self._in_counts(self._field)
             x += self._samples % 3 - 1  # the least noise that a real part has
             sample = counts([x, y, z], 1)
-            struct.pack_into("<3h", self._registers, self.DATA, *sample)
-            self._registers[self.STATUS] = _READY | _OVERFLOW * (max(map(abs, sample)) > self.LARGEST)
+            struct.pack_into("<3h", self.registers, self.DATA, *sample)
+            self.registers[self.STATUS] = _READY | _OVERFLOW * (max(map(abs, sample)) > self.LARGEST)
 
     def _in_counts(self, field: list[float]) -> list[float]:
         raise NotImplementedError
 
-    def _write(self, register: int, byte: int) -> None:
+    def write(self, register: int, byte: int) -> None:
         if register == self.CONTROL_1 + 1 and byte & _SOFT_RESET:
             self.reset()
         elif register in (self.CONTROL_1, self.CONTROL_1 + 1, self.OTHER):
-            self._registers[register] = byte
-            self._done = self._after(_PERIODS[self._registers[self.CONTROL_1] >> 2 & 3])
+            self.registers[register] = byte
+            self._done = self._after(_PERIODS[self.registers[self.CONTROL_1] >> 2 & 3])
 
 
 class Qmc5883LModel(_Compass):
@@ -63,24 +63,24 @@ class Qmc5883LModel(_Compass):
         super().__init__(0x0D, axes)
         self._is_locked = False
 
-    def _measure(self, readings: Readings) -> None:
+    def measure(self, readings: Readings) -> None:
         if not self._is_locked:
-            super()._measure(readings)
+            super().measure(readings)
 
     def _in_counts(self, field: list[float]) -> list[float]:
-        in_gauss = (12000, 3000)[self._registers[self.CONTROL_1] >> 4 & 3]
+        in_gauss = (12000, 3000)[self.registers[self.CONTROL_1] >> 4 & 3]
         return [component * in_gauss / _MICROTESLA_IN_GAUSS for component in field]
 
-    def _write(self, register: int, byte: int) -> None:
-        super()._write(register, byte)
+    def write(self, register: int, byte: int) -> None:
+        super().write(register, byte)
         if register == self.CONTROL_1 + 1 and byte & _SOFT_RESET:
             self._is_locked = False
 
-    def _read(self, register: int) -> int:
+    def read(self, register: int) -> int:
         if register < self.STATUS:  # a sample is kept until its last byte has been read
             self._is_locked = register != self.STATUS - 1
-            self._registers[self.STATUS] &= ~_READY
-        return self._registers[register % 256]
+            self.registers[self.STATUS] &= ~_READY
+        return self.registers[register % 256]
 
 
 class Qmc5883PModel(_Compass):
@@ -91,12 +91,12 @@ class Qmc5883PModel(_Compass):
 
     def _in_counts(self, field: list[float]) -> list[float]:
         """Only 0x06 is documented for the register of signs. With any other value, this reverses two axes."""
-        in_gauss = (1000, 2500, 3750, 15000)[self._registers[self.CONTROL_1 + 1] >> 2 & 3]
+        in_gauss = (1000, 2500, 3750, 15000)[self.registers[self.CONTROL_1 + 1] >> 2 & 3]
         x, y, z = (component * in_gauss / _MICROTESLA_IN_GAUSS for component in field)
-        return [x, y, z] if self._registers[self.OTHER] == 0x06 else [x, -y, -z]
+        return [x, y, z] if self.registers[self.OTHER] == 0x06 else [x, -y, -z]
 
-    def _read(self, register: int) -> int:
-        byte = self._registers[register % 256]
+    def read(self, register: int) -> int:
+        byte = self.registers[register % 256]
         if register == self.STATUS:
-            self._registers[register] = 0
+            self.registers[register] = 0
         return byte

@@ -28,23 +28,36 @@ def is_finite(vector: Vector3) -> bool:
 
 
 class RegisterPart:
-    """A part's registers on I2C, with a pointer that advances after each byte.
+    """A part's registers, with a pointer that advances after each byte.
 
+    On I2C a write begins with the register's number. So does an exchange on SPI, with its top bit set for a read.
     A model learns the time only from `feed`, so its delays are whole milliseconds. Until it is first fed, they are nil.
     """
 
     POINTER_BYTES = 1
 
-    def __init__(self, address: int) -> None:
+    def __init__(self, address: int = 0) -> None:
         self.address = address
+        self.registers = bytearray(256**self.POINTER_BYTES)
         self._now: int | None = None  # µs
         self._deaf_until = 0
         self._pointer = 0
         self._pointer_bytes_due = 0
+        self._is_reading: bool | None = None  # on SPI
+
+    def measure(self, readings: Readings) -> None:
+        """Put what the simulator measured in the registers. It is called every millisecond."""
+        raise NotImplementedError
+
+    def read(self, register: int) -> int:
+        return self.registers[register]
+
+    def write(self, register: int, byte: int) -> None:
+        self.registers[register] = byte
 
     def feed(self, readings: Readings, time_us: int) -> None:
         self._now = time_us
-        self._measure(readings)
+        self.measure(readings)
 
     def start(self, reading: bool) -> bool:
         if not reading:
@@ -56,45 +69,16 @@ class RegisterPart:
             self._pointer = (self._pointer << 8 | byte) % 256**self.POINTER_BYTES
             self._pointer_bytes_due -= 1
         else:
-            self._write(self._pointer, byte)
+            self.write(self._pointer, byte)
             self._pointer += 1
         return True
 
     def read_byte(self) -> int:
         self._pointer += 1
-        return self._read(self._pointer - 1)
+        return self.read(self._pointer - 1)
 
     def stop(self) -> None:
         pass
-
-    def _is_listening(self) -> bool:
-        return self._has_come(self._deaf_until)
-
-    def _after(self, microseconds: int) -> int:
-        return 0 if self._now is None else self._now + microseconds
-
-    def _has_come(self, time_us: int) -> bool:
-        return self._now is None or self._now >= time_us
-
-    def _measure(self, readings: Readings) -> None:
-        raise NotImplementedError
-
-    def _read(self, register: int) -> int:
-        raise NotImplementedError
-
-    def _write(self, register: int, byte: int) -> None:
-        raise NotImplementedError
-
-
-class InertialPart(RegisterPart):
-    """Also on SPI, where the first byte is the register's number, with its top bit set for a read."""
-
-    def __init__(self, address: int, axes: Axes) -> None:
-        super().__init__(address)
-        self._axes = axes
-        self._rates = [0.0, 0.0, 0.0]  # °/s, in its own axes
-        self._forces = in_part_axes(Vector3(0.0, 0.0, 1.0), axes)  # g
-        self._is_reading: bool | None = None
 
     def select(self, active: bool) -> None:
         self._is_reading = None
@@ -109,6 +93,23 @@ class InertialPart(RegisterPart):
         else:
             self.write_byte(byte)
         return 0
+
+    def _is_listening(self) -> bool:
+        return self._has_come(self._deaf_until)
+
+    def _after(self, microseconds: int) -> int:
+        return 0 if self._now is None else self._now + microseconds
+
+    def _has_come(self, time_us: int) -> bool:
+        return self._now is None or self._now >= time_us
+
+
+class InertialPart(RegisterPart):
+    def __init__(self, address: int, axes: Axes) -> None:
+        super().__init__(address)
+        self._axes = axes
+        self._rates = [0.0, 0.0, 0.0]  # °/s, in its own axes
+        self._forces = in_part_axes(Vector3(0.0, 0.0, 1.0), axes)  # g
 
     def _take_motion(self, readings: Readings) -> None:
         """A sensor that the simulator has killed holds its last sample."""

@@ -68,7 +68,7 @@ def compass(bench: Bench) -> dict[str, float]:
             raise refusal
     fields, forces = (Recording(rows).magnetometer - offset) @ matrix, Recording(rows).accelerometer
     turn = best_turn(lambda turn: float(np.std(np.sum(fields @ turn.T * forces, axis=1))))  # the dip never changes
-    if problem := complaint("compass", turn, bench.axes["compass"]):
+    if problem := complaint("compass", turn, bench.axes.get("compass")):
         raise MidgeError(f"compass: {problem}")
     pairs = [(i, j) for i in range(3) for j in range(i, 3)]
     return _named("CAL_MAG_OFF_", offset) | {f"CAL_MAG_{'XYZ'[i]}{'XYZ'[j]}": matrix[i, j] for i, j in pairs}

@@ -20,9 +20,11 @@ def best_turn(misfit: Callable[[Numbers], float]) -> Numbers:
     return min(_TURNS, key=misfit)
 
 
-def complaint(role: str, turn: Numbers, axes: Axes) -> str:
+def complaint(role: str, turn: Numbers, axes: Axes | None) -> str:
     """What to change in the board file, if anything."""
     if np.array_equal(turn, np.eye(3)):
         return ""
+    if axes is None:
+        return f"it is turned. Have its driver take `axes`, so that [{role}] can say how it is mounted"
     forward, _, up = ("-" * bool(axis < 0) + "xyz"[abs(round(axis)) - 1] for axis in turn @ axes)
     return f'it is turned. Put forward = "{forward}" and up = "{up}" under [{role}] in the board file, and flash again'

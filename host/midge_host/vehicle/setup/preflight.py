@@ -68,7 +68,7 @@ def check_orientation(bench: Bench) -> Iterator[str]:
 
     if misfit(turn := best_turn(misfit)) > _WORST_POSE:
         yield "imu: the two poses were not at right angles, or it is not square on the craft"
-    elif problem := complaint("imu", turn, bench.axes["imu"]):
+    elif problem := complaint("imu", turn, bench.axes.get("imu")):
         yield f"imu: {problem}"
     elif "flow" in bench.sensors and not bench.fit("flow"):
         yield from _check_flow(bench)
@@ -90,5 +90,5 @@ def _check_flow(bench: Bench) -> Iterator[str]:
 
     if misfit(turn := best_turn(misfit)) > 0.5 * np.mean(expected**2):
         yield "flow: it does not follow the gyroscope. Rock the craft without carrying it along"
-    elif problem := complaint("flow", turn, bench.axes["flow"]):
+    elif problem := complaint("flow", turn, bench.axes.get("flow")):
         yield f"flow: {problem}"

@@ -37,6 +37,11 @@ class Board:
         return sum(ROLES[role] for role in self.parts)
 
     @property
+    def driver_files(self) -> list[Path]:
+        """Those of the user's own drivers."""
+        return list(dict.fromkeys(part.descriptor.file for part in self.parts.values() if part.descriptor.file))
+
+    @property
     def rate(self) -> int:
         """Of the flight loop, in Hz. I2C is too slow for an IMU to be read a thousand times a second."""
         return 500 if "imu" in self.parts and self.parts["imu"].bus == "i2c" else 1000
@@ -69,7 +74,7 @@ def _read_board(path: Path) -> Board:
     chip = _chip(settings.get("chip"))
     uses = PinUses(chip)
     pins = uses.read_table(settings.get("pins", {}))
-    parts = read_parts({role: settings[role] for role in ROLES if role in settings}, pins, uses)
+    parts = read_parts({role: settings[role] for role in ROLES if role in settings}, pins, uses, path.parent)
     limits = _limits(settings.get("limits", {}), chip)
     vehicle, explorer = (
         _vehicle(settings.get("vehicle"), path, bool(parts)),

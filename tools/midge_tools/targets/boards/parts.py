@@ -3,10 +3,13 @@
 docs/reference/board-files.md lists their keys.
 """
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from midge_tools.settings import SettingsError, checked_table, choice
+from midge_tools.targets.boards.code import read_class
 from midge_tools.targets.boards.kinds import STOCK, Kind
 from midge_tools.targets.boards.pins import Job, PinUses
 
@@ -18,7 +21,7 @@ _FROM_BOARD = {"motors": ("pins", "ranges"), "link": ("link", "usb_interrupt")} 
 _ALWAYS_OPTIONAL = ("offset", "shutdown")
 _PIN_JOBS: dict[str, Job] = {
     "rx": "input", "echo": "input", "tx": "output", "shutdown": "output", "trigger": "output", "select": "output",
-    "pin": "analogue",
+    "pin": "input",
 }  # fmt: skip
 # The keys that these tables have under [pins] instead.
 _UNDER_PINS = {"imu": {"select": "spi_cs"}, "link": {"rx": "uart_rx", "tx": "uart_tx"}, "battery": {"pin": "battery"}}
@@ -46,31 +49,61 @@ class Part:
         return self.descriptor.name
 
 
-def read_parts(tables: Mapping[str, object], pins: Pins, uses: PinUses) -> dict[str, Part]:
-    parts = {role: _read_part(role, *_kind(role, table), pins, uses) for role, table in tables.items()}
+def read_parts(tables: Mapping[str, object], pins: Pins, uses: PinUses, folder: Path) -> dict[str, Part]:
+    parts = {role: _read_part(role, *_kind(role, table, folder), pins, uses) for role, table in tables.items()}
     if parts:
         _check_whole(parts, pins, uses)
     return parts
 
 
-def _kind(role: str, content: object) -> tuple[Kind, dict[str, object]]:
+def _kind(role: str, content: object, folder: Path) -> tuple[Kind, dict[str, object]]:
     """The part that the table names, and the rest of the table."""
-    kinds = {name: kind for kind in STOCK if role in kind.roles for name in (kind.name, *kind.sold_as)}
-    known = (key for kind in kinds.values() for bus in kind.buses or [None] for key in _keys(role, kind, bus))
-    given = checked_table(content, dict.fromkeys(("part", *known)), role)
-    names = sorted(kinds, key=lambda name: name != kinds[name].name)
-    is_alone = len(set(kinds.values())) == 1
-    return kinds[choice(f"{role}.part", given.pop("part", names[0] if is_alone else None), names)], given
+    stock = [kind for kind in STOCK if role in kind.roles]
+    named = (
+        next((one for key, one in content.items() if key.lower() == "part"), None)
+        if isinstance(content, dict)
+        else None
+    )
+    if _names_class(named):
+        from midge_tools.targets.boards.own_drivers import describe  # which needs the compiler
+
+        kind = describe(role, read_class(f"{role}.part", named, folder))
+    else:
+        kind = None
+    # With the stock parts' keys, so that one left over from those is not called unknown.
+    known = (key for one in [kind, *stock] if one for bus in one.buses or [None] for key in _keys(role, one, bus))
+    given = checked_table(content, dict.fromkeys(("part", *known, "model")), role)
+    given.pop("part", None)
+    kind = kind or _stock(f"{role}.part", stock[0].name if named is None and len(stock) == 1 else named, stock)
+    if (model := given.pop("model", None)) is None:
+        return kind, given
+    if _names_class(model) and role != "motors":
+        return replace(kind, model=read_class(f"{role}.model", model, folder)), given
+    return replace(kind, model=_stock(f"{role}.model", model, stock).model), given
+
+
+def _names_class(given: object) -> bool:
+    return isinstance(given, str) and (":" in given or ".py" in given)
+
+
+def _stock(key: str, given: object, kinds: list[Kind]) -> Kind:
+    by_name = {kind.name: kind for kind in kinds} | {name: kind for kind in kinds for name in kind.sold_as}
+    return by_name[choice(key, given, by_name)]
 
 
 def _keys(role: str, kind: Kind, bus: str | None) -> list[str]:
     keys = ["rx", "tx"] if bus == "uart" else ["bus"] if bus else []
     for name in kind.takes:
-        if name in ("select", "address"):  # what picks the part out on its bus
+        if name in ("select", "address") and bus in _BUS_PINS:  # what picks the part out on its bus
             keys.append("select" if bus == "spi" else "address")
         elif name not in _FROM_BOARD.get(role, ()):
             keys += _KEYS_OF.get(name, (name,))
-    return [key for key in dict.fromkeys([*keys, *kind.optional]) if key not in _UNDER_PINS.get(role, ())]
+    return [key for key in dict.fromkeys([*keys, *kind.optional]) if key not in _under_pins(role, kind, bus)]
+
+
+def _under_pins(role: str, kind: Kind, bus: str | None) -> dict[str, str]:
+    has = {"select": bus == "spi", "rx": bus == "uart", "tx": bus == "uart", "pin": "adc" in kind.takes}
+    return {key: use for key, use in _UNDER_PINS.get(role, {}).items() if has[key]}
 
 
 def _read_part(role: str, kind: Kind, given: dict[str, object], pins: Pins, uses: PinUses) -> Part:
@@ -80,16 +113,19 @@ def _read_part(role: str, kind: Kind, given: dict[str, object], pins: Pins, uses
     keys = [key for key in _keys(role, kind, bus) if key != "bus"]
     if stray := next((key for key in given if key not in keys), None):
         place = "on SPI" if (stray, bus) == ("address", "spi") else f"to {kind.name}"
-        raise SettingsError(f"{role}.{stray} does not apply {place}; remove it")
+        takes = f", whose __init__ takes {', '.join(kind.takes) or 'nothing'}" if kind.file else ""
+        raise SettingsError(f"{role}.{stray} does not apply {place}{takes}; remove it")
     optional = (*kind.optional, *_ALWAYS_OPTIONAL, *["address"] * bool(kind.address))
     if missing := next((key for key in keys if key not in given and key not in optional), None):
         # With no `tx`, MicroPython would give the UART its default pin, which may be another part's.
         advice = "name a pin for it, even if you leave that unconnected" if missing == "tx" else None
         raise SettingsError(f"{role}.{missing} is missing; {advice or f'{kind.name} takes ' + ', '.join(keys)}")
-    own_pins = {key: uses.take(f"{role}.{key}", given.pop(key), _PIN_JOBS[key]) for key in [*given] if key in _PIN_JOBS}
+    jobs: dict[str, Job] = {key: "input" for key in given if key.endswith("_pin")}
+    jobs |= _PIN_JOBS | ({"pin": "analogue"} if "adc" in kind.takes else {})
+    own_pins = {key: uses.take(f"{role}.{key}", given.pop(key), jobs[key]) for key in [*given] if key in jobs}
     address = _address(role, kind, given.pop("address", None), own_pins) if bus == "i2c" else 0
     axes = read_axes(role, given.pop("forward"), given.pop("up")) if "axes" in kind.takes else (1, 2, 3)
-    settings: dict[str, object] = {key: checked_number(role, key, value, *_RANGES[key]) for key, value in given.items()}
+    settings = {key: _setting(role, kind, key, value) for key, value in given.items()}
     return Part(kind, bus, _wired(role, kind, bus, own_pins, pins, uses), address, axes, settings)
 
 
@@ -105,13 +141,32 @@ def _wired(role: str, kind: Kind, bus: str | None, own: dict[str, int], pins: Pi
         shared("motors")
     if bus in _BUS_PINS:
         uses.route(bus, {use: (f"pins.{use}", shared(use)) for use in _BUS_PINS[bus]})
-    has = {"select": bus == "spi", "rx": bus == "uart", "tx": bus == "uart", "pin": "adc" in kind.takes}
-    under = {key: use for key, use in _UNDER_PINS.get(role, {}).items() if has[key]}
+    under = _under_pins(role, kind, bus)
     own = own | {key: shared(use) for key, use in under.items()}
     if bus == "uart":
         names = {key: f"pins.{under[key]}" if key in under else f"{role}.{key}" for key in ("rx", "tx")}
         uses.route(role, {f"uart_{key}": (name, own[key]) for key, name in names.items()})
     return own
+
+
+def _setting(role: str, kind: Kind, key: str, given: object) -> object:
+    if not kind.file or key == "baudrate":
+        return checked_number(role, key, given, *_RANGES[key])
+    wanted = dict(kind.types).get(key, type(given))
+    if wanted is float and type(given) is int and given.bit_length() < 64:
+        return float(given)
+    if wanted is not type(given):
+        raise SettingsError(f"{role}.{key} is {given!r}, and {kind.name} has `{key}: {wanted.__name__}`")
+    return _data(f"{role}.{key}", given)
+
+
+def _data(key: str, given: object) -> object:
+    """A list becomes a tuple."""
+    if isinstance(given, list):
+        return tuple(_data(key, item) for item in given)
+    if isinstance(given, int | str) or (isinstance(given, float) and math.isfinite(given)):
+        return given
+    raise SettingsError(f"{key} has {given!r}; give a finite number, true or false, text, or a list of those")
 
 
 def checked_number(role: str, key: str, given: object, least: float, most: float, unit: str) -> float:
@@ -159,12 +214,14 @@ def _check_whole(parts: Mapping[str, Part], pins: Pins, uses: PinUses) -> None:
         raise SettingsError(f"{bare}.shutdown is missing; lasers start at one address, so each needs its XSHUT wired")
     holders: dict[int, str] = {}
     for role, part in parts.items():
-        if part.address and holders.setdefault(part.address, role) != role:
-            raise SettingsError(f"[{holders[part.address]}] and [{role}] are both at I2C address {part.address:#x}")
+        holder, file = holders.setdefault(part.address, role), part.descriptor.file
+        is_one_chip = file and file == parts[holder].descriptor.file and part.kind != parts[holder].kind
+        if part.address and holder != role and not is_one_chip:
+            raise SettingsError(f"[{holder}] and [{role}] are both at I2C address {part.address:#x}")
     chip, motors = uses.chip, pins["motors"]
     is_rp2 = chip.firmware is not None and chip.firmware.platform == "rp2"
     protocol = parts["motors"].descriptor.model
-    if parts["motors"].kind == "dshot300" and not is_rp2:
+    if protocol == "dshot" and not is_rp2:
         raise SettingsError(f'motors.part: DShot needs an RP2 chip\'s PIO, which the {chip.name} lacks; use "servo"')
     if protocol in ("servo", "brushed") and is_rp2 and (twins := [pin for pin in motors if pin + 16 in motors]):
         pair = f"pins {twins[0]} and {twins[0] + 16}"

@@ -2,6 +2,7 @@
 
 import json
 
+from micropython import heap_lock, heap_unlock
 from utime import sleep_ms, ticks_diff, ticks_ms
 
 from midge.signals import FLOW, MAGNETOMETER, Readings
@@ -34,6 +35,8 @@ def fit(role: str) -> None:
         print('""')
     except OSError as error:
         print(json.dumps(str(error)))
+    except Exception as error:
+        print(json.dumps(f"its driver raised {type(error).__name__}: {error}"))
 
 
 def poll() -> None:
@@ -41,9 +44,22 @@ def poll() -> None:
     sleep_ms(1 if list(parts) == ["imu"] else 3)
     for role, part in parts.items():
         try:
-            part.poll(readings)
+            if role in board.OWN:
+                poll_as_in_flight(part)
+            else:
+                part.poll(readings)
         except OSError as error:
             raise OSError(f"the {role} stopped answering ({error})") from None
+        except MemoryError:
+            raise OSError(f"the {role}'s driver allocates in poll, which it cannot in flight; mark it @tick") from None
+
+
+def poll_as_in_flight(part: "Any") -> None:
+    heap_lock()
+    try:
+        part.poll(readings)
+    finally:
+        heap_unlock()
 
 
 def record(rows: int) -> None:
