@@ -6,7 +6,6 @@ import sys
 from micropython import heap_lock, heap_unlock, kbd_intr
 from utime import sleep_us, ticks_add, ticks_diff, ticks_us
 
-from midge._loop.schedule import make_schedule
 from midge.housekeeping import ARMED, LIT, SAVE
 from midge.loop import watchdog
 from midge.signals import LED, LINK
@@ -28,6 +27,8 @@ if TYPE_CHECKING:
         def poll(self, readings: Readings) -> None: ...
 
     Fitted = Sequence[tuple[int, Sensor]]  # each with its flag of `Readings.fresh`
+    # For each tick of a cycle, by their places among those: the sensor that may block on I2C, and the others.
+    Schedule = Sequence[tuple[int | None, tuple[int, ...]]]
 
     class Port(Protocol):
         def open(self) -> None: ...
@@ -61,7 +62,6 @@ _SET_UP_MODULES = (
     "midge.drivers.gps_setup",
     "midge.drivers.dshot_program",
     "midge.loop.wiring",
-    "midge._loop.schedule",
     "midge.subset",
     "rp2",
 )
@@ -78,10 +78,9 @@ class FlightLoop:
         core: FlightStack,
         outputs: "Outputs",
         imu: "Sensor",
+        sensors: "Fitted",
+        schedule: "Schedule",
         *,
-        on_i2c: "Fitted" = (),
-        on_uarts: "Fitted" = (),
-        on_pins: "Fitted" = (),
         bus: "Bus | None" = None,
         is_imu_on_i2c: bool = False,
         link: "Port | None" = None,
@@ -90,11 +89,8 @@ class FlightLoop:
     ) -> None:
         core.parameters.load()
         core.start()
-        self.core = core
-        groups = on_i2c, on_uarts, on_pins
-        self._schedule = make_schedule(core.period // 1000, *[[part for _, part in group] for group in groups])
-        self._polls = [part.poll for group in groups for _, part in group]
-        self._flags = tuple(flag for group in groups for flag, _ in group)
+        self.core, self._schedule = core, schedule
+        self._polls, self._flags = [part.poll for _, part in sensors], tuple(flag for flag, _ in sensors)
         self._bus, self._is_imu_on_i2c = bus, is_imu_on_i2c
         self._outputs, self._imu, self._link, self._led = outputs, imu, link, led
         self._watchdog_control = watchdog_control

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from midge.drivers.i2c import Bus
+    from midge.loop.flight_loop import Schedule
     from midge.stack import FlightStack
 
 
@@ -42,13 +43,14 @@ class Wiring:
     def __init__(
         self,
         parts: "tuple[Part, ...]",
+        polls: "Schedule",
         motor_pins: "tuple[int, ...]",
         led: "int | None",
         i2c: "tuple[type[Bus], int | None, int, int] | None",
         spi: "tuple[int, int, int, int] | None",
         watchdog_control: int,
     ) -> None:
-        self.parts, self.motor_pins, self.led = parts, motor_pins, led
+        self.parts, self.polls, self.motor_pins, self.led = parts, polls, motor_pins, led
         self.i2c, self.spi, self.watchdog_control = i2c, spi, watchdog_control
 
     def make_loop(self, make_stack: "Callable[[], FlightStack]") -> FlightLoop:
@@ -62,17 +64,12 @@ class Wiring:
             made[part.role] = self.driver(part.role, bus and bus.i2c, stack.link)
         if bus:
             bus.hurry()
-
-        def sensors(*buses: "str | None") -> "list[tuple[int, Any]]":
-            return [(part.flag, made[part.role]) for part in self.parts if part.flag and part.bus in buses]
-
         return FlightLoop(
             stack,
             made["motors"],
             made["imu"],
-            on_i2c=sensors("i2c"),
-            on_uarts=sensors("uart"),
-            on_pins=sensors("spi", None),
+            [(part.flag, made[part.role]) for part in self.parts if part.flag],
+            self.polls,
             bus=bus,
             is_imu_on_i2c=self.part("imu").bus == "i2c",
             link=made.get("link"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from midge.control.airframe import Airframe
 from midge.declare import declared_in
 from midge_host.simulator.vehicle import Vehicle
+from midge_host.vehicle.polling import polling_schedule
 from midge_host.vehicle.stack import stack_files, stack_from_board
 from midge_tools.cache import cached_source
 from midge_tools.errors import MidgeError
@@ -85,6 +86,7 @@ def _board_source(board: Board, airframe: Airframe) -> str:
         i2c = f"(Bus, {controller}, {pins['i2c_sda']}, {pins['i2c_scl']})"
     if "spi" in board.buses:
         spi = board.buses["spi"], pins["spi_sck"], pins["spi_mosi"], pins["spi_miso"]
+    sensors = [(part.bus, part.descriptor.rate) for role, part in board.parts.items() if ROLES[role]]
     control = board.chip.watchdog_control
     rotors = tuple((float(one.position.x), float(one.position.y), int(one.spin)) for one in airframe.motors)
     lines = [
@@ -98,7 +100,8 @@ def _board_source(board: Board, airframe: Airframe) -> str:
         "PARTS = (",
         *(f"    {_part_source(board, role, part)}," for role, part in board.parts.items()),
         ")",
-        f"WIRING = Wiring(PARTS, {board.pins['motors']}, {pins.get('led')}, {i2c}, {spi}, {control:#x})",
+        f"POLLS = {polling_schedule(board.rate, sensors)}",
+        f"WIRING = Wiring(PARTS, POLLS, {board.pins['motors']}, {pins.get('led')}, {i2c}, {spi}, {control:#x})",
     ]
     return "\n".join(lines) + "\n"
 

@@ -14,7 +14,7 @@ def is_set_off():
 
 class Faulty:
     def __init__(self, part):
-        self.part, self.RATE = part, getattr(part, "RATE", 250)
+        self.part = part
 
     def poll(self, readings):
         if is_set_off():

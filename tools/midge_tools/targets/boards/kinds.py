@@ -12,6 +12,7 @@ ROLES = {
     "barometer": signals.BAROMETER, "compass": signals.MAGNETOMETER, "front": signals.FRONT, "left": signals.LEFT,
     "right": signals.RIGHT, "sonar": signals.SONAR, "down": signals.DOWN, "up": signals.UP, "battery": signals.BATTERY,
 }  # fmt: skip
+SERIAL_RATE = 250  # Hz
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Kind:
     takes: tuple[str, ...] = ()
     buses: tuple[str, ...] = ()  # those that it can be on: "spi", "i2c" or "uart"
     optional: tuple[str, ...] = ()  # the keys that may be left out
+    rate: int = 50  # Hz, at which a slow sensor is polled
     address: int = 0  # on I2C, unless the board file gives another
     addresses: tuple[int, ...] = ()  # those that it may give; empty for any
     is_readdressed: bool = False  # its driver wakes it by its `shutdown` pin, and moves it to `address`
@@ -38,7 +40,8 @@ class Kind:
 
 
 def _serial(name: str, role: str, driver: str, model: str, *sold_as: str) -> Kind:
-    return Kind(name, (role,), f"midge.drivers.{driver}", model, buses=("uart",), is_parser=True, sold_as=sold_as)
+    driver = f"midge.drivers.{driver}"
+    return Kind(name, (role,), driver, model, buses=("uart",), rate=SERIAL_RATE, is_parser=True, sold_as=sold_as)
 
 
 _ESC = ("pins", "ranges")
@@ -81,7 +84,7 @@ STOCK = (
     ),
     Kind(
         "vl53l1x", ("front", "left", "right"), "midge.drivers.vl53l1x.Vl53l1x", "vl53l1x.Vl53l1xModel",
-        ("i2c", "shutdown", "address", "flag", "offset"), buses=("i2c",), address=0x29, is_readdressed=True,
+        ("i2c", "shutdown", "address", "flag", "offset"), buses=("i2c",), rate=100, address=0x29, is_readdressed=True,
     ),
     Kind("hcsr04", ("sonar",), "midge.drivers.hcsr04.Hcsr04", "hcsr04.Hcsr04Model", ("trigger", "echo", "offset")),
     Kind(

@@ -1,6 +1,7 @@
 """Describes a user's driver from its source, which is not run, and refuses one that breaks the contract."""
 
 import ast
+import math
 from dataclasses import replace
 
 from midge_tools.compiler.definitions import Assigned, Class, Function
@@ -8,7 +9,7 @@ from midge_tools.compiler.names import Names
 from midge_tools.compiler.sources import Module, Sources
 from midge_tools.settings import SettingsError
 from midge_tools.targets.boards.code import ClassName
-from midge_tools.targets.boards.kinds import STOCK, Kind
+from midge_tools.targets.boards.kinds import SERIAL_RATE, STOCK, Kind
 
 # The methods that the loop calls, with their parameters.
 _SENSOR = {"poll": ("readings",)}
@@ -62,6 +63,7 @@ def _described(role: str, cls: Class, names: Names, base: Kind) -> Kind:
         takes=tuple(arguments),
         buses=buses,
         optional=tuple(optional),
+        rate=_rate(cls, names) if _has(cls, "RATE") else SERIAL_RATE if buses == ("uart",) else Kind.rate,
         address=address,
         addresses=(),
         is_parser=is_parser,
@@ -129,11 +131,19 @@ def _buses(takes: set[str]) -> tuple[str, ...]:
     return tuple(named)
 
 
+def _rate(cls: Class, names: Names) -> int:
+    is_constant = "RATE" in cls.assignments and "RATE" not in cls.stored
+    rate = _integer(cls.assignments["RATE"].value, cls.definer("RATE").module, cls, names) if is_constant else 0
+    if rate <= 0:
+        raise SettingsError("has a 'RATE' that the build cannot read; write it in the class in Hz, as RATE = 100")
+    return rate
+
+
 def _integer(node: ast.expr | None, module: Module, cls: Class, names: Names) -> int:
     """The value of a default that is written out, or is a named constant; else 0."""
     match node:
-        case ast.Constant(int(number)):
-            return number
+        case ast.Constant(int(number) | float(number)) if number < 1e9:
+            return math.ceil(number)
         case ast.Call(ast.Name("const"), [inner]):
             return _integer(inner, module, cls, names)
         case ast.Name(name) if name in cls.assignments and cls.assignments[name].lineno < node.lineno:
