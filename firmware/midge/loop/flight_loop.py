@@ -3,12 +3,13 @@
 import gc
 import sys
 
+from machine import Pin
 from micropython import heap_lock, heap_unlock, kbd_intr
 from utime import sleep_us, ticks_add, ticks_diff, ticks_us
 
 from midge.housekeeping import ARMED, LIT, SAVE
 from midge.loop import watchdog
-from midge.signals import LED, LINK
+from midge.signals import IMU, LED, LINK
 from midge.stack import FlightStack
 from midge.subset import const
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any, Protocol
 
-    from machine import WDT, Pin
+    from machine import WDT
 
     from midge.drivers.i2c import Bus
     from midge.signals import Readings
@@ -71,6 +72,7 @@ class FlightLoop:
     """`Wiring.make_loop` makes one.
 
     An exception in a slow sensor's driver, the link, the recorder or the LED disables that part, and the rest fly on.
+    One in the IMU's driver loses that sample, and lands the craft.
     """
 
     def __init__(
@@ -85,6 +87,7 @@ class FlightLoop:
         is_imu_on_i2c: bool = False,
         link: "Port | None" = None,
         led: "Pin | None" = None,
+        motor_pins: "Sequence[int]" = (),
         watchdog_control: int = 0,
     ) -> None:
         core.parameters.load()
@@ -93,7 +96,7 @@ class FlightLoop:
         self._polls, self._flags = [part.poll for _, part in sensors], tuple(flag for flag, _ in sensors)
         self._bus, self._is_imu_on_i2c = bus, is_imu_on_i2c
         self._outputs, self._imu, self._link, self._led = outputs, imu, link, led
-        self._watchdog_control = watchdog_control
+        self._motor_pins, self._watchdog_control = motor_pins, watchdog_control
         self._watchdog: WDT | None = None
         for name in _SET_UP_MODULES:
             _forget(name)
@@ -112,7 +115,6 @@ class FlightLoop:
                 kbd_intr(-1)
                 self._outputs.stop()
         finally:
-            self._outputs.stop()  # a second Ctrl-C may have been on its way, and cut the first call short
             self._wind_up()
 
     def _fly(self, readings: "Readings") -> None:
@@ -123,7 +125,7 @@ class FlightLoop:
         bus: Any = self._bus
         data, is_imu_on_i2c = bus and bus.data, self._is_imu_on_i2c
         status = shown = spent = skipped = unlinked = 0
-        is_stuck = is_resting = has_lost_link = False
+        is_stuck = is_resting = has_lost_link = has_imu_failed = False
         due = began = ticks_us()
         while True:
             for blocking, others in schedule:
@@ -138,6 +140,13 @@ class FlightLoop:
                 except OSError:
                     core.count_bus_error(True)
                     is_stuck = is_imu_on_i2c
+                except Exception:
+                    if not status & ARMED:
+                        raise
+                    core.count_bus_error(True)
+                    if not has_imu_failed:  # it is still polled, since the craft cannot land without it
+                        has_imu_failed = True
+                        core.disable(IMU)
                 status = core.step(ticks_diff(began, before), spent)
                 outputs.write(pulses)
 
@@ -250,11 +259,20 @@ class FlightLoop:
         kept.has_flown = kept.has_explored = False
         gc.collect()
 
+    def _stop_motors(self) -> None:
+        """Again, since a second Ctrl-C or the locked heap may have cut the first call short."""
+        try:
+            self._outputs.stop()
+        except Exception:
+            for number in self._motor_pins:
+                Pin(number, Pin.OUT, value=0)
+
     def _wind_up(self) -> None:
         heap_lock()  # a save may have been interrupted, and unlocking an unlocked heap would lock it
         while heap_unlock() > 0:
             pass
         try:
+            self._stop_motors()
             self._stop_watchdog()
             self.core.halt()
             if self._link:

@@ -74,6 +74,7 @@ class Wiring:
             is_imu_on_i2c=self.part("imu").bus == "i2c",
             link=made.get("link"),
             led=None if self.led is None else Pin(self.led, Pin.OUT),
+            motor_pins=self.motor_pins,
             watchdog_control=self.watchdog_control,
         )
 

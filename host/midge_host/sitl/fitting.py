@@ -2,13 +2,15 @@
 
 import importlib
 import inspect
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from midge.signals import CHANNELS
+from midge_host.runtimes.modules import HostModules, describe
 from midge_host.runtimes.stand_ins.wiring import Wiring
-from midge_tools.targets.boards import Board
+from midge_tools.compiler.sources import Sources
+from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import Board, ClassName
 from midge_tools.targets.boards.kinds import ROLES
 from midge_tools.targets.boards.parts import Part, read_axes
 
@@ -32,34 +34,63 @@ def with_motors_swapped(board: Board, one: int, other: int) -> Board:
 
 def fit_parts(board: Board, wiring: Wiring) -> dict[str, Any]:
     """The models, by their role."""
-    models = {}
-    for role, part in board.parts.items():
-        if role != "motors" and part.descriptor.model:
-            models[role] = _model(role, part)
-            _attach(models[role], part, board, wiring)
-    return models
+    return {role: model for role in board.parts if (model := fit_part(board, role, wiring)) is not None}
 
 
-def _model(role: str, part: Part) -> Any:
+def fit_part(board: Board, role: str, wiring: Wiring) -> Any:
+    """Its model, attached. None for the motors, and for a part with no wires."""
+    part = board.parts[role]
+    if not part.descriptor.model and (part.bus or part.pins or role == "motors"):
+        wanted = "dshot300, servo or brushed" if role == "motors" else '"FILE.py:Class", or a stock part'
+        raise MidgeError(f"{board.name}: {part.kind} has no model to be simulated by; set {role}.model to {wanted}")
+    if role == "motors" or not part.descriptor.model:
+        return None
+    model = _model(role, part, part.descriptor.model)
+    if part.bus == "i2c":
+        _require(model, part, "address", "start", "write_byte", "read_byte", "stop")
+        wiring.attach_i2c(model, board.pins["i2c_sda"][0], board.pins["i2c_scl"][0])
+    for key, pin in part.pins.items():
+        _attach(model, part, key, pin, wiring)
+    wiring.attach_sensor(model)
+    return model
+
+
+def _model(role: str, part: Part, named: str | ClassName) -> Any:
     """Like a driver, a model is given the arguments that it names."""
-    module, _, name = str(part.descriptor.model).rpartition(".")
-    make = getattr(importlib.import_module(f"midge_host.sitl.parts.{module}"), name)
     offered = {"axes": part.axes, "flag": ROLES[role], "offset": 0.0, **part.settings}
     offered |= {"address": part.address} if part.address else {}
-    return make(**{name: offered[name] for name in inspect.signature(make).parameters if name in offered})
+    if isinstance(named, str):
+        module, _, name = named.rpartition(".")
+        make = getattr(importlib.import_module(f"midge_host.sitl.parts.{module}"), name)
+    else:
+        modules = HostModules(Sources([named.file]))
+        modules.renew()
+        make = getattr(modules.get(modules.sources.given[0].name), named.name, None)
+        if not callable(make):
+            raise MidgeError(f"{role}.model: {named.file} has no class {named.name}")
+    try:
+        return make(**{name: offered[name] for name in inspect.signature(make).parameters if name in offered})
+    except Exception as error:
+        given = f"it can take {', '.join(offered)}"
+        raise MidgeError(f"{role}.model: making {named} raised {describe(error)} ({given})") from error
 
 
-def _attach(model: Any, part: Part, board: Board, wiring: Wiring) -> None:
-    if part.bus == "i2c":
-        wiring.attach_i2c(model, board.pins["i2c_sda"][0], board.pins["i2c_scl"][0])
-    attachers: dict[str, Callable[[Any, int], None]] = {
-        "select": wiring.attach_spi,
-        "rx": wiring.attach_uart,
-        "pin": wiring.attach_analogue,
-        "shutdown": wiring.attach_listener,
-        "trigger": wiring.attach_listener,
-        "echo": wiring.attach_driver,
-    }
-    for use, pin in part.pins.items():
-        if use != "tx":
-            attachers[use](model, pin)
+def _attach(model: Any, part: Part, key: str, pin: int, wiring: Wiring) -> None:
+    if key == "select" and part.bus == "spi":
+        wiring.attach_spi(_require(model, part, "select", "exchange"), pin)
+    elif key == "rx" and part.bus == "uart":
+        wiring.attach_uart(_require(model, part, "baudrate", "take", "receive"), pin)
+    elif key == "pin" and "adc" in part.descriptor.takes:
+        wiring.attach_analogue(_require(model, part, "volts"), pin)
+    elif key != "tx":
+        end = getattr(model, key, model)  # a model with several pins may have an object for each
+        if hasattr(end, "edges") and key not in ("shutdown", "trigger"):
+            wiring.attach_driver(end, pin)
+        elif hasattr(end, "on_pin"):
+            wiring.attach_listener(end, pin)
+
+
+def _require(model: Any, part: Part, *members: str) -> Any:
+    if missing := next((name for name in members if not hasattr(model, name)), None):
+        raise MidgeError(f"the model {part.descriptor.model} has no '{missing}', which the wires of {part.kind} need")
+    return model

@@ -15,7 +15,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from midge.parameters.parameters import Parameters
 from midge_host.runtimes.stand_ins.wiring import Gpio, Wiring
 from midge_host.simulator.setup import make_world
 from midge_host.simulator.world import World
@@ -25,6 +24,8 @@ from midge_host.sitl.parts.esc import Esc
 from midge_host.sitl.storage import unpack_files
 from midge_host.vehicle.program import build_vehicle, check_vehicle
 from midge_host.vehicle.source import AUTOSTART, load_vehicle, vehicle_files
+from midge_host.vehicle.stack import stack_from_board
+from midge_tools.compiler.sources import Sources
 from midge_tools.emulator.pseudo_terminal import open_pseudo_terminal
 from midge_tools.targets.boards import Board
 from midge_tools.targets.chips import CHIPS
@@ -37,7 +38,8 @@ _built: dict[tuple[object, ...], dict[str, bytes]] = {}
 
 def flashed_files(board: Board, chip: str, parameters: Mapping[str, float] | None = None) -> dict[str, bytes]:
     """What `midge flash --autostart` would install, built for `chip`; with `parameters`, a stored set of them too."""
-    key = *vehicle_files(board), chip
+    sources = Sources(vehicle_files(board))
+    key = *(module.text for module in sources.modules.values() if not module.is_firmware), chip
     if key not in _built:
         _built[key] = build_vehicle(check_vehicle(board), CHIPS[chip]).files
     files = _built[key] | {"main.py": AUTOSTART.encode()}
@@ -45,7 +47,7 @@ def flashed_files(board: Board, chip: str, parameters: Mapping[str, float] | Non
 
 
 def parameter_files(board: Board, values: Mapping[str, float]) -> dict[str, bytes]:
-    parameters = Parameters(load_vehicle(board).airframe())
+    parameters = stack_from_board(board).parameters
     for name, value in values.items():
         parameters[name] = value
     with tempfile.TemporaryDirectory() as folder:

@@ -119,31 +119,31 @@ class Wiring:
                 self.pins[scl].level = True
                 self.pins[scl].listeners.append(self._i2c[sda])
         self._i2c[sda].parts.append(part)
-        self._add(part)
+        self.attach_sensor(part)
 
     def attach_spi(self, part: SpiPart, select: int) -> None:
         self.pins[select].level = True
         self.pins[select].listeners.append(_ChipSelect(part, self._selected))
-        self._add(part)
+        self.attach_sensor(part)
 
     def attach_uart(self, part: UartPart, rx: int | None = None) -> None:
         """`rx` is the chip's receiving pin. With none, the part is on every UART that has no part of its own."""
         self._uarts[rx] = part
-        self._add(part)
+        self.attach_sensor(part)
 
     def attach_analogue(self, part: AnaloguePart, pin: int) -> None:
         self._analogue[pin] = part
-        self._add(part)
+        self.attach_sensor(part)
 
     def attach_listener(self, part: PinListener, pin: int) -> None:
         """The part hears each change of a pin that the chip drives, and its first level."""
         self.pins[pin].listeners.append(part)
-        self._add(part)
+        self.attach_sensor(part)
 
     def attach_driver(self, part: PinDriver, pin: int) -> None:
         """The part drives a pin that the chip reads."""
         self._drivers[pin] = part
-        self._add(part)
+        self.attach_sensor(part)
 
     def feed(self, readings: Readings) -> None:
         time_us = self.time_us
@@ -221,7 +221,8 @@ class Wiring:
     def watchdog_expired(self) -> bool:
         return self.watchdog_timeout_ns is not None and self.time_ns - self.watchdog_fed_ns > self.watchdog_timeout_ns
 
-    def _add(self, part: object) -> None:
+    def attach_sensor(self, part: object) -> None:
+        """If it has `feed`, that is called each step, whatever else it is attached by."""
         if isinstance(part, Sensor) and part not in self._sensors:
             self._sensors.append(part)
 

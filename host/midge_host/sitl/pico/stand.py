@@ -119,9 +119,8 @@ class PicoStand(Stand):
         for number, pin in wiring.pins.items():
             if pin.listeners:
                 chip.gpio[number].add_listener(partial(self._on_pin, number))
-        for part in self.board.parts.values():
-            if "echo" in part.pins:
-                wiring.pins[part.pins["echo"]].on_edge = chip.gpio[part.pins["echo"]].set_input_value
+        for number in (number for part in self.board.parts.values() for number in part.pins.values()):
+            wiring.pins[number].on_edge = chip.gpio[number].set_input_value
         for number in self._edges:
             chip.gpio[number].add_listener(partial(self._on_motor_pin, chip.gpio[number], self._edges[number]))
         convert = chip.adc.on_adc_read
@@ -141,7 +140,7 @@ class PicoStand(Stand):
 
     def _on_i2c_start(self, address: int) -> None:
         self._catch_up()
-        if address == self.board.parts["imu"].address:
+        if self.board.parts["imu"].bus == "i2c" and address == self.parts["imu"].address:
             self._meter.on_imu()
 
     def _on_motor_pin(self, pin: Any, edges: list[tuple[float, bool]], state: GPIOPinState, _: object) -> None:

@@ -146,7 +146,7 @@ class UnixStand(Stand):
         imu = self.board.parts["imu"]
         if imu.bus == "spi":
             return verb == protocol.SPI_EXCHANGE
-        return verb == protocol.I2C_READ_MEMORY and address & 0xFF == imu.address
+        return verb == protocol.I2C_READ_MEMORY and address & 0xFF == self.parts["imu"].address
 
     def _take_ctrl_c(self) -> int:
         """A program is running, so what the REPL has not read is the program's. Ctrl-C there interrupts it."""

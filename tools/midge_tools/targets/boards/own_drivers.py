@@ -34,10 +34,8 @@ def describe(role: str, named: ClassName) -> Kind:
         lineage = [one.full_name for one in cls.lineage]
         stock = [kind for kind in STOCK if kind.driver in lineage and role in kind.roles]
         base = max(stock, key=lambda kind: len(kind.buses), default=Kind("", (), "", None))
-        driver = f"{module.name}.{named.name}"
-        return _described(
-            role, cls, names, replace(base, name=str(named), roles=(role,), driver=driver, file=named.file)
-        )
+        base = replace(base, name=str(named), roles=(role,), driver=f"{module.name}.{named.name}", file=named.file)
+        return _described(role, cls, names, base)
     except SettingsError as error:
         raise SettingsError(f"{role}.part: {named} {error}") from None
 
@@ -85,19 +83,15 @@ def _require_method(cls: Class, name: str, parameters: tuple[str, ...]) -> None:
         is_short = len(taken) < len(parameters) and not method.node.args.vararg
         is_plain = isinstance(method.node, ast.FunctionDef) and method.kind != "property"
         if is_short or not is_plain or unmet - set(method.defaults):
-            raise SettingsError(
-                f"has a '{name}' that the loop cannot call, on line {method.place.line}; write `{wanted}`"
-            )
+            raise SettingsError(f"has a '{name}' on line {method.place.line} that cannot be called as `{wanted}`")
 
 
 def _refuse_declarations(cls: Class, names: Names) -> None:
     """The flight stack is made on the host, with all that is declared in it. A driver is made later, on the board."""
     for owner in cls.lineage:
         for call in (node for node in ast.walk(owner.node) if isinstance(node, ast.Call)):
-            if (
-                isinstance(made := names.try_resolve(owner.module, call.func), Class)
-                and made.module.name == "midge.declare"
-            ):
+            made = names.try_resolve(owner.module, call.func)
+            if isinstance(made, Class) and made.module.name == "midge.declare":
                 raise SettingsError(
                     f"makes a {made.name} on line {call.lineno}, which only a controller, an estimator or a mode can; "
                     "a driver's settings are parameters of its __init__, and keys of its table"
@@ -110,9 +104,7 @@ def _arguments(cls: Class) -> dict[str, tuple[Function, ast.arg]]:
     for made in dict.fromkeys(one.methods["__init__"] for one in cls.lineage if "__init__" in one.methods):
         found = found | {one.arg: (made, one) for one in made.parameters[1:] if one.arg not in found}
         if made.node.args.posonlyargs[1:] or (made.node.args.vararg and not made.node.args.kwarg):
-            raise SettingsError(
-                "has an '__init__' that takes arguments by position; name each, as they come by keyword"
-            )
+            raise SettingsError("has an '__init__' with unnamed arguments; name each, since they come by keyword")
         if not made.node.args.kwarg:
             break
     if bad := next((name for name in found if name != name.lower() or name in ("part", "model")), None):

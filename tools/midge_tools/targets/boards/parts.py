@@ -59,11 +59,7 @@ def read_parts(tables: Mapping[str, object], pins: Pins, uses: PinUses, folder: 
 def _kind(role: str, content: object, folder: Path) -> tuple[Kind, dict[str, object]]:
     """The part that the table names, and the rest of the table."""
     stock = [kind for kind in STOCK if role in kind.roles]
-    named = (
-        next((one for key, one in content.items() if key.lower() == "part"), None)
-        if isinstance(content, dict)
-        else None
-    )
+    named = {key.lower(): one for key, one in content.items()}.get("part") if isinstance(content, dict) else None
     if _names_class(named):
         from midge_tools.targets.boards.own_drivers import describe  # which needs the compiler
 
