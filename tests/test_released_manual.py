@@ -23,8 +23,8 @@ from midge_host import Flight, FlightComputer, Vehicle, make_world
 from midge_host.cli import main
 from midge_host.runtimes.stand_ins.machine_module import machine_over
 from midge_host.runtimes.stand_ins.wiring import Wiring
-from midge_host.sitl.stand import flashed_files
-from midge_host.sitl.unix.stand import UnixStand
+from midge_host.sitl.bench import flashed_files
+from midge_host.sitl.unix.bench import UnixBench
 from midge_tools.device.connection import Connection
 from pages import commands, fenced, parse_command, run_example
 
@@ -174,7 +174,7 @@ def test_a_flashed_vehicle_has_a_function_for_each_part(workplace):
     *steps, last = doctest.DocTestParser().get_examples(*fenced(PAGES["parts"], "pycon"))
     board = board_named(workplace / "my_board.toml")
     files = {path: data for path, data in flashed_files(board, "x64").items() if path != "main.py"}
-    with UnixStand(board, files) as stand, stand.plugged_in(speed=50.0) as port, Connection(port) as connection:
+    with UnixBench(board, files) as stand, stand.plugged_in(speed=50.0) as port, Connection(port) as connection:
         for step in steps:
             connection.execute(step.source)
         assert float(connection.execute(f"print({last.source.strip()}.z)")) == pytest.approx(9.81, abs=3.0)

@@ -1,1 +1,1 @@
-"""Virtual hardware: models of parts, the wires that join them to a chip, and stands on which firmware flies."""
+"""Software in the loop: benches on which a flashed program flies, on a virtual chip, in the simulator."""

@@ -1,4 +1,4 @@
-"""The simulated craft on a stand, and what a builder's hands can do to it."""
+"""The simulated craft on a bench, and what a builder's hands can do to it."""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ _OTHER_WAY = {CLOCKWISE: ANTICLOCKWISE, ANTICLOCKWISE: CLOCKWISE}
 
 
 class Craft:
-    """No method lets time pass; the stand does that."""
+    """No method lets time pass; the bench does that."""
 
     def __init__(self, vehicle: Vehicle, world: World) -> None:
         self.pulses: Sequence[float] = [rotor.pulses[0] for rotor in vehicle.rotors]  # µs, as the ESCs understand them

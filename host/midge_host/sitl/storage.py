@@ -1,4 +1,4 @@
-"""A Pico's file system as bytes, so that a stand need not copy files through the console."""
+"""A Pico's file system as bytes, so that a bench need not copy files through the console."""
 
 from collections.abc import Mapping
 from posixpath import dirname, join

@@ -8,7 +8,7 @@ from midge.drivers.serial import SerialPart
 from midge.signals import CHANNELS, FLOW, GPS, Readings
 from midge_host.runtimes.stand_ins.machine_module import machine_over
 from midge_host.runtimes.stand_ins.wiring import Wiring
-from midge_host.sitl.parts.gps import NmeaModel, UbxModel
+from midge_host.simulator.models.gps import NmeaModel, UbxModel
 
 POLL_NS = 4_000_000
 

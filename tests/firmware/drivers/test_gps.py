@@ -13,8 +13,8 @@ from firmware.drivers.serial_rig import Bench, driver, noise, split
 from midge.drivers import PartError
 from midge.numerics.spatial import Vector3
 from midge.signals import GPS, GpsFix, Readings
-from midge_host.sitl.parts.crsf import CrsfModel
-from midge_host.sitl.parts.gps import NmeaModel, UbxModel, nav_pvt, nmea_epoch, sentence, ubx_frame
+from midge_host.simulator.models.crsf import CrsfModel
+from midge_host.simulator.models.gps import NmeaModel, UbxModel, nav_pvt, nmea_epoch, sentence, ubx_frame
 from shared_data import DATA, needs_data
 
 gps = driver("gps")

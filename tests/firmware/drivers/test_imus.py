@@ -18,8 +18,8 @@ from firmware.drivers.bus_rig import (
 )
 from midge.drivers import PartError
 from midge.numerics.spatial import Vector3
-from midge_host.sitl.parts.icm42688 import Icm42688Model
-from midge_host.sitl.parts.mpu6500 import Mpu6500Model
+from midge_host.simulator.models.icm42688 import Icm42688Model
+from midge_host.simulator.models.mpu6500 import Mpu6500Model
 
 RATE, FORCE = [30.0, -11.0, 0.7], [-3.0, 140.0, 9.0]  # rad/s and m/s², near both full scales
 ICM, MPU = (icm42688.Icm42688, Icm42688Model), (mpu6500.Mpu, Mpu6500Model)

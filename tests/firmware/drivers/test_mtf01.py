@@ -7,7 +7,7 @@ import pytest
 from firmware.drivers.serial_rig import Bench, noise, split
 from midge.drivers.mtf01 import Mtf01
 from midge.signals import FLOW, Flow, Readings
-from midge_host.sitl.parts.mtf01 import Mtf01Model, frame
+from midge_host.simulator.models.mtf01 import Mtf01Model, frame
 
 # By MicoAir's structure: 1234 mm, valid; x = 50 and y = −120 cm/s at 1 m, of quality 100, valid.
 PAYLOAD = bytes.fromhex("10270000 d2040000 c8 02 01 00 3200 88ff 64 01 0000")

@@ -8,7 +8,7 @@ from firmware.drivers.serial_rig import driver
 from midge.subset import floats
 from midge_host.runtimes.stand_ins.machine_module import machine_over
 from midge_host.runtimes.stand_ins.wiring import Wiring
-from midge_host.sitl.parts import esc
+from midge_host.simulator.models import esc
 
 pwm = driver("pwm")
 PINS = (2, 3, 9, 20)

@@ -8,7 +8,7 @@ from rp2040py.gpio_pin import GPIOPinState
 
 from compiled import write
 from midge_host.runtimes import backends
-from midge_host.sitl.parts.esc import dshot_words
+from midge_host.simulator.models.esc import dshot_words
 from midge_tools.compiler.sources import Sources
 from midge_tools.emulator.firmware import read_firmware
 from midge_tools.emulator.machine import Machine

@@ -7,8 +7,8 @@ import pytest
 
 from firmware.drivers.bus_rig import Bench, analogue, hcsr04
 from midge.signals import DOWN, UP
-from midge_host.sitl.parts.analogue import BatteryModel, InfraredModel
-from midge_host.sitl.parts.hcsr04 import Hcsr04Model
+from midge_host.simulator.models.analogue import BatteryModel, InfraredModel
+from midge_host.simulator.models.hcsr04 import Hcsr04Model
 
 TRIGGER, ECHO = 2, 3
 

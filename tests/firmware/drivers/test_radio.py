@@ -8,8 +8,8 @@ import pytest
 from firmware.drivers.serial_rig import Bench, noise, split
 from midge.drivers.crsf import Crsf
 from midge.drivers.sbus import Sbus
-from midge_host.sitl.parts import crsf, sbus
-from midge_host.sitl.parts.serial import packed_channels
+from midge_host.simulator.models import crsf, sbus
+from midge_host.simulator.models.serial import packed_channels
 from shared_data import DATA, needs_data
 
 CAPTURES = DATA / "streams" / "rc"

@@ -9,9 +9,9 @@ from firmware.drivers.bus_rig import MOUNTINGS, STRAIGHT, Bench, Bus, bmp280, pa
 from midge.drivers import PartError
 from midge.numerics.spatial import Vector3
 from midge.signals import BAROMETER, DOWN, FRONT, LEFT, MAGNETOMETER, RIGHT, SONAR, UP
-from midge_host.sitl.parts.bmp280 import Bmp280Model
-from midge_host.sitl.parts.qmc5883 import Qmc5883LModel, Qmc5883PModel
-from midge_host.sitl.parts.vl53l1x import Vl53l1xModel
+from midge_host.simulator.models.bmp280 import Bmp280Model
+from midge_host.simulator.models.qmc5883 import Qmc5883LModel, Qmc5883PModel
+from midge_host.simulator.models.vl53l1x import Vl53l1xModel
 
 FIELD = [21.0, -380.0, -44.0]  # µT
 each_compass = pytest.mark.parametrize("kind", [Qmc5883LModel, Qmc5883PModel])

@@ -15,8 +15,8 @@ from midge.subset import shorts
 from midge_host.runtimes.job import make_job
 from midge_host.runtimes.stand_ins.machine_module import machine_over
 from midge_host.runtimes.stand_ins.wiring import Wiring
-from midge_host.sitl.parts import crsf, gps, mtf01, sbus
-from midge_host.sitl.parts.serial import packed_channels
+from midge_host.simulator.models import crsf, gps, mtf01, sbus
+from midge_host.simulator.models.serial import packed_channels
 
 PROGRAM = Path(__file__).with_name("streams_program.py")
 FIX = GpsFix(-349062266, 1386081199, 28.85, Vector3(3.0, -4.0, 1.5), 1.4)

@@ -1,8 +1,8 @@
-"""Programs that fly a vehicle with a fault waiting in it. They run on either stand, with the heap locked."""
+"""Programs that fly a vehicle with a fault waiting in it. They run on either bench, with the heap locked."""
 
 from firmware.link.station import mav
 from host.vehicle.piloting import CALIBRATED, HIGH, board_named, world_for
-from midge_host.sitl.stand import flashed_files
+from midge_host.sitl.bench import flashed_files
 
 _TRIGGER = 9  # a spare channel of the transmitter
 
@@ -56,7 +56,7 @@ BROKEN_LINK = "loop.core.link.incoming = bytearray(0)"
 BROKEN_RECORDER = "loop.core.recorder._ring = bytearray(1000)"
 
 
-def faulty_stand(kind, chip, name, *, before="", after="", statement="raise ValueError", **parameters):
+def faulty_bench(kind, chip, name, *, before="", after="", statement="raise ValueError", **parameters):
     """`before` and `after` are statements around the making of `loop`. A `Faulty` part runs `statement`."""
     board = board_named(name)
     program = _PROGRAM.format(trigger=_TRIGGER, before=before, after=after, statement=statement)
@@ -64,8 +64,8 @@ def faulty_stand(kind, chip, name, *, before="", after="", statement="raise Valu
     return kind(board, files, world_for(board))
 
 
-def set_off(stand):
-    stand.channels[_TRIGGER] = HIGH
+def set_off(bench):
+    bench.channels[_TRIGGER] = HIGH
 
 
 def heartbeat():

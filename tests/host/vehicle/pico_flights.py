@@ -10,18 +10,18 @@ import numpy as np
 from firmware.link.station import item, mav
 from host.vehicle.piloting import CALIBRATED, MIDDLE, MODE, board_named, lift_off, texts, world_for
 from midge.autopilot import modes
-from midge_host.sitl.pico.stand import PicoStand
-from midge_host.sitl.stand import flashed_files
+from midge_host.sitl.bench import flashed_files
+from midge_host.sitl.pico.bench import PicoBench
 
 
-def pico_stand(name, start_ticks_us=0):
+def pico_bench(name, start_ticks_us=0):
     """Its mode switch's middle explores, if the vehicle can."""
     board = board_named(name)
     parameters = CALIBRATED | {"RC_MODE_MIDDLE": modes.EXPLORE if "front" in board.parts else modes.POSITION_HOLD}
-    return PicoStand(board, flashed_files(board, "rp2040", parameters), world_for(board), start_ticks_us)
+    return PicoBench(board, flashed_files(board, "rp2040", parameters), world_for(board), start_ticks_us)
 
 
-def flood(stand, seconds):
+def flood(bench, seconds):
     """Costly requests and noise, faster than the link reads them."""
     writer, random = mav.MAVLink(None, 255, 190), np.random.default_rng(0)
     requests = [
@@ -35,36 +35,36 @@ def flood(stand, seconds):
     ]
     frames = b"".join(request.pack(writer) for request in requests)
     for _ in range(round(seconds * 5)):
-        stand.type(frames + random.integers(4, 256, 20, np.uint8).tobytes() + bytes(12))
-        stand.run(0.2)
+        bench.type(frames + random.integers(4, 256, 20, np.uint8).tobytes() + bytes(12))
+        bench.run(0.2)
 
 
-def lengths(stand, since):
+def lengths(bench, since):
     """µs."""
-    return np.array([tick.microseconds for tick in stand.ticks if tick.start >= since])
+    return np.array([tick.microseconds for tick in bench.ticks if tick.start >= since])
 
 
 def main(name, seconds="30"):
     def show(stage, since):
-        found = lengths(stand, since)
+        found = lengths(bench, since)
         print(f"{name}, {stage}: {len(found)} ticks, mean {found.mean():.0f} µs, worst {found.max():.0f} µs", end="; ")
-        print(f"{stand.heap.free_bytes:,} bytes free", flush=True)
+        print(f"{bench.heap.free_bytes:,} bytes free", flush=True)
 
-    with pico_stand(name) as stand:
-        stand.run(30.0, lambda _: stand.ticks)
-        print(f"{name}: the loop starts after {stand.time:.1f} s", flush=True)
-        lift_off(stand)
-        show("arming and lifting off", stand.ticks[1].start)
-        start = stand.time
-        if "barometer" in stand.board.parts:
-            stand.channels[MODE] = MIDDLE
-        stand.run(float(seconds), lambda _: not stand.craft.turning)
+    with pico_bench(name) as bench:
+        bench.run(30.0, lambda _: bench.ticks)
+        print(f"{name}: the loop starts after {bench.time:.1f} s", flush=True)
+        lift_off(bench)
+        show("arming and lifting off", bench.ticks[1].start)
+        start = bench.time
+        if "barometer" in bench.board.parts:
+            bench.channels[MODE] = MIDDLE
+        bench.run(float(seconds), lambda _: not bench.craft.turning)
         show("flying", start)
-        start = stand.time
-        if "link" in stand.board.parts:
-            flood(stand, 2.0)
+        start = bench.time
+        if "link" in bench.board.parts:
+            flood(bench, 2.0)
             show("with the link flooded", start)
-        print(texts(stand.console)[-3:])
+        print(texts(bench.console)[-3:])
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import pytest
 from command_line import midge
 from compiled import needs_unix_port
 from host.vehicle.piloting import board_named
-from midge_host.sitl.stand import flashed_files
-from midge_host.sitl.unix.stand import UnixStand
+from midge_host.sitl.bench import flashed_files
+from midge_host.sitl.unix.bench import UnixBench
 from midge_host.vehicle.setup import parameter_file
 from midge_host.vehicle.setup.bench import Bench
 from midge_tools.device.connection import Connection
@@ -19,7 +19,7 @@ pytestmark = needs_unix_port
 def test_a_board_takes_degrees_and_refuses_a_bare_declination(tmp_path):
     board, saved = board_named("pico-minimal"), tmp_path / "quad.param"
     flashed = {path: data for path, data in flashed_files(board, "x64").items() if path != "main.py"}
-    with UnixStand(board, flashed) as stand, stand.plugged_in(speed=50.0) as port:
+    with UnixBench(board, flashed) as bench, bench.plugged_in(speed=50.0) as port:
         assert "write 3deg" in midge("param", "--port", port, "DECLINATION=3").stderr
         result = midge("param", "--port", port, "DECLINATION=-60deg", "MAX_TILT=70°", "--save", saved)
         assert "Warning: DECLINATION is -60°" in result.stderr

@@ -1,4 +1,4 @@
-"""The set-up commands against a vehicle on a stand, with a builder who does as told and says what is seen."""
+"""The set-up commands against a vehicle on a bench, with a builder who does as told and says what is seen."""
 
 import math
 import re
@@ -14,9 +14,9 @@ from midge.numerics.spatial import Vector3
 from midge.parameters.parameters import Parameters
 from midge_host import Vehicle
 from midge_host.simulator.conditions import Noise
-from midge_host.sitl.fitting import with_motors_swapped, with_part_turned
-from midge_host.sitl.stand import flashed_files
-from midge_host.sitl.unix.stand import UnixStand
+from midge_host.simulator.models.fitting import with_motors_swapped, with_part_turned
+from midge_host.sitl.bench import flashed_files
+from midge_host.sitl.unix.bench import UnixBench
 from midge_host.vehicle.setup import dialogue
 
 pytestmark = needs_unix_port
@@ -32,27 +32,27 @@ UNBIASED = Noise(gyroscope_bias=0.0, accelerometer_bias=0.0)
 
 
 class Builder:
-    def __init__(self, stand):
-        self.stand, self.craft = stand, stand.craft
+    def __init__(self, bench):
+        self.bench, self.craft = bench, bench.craft
         self.propellers_off, self.wrong_propeller, self.fidgets, self.lazy = "yes", None, False, False
         self.seen, self.most_pulse = {}, 0.0
         self._places = [
             f"{'front' if rotor.position[0] > 0 else 'back'} {'left' if rotor.position[1] > 0 else 'right'}"
             for rotor in Vehicle.load().rotors
         ]
-        step = stand.wiring.on_step
+        step = bench.wiring.on_step
 
         def watch():
             step()
             self.seen |= self.craft.turning
             self.most_pulse = max(self.most_pulse, *self.craft.pulses)
 
-        stand.wiring.on_step = watch
+        bench.wiring.on_step = watch
 
     def answer(self, question, choices=()):
-        with self.stand.lock:
+        with self.bench.lock:
             reply = self._act(question)
-            self.stand.run(0.0 if choices else 0.6)
+            self.bench.run(0.0 if choices else 0.6)
         assert not choices or reply in choices, question
         return reply
 
@@ -79,7 +79,7 @@ class Builder:
             self._move(lambda t: rates[int(t) % len(rates)])
         elif "rock its nose" in question:
             craft.turn_to(0.0, 0.0, 0.0)
-            self.stand.run(0.6)
+            self.bench.run(0.6)
             craft.world.body.position += Vector3(0.0, 0.0, 0.5)
             self._move(lambda t: (0.0, 1.5 * math.cos(6 * t), 0.0))
         elif "stick" in question or "throttle" in question:
@@ -88,19 +88,19 @@ class Builder:
 
     def _move(self, rates_at):
         """Until the next instruction."""
-        start = self.stand.time
-        step = self._plain_step = getattr(self, "_plain_step", self.stand.wiring.on_step)
+        start = self.bench.time
+        step = self._plain_step = getattr(self, "_plain_step", self.bench.wiring.on_step)
 
         def moving():
-            if (rates := rates_at(self.stand.time - start)) is not None:
+            if (rates := rates_at(self.bench.time - start)) is not None:
                 self.craft.turn(rates, 1.0)
             step()
 
-        self.stand.wiring.on_step = moving
+        self.bench.wiring.on_step = moving
 
     def _work_transmitter(self, question):
         """Its channels are in an odd order, its pitch is reversed, and its yaw is off centre."""
-        channels = self.stand.channels
+        channels = self.bench.channels
         channels[:] = [1500, 1520, 1010, 1500] + [1000] * 12
         if found := re.search(r"only the (\w+) stick fully (\w+)", question):
             is_high = (found[2] in ("right", "forward")) != (found[1] == "pitch")
@@ -117,10 +117,10 @@ def on_bench(monkeypatch):
     def start(name="pico-minimal", built=None, files=(), **world):
         board = board_named(name)
         flashed = {path: data for path, data in flashed_files(board, "x64").items() if path != "main.py"}
-        stand = UnixStand(built or board, flashed | dict(files), world_for(board, **world))
-        with stand, stand.plugged_in(speed=50.0) as port:
-            with stand.lock:
-                builder = Builder(stand)
+        bench = UnixBench(built or board, flashed | dict(files), world_for(board, **world))
+        with bench, bench.plugged_in(speed=50.0) as port:
+            with bench.lock:
+                builder = Builder(bench)
             monkeypatch.setattr(dialogue, "answer", builder.answer)
             builder.run = lambda *arguments: midge(*arguments, "--port", port)
             yield builder
@@ -129,8 +129,8 @@ def on_bench(monkeypatch):
 
 
 def stored(builder, tmp_path):
-    with builder.stand.lock:
-        (tmp_path / "store").write_bytes(builder.stand.files["parameters.midge"])
+    with builder.bench.lock:
+        (tmp_path / "store").write_bytes(builder.bench.files["parameters.midge"])
     parameters = Parameters(Vehicle.load().airframe())
     parameters.load(str(tmp_path / "store"))
     assert not parameters.damaged
@@ -153,14 +153,14 @@ def test_a_sound_vehicle_passes_its_preflight(on_bench, name):
         assert result.exit_code == 0, result.output
         assert "midge calibrate accel" in result.output
         assert 1000.0 < builder.most_pulse < 1150.0
-        assert pins_are_low(builder.stand)
+        assert pins_are_low(builder.bench)
 
 
 @pytest.mark.long
 def test_preflight_names_each_part_that_does_not_answer(on_bench):
     with on_bench("pico-indoor") as builder:
         for role in ("barometer", "receiver", "sonar"):
-            builder.stand.unplug(role)
+            builder.bench.unplug(role)
         result = builder.run("preflight", "parts")
     assert result.exit_code == 1
     assert {wrong.partition(":")[0] for wrong in wrongs(result)} == {"barometer", "receiver", "sonar"}
@@ -176,7 +176,7 @@ def test_preflight_says_how_a_part_is_really_turned(on_bench, role, forward, up)
 @pytest.mark.long
 def test_preflight_catches_swapped_motors_a_reversed_motor_and_a_reversed_propeller(on_bench):
     with on_bench(built=with_motors_swapped(board_named("pico-minimal"), 0, 1)) as builder:
-        with builder.stand.lock:
+        with builder.bench.lock:
             builder.craft.reverse_motor(2)
         builder.wrong_propeller, places = 3, builder._places
         found = wrongs(builder.run("preflight", "motors"))
@@ -200,7 +200,7 @@ def test_escs_are_given_their_longest_pulse_and_then_stopped(on_bench):
     with on_bench() as builder:
         assert builder.run("calibrate", "escs").exit_code == 0
         assert builder.most_pulse == pytest.approx(2000.0, abs=1.0)
-        assert pins_are_low(builder.stand)
+        assert pins_are_low(builder.bench)
 
 
 @pytest.mark.long
@@ -243,7 +243,7 @@ def test_poor_data_is_refused_and_nothing_is_stored(on_bench, what, habit, messa
     with on_bench() as builder:
         setattr(builder, habit, True)
         assert message in builder.run("calibrate", what).stderr
-        assert "parameters.midge" not in builder.stand.files
+        assert "parameters.midge" not in builder.bench.files
 
 
 def test_a_turned_compass_is_refused(on_bench):
@@ -270,16 +270,16 @@ def test_parameters_are_set_shown_saved_reset_and_loaded(on_bench, tmp_path):
 def test_one_refused_parameter_sets_none(on_bench, word, message):
     with on_bench() as builder:
         assert message in builder.run("param", "MAX_SPEED=2", word).stderr
-        assert "parameters.midge" not in builder.stand.files
+        assert "parameters.midge" not in builder.bench.files
 
 
 def test_a_damaged_store_is_named_and_kept_by_a_reset(on_bench):
     with on_bench(files={"parameters.midge": b"rubbish"}) as builder:
         assert "midge param --reset" in builder.run("param").stderr
         assert builder.run("param", "--reset").exit_code == 0
-        assert builder.stand.files["parameters.midge.damaged"] == b"rubbish"
+        assert builder.bench.files["parameters.midge.damaged"] == b"rubbish"
 
 
 def test_a_board_with_no_vehicle_is_told_so():
-    with UnixStand(board_named("pico-minimal"), {}) as stand, stand.plugged_in() as port:
+    with UnixBench(board_named("pico-minimal"), {}) as bench, bench.plugged_in() as port:
         assert "holds no vehicle" in midge("preflight", "--port", port).stderr

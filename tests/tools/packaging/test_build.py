@@ -204,7 +204,7 @@ def test_a_folder_that_cannot_take_the_build_is_left_as_it_was(tmp_path, existin
 
 
 def test_the_firmware_imports_unbuilt_on_micropython():
-    needing_a_chip = ("midge.drivers.", "midge.loop.")  # the test stands run these
+    needing_a_chip = ("midge.drivers.", "midge.loop.")  # the SITL benches run these
     modules = [module for module in Sources(firmware_files()).modules if not module.startswith(needing_a_chip)]
     script = f"import {', '.join(modules)}\nfrom midge.subset import floats\nprint(floats([0.1])[0])"
     assert micropython(FIRMWARE.parent, script) == "0.1\n"

@@ -12,7 +12,7 @@ from littlefs import LittleFS
 from command_line import midge
 from compiled import micropython, needs_unix_port, write
 from host.vehicle.piloting import board_named
-from midge_host.sitl.stand import flashed_files
+from midge_host.sitl.bench import flashed_files
 from midge_tools.compiler.sources import FIRMWARE
 from midge_tools.packaging.tree import write_tree
 from midge_tools.targets.unix_port import find_micropython

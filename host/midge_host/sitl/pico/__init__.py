@@ -1,1 +1,1 @@
-"""The stand whose chip is an emulated RP2040, running stock firmware."""
+"""The bench whose chip is an emulated RP2040, running stock firmware."""

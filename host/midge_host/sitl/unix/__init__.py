@@ -1,1 +1,1 @@
-"""The stand whose chip is MicroPython's Unix port."""
+"""The bench whose chip is MicroPython's Unix port."""

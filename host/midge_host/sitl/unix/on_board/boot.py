@@ -41,7 +41,7 @@ class _Flash:
 
 
 class _Micropython:
-    """The stand delivers Ctrl-C, so it must be told when that is turned off."""
+    """The bench delivers Ctrl-C, so it must be told when that is turned off."""
 
     def __init__(self) -> None:
         for name in dir(micropython):

@@ -1,4 +1,4 @@
-"""The board's end of the pipes to the stand. Nothing but `evaluate` allocates."""
+"""The board's end of the pipes to the bench. Nothing but `evaluate` allocates."""
 
 import errno
 import os
@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 _ROOM = 8192  # words
-_LONGEST_SILENCE = 2_000_000  # ns that may pass before the stand is told
+_LONGEST_SILENCE = 2_000_000  # ns that may pass before the bench is told
 _RAISED = {
     protocol.EIO: OSError(errno.EIO),
     protocol.ETIMEDOUT: OSError(errno.ETIMEDOUT),
     protocol.CTRL_C: KeyboardInterrupt(),
-    protocol.FAULT: RuntimeError("raised by the stand"),
+    protocol.FAULT: RuntimeError("raised by the bench"),
     protocol.EXIT: SystemExit(),
 }
 
@@ -71,7 +71,7 @@ class Cable:
         answer, edges = self._answer, self._edges
         self.flush()
         if not self._answers.readinto(answer):
-            raise SystemExit  # the stand has gone
+            raise SystemExit  # the bench has gone
         now, signal, result = answer[0], answer[1], answer[2]
         if answer[3]:
             self._answers.readinto(edges, 16 * answer[3])
@@ -88,7 +88,7 @@ class Cable:
         return result
 
     def evaluate(self, thing: int, name: str, arguments: "Any", keywords: "Any") -> "Any":
-        """Call a method of the stand's object, or with no object, make one and give its number."""
+        """Call a method of the bench's object, or with no object, make one and give its number."""
         self.tell(EVALUATE, thing, data=repr((name, arguments, keywords)).encode())
         size = self.answer(self._text)
         return eval(self._text[:size].decode())

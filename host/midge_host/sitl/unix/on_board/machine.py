@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class Remote:
-    """Has a twin on the stand, which runs the methods that are not written out here."""
+    """Has a twin on the bench, which runs the methods that are not written out here."""
 
     def __init__(self, *arguments: "Any", **keywords: "Any") -> None:
         self._twin: int = cable.evaluate(verbs.NONE, type(self).__name__, arguments, keywords)

@@ -1,4 +1,4 @@
-"""What the stand and the Unix port say to each other, in 64-bit words. Both sides import this.
+"""What the bench and the Unix port say to each other, in 64-bit words. Both sides import this.
 
 A request is: verb, object, ns spent since the last request, three arguments, the count of data bytes, and a word for
 each of those. Requests that need no answer are held back until one that does.

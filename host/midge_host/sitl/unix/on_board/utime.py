@@ -1,4 +1,4 @@
-"""`utime`, on the stand's clock. Only waiting, the wires and looking at the clock take time."""
+"""`utime`, on the bench's clock. Only waiting, the wires and looking at the clock take time."""
 
 from .cable import cable
 

@@ -1,7 +1,7 @@
 """An ExpressLRS receiver, from TBS's "CRSF Protocol"."""
 
 from midge.signals import Readings
-from midge_host.sitl.parts.serial import SerialModel, Wire, packed_channels, resting_channels
+from midge_host.simulator.models.serial import SerialModel, Wire, packed_channels, resting_channels
 
 _POLYNOMIAL = 0x1D5
 _STATISTICS_PERIOD_US = 100_000

@@ -4,7 +4,7 @@ import struct
 from functools import partial
 
 from midge.signals import Readings
-from midge_host.sitl.parts.registers import Axes, InertialPart, counts
+from midge_host.simulator.models.registers import Axes, InertialPart, counts
 
 _SMPLRT_DIV, _CONFIG, _GYRO_CONFIG, _ACCEL_CONFIG, _ACCEL_CONFIG_2 = 0x19, 0x1A, 0x1B, 0x1C, 0x1D
 _INT_ENABLE, _INT_STATUS, _DATA, _USER_CTRL, _PWR_MGMT_1, _WHO_AM_I = 0x38, 0x3A, 0x3B, 0x6A, 0x6B, 0x75

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from midge.signals import Readings
-from midge_host.sitl.parts.serial import SerialModel, Wire, packed_channels, resting_channels
+from midge_host.simulator.models.serial import SerialModel, Wire, packed_channels, resting_channels
 
 LOST_FRAME, FAILSAFE = 0x04, 0x08
 _BATTERY_SLOT = bytes([0x03, 0xC0, 0x2E])

@@ -1,7 +1,7 @@
 """A telemetry radio."""
 
 from midge.signals import Readings
-from midge_host.sitl.parts.serial import SerialModel, Wire
+from midge_host.simulator.models.serial import SerialModel, Wire
 
 
 class TelemetryRadio(SerialModel):

@@ -1,4 +1,4 @@
-"""A test stand: a board file's vehicle, with its real program on a virtual chip, flying in the simulator.
+"""A SITL bench: a board file's vehicle, with its real program on a virtual chip, flying in the simulator.
 
 The simulator feeds the parts' models, and the motors' pins drive the simulator. Nothing else passes between them.
 """
@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Self
 
 from midge_host.runtimes.stand_ins.wiring import Gpio, Wiring
+from midge_host.simulator.models.esc import Esc
+from midge_host.simulator.models.fitting import fit_parts, sensor_flags
 from midge_host.simulator.setup import make_world
 from midge_host.simulator.world import World
 from midge_host.sitl.craft import Craft
-from midge_host.sitl.fitting import fit_parts, sensor_flags
-from midge_host.sitl.parts.esc import Esc
 from midge_host.sitl.storage import unpack_files
 from midge_host.vehicle.program import build_vehicle, check_vehicle
 from midge_host.vehicle.source import AUTOSTART, load_vehicle, vehicle_files
@@ -55,7 +55,7 @@ def parameter_files(board: Board, values: Mapping[str, float]) -> dict[str, byte
         return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-class Stand(ABC):
+class SitlBench(ABC):
     """Use it in `with`. The board is switched on at time 0, and time passes only in `run` and `plugged_in`.
 
     world: by default, the board's vehicle standing outdoors, with the board's sensors.
@@ -70,7 +70,7 @@ class Stand(ABC):
         self.craft = Craft(vehicle, world or make_world(vehicle, seed=0, fitted=sensor_flags(board)))
         self.console = bytearray()  # all that the board has printed
         self.watchdog_resets: list[float] = []  # their times, in s
-        self.lock = threading.RLock()  # hold it to look at the stand, or change it, while it is plugged in
+        self.lock = threading.RLock()  # hold it to look at the bench, or change it, while it is plugged in
         protocol = str(board.parts["motors"].descriptor.model)
         self.escs = [Esc(pin, protocol, pulses) for pin, pulses in zip(self.motor_pins, self.craft.ranges, strict=True)]
         self._closing = contextlib.ExitStack()
@@ -127,7 +127,7 @@ class Stand(ABC):
 
     @contextlib.contextmanager
     def plugged_in(self, speed: float = 1.0) -> Iterator[str]:
-        """Gives the path of a serial port to the console, and runs the stand meanwhile in a thread.
+        """Gives the path of a serial port to the console, and runs the bench meanwhile in a thread.
 
         speed: the most seconds that pass in a real one while a program runs. At the REPL it is 1.
         """

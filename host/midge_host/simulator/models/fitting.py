@@ -21,7 +21,7 @@ def sensor_flags(board: Board) -> int:
 
 
 def with_part_turned(board: Board, role: str, forward: str, up: str) -> Board:
-    """The board as it was really put together. A stand takes this, and the files that were built for `board`."""
+    """The board as it was really put together. A bench takes this, and the files that were built for `board`."""
     return replace(board, parts=board.parts | {role: replace(board.parts[role], axes=read_axes(role, forward, up))})
 
 
@@ -61,7 +61,7 @@ def _model(role: str, part: Part, named: str | ClassName) -> Any:
     offered |= {"address": part.address} if part.address else {}
     if isinstance(named, str):
         module, _, name = named.rpartition(".")
-        make = getattr(importlib.import_module(f"midge_host.sitl.parts.{module}"), name)
+        make = getattr(importlib.import_module(f"midge_host.simulator.models.{module}"), name)
     else:
         modules = HostModules(Sources([named.file]))
         modules.renew()

@@ -3,7 +3,7 @@
 import struct
 
 from midge.signals import MAGNETOMETER, Readings
-from midge_host.sitl.parts.registers import Axes, RegisterPart, counts, in_part_axes, is_finite
+from midge_host.simulator.models.registers import Axes, RegisterPart, counts, in_part_axes, is_finite
 
 _PERIODS = (100_000, 20_000, 10_000, 5000)  # µs, by ODR
 _READY, _OVERFLOW, _SOFT_RESET = 0x01, 0x02, 0x80

@@ -3,7 +3,7 @@
 import struct
 
 from midge.signals import Readings
-from midge_host.sitl.parts.registers import Axes, InertialPart, counts
+from midge_host.simulator.models.registers import Axes, InertialPart, counts
 
 _DEVICE_CONFIG, _DATA, _INTF_CONFIG0, _PWR_MGMT0, _GYRO_CONFIG0, _ACCEL_CONFIG0 = 0x11, 0x1F, 0x4C, 0x4E, 0x4F, 0x50
 _WHO_AM_I, _REG_BANK_SEL = 0x75, 0x76

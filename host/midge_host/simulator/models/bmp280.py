@@ -5,7 +5,7 @@ import struct
 from bisect import bisect_left
 
 from midge.signals import BAROMETER, Readings
-from midge_host.sitl.parts.registers import RegisterPart
+from midge_host.simulator.models.registers import RegisterPart
 
 EXAMPLE_TRIMMING = (27504, 26435, -1000, 36477, -10685, 3024, 2855, 140, -7, 15500, -14600, 6000)
 EXAMPLE_TEMPERATURE = 519888  # counts, for 25.08 °C

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import isfinite, nan
 
 from midge.signals import FLOW, Flow, Readings
-from midge_host.sitl.parts.serial import SerialModel, Wire
+from midge_host.simulator.models.serial import SerialModel, Wire
 
 _NEAREST, _FARTHEST = 0.02, 8.0  # m
 _IDLE_PERIOD_US = 50_000

@@ -1,4 +1,4 @@
-"""Flies a vehicle's program, built for x86-64, in MicroPython's Unix port. Computing takes none of the stand's time."""
+"""Flies a vehicle's program, built for x86-64, in MicroPython's Unix port. Computing takes none of the bench's time."""
 
 import builtins
 import contextlib
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from midge_host.runtimes.stand_ins.wiring import STEP_NS
 from midge_host.simulator.world import World
-from midge_host.sitl.stand import Stand
+from midge_host.sitl.bench import SitlBench
 from midge_host.sitl.storage import pack_files
 from midge_host.sitl.unix.on_board import protocol
 from midge_host.sitl.unix.requests import Peripherals
@@ -28,7 +28,7 @@ _RAW_BANNER, _PROMPT = b"raw REPL; CTRL-B to exit\r\n>", b">>> "
 _RAISED = {KeyboardInterrupt: protocol.CTRL_C, RuntimeError: protocol.FAULT, SystemExit: protocol.EXIT}
 
 
-class UnixStand(Stand):
+class UnixBench(SitlBench):
     """`files` go on the board's flash: usually `flashed_files(board, "x64")`."""
 
     def __init__(

@@ -8,14 +8,14 @@ from typing import Any
 from rp2040py.gpio_pin import GPIOPinState
 
 from midge_host.runtimes.stand_ins.pins import FIRST_ADC_PIN, conversion
+from midge_host.simulator.models.esc import dshot_words
 from midge_host.simulator.world import World
 from midge_host.sitl import storage
-from midge_host.sitl.parts.esc import dshot_words
+from midge_host.sitl.bench import SitlBench
 from midge_host.sitl.pico.buses import I2cController, SpiController
 from midge_host.sitl.pico.outputs import Pio, Pwm
 from midge_host.sitl.pico.probes import Heap, Tick, TickMeter, read_heap
 from midge_host.sitl.pico.uart import Uart
-from midge_host.sitl.stand import Stand
 from midge_tools.emulator.board_process import _QuietLogger
 from midge_tools.emulator.firmware import find_firmware, read_firmware
 from midge_tools.emulator.machine import Machine
@@ -32,7 +32,7 @@ _FUNCTIONS = {4: "pwm", 5: "output", 6: "pio", 7: "pio"}  # by a pin's FUNCSEL
 _HIGH = (GPIOPinState.HIGH, GPIOPinState.INPUT_PULL_UP)
 
 
-class PicoStand(Stand):
+class PicoBench(SitlBench):
     """`files` go on the board's flash: usually `flashed_files(board, "rp2040")`.
 
     Stalls of the flash's cache, and the time that the flash takes to write, are not modelled.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from midge.signals import BATTERY, DOWN, Readings
-from midge_host.sitl.parts.registers import RANGE_FIELDS
+from midge_host.simulator.models.registers import RANGE_FIELDS
 
 CURVE = {  # V by m
     0.05: 3.08, 0.06: 3.14, 0.07: 2.98, 0.08: 2.74, 0.10: 2.31, 0.15: 1.64, 0.20: 1.31, 0.25: 1.08, 0.30: 0.92,

@@ -7,7 +7,7 @@ from math import atan2, degrees, hypot, isfinite, sqrt
 from operator import xor
 
 from midge.signals import GPS, GpsFix, Readings
-from midge_host.sitl.parts.serial import SerialModel, Wire
+from midge_host.simulator.models.serial import SerialModel, Wire
 
 _IDLE_PERIOD_US = 1_000_000
 _KNOTS = 3600 / 1852  # in a m/s

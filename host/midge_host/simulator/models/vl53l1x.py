@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 from midge.signals import FRONT, Readings
-from midge_host.sitl.parts.registers import RANGE_FIELDS, RegisterPart
+from midge_host.simulator.models.registers import RANGE_FIELDS, RegisterPart
 
 _DEVICE_ADDRESS, _GPIO_MUX, _GPIO_STATUS, _INTERRUPT_CONFIG, _PERIOD = 0x01, 0x30, 0x31, 0x46, 0x6C
 _INTERRUPT_CLEAR, _MODE_START, _RANGE_STATUS, _STREAM_COUNT, _RANGE = 0x86, 0x87, 0x89, 0x8B, 0x96
