@@ -5,6 +5,7 @@ from pathlib import Path
 
 from midge.control.airframe import Airframe
 from midge.declare import declared_in
+from midge.drivers import serial
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.vehicle.polling import polling_schedule
 from midge_host.vehicle.stack import stack_files, stack_from_board
@@ -16,6 +17,7 @@ from midge_tools.targets.boards.kinds import ROLES
 from midge_tools.targets.boards.parts import Part
 
 MODULE = "midge_vehicle"
+BOARD_MODULE = "midge_board"
 AUTOSTART = f"""# Written by `midge flash --autostart`. Ctrl-C stops the motors and gives the REPL.
 import {MODULE}
 
@@ -23,15 +25,24 @@ import {MODULE}
 """
 
 _VEHICLE = Path(__file__).parent / "on_board" / f"{MODULE}.py"
-_BOARD_MODULE = "midge_board"
 _LEFT_OUT: dict[str, object] = {"offset": 0.0, "shutdown": None, "address": None}  # unless the driver has a default
 _STARTS = {"select": "high", "shutdown": "low", "trigger": "low"}  # of the pins that a driver is given as outputs
 
 
 def vehicle_files(board: Board) -> list[Path]:
-    airframe = load_vehicle(board).airframe()
-    stack = stack_files(board, airframe)
-    return [_VEHICLE, cached_source(_BOARD_MODULE, _board_source(board, airframe)), *board.driver_files, *stack]
+    stack = stack_files(board, load_vehicle(board).airframe())
+    return [_VEHICLE, board_file(board), *board.driver_files, *stack]
+
+
+def board_file(board: Board) -> Path:
+    """A module whose `WIRING` makes the drivers and the loop."""
+    return cached_source(BOARD_MODULE, _board_source(board, load_vehicle(board).airframe()))
+
+
+def driver_sources(board: Board) -> list[Path]:
+    """The user's drivers, and the tick that calls those that only parse."""
+    has_parser = any(part.descriptor.file and part.descriptor.is_parser for part in board.parts.values())
+    return [*board.driver_files, *[Path(serial.__file__)] * has_parser]
 
 
 def load_vehicle(board: Board) -> Vehicle:
