@@ -174,7 +174,7 @@ def test_a_flashed_vehicle_has_a_function_for_each_part(workplace):
     *steps, last = doctest.DocTestParser().get_examples(*fenced(PAGES["parts"], "pycon"))
     board = board_named(workplace / "my_board.toml")
     files = {path: data for path, data in flashed_files(board, "x64").items() if path != "main.py"}
-    with UnixBench(board, files) as stand, stand.plugged_in(speed=50.0) as port, Connection(port) as connection:
+    with UnixBench(board, files) as bench, bench.plugged_in(speed=50.0) as port, Connection(port) as connection:
         for step in steps:
             connection.execute(step.source)
         assert float(connection.execute(f"print({last.source.strip()}.z)")) == pytest.approx(9.81, abs=3.0)

@@ -12,6 +12,7 @@ from midge.navigation.explorer import Explorer
 from midge.navigation.grid import Grid
 from midge.numerics.spatial import Vector3
 from midge.stack import FlightStack
+from midge_host.flight.attachment import Attachment
 from midge_host.flight.companion.attachment import CompanionMode
 from midge_host.flight.companion.operator import StartCompanion, controls_for
 from midge_host.flight.companion.stock_controller import Model
@@ -121,11 +122,16 @@ class Sortie:
     def flight(self, on: On = "native", *, record_rate: float = 50.0) -> Flight:
         if self.companion:
             return self.companion_flight(on)
+        attachments: list[Attachment] = [Mavlink()] if self.mavlink else []
+        if self.flown_board.driver_files:
+            from midge_host.flight.own_drivers import own_drivers  # which needs the compiler
+
+            attachments += own_drivers(self.flown_board)
         return Flight(
             self.world(),
             self.stack(),
             on,
-            attachments=[Mavlink()] if self.mavlink else [],
+            attachments=attachments,
             record_rate=record_rate,
             keep=self.seconds,
         )

@@ -4,7 +4,7 @@ from firmware.link.station import mav
 from host.vehicle.piloting import CALIBRATED, HIGH, board_named, world_for
 from midge_host.sitl.bench import flashed_files
 
-_TRIGGER = 9  # a spare channel of the transmitter
+TRIGGER = 9  # a spare channel of the transmitter
 
 _PROGRAM = """
 import midge_vehicle
@@ -59,13 +59,13 @@ BROKEN_RECORDER = "loop.core.recorder._ring = bytearray(1000)"
 def faulty_bench(kind, chip, name, *, before="", after="", statement="raise ValueError", **parameters):
     """`before` and `after` are statements around the making of `loop`. A `Faulty` part runs `statement`."""
     board = board_named(name)
-    program = _PROGRAM.format(trigger=_TRIGGER, before=before, after=after, statement=statement)
+    program = _PROGRAM.format(trigger=TRIGGER, before=before, after=after, statement=statement)
     files = flashed_files(board, chip, CALIBRATED | parameters) | {"main.py": program.encode()}
     return kind(board, files, world_for(board))
 
 
 def set_off(bench):
-    bench.channels[_TRIGGER] = HIGH
+    bench.channels[TRIGGER] = HIGH
 
 
 def heartbeat():

@@ -25,9 +25,7 @@ class Kind:
     name: str
     roles: tuple[str, ...]
     driver: str  # module.Class
-    model: (
-        str | ClassName | None
-    )  # module.Class in midge_host.simulator.models, or a user's; for motors, the ESCs' protocol
+    model: str | ClassName | None  # module.Class in the simulator's models, or a user's; for motors, the protocol
     takes: tuple[str, ...] = ()
     buses: tuple[str, ...] = ()  # those that it can be on: "spi", "i2c" or "uart"
     optional: tuple[str, ...] = ()  # the keys that may be left out

@@ -1,0 +1,57 @@
+"""The user's own drivers fly in the flashed program, with the heap locked."""
+
+from contextlib import contextmanager
+from pathlib import Path
+
+from compiled import needs_firmware, needs_unix_port
+from host.vehicle.faults import TRIGGER
+from host.vehicle.pico_flights import lengths, pico_bench
+from host.vehicle.piloting import MIDDLE, THROTTLE, arm, height, lift_off, pins_are_low, texts, tilt, unix_bench
+from midge.autopilot import modes
+
+EXAMPLE = str(Path(__file__).parents[3] / "examples" / "own_driver" / "board.toml")
+MADE_UP = str(Path(__file__).parent / "own_parts" / "board.toml")
+
+
+@contextmanager
+def hovering():
+    with unix_bench(MADE_UP, RC_MODE_MIDDLE=modes.ALTITUDE_HOLD) as bench:
+        arm(bench, MIDDLE)
+        bench.channels[THROTTLE] = 1750
+        assert bench.run(5.0, lambda _: height(bench) > 1.5)
+        bench.channels[THROTTLE] = MIDDLE
+        yield bench
+
+
+@needs_unix_port
+def test_made_up_parts_hold_a_height_and_one_that_allocates_is_disabled():
+    with hovering() as bench:
+        assert 'altimeter it\'s "µ"\n\\ {0}'.encode() in bench.console
+        bench.run(1.5)
+        held = height(bench)
+        bench.channels[TRIGGER] = 1800
+        assert not bench.run(2.0, lambda _: tilt(bench) > 5.0 or abs(height(bench) - held) > 0.4)
+        assert [text for text in texts(bench.console) if "failed" in text] == ["A part failed: no battery voltage"]
+
+
+@needs_unix_port
+def test_an_imus_driver_that_raises_lands_the_craft_and_the_pins_go_low_though_stop_fails():
+    with hovering() as bench:
+        bench.channels[TRIGGER] = 1400
+        assert bench.run(15.0, lambda _: not bench.craft.turning)
+        assert bench.craft.truth.on_ground and not bench.craft.truth.crashed
+        assert sum(text.startswith("A part failed: ") and "IMU" in text for text in texts(bench.console)) == 1
+        assert bench.run(3.0, lambda _: not bench.is_running)  # on the ground, it ends the loop
+        assert pins_are_low(bench)
+        assert b"ValueError" in bench.console and "flight-0001.midge" in bench.files
+
+
+@needs_firmware
+def test_the_example_flies_on_the_pico_within_its_period_and_allocates_nothing():
+    with pico_bench(EXAMPLE) as bench:
+        lift_off(bench)
+        heap = bench.heap
+        assert not bench.run(1.0, lambda _: tilt(bench) > 5.0 or height(bench) < 0.7)
+        assert bench.heap == heap
+        assert lengths(bench, bench.ticks[1].start).max() < 1000.0
+        assert not [text for text in texts(bench.console) if "fail" in text.lower()]
