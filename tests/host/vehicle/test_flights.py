@@ -120,7 +120,7 @@ def test_the_clock_wrapping_in_flight_changes_nothing():
     [
         ("pico-minimal", "ctrl-c"),
         ("pico-minimal", "two ctrl-cs"),
-        *((name, way) for name in ("pico-minimal", "pico-outdoor") for way in (RuntimeError, SystemExit)),
+        *((name, SystemExit) for name in ("pico-minimal", "pico-outdoor")),
     ],
 )
 def test_each_exit_in_flight_leaves_the_motors_pins_low(name, way):
@@ -136,6 +136,15 @@ def test_each_exit_in_flight_leaves_the_motors_pins_low(name, way):
         assert not bench.run(1.0, lambda _: bench.craft.turning)
         assert not bench.watchdog_resets
         assert "flight-0001.midge" in bench.files
+
+
+def test_one_exception_in_the_imus_driver_lands_the_craft():
+    with unix_bench("pico-outdoor") as bench:
+        lift_off(bench)
+        bench.raise_in_program(RuntimeError)
+        assert bench.run(15.0, lambda _: not bench.craft.turning)
+        assert bench.craft.truth.on_ground and not bench.craft.truth.crashed
+        assert bench.is_running and "Landing" in texts(bench.console)
 
 
 def test_a_hang_in_flight_ends_in_a_reset_and_the_craft_does_not_arm_again():

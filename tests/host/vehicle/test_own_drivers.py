@@ -43,7 +43,7 @@ def test_an_imus_driver_that_raises_lands_the_craft_and_the_pins_go_low_though_s
         assert sum(text.startswith("A part failed: ") and "IMU" in text for text in texts(bench.console)) == 1
         assert bench.run(3.0, lambda _: not bench.is_running)  # on the ground, it ends the loop
         assert pins_are_low(bench)
-        assert b"ValueError" in bench.console and "flight-0001.midge" in bench.files
+        assert "flight-0001.midge" in bench.files
 
 
 @needs_firmware

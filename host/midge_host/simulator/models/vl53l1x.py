@@ -40,7 +40,7 @@ class Vl53l1xModel(RegisterPart):
     def reset(self) -> None:
         """As after a dip in its supply."""
         self.address = 0x29
-        self.registers = defaultdict(int, {**_CONSTANTS, 0x10F: self._identity >> 8, 0x110: self._identity & 0xFF})
+        self._registers = defaultdict(int, {**_CONSTANTS, 0x10F: self._identity >> 8, 0x110: self._identity & 0xFF})
         self._has_interrupt = False
         self._done: int | None = None  # µs, when the measurement under way ends
         self._reach, self._period, self._measurements = 0.0, 0, 0
@@ -73,15 +73,15 @@ class Vl53l1xModel(RegisterPart):
         else:
             millimetres = round(max(self._distance, 0.0) * 1000)
         count = self._measurements if self._measurements < 0x100 else 0x80 | self._measurements & 0x7F
-        self.registers[_RANGE_STATUS] = status if self.status is None else self.status
-        self.registers[_STREAM_COUNT] = count
-        self.registers[_RANGE], self.registers[_RANGE + 1] = divmod(millimetres, 256)
-        self._has_interrupt = self.registers[_INTERRUPT_CONFIG] == 0x20
+        self._registers[_RANGE_STATUS] = status if self.status is None else self.status
+        self._registers[_STREAM_COUNT] = count
+        self._registers[_RANGE], self._registers[_RANGE + 1] = divmod(millimetres, 256)
+        self._has_interrupt = self._registers[_INTERRUPT_CONFIG] == 0x20
         self._measurements += 1
 
     def _begin(self) -> None:
         """With settings that are none of ST's, it never measures."""
-        mode = bytes(self.registers[register] for register in _MODE_REGISTERS).hex()
+        mode = bytes(self._registers[register] for register in _MODE_REGISTERS).hex()
         self._reach, budgets = _MODES.get(mode, (0.0, {}))
         budget = budgets.get((self._number(0x5E, 2), self._number(0x61, 2)))
         period = round(self._number(_PERIOD, 4) / (_OSCILLATOR * 1.075))
@@ -92,13 +92,13 @@ class Vl53l1xModel(RegisterPart):
                 self._finish()
 
     def _number(self, register: int, size: int) -> int:
-        return int.from_bytes(bytes(self.registers[register + i] for i in range(size)), "big")
+        return int.from_bytes(bytes(self._registers[register + i] for i in range(size)), "big")
 
     def read(self, register: int) -> int:
         if register == _GPIO_STATUS:
-            is_active_low = bool(self.registers[_GPIO_MUX] & 0x10)
+            is_active_low = bool(self._registers[_GPIO_MUX] & 0x10)
             return 0x02 | (self._has_interrupt != is_active_low)
-        return self.registers[register]
+        return self._registers[register]
 
     def write(self, register: int, byte: int) -> None:
         if register == _DEVICE_ADDRESS:
@@ -110,4 +110,4 @@ class Vl53l1xModel(RegisterPart):
             if byte == 0x40:
                 self._begin()
         elif register < _INTERRUPT_CLEAR:
-            self.registers[register] = byte
+            self._registers[register] = byte

@@ -49,8 +49,8 @@ def _described(role: str, cls: Class, names: Names, base: Kind) -> Kind:
     buses = _buses({*arguments, *["uart"] * is_parser})
     defaults = {name: made.defaults[name] for name, (made, _) in arguments.items() if name in made.defaults}
     optional, address = [name for name in defaults if name not in _NEVER_LEFT_OUT], base.address
-    if "i2c" in buses and (name := next((name for name in ("address", "select") if name in defaults), None)):
-        address = _integer(defaults[name], arguments[name][0].module, cls, names) or address
+    if "i2c" in buses and (key := next((key for key in ("address", "select") if key in defaults), None)):
+        address = _integer(defaults[key], arguments[key][0].module, cls, names) or address
     if buses == ("uart",):
         if "BAUDRATE" not in cls.assignments:
             raise SettingsError("has no 'BAUDRATE'; give its class one, such as BAUDRATE = 115_200")
