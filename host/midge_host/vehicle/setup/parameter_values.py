@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from midge.parameters._indices import DECLINATION
-
 from midge.parameters._angles import likely_degrees, to_radians
 from midge.parameters.parameters import Parameters
-from midge.parameters.table import groups
+from midge.parameters.table import groups, index_of
 from midge_host.simulator.vehicle import Vehicle
 
 # A word like these beside a number changes its meaning, so it is never passed over as a note.
@@ -117,7 +115,7 @@ def _plain(unit: str) -> str:
 
 def is_unusual(name: str, value: float) -> bool:
     """Whether that number, typed with no unit, would be refused as likely to be degrees."""
-    return name == "DECLINATION" and not _parameters().set(DECLINATION, value)
+    return name == "DECLINATION" and not _parameters().set(index_of(name), value)
 
 
 def assignable(name: str, value: float) -> float | str:
