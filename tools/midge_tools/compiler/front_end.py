@@ -5,7 +5,7 @@ from midge_tools.compiler.diagnostics import SubsetError
 from midge_tools.compiler.lower.program import lower_program
 from midge_tools.compiler.names import Names
 from midge_tools.compiler.portability import portability_faults
-from midge_tools.compiler.prebuilt.hiding import hidden_modules
+from midge_tools.compiler.prebuilt.hiding import find_hidden
 from midge_tools.compiler.prebuilt.objects import Objects, Prebuilt
 from midge_tools.compiler.sources import Sources
 
@@ -16,7 +16,7 @@ def analyse(sources: Sources, prebuilt: Prebuilt | None = None) -> tuple[Names, 
     faults = portability_faults(names)
     objects = Objects(names, prebuilt)
     if prebuilt:
-        objects.hidden = hidden_modules(names, prebuilt, objects)
+        objects.hidden = find_hidden(names, prebuilt, objects)
     try:
         code = lower_program(names, objects)
     except SubsetError as error:

@@ -8,6 +8,7 @@ kept: in a field, a struct, an argument or a result. `ranges` gives each a width
 `Check` into C's operations.
 """
 
+import ast
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -307,6 +308,8 @@ class Program:
     compiled_in: dict[Module | definitions.Class, dict[str, object]]
     watched: set[definitions.Class]  # of those, the classes that must stay open, since set-up code has variables there
     hidden: frozenset[str] = frozenset()  # the modules that a vehicle's interpreter never uses
+    hidden_classes: frozenset[definitions.Class] = frozenset()  # theirs, and others of which it never has an object
+    interpreted: frozenset[ast.AST] | None = None  # the definitions that it runs; None in any other program
     is_prebuilt: bool = False
     assumed: list[str] = field(default_factory=list)  # tells apart programs that differ only in their prebuilt objects
     holds_views: bool = False  # whether a memoryview is among those
@@ -324,7 +327,7 @@ class Program:
         return self.is_flight_stack or self.is_prebuilt
 
     def hides(self, cls: definitions.Class | None) -> bool:
-        return cls is not None and cls.module.name in self.hidden
+        return cls in self.hidden_classes
 
     def is_restored(self, slot: Slot) -> bool:
         """Whether it is an object of a hidden module's own, which is prebuilt since nothing imports that."""

@@ -38,7 +38,7 @@ def rewrite(names: Names, program: ir.Program, layout: Layout, installed: Iterab
     texts = {module: Text(module) for module in names.sources.modules.values()}
     placement = place(names, program, installed)
     kept = {item.node for item in placement.resident}
-    _add_constructors(names, texts, lambda cls: cls.node in kept or program.hides(cls))
+    _add_constructors(names, texts, lambda cls: cls.node in kept or cls.module.name in program.hidden)
     _leave_out(names, program, placement, texts)
     for number, part in enumerate(placement.parts):
         _leave_stubs(names, texts[part.module], part, number, placement.constructors)
@@ -151,7 +151,7 @@ def _leave_out(names: Names, program: ir.Program, placement: Placement, texts: d
         item, kept = items[0], [one for one in items if one in placement.resident]
         if item.owner and item.owner not in placement.resident:
             continue
-        if len(kept) < len(items):
+        if len(kept) < len(items) or any(type(one.node) is ast.Assign and one.node is not statement for one in kept):
             lines = [ast.unparse(one.node) for one in kept]
             if isinstance(statement, ast.ImportFrom):
                 loaded = _loaded_by(names, item.module, statement)

@@ -68,7 +68,8 @@ def sealed_classes(program: ir.Program, definitions: Iterable[object], kept: set
     return [
         cls
         for cls in definitions
-        if isinstance(cls, Class) and (program.hides(cls) or (cls in program.compiled_in and cls.node in kept))
+        if isinstance(cls, Class)
+        and (cls.module.name in program.hidden or (cls in program.compiled_in and cls.node in kept))
     ]
 
 

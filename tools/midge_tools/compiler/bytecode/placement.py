@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from midge_tools.compiler import ir
-from midge_tools.compiler import types as t
 from midge_tools.compiler.binding import classes_of
 from midge_tools.compiler.bytecode.exports import Exports
 from midge_tools.compiler.bytecode.statements import (
@@ -66,14 +65,9 @@ class _Placer:
             for decorator in one.node.decorator_list
             if one.module.is_firmware and names.try_resolve(one.module, decorator) in (TICK, VALUE)
         }
-        field_classes: dict[tuple[ast.AST, str], ast.AST] = {
-            (cls.node, slot.name): slot.type.cls.node
-            for cls, slots in program.records.items()
-            for slot in slots
-            if cls and isinstance(slot.type, t.Instance | t.Value)
-        }
         ticks = {entry.function.source.node for entry in program.entries}
-        self._installed = find_items(installed, ticks, self._marks, field_classes)
+        self._installed = find_items(names, installed, ticks, self._marks, program)
+        self._run = program.interpreted
         self._inside = {module for name, module in names.sources.modules.items() if name not in program.hidden}
         self._items = [item for item in self._installed if item.module in self._inside]
         outside = (item for item in self._installed if item.module not in self._inside)
@@ -96,7 +90,8 @@ class _Placer:
         live = reach(roots, self._keeps)
         items = [item for item in self._items if item in live and (not item.owner or item.owner in live)]
         kept, movable = set(items), set(filter(self._is_movable, items))
-        hot = reach(filter(self._is_hot, items), lambda item: kept.intersection(self._runs(item)))
+        run = {item for item in items if self._run is None or item.node in self._run or not _is_function(item)}
+        hot = reach(filter(self._is_hot, run), lambda item: run.intersection(self._runs(item)))
 
         def stays(item: Item) -> bool:
             return item in hot or item not in movable or not _is_function(item)
@@ -110,11 +105,12 @@ class _Placer:
 
         constructors = {item for item in items if item.name == "__init__" and not self._is_value(item.owner)}
         set_up = reach(constructors, lambda item: kept.intersection([*item.globals, *item.reached, *_operators(item)]))
-        # The names in a part stay interned for good, so what constructors need is loaded without the rest.
-        groups: dict[tuple[Module, bool], list[Item]] = defaultdict(list)
+        # The names in a part stay interned for good, so what constructors need is loaded without the rest, and what a
+        # vehicle runs is loaded without what only its REPL might.
+        groups: dict[tuple[Module, bool, bool], list[Item]] = defaultdict(list)
         for item in stubs:
-            groups[item.module, item in set_up].append(item)
-        parts = [self._part(group, resident, is_set_up) for (_, is_set_up), group in groups.items()]
+            groups[item.module, item in set_up, self._run is not None and item in run].append(item)
+        parts = [self._part(group, resident, not any(kinds)) for (_, *kinds), group in groups.items()]
         lasting = {item.module for item in resident if item not in movable or _is_function(item) if self._lasts(item)}
         transient = {one for one in self._divisible - lasting if not (self._exports.has_module(one) or one.is_package)}
         return Placement(self._items, resident, parts, self._marks, constructors, transient, self._own(items))
@@ -129,7 +125,7 @@ class _Placer:
             if f"{item.module.name}:{item.name}" not in self._shared
         ]
 
-    def _part(self, functions: list[Item], resident: set[Item], is_set_up: bool) -> Part:
+    def _part(self, functions: list[Item], resident: set[Item], is_rest: bool) -> Part:
         def is_borrowed(item: Item) -> bool:  # a private const is in no module's dictionary
             return item in resident and not (const_argument(item.node) and item.name.startswith("_"))
 
@@ -137,7 +133,7 @@ class _Placer:
         ordered = [item for item in self._items if item in used]
         borrowed = dict.fromkeys(name for item in ordered if is_borrowed(item) for name in item.names)
         copied = [item for item in ordered if not is_borrowed(item)]
-        hidden = [] if is_set_up else list(filter(self._needs_no_stub, functions))
+        hidden = list(filter(self._needs_no_stub, functions)) if is_rest else []
         return Part(
             functions[0].module, [one for one in functions if one not in hidden], hidden, copied, list(borrowed)
         )
@@ -184,8 +180,9 @@ class _Placer:
         if module not in self._library:
             is_constant = item.name.startswith("_") and is_arithmetic(item.node)
             return is_constant and (module, item.name) in self._used_by_ticks
-        if isinstance(item.node, ast.ImportFrom):
-            return not module.is_package and item.name != "*" and item.node.names[0].asname != item.node.names[0].name
+        if isinstance(item.origin, ast.ImportFrom):
+            is_passed_on = any(alias.asname == alias.name == item.name for alias in item.origin.names)
+            return not (module.is_package or item.name == "*" or is_passed_on)
         if isinstance(item.node, ast.Assign | ast.AnnAssign | ast.ClassDef) and (
             found is None or found not in self._bound
         ):

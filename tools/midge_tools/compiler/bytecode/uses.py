@@ -6,7 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from midge_tools.compiler.names import bound_names
+from midge_tools.compiler import ir
+from midge_tools.compiler import types as t
+from midge_tools.compiler.definitions import Assigned, Class
+from midge_tools.compiler.names import Names, bound_names
 from midge_tools.compiler.sources import Module, is_type_checking_block
 
 
@@ -47,16 +50,16 @@ def reach(roots: Iterable[Item], step: Callable[[Item], Iterable[Item]]) -> set[
 
 
 def find_items(
+    names: Names,
     modules: Iterable[Module],
     ticks: Collection[ast.AST],
     marks: Collection[ast.expr] = (),
-    field_classes: Mapping[tuple[ast.AST, str], ast.AST] | None = None,
+    program: ir.Program | None = None,
 ) -> list[Item]:
-    """In the order of the source.
-
-    `marks` are the decorators that a build leaves out. `field_classes` gives the class that a class's field must hold.
-    """
-    return _Uses(modules, ticks, marks, field_classes or {}).items
+    """In the order of the source. `marks` are the decorators that a build leaves out."""
+    numbers = _Numbers(names, program.compiled_in if program else {})
+    items = [item for module in modules for item in _cut(module, numbers)]
+    return _Uses(items, ticks, marks, program.records if program else {}).items
 
 
 def const_argument(statement: ast.AST) -> ast.expr | None:
@@ -70,12 +73,12 @@ def const_argument(statement: ast.AST) -> ast.expr | None:
 class _Uses:
     def __init__(
         self,
-        modules: Iterable[Module],
+        items: list[Item],
         ticks: Collection[ast.AST],
         marks: Collection[ast.expr],
-        field_classes: Mapping[tuple[ast.AST, str], ast.AST],
+        records: Mapping[Class | None, list[ir.Slot]],
     ) -> None:
-        self.items = [item for module in modules for item in _cut(module)]
+        self.items = items
         self._marks = marks
         self._ticks = ticks
         self._globals: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
@@ -86,10 +89,14 @@ class _Uses:
         self._attributes: dict[Module, set[str]] = {}
 
         classes = {item.node: item for item in self.items if isinstance(item.node, ast.ClassDef)}
-        nodes: dict[ast.AST, Item] = {item.node: item for item in self.items}
         bases = {ast.unparse(base).rpartition(".")[2] for node in classes for base in node.bases}
         self._final = {item for node, item in classes.items() if not node.bases and item.name not in bases}
-        self._field_classes = {(nodes[cls], name): nodes[held] for (cls, name), held in field_classes.items()}
+        self._field_classes = {
+            (classes[cls.node], slot.name): classes[slot.type.cls.node]
+            for cls, slots in records.items()
+            for slot in slots
+            if cls and isinstance(slot.type, t.Instance | t.Value)
+        }
         for item in self.items:
             self._link(item)
 
@@ -106,6 +113,8 @@ class _Uses:
                     item.attributes.append(node)
                     cls = self._class_of(receiver, own_class)
                     item.reached += [one for one in self._methods.get(name, []) if cls in (None, one.owner)]
+                case ast.Call(ast.Name("getattr" | "hasattr"), [receiver, ast.Constant(str(name)), *_]):
+                    item.attributes.append(ast.Attribute(receiver, name))
                 case ast.Constant(str(name)):  # getattr(self, "_helper"), or __all__
                     item.reached += [*self._methods.get(name, []), *own.get(name, [])]
                 case ast.Import() | ast.ImportFrom():
@@ -161,14 +170,40 @@ class _Uses:
         return self._attributes[module]
 
 
-def _cut(module: Module) -> Iterator[Item]:
+@dataclass
+class _Numbers:
+    """In the library, a known int is written in place of the import or the call that would give it on a board."""
+
+    names: Names
+    compiled_in: Mapping[Module | Class, Mapping[str, object]]
+
+    def written_out(self, module: Module, statement: ast.stmt) -> ast.stmt:
+        match statement:
+            case ast.ImportFrom(names=[ast.alias(name, None)]) if not module.is_package:
+                pass
+            case ast.Assign([ast.Name(name)], ast.Call()) if not const_argument(statement):
+                pass
+            case _:
+                return statement
+        is_known = module.is_firmware and self.names.sources.modules.get(module.name) is module
+        found = self.names.try_resolve(module, ast.Name(name)) if is_known else None
+        if not isinstance(found, Assigned) or self.names.assigned_at(found.module, found.name):
+            return statement
+        number = getattr(const_argument(found.statement), "value", None)
+        if type(number) is not int:
+            number = self.compiled_in.get(found.module, {}).get(found.name)
+        literal = ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], ast.Constant(number)), statement)
+        return literal if type(number) is int else statement
+
+
+def _cut(module: Module, numbers: _Numbers) -> Iterator[Item]:
     for statement in module.tree.body:
         if isinstance(statement, ast.ImportFrom):
             for alias in statement.names:
-                single = ast.ImportFrom(statement.module, [alias], statement.level)
-                yield Item(module, ast.copy_location(single, statement), statement)
+                single = ast.copy_location(ast.ImportFrom(statement.module, [alias], statement.level), statement)
+                yield Item(module, numbers.written_out(module, single), statement)
         elif not (module.is_firmware and not module.is_package and _is_only_for_type_checkers(statement)):
-            yield (item := Item(module, statement, statement))
+            yield (item := Item(module, numbers.written_out(module, statement), statement))
             if isinstance(statement, ast.ClassDef):
                 functions = (node for node in statement.body if isinstance(node, ast.FunctionDef))
                 item.methods = [Item(module, node, node, item) for node in functions]

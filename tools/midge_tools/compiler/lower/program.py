@@ -44,7 +44,7 @@ def _lower_ticks(names: Names, objects: Objects, ticks: list[Function], field_ty
     while True:
         field_types.is_outdated = False
         scope, entries = Scope(names, objects, field_types), []
-        for function in (one for one in ticks if one.module.name not in objects.hidden):
+        for function in (one for one in ticks if one.module.name not in objects.hidden.modules):
             try:
                 entries.append(_entry(scope, function))
             except Refusal as refusal:
@@ -176,11 +176,13 @@ def _gather(scope: Scope, entries: list[ir.Entry]) -> ir.Program:
     compiled_in, objects = scope.compiled_in(), scope.objects
     watched = {cls for cls, own in compiled_in.items() if isinstance(cls, Class) and _has_variables(scope, cls, own)}
     watched = {cls for cls in watched if not objects.hides(cls)}
-    program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, objects.hidden)
+    program = ir.Program(entries, [], {}, [], {}, compiled_in, watched, objects.hidden.modules)
     if objects.prebuilt:
         shared = objects.take_in(scope.shared_slots)
         program.is_prebuilt, program.holds_views = True, objects.has_views
-        program.assumed = [*sorted(objects.hidden), str(objects.has_views), *fold(entries, objects, shared)]
+        program.hidden_classes, program.interpreted = objects.hidden.classes, objects.hidden.interpreted
+        hidden = sorted([*program.hidden, *(cls.full_name for cls in program.hidden_classes)])
+        program.assumed = [*hidden, str(objects.has_views), *fold(entries, objects, shared)]
     program.is_flight_stack = is_flight_stack(scope.names.sources)
     program.borrowed, program.borrowed_parts = scope.borrowed, scope.borrowed_parts
     program.texts = scope.interpreter.texts

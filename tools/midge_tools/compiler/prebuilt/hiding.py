@@ -1,6 +1,7 @@
 """Finds the modules that a vehicle's interpreter never uses, by following its bytecode from where it starts.
 
-Such a module is *hidden*: its ticks need no entries, its classes no tables, and its objects no headers.
+Such a module is *hidden*, and its ticks need no entries. So is a class of which the interpreter never has an object:
+it needs no tables, and its objects no headers.
 """
 
 import ast
@@ -10,15 +11,21 @@ from midge_tools.compiler.bytecode.exports import Exports
 from midge_tools.compiler.bytecode.uses import Item, find_items
 from midge_tools.compiler.definitions import Class
 from midge_tools.compiler.names import Names
-from midge_tools.compiler.prebuilt.objects import Objects, Prebuilt, contents, fields_of
+from midge_tools.compiler.prebuilt.objects import Hidden, Objects, Prebuilt, contents, fields_of
 from midge_tools.compiler.sources import Module
 
 
-def hidden_modules(names: Names, prebuilt: Prebuilt, objects: Objects) -> frozenset[str]:
-    used = _Interpreter(names, prebuilt, objects).modules
-    return frozenset(
-        name for name, module in names.sources.modules.items() if not (module in used or module.is_package)
-    )
+def find_hidden(names: Names, prebuilt: Prebuilt, objects: Objects) -> Hidden:
+    used = _Interpreter(names, prebuilt, objects)
+    modules = {module for module in names.sources.modules.values() if not (module in used.modules or module.is_package)}
+
+    def is_hidden(cls: Class) -> bool:
+        is_unmet = cls.kind == "instance" and cls.module.is_firmware and used.met.isdisjoint(cls.family)
+        has_entries = any(function.is_tick for one in cls.lineage for function in one.functions)
+        return cls.module in modules or (is_unmet and not has_entries and cls.module.name not in prebuilt.running)
+
+    classes = frozenset(cls for cls in names.definitions() if isinstance(cls, Class) and is_hidden(cls))
+    return Hidden(frozenset(module.name for module in modules), classes, frozenset(item.node for item in used.run))
 
 
 class _Interpreter:
@@ -29,16 +36,16 @@ class _Interpreter:
         self._classes: dict[ast.AST, Class] = {one.node: one for one in names.definitions() if isinstance(one, Class)}
         functions = [one for found in names.definitions() for one in getattr(found, "functions", [found])]
         modules = [module for name, module in names.sources.modules.items() if name != prebuilt.maker]
-        items = find_items(modules, {one.node for one in functions if one.is_tick})
+        items = find_items(names, modules, {one.node for one in functions if one.is_tick})
         self._items = {item.node: item for item in items}
         self._tops: dict[Module, list[Item]] = defaultdict(list)
         for item in (item for item in items if not item.owner):
             self._tops[item.module].append(item)
 
         self.modules: set[Module] = set()
-        self._run: set[Item] = set()
+        self.run: set[Item] = set()
         self._pending: list[Item] = []
-        self._met: set[Class] = set()
+        self.met: set[Class] = set()
         self._named: dict[str, set[Class | None]] = defaultdict(set)  # each attribute, with whose it may be
         self._done: set[tuple[Class, str]] = set()
         for module in (module for module in modules if module.name in {*prebuilt.running, "midge.subset"}):
@@ -48,15 +55,15 @@ class _Interpreter:
         while self._pending:
             while self._pending:
                 self._follow(self._pending.pop())
-            for cls in list(self._met):
+            for cls in list(self.met):
                 for name, owners in self._named.items():
                     if (cls, name) not in self._done and owners.intersection([None, *cls.lineage]):
                         self._use(cls, name)
 
     def _follow(self, item: Item) -> None:
-        if item in self._run:
+        if item in self.run:
             return
-        self._run.add(item)
+        self.run.add(item)
         self._load(item.module)
         for node in item.attributes:
             self._named[node.attr].add(self._declared(item, node.value))
@@ -93,7 +100,7 @@ class _Interpreter:
                 is_kept = not module.is_firmware or self._exports.has_name(module, item.name)
                 if call := getattr(getattr(item.node, "value", None), "func", None):  # ticks may share what it makes
                     is_kept |= isinstance(self._names.try_resolve(module, call), Class)
-                if is_kept and not isinstance(item.node, ast.FunctionDef | ast.ImportFrom):
+                if is_kept and not isinstance(item.origin, ast.FunctionDef | ast.ImportFrom):
                     self._pending.append(item)
 
     def _hold(self, value: object) -> None:
@@ -102,9 +109,9 @@ class _Interpreter:
 
     def _meet(self, cls: Class) -> None:
         """The interpreter may have one of its objects, and so read a copy of any @value in that."""
-        if cls in self._met:
+        if cls in self.met:
             return
-        self._met.add(cls)
+        self.met.add(cls)
         self._pending.append(self._items[cls.node])
         for name in (name for name in cls.methods if name.endswith("__") and name != "__init__"):
             self._use(cls, name)

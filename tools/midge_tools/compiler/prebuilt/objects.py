@@ -1,5 +1,6 @@
 """The objects that the host made, found by following their fields."""
 
+import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
@@ -28,6 +29,15 @@ class Prebuilt:
     unasked: frozenset[str]  # the modules that the user's files do not import, and so do not mean by a Protocol
 
 
+@dataclass(frozen=True)
+class Hidden:
+    """What the board's interpreter never uses."""
+
+    modules: frozenset[str] = frozenset()
+    classes: frozenset[Class] = frozenset()
+    interpreted: frozenset[ast.AST] = frozenset()  # the definitions that it does run
+
+
 class Objects:
     """There are none in a program that is no vehicle."""
 
@@ -35,7 +45,7 @@ class Objects:
         self._classes = {cls.full_name: cls for cls in names.definitions() if isinstance(cls, Class)}
         self._seen: set[int] = set()
         self.prebuilt = prebuilt
-        self.hidden: frozenset[str] = frozenset()  # the modules that the board's interpreter never uses
+        self.hidden = Hidden()
         self.instances: dict[Class, list[object]] = {}  # @values too
         self.has_views = False
         self.add([prebuilt.root] if prebuilt else [])
@@ -56,7 +66,7 @@ class Objects:
         found = {}
         for slot in slots:
             module, _, path = slot.name.partition(":")
-            if self.prebuilt and module in self.hidden and not any(map(is_its_type, t.parts(slot.type))):
+            if self.prebuilt and module in self.hidden.modules and not any(map(is_its_type, t.parts(slot.type))):
                 found[slot] = attrgetter(path)(self.prebuilt.modules.get(module))
         self.add(found.values())
         return found
@@ -67,7 +77,7 @@ class Objects:
         return next(filter(None, found), None)
 
     def hides(self, cls: Class) -> bool:
-        return cls.module.name in self.hidden
+        return cls in self.hidden.classes
 
     def always_have(self, cls: Class, field: str) -> bool:
         return all(field in fields_of(item) for item in self.instances.get(cls, []))
