@@ -2,14 +2,16 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from operator import itemgetter
 from pathlib import Path
 
-from midge_host.formats.recordings.cells import Row, read_cell
+from midge_host.formats.recordings.cells import TEXT, respelled, to_numbers
 from midge_host.formats.recordings.errors import LogError
 from midge_host.formats.recordings.header import Header, add_units_row
 from midge_host.formats.recordings.quantities import TIME, plain_unit, read_heading
+
+Row = tuple[int, tuple[str, ...]]  # a line number, and the cells of the columns that are read
 
 _COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|%|//)")  # but not a spreadsheet's #N/A or #VALUE!
 _LIKE_A_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d")
@@ -17,43 +19,37 @@ _UNFINISHED_NUMBER = re.compile(r"[-+]?(?:[\d.,]+[eE][-+]?)?|na?")
 
 
 class RowReader:
-    """Reads the lines under one header, a batch at a time."""
+    """Reads the lines under one header, which the csv module splits."""
 
     def __init__(self, path: Path, header: Header) -> None:
         self.columns = header.columns  # with the units of a units row, once one has been met
-        self.line = header.line  # the last one consumed
-        self.has_samples = False
+        self._has_samples = False
         self._path = path
         self._header = header
         self._ends_mid_line = False
 
-    def read(self, lines: Iterable[str], count: int) -> Iterator[Row]:
-        """The rows of the next `count` lines, and of any more that the last one's quoted cell runs into."""
+    def read(self, lines: Iterator[str]) -> Iterator[Row]:
         pick = itemgetter(*(column.index for column in self.columns))
-        width = len(self._header.cells)
+        width, start = len(self._header.cells), self._header.line
         reader = csv.reader(self._without_comments(lines), delimiter=self._header.separator, skipinitialspace=True)
-        start = self.line
+        last = start
         try:
             for cells in reader:
-                line, self.line = self.line + 1, start + reader.line_num
-                if self.line > line:
+                line, last = last + 1, start + reader.line_num
+                if last > line:
                     self._check_quotes(line, cells)
-                if len(cells) != width or self._ends_mid_line:
-                    cells = self._fit(line, cells)
-                picked = pick(cells)
+                picked = pick(self._fit(line, cells) if len(cells) != width or self._ends_mid_line else cells)
                 if picked[0][:1].isdigit() or self._is_sample(line, picked):
-                    self.has_samples = True
+                    self._has_samples = True
                     yield line, picked
-                if reader.line_num >= count:
-                    break
         except csv.Error as error:
-            raise self._open_quote(self.line + 1) from error
+            raise self._open_quote(last + 1) from error
 
-    def _without_comments(self, lines: Iterable[str]) -> Iterator[str]:
+    def _without_comments(self, lines: Iterator[str]) -> Iterator[str]:
         for line in lines:
             self._ends_mid_line = line[-1] != "\n"
             # Files that were joined together each keep their byte order mark.
-            yield "\n" if _COMMENT.match(line) else line.lstrip("\ufeff")
+            yield line if line[0].isdigit() else "\n" if _COMMENT.match(line) else line.lstrip("\ufeff")
 
     def _open_quote(self, line: int) -> LogError:
         return LogError(self._path, line, "a quotation mark opens a cell and is not closed; close or remove it")
@@ -89,16 +85,16 @@ class RowReader:
             return True
         if not filled:
             return False
-        if all(read_cell(cell, column) is not None for cell, column in filled):
+        if all(to_numbers(respelled([cell]), column)[0] != TEXT for cell, column in filled):
             return any(cell.strip(" -") for cell, _ in filled)  # missing values, or a rule under the header
         is_header = len(filled) >= min(3, len(picked)) and read_heading(picked[0], [TIME])
         names_units = plain_unit(TIME, picked[0]) in TIME.units or is_header
         if not names_units and len(filled) <= 2 and filled[0][1].index == 0:
             return False  # a title
-        if not names_units and self.has_samples:
+        if not names_units and self._has_samples:
             return True
         columns = add_units_row(self._path, line, self.columns, picked)
-        if self.has_samples and [column.factor for column in columns] != [column.factor for column in self.columns]:
+        if self._has_samples and [column.factor for column in columns] != [column.factor for column in self.columns]:
             raise LogError(self._path, line, "the units change here; split the file at this line")
         self.columns = columns
         return False

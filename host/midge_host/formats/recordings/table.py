@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from midge_host.formats.recordings.cells import CellReader, Row
+from midge_host.formats.recordings.cells import CellReader, respelled
 from midge_host.formats.recordings.clock import Clock
 from midge_host.formats.recordings.errors import LogError
 from midge_host.formats.recordings.header import Column, find_header
@@ -22,7 +22,7 @@ from midge_host.formats.recordings.text import TextFile
 CHUNK_LINES = 4096
 
 # Times stay decimal, because nanoseconds since 1970 have more digits than a 64-bit float.
-_EXACT = Context(prec=34, Emin=-34)
+_EXACT = Context(prec=34, Emin=-34, traps=[])
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Table:
         self.headings = header.cells  # of every column, read or not
         self.notes: list[str] = []  # for the user; they grow as the rows are read
         self._rows = RowReader(path, header)
-        self._cells = CellReader(path, header)
+        self._cells = CellReader()
         self._latest = (0, Decimal("-Infinity"))  # line, s
         self._clock: Clock | None = None  # made once the unit is known, which a row of units may give
         self._error: LogError | None = None  # the earliest fault found
@@ -59,45 +59,29 @@ class Table:
 
     def chunks(self) -> Iterator[Chunk]:
         """All the rows. Those before a fault come out before it is raised, so a caller may stop short of it."""
+        rows = self._rows.read(self._lines)
         while self._error is None:
-            lines: list[str] = []
+            lines: list[int] = []
+            cells: list[str] = []
             try:
-                lines.extend(islice(self._lines, CHUNK_LINES))
+                for line, picked in islice(rows, CHUNK_LINES):
+                    lines.append(line)
+                    cells += picked
             except LogError as error:
                 self._error = error
             if not lines:
                 break
-            chunk = self._convert(*(self._read_tidy(lines) or self._read_untidy(lines)))
-            if chunk.stamps:
+            if (chunk := self._convert(lines, cells)).stamps:
                 yield chunk
         if self._error is not None:
             raise self._error
 
-    def _read_tidy(self, lines: list[str]) -> tuple[Sequence[int], list[str], Floats] | None:
-        """Line numbers, time cells and numbers, if every line is a plain row."""
-        tidy = self._cells.read_tidy(lines)
-        if tidy is None:
-            return None
-        first = self._rows.line + 1
-        self._rows.line += len(lines)
-        self._rows.has_samples = True
-        return range(first, first + len(lines)), *tidy
-
-    def _read_untidy(self, lines: list[str]) -> tuple[Sequence[int], list[str], Floats]:
-        """The same for any lines, up to the first fault."""
-        rows: list[Row] = []
-        try:
-            rows.extend(self._rows.read(chain(lines, self._lines), len(lines)))
-        except LogError as error:
-            self._error = error
-        numbers, fault = self._cells.read(rows)
-        self._error = fault or self._error
-        times = [cells[0].replace(",", ".").replace("−", "-") for _, cells in rows]
-        return [line for line, _ in rows], times, numbers
-
-    def _convert(self, lines: Sequence[int], times: list[str], numbers: Floats) -> Chunk:
+    def _convert(self, lines: list[int], cells: list[str]) -> Chunk:
         columns = self._rows.columns
-        stamps = self._stamps(lines, times, np.isfinite(numbers[:, 0]).tolist())
+        numbers, cause = self._cells.read(cells, columns)
+        if cause:
+            self._error = LogError(self.path, lines[len(numbers)], cause)
+        stamps = self._stamps(lines, respelled(cells[:: len(columns)]), np.isfinite(numbers[:, 0]).tolist())
         if self.origin is None:
             self.origin = next((stamp for stamp in stamps if stamp is not None), None)
         with np.errstate(over="ignore"):
@@ -114,14 +98,14 @@ class Table:
     def _stamps(self, lines: Sequence[int], times: list[str], present: list[bool]) -> list[Decimal | None]:
         """The times in seconds, unwrapped, and as far as they run forwards."""
         scale = Decimal(str(self.columns_of(TIME)[0].factor))
-        clock = self._clock = self._clock or (Clock(scale) if any(present) else None)
+        clock = self._clock = self._clock or Clock(scale)
         latest_line, latest = self._latest
         stamps: list[Decimal | None] = []
         for line, time, is_present in zip(lines, times, present, strict=False):
-            if not (is_present and clock):
+            if not (is_present and (exact := Decimal(time, _EXACT)).is_finite()):
                 stamps.append(None)
                 continue
-            stamp = _EXACT.normalize(clock.unwrapped(_EXACT.multiply(Decimal(time), scale)))
+            stamp = _EXACT.normalize(clock.unwrapped(_EXACT.multiply(exact, scale)))
             if clock.period and not self.notes:
                 self.notes.append(
                     f"{self.path}, line {line}: the clock was unwrapped, as a counter that starts again every "
