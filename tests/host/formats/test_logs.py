@@ -151,6 +151,7 @@ REFUSALS = {
     "two units": (with_line(2, "s" + ",rad/s" * 3, CLEAN.replace("t,", "t_ms,")), "line 2: .* contradicts"),
     "changing units": (with_line(9, HEADER.replace("t,", "t_ms,")), "line 9: the units change"),
     "text": (with_cells(7, {2: "oops"}), "line 7: 'oops' in column 'gy' is not a number"),
+    "underscore": (with_cells(7, {2: "1_0"}), "line 7: '1_0' in column 'gy' is not a number"),
     "text at the very end": (with_cells(31, {9: "oops"}).rstrip(), "line 31: 'oops'"),
     "spreadsheet error": (with_cells(7, {0: "#DIV/0!"}), "line 7: '#DIV/0!'"),
     "clock time": (with_cells(2, {0: "12:00:01"}), "line 2: .* plain count"),
@@ -206,7 +207,7 @@ def test_a_bad_option_is_refused(read, options):
 
 
 @pytest.mark.parametrize("column", [0, 2, 6])
-@pytest.mark.parametrize("cell", ["", " ", "nan", "NaN", "N/A", "#N/A", "inf"])
+@pytest.mark.parametrize("cell", ["", " ", "nan", "NaN", "N/A", "#N/A", "inf", "-", "−"])
 def test_a_missing_value_skips_its_row_and_the_next_step_spans_it(read, column, cell):
     found = read(with_cells(7, {column: cell}))
     assert np.flatnonzero(~found["usable"]).tolist() == [5]

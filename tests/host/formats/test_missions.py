@@ -138,7 +138,7 @@ def test_a_file_loads_the_bytes_that_its_upload_by_pymavlink_does(read):
 def test_with_no_home_set_the_craft_starts_under_the_first_place(read, blank):
     mission = read(waypoints(blank, row(22, height=5), row(16, 0, 0, 5), row(16, 10, 0, 5)))
     assert mission.home == (*HOME[:2], 0)
-    assert_flies(mission, [(0, 0, 0), (0, 0, 5), (0, 0, 5), (10, 0, 5)])
+    assert "has no home" in assert_flies(mission, [(0, 0, 0), (0, 0, 5), (0, 0, 5), (10, 0, 5)])[0]
 
 
 def test_a_mission_in_a_local_frame_needs_no_home_and_no_gps(read):

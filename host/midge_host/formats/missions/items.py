@@ -50,7 +50,7 @@ class MissionFile:
     path: Path
     items: tuple[Item, ...]  # as a ground station would upload them
     home: Home | None  # where the craft is to stand; None if no item is on Earth, so that anywhere will do
-    notices: tuple[str, ...] = ()  # of what the file holds besides, which the craft does not use
+    notices: tuple[str, ...] = ()  # for the user: what the file lacks, or holds that the craft does not use
 
 
 def make_item(label: str, command: float, frame: float, numbers: list[float], continues: float) -> Item:

@@ -20,7 +20,10 @@ def read_mission(path: str | PathLike[str]) -> MissionFile:
         items, home, notices = parse_plan(text) if text.lstrip().startswith("{") else (*parse_waypoints(text), [])
         if not items:
             raise MissionError("the mission has no items")
-        return MissionFile(path, tuple(items), _start(items, home), tuple(notices))
+        start = _start(items, home)
+        if start and not home:
+            notices.append("The file has no home, so the craft starts under the mission's first place")
+        return MissionFile(path, tuple(items), start, tuple(notices))
     except MissionError as error:
         raise MissionError(f"{path}: {error}") from None
 
