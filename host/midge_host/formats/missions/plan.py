@@ -7,7 +7,7 @@ from typing import Any
 
 from midge_host.formats.missions.items import Home, Item, MissionError, make_item
 
-_NOUNS = {dict: "an object", list: "a list"}
+_NOUNS: dict[type, str] = {dict: "an object", list: "a list"}
 
 
 def parse_plan(text: str) -> tuple[list[Item], Home | None, list[str]]:
