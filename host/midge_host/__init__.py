@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __all__ = [
-    "RUNTIMES", "Fault", "Flight", "FlightComputer", "Mavlink", "MidgeError", "Receiver", "Runtime", "SimulatorRuntime",
-    "Vehicle", "load_board", "make_world", "stack_from_board",
+    "RUNTIMES", "Conditions", "Fault", "Flight", "FlightComputer", "Mavlink", "MidgeError", "Receiver", "Runtime",
+    "SimulatorRuntime", "Vehicle", "load_board", "make_world", "stack_from_board",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from midge_host.flight.receiver import Receiver
     from midge_host.runtimes.runtime import RUNTIMES, Runtime
     from midge_host.simulator.conditions import Fault
+    from midge_host.simulator.conditions_file import Conditions
     from midge_host.simulator.library import SimulatorRuntime
     from midge_host.simulator.setup import make_world
     from midge_host.simulator.vehicle import Vehicle
@@ -25,6 +26,7 @@ else:
     # Imported at first use: they take a second, and every `midge` command passes through this file.
     _HOMES = {
         "RUNTIMES": "midge_host.runtimes.runtime",
+        "Conditions": "midge_host.simulator.conditions_file",
         "Fault": "midge_host.simulator.conditions",
         "Flight": "midge_host.flight.flight",
         "FlightComputer": "midge_host.flight.computer",

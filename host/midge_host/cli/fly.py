@@ -10,25 +10,35 @@ from typing import Any
 import click
 
 from midge_host.cli import options
+from midge_host.cli.sortie_options import make_sortie, sortie_options
 from midge_host.flight import campaign
 from midge_host.flight.companion.stock_controller import STICK_MODES
 from midge_host.flight.debrief import file_names, fly_and_debrief
 from midge_host.flight.mavlink.operator import USUAL_SECONDS
 from midge_host.flight.mavlink.udp import Address
+from midge_host.flight.operators import HEIGHT
 from midge_host.flight.printing import describe
 from midge_host.flight.simulated_board import AIDS
-from midge_host.flight.sortie import INDOOR_SETTINGS, OUTDOOR_SETTINGS, STRATEGIES, Sortie
+from midge_host.flight.sortie import HOLD, INDOOR_SETTINGS, OUTDOOR_SETTINGS, STRATEGIES, Sortie
 from midge_host.formats.flight_folder import SUMMARY, require_room_for, write_folder
 from midge_host.formats.maps.room import read_room
-from midge_host.simulator.vehicle import Vehicle
+from midge_host.formats.missions import read_mission
 from midge_host.terminal import print_table, progress_bar
 from midge_tools.errors import MidgeError
+from midge_tools.targets.boards import ClassName
 
 _Command = Callable[..., None]
 
 _MOST_FLIGHTS = 10_000
 _MOST_LISTED = 10  # seeds, of those with one outcome
 _LONGEST_SIDE = 100.0  # m, of a map
+_CLASHES = (
+    ("seed", ["seeds"], "the first is for one flight, and the second for a campaign"),
+    ("mode", ["mission"], "each is a whole flight"),
+    ("board", ["aid"], "the board file names the sensors"),
+    ("mavlink", ["seeds", "companion", "mode", "mission"], "a ground station commands one flight of the stack"),
+    ("companion", ["board", "controller", "estimator", "param"], "a companion runs no flight stack"),
+)
 _DEFAULTS: dict[str, Any] = {field.name: field.default for field in fields(Sortie)}
 
 
@@ -71,8 +81,14 @@ def _setting(name: str, metavar: str, least: float, most: float, help: str) -> C
 @options.seed
 @click.option("--seeds", type=_seeds, metavar="A..B", help="A campaign: a flight for each seed, on all cores.")
 @_setting("heading", "DEG", -360.0, 360.0, "At the start: 0 is east, and 90 north.")
-@options.on(default="native", help="Where the autopilot runs. PORT is a board's.")
-@options.vehicle
+@options.on(default="native", help="Where the firmware runs. PORT is a board's.")
+@sortie_options
+@click.option(
+    "--mode",
+    metavar="NAME|FILE:Class",
+    help=f"Outdoors: take off to {HEIGHT:g} m, fly {HOLD} or your own mode, and land.",
+)
+@click.option("--mission", type=options.PATH, metavar="FILE", help="Outdoors: fly a .plan or a .waypoints file.")
 @_setting("mass-scale", "K", 0.1, 10.0, "The firmware is told this times the true mass.")
 @_setting("thrust-scale", "K", 0.1, 10.0, "The firmware is told this times the true thrust.")
 @_setting("wind", "M/S", -50.0, 50.0, "Outdoors: a steady wind towards the east.")
@@ -97,30 +113,22 @@ def _setting(name: str, metavar: str, least: float, most: float, help: str) -> C
     metavar="udpout:HOST:PORT",
     help=f"Run in real time for a ground station on this computer, until Ctrl-C or --seconds, then {USUAL_SECONDS:g}.",
 )
-def fly(room: Path | None, out: Path, seeds: range | None, on: str, vehicle: str, **settings: Any) -> None:
-    """Fly the firmware in the simulator.
+def fly(room: Path | None, out: Path, seeds: range | None, on: str, **settings: Any) -> None:
+    """Fly the flight stack in the simulator, with its arming checks and failsafes.
 
-    Without ROOM, the craft flies a square outdoors and lands. With one, it explores, comes home, and is scored.
-    With --mavlink it waits to be armed, and does what it is told.
+    Without ROOM, the craft flies a square outdoors, or --mode or --mission, and lands. With one, it explores, comes
+    home, and is scored. With --mavlink it waits to be armed, and does what it is told.
     The status is 0 whenever the files were written, however the flight went.
     """
-    companion, mavlink = settings["companion"], settings["mavlink"]
-    for name in filter(options.was_given, OUTDOOR_SETTINGS if room else INDOOR_SETTINGS):
-        place = "outdoors; leave it or the room out" if room else "in a room; give one"
-        raise MidgeError(f"--{'no-' * (settings[name] is False)}{name.replace('_', '-')} is for a flight {place}")
-    if seeds and options.was_given("seed"):
-        raise MidgeError("give --seed for one flight, or --seeds for a campaign, but not both")
-    if companion and not room:
-        raise MidgeError("--companion is for a flight in a room; give one")
-    if options.was_given("sticks") and not companion:
-        raise MidgeError("--sticks is for a flight with --companion")
-    if mavlink and (seeds or companion):
-        raise MidgeError(
-            f"--mavlink is for one flight of midge's own autopilot; leave --{'seeds' if seeds else 'companion'} out"
-        )
-    if mavlink and not options.was_given("seconds"):
+    _require_agreement(room, settings)
+    if settings["mavlink"] and not options.was_given("seconds"):
         settings["seconds"] = USUAL_SECONDS
-    sortie = Sortie(Vehicle.load(vehicle), read_room(room) if room else None, **settings)
+    mode, mission = settings["mode"], settings["mission"]
+    settings["mode"] = ClassName.parse(mode) if mode and (":" in mode or mode.lower().endswith(".py")) else mode
+    settings["mission"] = mission and read_mission(mission)
+    sortie = make_sortie(room=read_room(room) if room else None, **settings)
+    if mode is not None:
+        sortie.mode_to_fly()  # refuses a wrong name before anything is compiled
     if seeds:
         _fly_campaign(sortie, seeds, on, out)
         return
@@ -130,6 +138,20 @@ def fly(room: Path | None, out: Path, seeds: range | None, on: str, vehicle: str
     write_folder(out, result.summary, result.files)
     click.echo(describe(result, sortie))
     click.echo(f"Wrote {', '.join(file_names(sortie))} and {SUMMARY} in {out}.")
+
+
+def _require_agreement(room: Path | None, settings: dict[str, Any]) -> None:
+    """Refuse a flag that would have no effect."""
+    for name in filter(options.was_given, (*OUTDOOR_SETTINGS, "mode", "mission") if room else INDOOR_SETTINGS):
+        place = "outdoors; leave it or the room out" if room else "in a room; give one"
+        raise MidgeError(f"--{'no-' * (settings[name] is False)}{name.replace('_', '-')} is for a flight {place}")
+    if settings["companion"] and not room:
+        raise MidgeError("--companion is for a flight in a room; give one")
+    if options.was_given("sticks") and not settings["companion"]:
+        raise MidgeError("--sticks is for a flight with --companion")
+    for name, others, reason in _CLASHES:
+        for other in filter(options.was_given, others if options.was_given(name) else ()):
+            raise MidgeError(f"give --{name} or --{other}, but not both: {reason}")
 
 
 def _fly_campaign(sortie: Sortie, seeds: range, on: str, out: Path) -> None:
@@ -150,6 +172,10 @@ def _fly_campaign(sortie: Sortie, seeds: range, on: str, out: Path) -> None:
         chosen = [str(row["seed"]) for row in summary["flights"] if row["outcome"] == outcome]
         listed = f" (seeds: {', '.join(chosen)})" if len(chosen) <= min(_MOST_LISTED, len(seeds) - 1) else ""
         click.echo(f"  {len(chosen)} {outcome}{listed}")
+    for notice in dict.fromkeys(notice for flight in flights for notice in flight.get("notices", ())):
+        click.echo(f"{notice}.")
+    if refusals := dict.fromkeys(reason for flight in flights for reason in flight.get("refusals", ())):
+        click.echo(f"The craft would not arm: {'; '.join(refusals)}.")
     click.echo(f"Wrote {SUMMARY} and a folder for each seed in {out}.")
     if others := campaign.other_flights(out, seeds):
         click.echo(f"The summary leaves out {others} of the seeds' folders there, from an earlier campaign.")

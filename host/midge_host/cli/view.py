@@ -4,13 +4,13 @@ import gc
 import signal
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
 from midge_host.cli import options
-from midge_host.flight.sortie import Sortie
+from midge_host.cli.sortie_options import make_sortie, sortie_options
 from midge_host.formats.maps.room import DEMO_ROOM, read_room
-from midge_host.simulator.vehicle import Vehicle
 from midge_host.terminal import progress_bar
 from midge_host.viewer.listener import USUAL_PORT, listen
 from midge_host.viewer.session import Session
@@ -24,10 +24,10 @@ from midge_host.viewer.session import Session
     metavar="N",
     help=f"0 takes any that is free.  [default: {USUAL_PORT}, if it is free]",
 )
-@options.on(default="native", help="Where the autopilot runs. PORT is a board's.")
-@options.vehicle
+@options.on(default="native", help="Where the firmware runs. PORT is a board's.")
+@sortie_options
 @options.seed
-def view(room: Path | None, port: int | None, on: str, vehicle: str, seed: int) -> None:
+def view(room: Path | None, port: int | None, on: str, **settings: Any) -> None:
     """Watch the simulator in a browser, and print the page's address.
 
     The page has a flight in ROOM, or else in the demo's; a Kalman filter; spinning bodies; and an airframe to
@@ -36,8 +36,8 @@ def view(room: Path | None, port: int | None, on: str, vehicle: str, seed: int) 
     from midge_host.viewer.server import serving  # slow to import
 
     path = room or DEMO_ROOM
-    sortie = Sortie(Vehicle.load(vehicle), read_room(path), seed)
-    sortie.world()  # refuses a start too near a wall, before there is an address
+    sortie = make_sortie(room=read_room(path), **settings)
+    sortie.world(), sortie.stack()  # refuse a start too near a wall or a wrong board, before there is an address
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),

@@ -65,7 +65,7 @@ def summarise(flights: Sequence[Summary]) -> Summary:
         }
         for flight in flights
     ]
-    columns = {name: [row[name] for row in rows if row[name] is not None] for name in rows[0]}
+    columns = {name: [row[name] for row in rows if row.get(name) is not None] for name in rows[0]}
     return {
         "settings": {name: value for name, value in flights[0]["settings"].items() if name != "seed"},
         "outcomes": {outcome: columns["outcome"].count(outcome) for outcome in sorted(set(columns["outcome"]))},
@@ -74,7 +74,7 @@ def summarise(flights: Sequence[Summary]) -> Summary:
         "figures": {
             name: {"least": min(values), "mean": round(fmean(values), 4), "most": max(values)}
             for name, values in columns.items()
-            if name != "seed" and values and not isinstance(values[0], bool | str | list)
+            if name != "seed" and values and type(values[0]) in (int, float)
         },
         "flights": rows,
     }

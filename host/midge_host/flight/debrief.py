@@ -55,8 +55,13 @@ def fly_and_debrief(sortie: Sortie, on: str, progress: Callable[[float], None] =
     with sortie.flight(timer if timer and on == "native" else on) as flight:
         outcome = _fly(sortie, operator := sortie.operator(flight, progress))
         result = debrief(flight, outcome, sortie.settings() | {"on": on}, sortie.room, timer)
-        if outcome == NEVER_READY:
-            result.summary["refusals"] = operator.refusals()
+        refusals = operator.refusals() if outcome == NEVER_READY else []
+    extras = {
+        "refusals": refusals,
+        "notices": operator.notices,
+        "drawn": sortie.conditions.draw(sortie.seed).drawn,
+    }
+    result.summary.update({name: value for name, value in extras.items() if value})
     return with_report(result)
 
 

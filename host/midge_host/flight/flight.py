@@ -17,7 +17,7 @@ from midge.autopilot.autopilot import Autopilot
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Quaternion
 from midge.safety.commander import Commander
-from midge.signals import CHANNELS, Sticks
+from midge.signals import CHANNELS, STICKS, Sticks
 from midge.stack import FlightStack
 from midge_host.flight.attachment import Attachment
 from midge_host.flight.computer import Event, Firmware, FlightComputer
@@ -106,6 +106,7 @@ class Flight:
 
     def _attach(self, attachments: list[Attachment], stack: Firmware) -> None:
         if isinstance(stack, FlightStack):
+            self.world_harness.wired = stack.status.fitted | STICKS
             attachments.insert(0, _GroundStation())
             if stack.status.fitted & CHANNELS and not any(isinstance(one, Receiver) for one in attachments):
                 attachments.append(Receiver())

@@ -23,9 +23,18 @@ _MOSTLY_MAPPED = 0.97  # of the walls
 
 
 def describe(result: Debrief, sortie: Sortie) -> str:
-    summary, room = result.summary, sortie.room
+    summary = result.summary
+    lines = [_result(result, sortie), *(f"{notice}." for notice in summary.get("notices", ()))]
+    lines += [f"{time:8.2f} s  {text}" for time, text in summary["events"]]
+    if "refusals" in summary:
+        lines.append(f"The craft would not arm: {'; '.join(summary['refusals'])}.")
+    return "\n".join(lines)
+
+
+def _result(result: Debrief, sortie: Sortie) -> str:
+    summary, room, outcome = result.summary, sortie.room, result.summary["outcome"]
     lines = [
-        f"{summary['outcome'].capitalize()}: {summary['distance_flown_m']:.1f} m in {summary['seconds']:.1f} s, "
+        f"{outcome[0].upper()}{outcome[1:]}: {summary['distance_flown_m']:.1f} m in {summary['seconds']:.1f} s, "
         f"ending {summary['distance_from_start_m']:.2f} m from the start."
     ]
     if summary["hardest_touchdown_m_s"]:

@@ -1,9 +1,11 @@
 """The flight that `midge fly` makes: what is flown, in what world, and who commands it."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import cast
 
+from midge.autopilot import modes
 from midge.autopilot.autopilot import Autopilot
 from midge.autopilot.companion import Companion, Controls
 from midge.control.airframe import Airframe
@@ -11,6 +13,7 @@ from midge.navigation import explorer as exploring
 from midge.navigation.explorer import Explorer
 from midge.navigation.grid import Grid
 from midge.numerics.spatial import Vector3
+from midge.signals import CHANNELS, FLOW, GPS
 from midge.stack import FlightStack
 from midge_host.flight.attachment import Attachment
 from midge_host.flight.companion.attachment import CompanionMode
@@ -20,21 +23,25 @@ from midge_host.flight.flight import Flight
 from midge_host.flight.mavlink.attachment import Mavlink
 from midge_host.flight.mavlink.operator import GroundStation
 from midge_host.flight.mavlink.udp import Address
-from midge_host.flight.operators import Explore, FlyMission, Operator
+from midge_host.flight.operators import HEIGHT, Explore, FlyMission, FlyMode, Operator
+from midge_host.flight.pilot import Pilot
 from midge_host.flight.simulated_board import AIDS, INDOOR_PARTS, calibrated, simulated_board, without_pauses
 from midge_host.formats.maps.room import Room
+from midge_host.formats.missions import MissionFile
 from midge_host.runtimes.runtime import On
-from midge_host.simulator.conditions import Fault
+from midge_host.simulator.conditions import Fault, Place
+from midge_host.simulator.conditions_file import Conditions
 from midge_host.simulator.setup import make_world
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.simulator.world import World
 from midge_host.vehicle.stack import stack_from_board
 from midge_tools.errors import MidgeError
-from midge_tools.targets.boards import Board
+from midge_tools.targets.boards import Board, ClassName, Code
+from midge_tools.targets.boards.explorer import EXPLORING_PARTS
 
 STRATEGIES = {"explore": exploring.EXPLORE, "wall": exploring.WALL}
 SQUARE = ((0.0, 0.0), (10.0, 0.0), (10.0, 10.0), (0.0, 10.0), (0.0, 0.0))  # m east and north of the start
-HEIGHT = 3.0  # m, of the square
+HOLD = "hold"
 OUTDOOR_SETTINGS = ("wind", "gusts", "aid")
 INDOOR_SETTINGS = ("strategy", "drift_correction", "map_size", "cell_size", "map_start")
 
@@ -74,15 +81,32 @@ class Sortie:
     sticks: str = "tilt"
     mavlink: Address | None = None
 
-    faults: tuple[Fault, ...] = ()
+    board: Board | None = None
+    controller: ClassName | None = None
+    estimator: ClassName | None = None
+    mode: ClassName | str | None = None
+    mission: MissionFile | None = None
+    parameters: Mapping[str, float | str] = field(default_factory=dict)
+    conditions: Conditions = field(default_factory=Conditions)
+
+    faults: tuple[Fault, ...] = ()  # beside those of the conditions
 
     @property
     def flown_board(self) -> Board:
-        """A ground station needs no transmitter beside it."""
+        """With the flags' classes in its code. The simulator's own has no receiver if it has a ground station."""
         roles = [*(INDOOR_PARTS if self.room else AIDS[self.aid]), "link" if self.mavlink else "receiver"]
-        return simulated_board([*roles, "battery"] if self.vehicle.battery else roles)
+        board = self.board or simulated_board([*roles, "battery"] if self.vehicle.battery else roles)
+        code = board.code
+        is_new = isinstance(self.mode, ClassName) and self.mode not in code.modes
+        own_modes = (*code.modes, cast(ClassName, self.mode)) if is_new else code.modes
+        return replace(
+            board, code=Code(self.controller or code.controller, self.estimator or code.estimator, own_modes)
+        )
 
     def world(self) -> World:
+        home, fitted = self.mission and self.mission.home, self.flown_board.fitted
+        if not fitted & CHANNELS and any(fault.sensor == "radio" for fault in (*self.faults, *self.conditions.faults)):
+            raise MidgeError("the conditions have a fault of 'radio', but this flight's board has no [receiver]")
         return make_world(
             self.vehicle,
             seed=self.seed,
@@ -91,22 +115,25 @@ class Sortie:
             wind=(self.wind, 0.0, 0.0),
             gusts=self.gusts,
             faults=self.faults,
-            fitted=self.flown_board.fitted,
+            fitted=fitted,
+            place=Place(*home) if home else Place(),
+            conditions=self.conditions,
         )
 
     def stack(self) -> FlightStack:
         """It is told nothing of the room or of the start."""
-        stack = stack_from_board(self.flown_board, self._airframe(), self._explorer() if self.room else None)
-        without_pauses(stack)
-        least, most = _EXPLORING_TIMES
-        calibrated(stack, {"EXP_TIME": min(max(self.seconds, least), most)})
-        self._give_mission(stack.autopilot)
-        return stack
+        board, (least, most) = self.flown_board, _EXPLORING_TIMES
+        if self.room and (missing := sorted(EXPLORING_PARTS - set(board.parts))):
+            raise MidgeError(f"{board.name} cannot explore a room, since it has no [{'], ['.join(missing)}]")
+        stack = stack_from_board(board, self._airframe(), self._explorer() if self.room else None)
+        calibrated(stack, {"EXP_TIME": min(max(self.seconds, least), most), **self.parameters})
+        self._give_square(stack.autopilot)
+        return stack if self.board else without_pauses(stack)
 
     def autopilot(self) -> Autopilot:
         """A bare one, for the same flight with no arming checks or failsafes."""
         autopilot = Autopilot(self._airframe(), explorer=self._explorer() if self.room else None)
-        self._give_mission(autopilot)
+        self._give_square(autopilot)
         return autopilot
 
     def narrowest_gap(self) -> float:
@@ -148,6 +175,14 @@ class Sortie:
         """Those that have an effect on this flight, for its summary."""
         names = (*_COMMON, *(INDOOR_SETTINGS if self.room else OUTDOOR_SETTINGS))
         found = {"vehicle": self.vehicle.name, **{name: getattr(self, name) for name in names}}
+        if self.board:
+            found.pop("aid", None)
+        code, mission = self.flown_board.code, self.mission and self.mission.path.name
+        named = {"board": self.board and self.board.name, "controller": code.controller, "estimator": code.estimator}
+        named |= {"mode": self.mode, "mission": mission}
+        found |= {name: str(value) for name, value in named.items() if value}
+        found |= {"conditions": self.conditions.name} if self.conditions != Conditions() else {}
+        found |= {"parameters": dict(self.parameters)} if self.parameters else {}
         if self.companion:
             found |= {"sticks": self.sticks, "companion": True}
         return found | ({"mavlink": f"udpout:{self.mavlink}"} if self.mavlink else {})
@@ -165,7 +200,21 @@ class Sortie:
             return GroundStation(*common, self.mavlink)
         if self.room:
             return StartCompanion(*common) if self.companion else Explore(*common)
-        return FlyMission(*common, "the square")
+        if self.mode:
+            return FlyMode(*common, *self.mode_to_fly())
+        is_by_eye = self.flown_board.fitted & (GPS | FLOW | CHANNELS) == CHANNELS and not self.mission
+        return Pilot(*common) if is_by_eye else FlyMission(*common, self.mission)
+
+    def mode_to_fly(self) -> tuple[int, str]:
+        """Its number and its name."""
+        own = [(modes.FIRST_OWN + i, one) for i, one in enumerate(self.flown_board.code.modes)]
+        for number, one in own:
+            if self.mode == one or str(self.mode).lower() == one.name.lower():
+                return number, one.name
+        if str(self.mode).lower() != HOLD:
+            names = ", ".join([HOLD, *(one.name for _, one in own)])
+            raise MidgeError(f"unknown mode {self.mode!r}: choose {names}, or give your own as FILE:Class")
+        return modes.TAKE_OFF, HOLD
 
     def fly(self, flight: Flight, progress: Progress = _unseen) -> str:
         return self.operator(flight, progress).fly()
@@ -179,8 +228,8 @@ class Sortie:
     def _airframe(self) -> Airframe:
         return self.vehicle.airframe(self.mass_scale, self.thrust_scale)
 
-    def _give_mission(self, autopilot: Autopilot) -> None:
-        if not (self.room or self.mavlink):
+    def _give_square(self, autopilot: Autopilot) -> None:
+        if not (self.room or self.mavlink or self.mode or self.mission):
             for east, north in SQUARE:
                 autopilot.mission.add(Vector3(east, north, HEIGHT))
 

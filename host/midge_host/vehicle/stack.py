@@ -21,9 +21,9 @@ from midge_tools.targets.boards import Board
 from midge_tools.targets.boards.explorer import EXPLORING_PARTS
 
 CORE_MODULE = "midge_vehicle_core"
+MAP_CELLS = 128  # along a side of the map
 
 _STACK = Path(midge.stack.__file__)
-_CELLS = 128  # along a side of the map
 _STRATEGIES = {"explore": EXPLORE, "wall": WALL}
 
 _own_modules: WeakKeyDictionary[FlightStack, HostModules] = WeakKeyDictionary()
@@ -99,7 +99,7 @@ def _exploring(board: Board) -> tuple[dict[str, Any], tuple[float, float, float]
     """The arguments of the explorer, and of its map."""
     if not set(board.parts) >= EXPLORING_PARTS:
         return None
-    chosen, side = board.explorer, _CELLS * board.explorer.cell_size
+    chosen, side = board.explorer, MAP_CELLS * board.explorer.cell_size
     return {"strategy": _STRATEGIES[chosen.strategy], "speed": chosen.speed}, (side, side, chosen.cell_size)
 
 

@@ -12,6 +12,7 @@ Travel = tuple[int, float, float, float]
 class WorldHarness:
     world: World
     pulses: Floats  # µs
+    wired: int  # the flags of the readings that reach the firmware
     travels: tuple[Travel, ...]  # of roll, pitch, yaw and throttle, if a receiver turns the sticks into channels
 
     _channels: Shorts  # µs, of the switches
@@ -19,12 +20,13 @@ class WorldHarness:
 
     def __init__(self, world: World) -> None:
         self.world, self.pulses, self.travels = world, floats(len(world.rotors)), ()
-        self._channels, self._wire = shorts(len(world.readings.channels)), Wire()
+        self.wired, self._channels, self._wire = -1, shorts(len(world.readings.channels)), Wire()
 
     @tick
     def step(self, inbox: bytearray, outbox: bytearray) -> None:
         self.take(self._wire.reading(inbox))
         self.world.step(self.pulses)
+        self.world.readings.fresh &= self.wired
         if len(self.travels) and self.world.readings.fresh & STICKS:
             self._transmit(self.world.readings)
         self.report(self._wire.writing(outbox))
