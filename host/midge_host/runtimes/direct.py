@@ -70,12 +70,12 @@ class Direct:
 
     def _noting_site(self, call: Callable[[], bytes | None]) -> bytes | None:
         """An exception of the interpreter's is told which line of tick code it came through."""
-        address, texts = self._machine.address_of("mg_site"), self._linkage.code.texts
-        self._machine.write(address, bytes(4))
         try:
             return call()
         except Exception as error:
+            address, texts = self._machine.address_of("mg_site"), self._linkage.code.texts
             number, line = divmod(int.from_bytes(self._machine.read(address, 4), "little"), 2**16)
+            self._machine.write(address, bytes(4))
             if number:
                 error.add_note(f"({texts[number - 1]}, line {line}, in {texts[number]})")
             raise

@@ -81,11 +81,11 @@ class HostLibrary:
                 return _RAISED
             return _ANSWERED
 
-        callback = _Host(answer)
+        callback = ctypes.cast(_Host(answer), ctypes.c_void_p)  # which keeps the function alive
 
         def served() -> bytes | None:
             with _one_at_a_time:
-                outer, host.value = host.value, ctypes.cast(callback, ctypes.c_void_p).value or 0
+                outer, host.value = host.value, callback.value or 0
                 try:
                     text = call()
                 finally:
