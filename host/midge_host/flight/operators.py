@@ -54,7 +54,7 @@ class Operator(ABC):
     def _wait(self, until: Callable[[Record], object]) -> bool:
         """False if the time is up first."""
         while left := self._time_left:
-            if self.flight.advance(min(left, _STRIDE), until):
+            if self.flight.fly_on(min(left, _STRIDE), until):
                 return True
             self.progress(self.flight.time / self.seconds)
         return False

@@ -1,6 +1,7 @@
 """A board file's flight stack, for the simulator and for a build."""
 
 import sys
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -51,6 +52,11 @@ def stack_modules(stack: FlightStack, *files: Path) -> HostModules:
     """The program that a runtime needs to fly the stack, with any more files, such as a harness."""
     if own := _own_modules.get(stack):
         return own.beside(HostSources([*files, _STACK, *(module.path for module in own.sources.given)]))
+    return _stock_modules(*files)
+
+
+@lru_cache(4)
+def _stock_modules(*files: Path) -> HostModules:
     return HostModules(HostSources([*files, _STACK]))
 
 
