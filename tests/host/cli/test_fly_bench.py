@@ -149,9 +149,7 @@ def test_a_mission_is_flown_where_on_earth_its_file_puts_it(fly, tmp_path):
         (3, 16, -33.9 + north, 151.2, 5.0),
         (3, 16, -33.9 + north, 151.2 + east, 8.0),
     ]
-    fields = [
-        (i, 0, *row[:2], 0, 0, 0, 0, *row[2:], int(i != 2)) for i, row in enumerate(rows)
-    ]  # the third waits
+    fields = [(i, 0, *row[:2], 0, 0, 0, 0, *row[2:], int(i != 2)) for i, row in enumerate(rows)]  # the third waits
     lines = ["\t".join(map(str, row)) for row in fields]
     (tmp_path / "far.waypoints").write_text("\n".join(["QGC WPL 110", *lines]))
     flown = fly("--mission far.waypoints")
