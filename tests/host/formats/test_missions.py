@@ -231,7 +231,7 @@ UNREADABLE = {
     "infinite": (CLEAN.replace("408", "1e99"), "item 3 on line 5 has a number that is infinite"),
     "longitude first": (waypoints([3, 16, 0, 0, 0, 0, -122.1, 37.4, 5]), "the latitude first"),
     "no ground": (waypoints(ROWS[2], version=120), "above the sea, but the file has no home"),
-    "utf-16": (CLEAN.encode("utf-16"), "UTF-16"),
+    "utf-16": (CLEAN.encode("utf-16"), "not UTF-8 text"),
     "huge": (CLEAN + "#" * 5_000_000, "over 4 MB"),
     "cut short": (plan(*ROWS)[:300], r"not valid JSON, on line \d+"),
     "deep": ('{"a":' * 100_000, "nested too deeply"),

@@ -11,6 +11,7 @@ from midge_host.formats.maps import room
 from midge_host.formats.maps.floor_plan import MOST_CELLS, SIZE_LIMIT, FloorPlan, MapError, check_size
 from midge_host.formats.maps.moving_ai import parse_moving_ai
 from midge_host.formats.maps.ros import parse_ros_map
+from midge_host.formats.text_file import read_text
 
 _MOST_CHARACTERS = MOST_CELLS + 1_000_000  # room for a header, line ends and margins
 _IMAGES = (".pgm", ".png", ".bmp", ".ppm", ".pbm", ".jpg", ".jpeg", ".tif", ".tiff", ".gif")
@@ -21,7 +22,7 @@ def read_map(path: Path) -> FloorPlan:
     suffix = path.suffix.lower()
     if suffix in _IMAGES:
         raise MapError(f"{path}: an image has no scale; give the ROS map's YAML file, which names the image")
-    text = _read_text(path)
+    text = read_text(path, _MOST_CHARACTERS, f"the file is too large; {SIZE_LIMIT}", MapError)
     if text.startswith("x,y,kind"):
         raise MapError(f"{path}: this lists a flight's cells; give the map.yaml beside it, which has the same frame")
     if re.search(r"^[ \t]*midge map ", text[:10_000], re.MULTILINE):
@@ -31,19 +32,6 @@ def read_map(path: Path) -> FloorPlan:
     if re.match(r"\s*(type|height|width)\s", text, re.IGNORECASE) or (suffix == ".map" and "#" not in text):
         return parse_moving_ai(text, str(path))
     return plan_of_room(room.parse_room(text, str(path)))
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_MOST_CHARACTERS + 1)
-    except OSError as error:
-        raise MapError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise MapError(f"{path}: not UTF-8 text; save the map as UTF-8") from error
-    if len(text) > _MOST_CHARACTERS:
-        raise MapError(f"{path}: the file is too large; {SIZE_LIMIT}")
-    return text
 
 
 def _parse_saved(text: str, name: str) -> FloorPlan:

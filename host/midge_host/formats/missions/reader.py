@@ -8,6 +8,7 @@ from midge.autopilot import item as layout
 from midge_host.formats.missions.items import Home, Item, MissionError, MissionFile
 from midge_host.formats.missions.plan import parse_plan
 from midge_host.formats.missions.waypoints import parse_waypoints
+from midge_host.formats.text_file import read_text
 
 LARGEST_FILE = 4 << 20  # characters
 
@@ -15,8 +16,8 @@ LARGEST_FILE = 4 << 20  # characters
 def read_mission(path: str | PathLike[str]) -> MissionFile:
     """Whether a craft can fly it is judged by `upload`."""
     path = Path(path)
+    text = read_text(path, LARGEST_FILE, f"too large for a mission (over {LARGEST_FILE >> 20} MB)", MissionError)
     try:
-        text = _text(path)
         items, home, notices = parse_plan(text) if text.lstrip().startswith("{") else (*parse_waypoints(text), [])
         if not items:
             raise MissionError("the mission has no items")
@@ -26,19 +27,6 @@ def read_mission(path: str | PathLike[str]) -> MissionFile:
         return MissionFile(path, tuple(items), start, tuple(notices))
     except MissionError as error:
         raise MissionError(f"{path}: {error}") from None
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise MissionError(error.strerror) from None
-    if len(text) > LARGEST_FILE:
-        raise MissionError(f"too large for a mission (over {LARGEST_FILE >> 20} MB)")
-    if "\0" in text:
-        raise MissionError("this is binary data or UTF-16; save the mission as text in UTF-8")
-    return text
 
 
 def _start(items: list[Item], home: Home | None) -> Home | None:

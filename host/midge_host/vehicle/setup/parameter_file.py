@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from midge_host.formats.text_file import read_text
 from midge_host.vehicle.setup.parameter_notes import require_agreement
 from midge_host.vehicle.setup.parameter_prose import SEPARATORS, TOTAL, no_such_parameter, require_prose
 from midge_host.vehicle.setup.parameter_values import (
@@ -82,15 +83,9 @@ def read(path: Path, known: Known | None = None) -> dict[str, float]:
 
 
 def _read_text(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_LARGEST + 1)
-    except OSError as error:
-        raise MidgeError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise MidgeError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    if len(text) > _LARGEST or text.count("\n") > _MOST_LINES:
-        raise MidgeError(f"{path}: too long for parameters (over {_LARGEST:,} bytes or {_MOST_LINES:,} lines)")
+    too_long = f"too long for parameters (over {_LARGEST:,} bytes or {_MOST_LINES:,} lines)"
+    if (text := read_text(path, _LARGEST, too_long)).count("\n") > _MOST_LINES:
+        raise MidgeError(f"{path}: {too_long}")
     if (title := _TITLE.search(text)) and title[1] != str(_VERSION):
         raise MidgeError(f"{path}: its format is version {title[1]}, and this midge reads {_VERSION}")
     return text
