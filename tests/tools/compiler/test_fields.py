@@ -2,7 +2,8 @@
 
 import pytest
 
-from compiled import write
+from compiled import open_runtime, write
+from midge.subset import floats
 from midge_tools.compiler.fields import always_set
 from midge_tools.compiler.names import Names
 from midge_tools.compiler.sources import Sources
@@ -24,3 +25,25 @@ def test_a_constructors_own_helper_counts_until_the_object_may_be_seen(tmp_path,
     source = f"class A:\n def __init__(self):\n  self.a = 0\n  {call}\n  self.c = 0\n def reset(self, x):\n  {helper}\n"
     (cls,) = Names(Sources([write(tmp_path, a=source)])).definitions()
     assert always_set(cls) == set(expected)
+
+
+@pytest.mark.parametrize("target", ["cpython", "native"])
+def test_setattr_stores_each_number_under_its_name_in_a_constant_tuple(tmp_path, target):
+    source = """
+        from midge.subset import Floats, tick
+
+        NAMES = ("gain", "damping", "limit")
+
+        class Gains:
+            def __init__(self):
+                self.gain = self.damping = self.limit = 0.0
+
+            @tick
+            def configure(self, values: Floats) -> None:
+                for i, name in enumerate(NAMES):
+                    setattr(self, name, values[i])
+    """
+    with open_runtime(target, write(tmp_path, gains=source)) as runtime:
+        gains = runtime.module("gains").Gains()
+        runtime.call(gains.configure, floats([1.0, 2.0, 3.0]))
+    assert (gains.gain, gains.damping, gains.limit) == (1.0, 2.0, 3.0)

@@ -24,10 +24,7 @@ PUMP = '''
 
 
     class Pump:
-        level: float
-        gear: Gear
-        valve: Valve
-        _strokes: int
+        # The other fields need no annotation, since __init__ shows their types.
         _rate: float
 
         def __init__(self, rate: float, *, level: float = _GAIN) -> None:
@@ -154,7 +151,7 @@ except ValueError as error:
 """
     printed = " ".join(run(script))
     assert printed.startswith("1 0 0 False")
-    assert 'File "_midge.pump", line 22, in __init__ ValueError: bad rate; 7 is the limit, not 9.0' in printed
+    assert 'File "_midge.pump", line 19, in __init__ ValueError: bad rate; 7 is the limit, not 9.0' in printed
 
 
 def test_a_command_runs_with_the_heap_locked_the_first_time(run):

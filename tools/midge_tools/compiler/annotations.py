@@ -22,6 +22,8 @@ _NAMED: dict[str, t.Type] = {
     "builtins.bytearray": t.BYTEARRAY,
     "midge.subset.U32": t.U32,
     **{f"midge.subset.{buffer}": buffer for buffer in t.BUFFERS.values() if buffer != t.BYTEARRAY},
+    # `plain_fields` annotates a buffer with what makes it.
+    **{f"midge.subset.{str(buffer).lower()}": buffer for buffer in (t.FLOATS, t.INTS, t.SHORTS)},
 }
 _OPEN = (
     "object", "Any", "Self", "Callable", "Sequence", "MutableSequence", "Iterable", "type",

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from midge_tools.compiler import constructors
 from midge_tools.compiler.definitions import Assigned, Class, Definition, External, Function, FunctionKind
 from midge_tools.compiler.diagnostics import Refusal
+from midge_tools.compiler.inference.plain_fields import annotate_fields
 from midge_tools.compiler.inheritance import inherit
 from midge_tools.compiler.outside import STARRED
 from midge_tools.compiler.sources import Module, Sources, is_guarded_import, is_type_checking_block
@@ -54,6 +55,8 @@ class Names:
             if use.owner and not isinstance(use.node.ctx, ast.Load):
                 self.reassigned.setdefault((use.owner, use.node.attr), use.module.line_of(use.node))
         self._note_overridden_defaults()
+        for cls in [one for one in self.definitions() if isinstance(one, Class) and one.module.is_firmware]:
+            annotate_fields(cls, self.try_resolve)
 
     def assigned_at(self, owner: Definition, name: str) -> str | None:
         """Where the program assigns `owner.name`, or that name on a class which the owner inherits from."""

@@ -9,6 +9,7 @@ from midge_tools.compiler import constants, ir
 from midge_tools.compiler import types as t
 from midge_tools.compiler.diagnostics import Refusal
 from midge_tools.compiler.lower import (
+    attributes,
     calls,
     conditions,
     expressions,
@@ -84,6 +85,7 @@ def _functions() -> dict[str, tuple[Lowering, int, int]]:
     """For each function: how to lower it, and the fewest and the most arguments that it takes."""
     return {
         "builtins.len": (sequences.length, 1, 1),
+        "builtins.setattr": (_setattr, 3, 3),
         "builtins.abs": (_abs, 1, 1),
         "builtins.min": (partial(_extreme, ast.Lt()), 1, _MANY),
         "builtins.max": (partial(_extreme, ast.Gt()), 1, _MANY),
@@ -191,3 +193,16 @@ def _extreme(beats: ast.cmpop, b: Builder, *arguments: ir.Expression) -> ir.Expr
     iteration, zero = loops.over(b, sequence), constants.integer(0)
     b.raise_if(integers.compare("==", iteration.length, zero), ir.Raise("ValueError", "the sequence is empty"))
     return loops.reduce(b, iteration, iteration.item(zero), better)
+
+
+def _setattr(b: Builder, owner: ir.Expression, name: ir.Expression, value: ir.Expression) -> ir.Expression:
+    """The passes that follow buffers and lists from field to field go by the source, and would not see this store."""
+    if not all(t.is_number(one) for one in t.members(value.type)):
+        raise Refusal(f"in tick code setattr() stores only a number, not {value.type}; assign the field by its name")
+
+    def put(one: ir.Expression) -> ir.Expression:
+        if not (isinstance(one.type, t.Static) and isinstance(one.type.target, str)):
+            raise Refusal("in tick code setattr() needs a name that is a constant, or an item of a constant tuple")
+        return attributes.put(b, owner, one.type.target, value)
+
+    return b.dispatch(name, put)
