@@ -21,6 +21,14 @@ class Motor:
     thrust, torque: (a, b, c), for (a · pulse² + b · pulse + c) · g in N and N·m.
     """
 
+    position: Vector3
+    spin: int
+    pulses: tuple[float, float]
+    lag: float
+    thrust: tuple[float, float, float]
+    torque: tuple[float, float, float]
+    idle: float  # µs
+
     def __init__(
         self,
         position: Vector3,
@@ -41,7 +49,7 @@ class Motor:
         self.lag = lag
         self.thrust = thrust
         self.torque = torque
-        self.idle = pulses[0] + _IDLE * (pulses[1] - pulses[0])  # µs
+        self.idle = pulses[0] + _IDLE * (pulses[1] - pulses[0])
         a, b, c = thrust
         if not self.thrust_at(pulses[1]) > 0.0:
             raise ThrustLimitsError("the thrust curve gives no thrust at the longest pulse")
@@ -68,6 +76,10 @@ class Motor:
 class Battery:
     """full, empty: V under load. endurance: s of hovering from one to the other."""
 
+    full: float
+    empty: float
+    endurance: float
+
     def __init__(self, full: float, empty: float, endurance: float) -> None:
         if not (isfinite(full + endurance) and 0.0 < empty < full and endurance > 0.0):
             raise ValueError("a battery needs 0 < empty < full, and a positive endurance")
@@ -81,6 +93,12 @@ class Airframe:
 
     radius: m from the up axis to the farthest tip of a propeller or guard. By default it is estimated from the motors.
     """
+
+    mass: float
+    inertia: Vector3
+    motors: tuple[Motor, ...]
+    battery: "Battery | None"
+    radius: float
 
     def __init__(
         self,

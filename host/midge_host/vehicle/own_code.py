@@ -57,21 +57,25 @@ def own_code_files(code: Code, airframe: Airframe, rate: int) -> list[Path]:
     def path(one: ClassName) -> str:
         return f"{aliases[one.file]}.{one.name}"
 
+    def guarded(module: str, guard: str, cls: str) -> str:
+        pieces.insert(1, f"from midge.own.{module} import {guard}\n")
+        return f"({guard}, {cls})"
+
     if one := code.controller:
         contracts.check(one, modules, contracts.CONTROLLER, airframe, Tuning(airframe), 1.0 / rate)
         pieces.append(_CONTROLLER.format(cls=path(one)))
-        listed.append("controller=controller")
+        listed.append("controller=" + guarded("controller", "GuardedController", "controller"))
     if one := code.estimator:
         if contracts.is_attitude_filter(example := contracts.make(one, modules, contracts.ESTIMATOR)):
             contracts.check(one, modules, contracts.ATTITUDE_FILTER)
             pieces.append(_FILTER.format(name=one.name, cls=path(one), parts=_parts(example.attitude)))
-            listed.append(f"attitude_filter={one.name}")
+            listed.append("estimator=" + guarded("attitude", "FilteredEstimator", one.name))
         else:
             contracts.check(one, modules, contracts.ESTIMATOR)
-            listed.append(f"estimator={path(one)}")
+            listed.append("estimator=" + guarded("estimator", "GuardedEstimator", path(one)))
     for one in code.modes:
         contracts.check(one, modules, contracts.MODE)
-    listed.append(f"modes=[{', '.join(map(path, code.modes))}]")
+    listed.append(f"modes=[{', '.join(guarded('mode', 'GuardedMode', path(one)) for one in code.modes)}]")
     source = "".join(pieces) + f"\nCODE = OwnCode({', '.join(listed)})\n"
     return [*files, cached_source(f"{OWN_MODULE}{content_hash([source])[:8]}", source)]
 

@@ -1,0 +1,109 @@
+"""Users' classes fly, and when one fails the stock part lands the craft."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from firmware.own import unrelated
+from firmware.own.own_flights import assert_lands_gently, board_with, hovering, standing, texts
+from midge.autopilot import modes
+from midge_host.flight.receiver import Receiver
+from midge_host.simulator.vehicle import Vehicle
+
+TROUBLED = board_with(controller="troubled.py:Loops", estimator="troubled.py:Guesses", modes=["troubled.py:Eastward"])
+
+
+def test_subclasses_that_change_nothing_give_the_stock_pulses():
+    with hovering(TROUBLED) as own, hovering(board_with()) as stock:
+        assert np.array_equal(own.record.pulses, stock.record.pulses)
+        assert own.now.logged == pytest.approx(Vehicle.load("default").mass * 9.81)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "fault", "event"),
+    [
+        ("LOOPS_FAULT", 1, "Loops.track_position raised"),
+        ("LOOPS_FAULT", 2, "Loops.rates is not finite"),
+        ("LOOPS_FAULT", 3, "Loops.thrust is not finite"),
+        ("LOOPS_FAULT", 4, "Loops.track_rates raised"),
+        ("LOOPS_FAULT", 5, "Loops.torque is not finite"),
+        ("GUESSES_FAULT", 1, "Guesses.sense raised"),
+        ("GUESSES_FAULT", 2, "Guesses.state is not finite"),
+        ("GUESSES_FAULT", 3, "Guesses.state is not finite"),
+        ("GUESSES_FAULT", 4, "Guesses.state has no attitude"),
+        ("GUESSES_FAULT", 5, "Guesses.work raised"),
+    ],
+)
+def test_a_failed_controller_or_estimator_gives_way_and_the_craft_lands(parameter, fault, event):
+    with hovering(TROUBLED, wind=(3.0, 0.0, 0.0)) as flight:
+        flight.stack.parameters[parameter] = fault
+        assert_lands_gently(flight, event)
+
+
+@pytest.mark.parametrize(
+    ("fault", "delay", "event"),
+    [
+        (1, 0.0, "Eastward.enter raised"),
+        (2, 2.0, "Eastward's setpoint is not finite"),
+        (3, 2.0, "Eastward.update raised"),
+    ],
+)
+def test_a_failed_mode_ends_in_a_landing(fault, delay, event):
+    with hovering(TROUBLED) as flight:
+        assert flight.commander.set_mode(modes.FIRST_OWN)
+        flight.advance(delay)
+        flight.stack.parameters["EAST_FAULT"] = fault
+        flight.stack.configuration.apply()
+        assert_lands_gently(flight, event)
+
+
+def test_a_failure_on_the_ground_refuses_arming():
+    with standing(TROUBLED, parameters={"LOOPS_FAULT": 4}) as flight:
+        assert not flight.commander.arm()
+        assert texts(flight) == ["Loops.track_rates raised", "Not armed: own code failed"]
+
+
+def test_the_interpreter_too_gives_way():
+    with standing(TROUBLED, "cpython", {"GUESSES_FAULT": 3, "LOOPS_FAULT": 1}) as flight:
+        assert sorted(texts(flight)) == ["Guesses.state is not finite", "Loops.track_position raised"]
+        assert np.isfinite(flight.record.estimate.velocity).all()
+
+
+def test_a_mode_on_the_switch_takes_off_flies_and_then_hovers():
+    with standing(TROUBLED, parameters={"RC_MODE_LOW": modes.POSITION_HOLD, "RC_MODE_HIGH": 10}) as flight:
+        receiver = flight.attached(Receiver)
+        receiver.set(arm=True)
+        flight.advance(0.5)
+        receiver.set(mode=2)
+        assert flight.advance(15.0, lambda now: now.mode == modes.GO_TO)
+        flight.advance(4.0)
+        assert flight.now.estimate.position - flight.autopilot.home.components() == pytest.approx([4, 0, 1.5], abs=0.5)
+        assert not flight.stack.status.failsafe
+
+
+def test_a_switch_that_names_a_mode_which_is_not_there_changes_nothing():
+    with hovering(TROUBLED, parameters={"RC_MODE_HIGH": 11}) as flight:
+        flight.attached(Receiver).set(mode=2)
+        flight.advance(1.0)
+        assert (texts(flight)[-1], flight.now.mode) == ("That mode cannot be flown now", modes.TAKE_OFF)
+
+
+def test_the_craft_stays_put_when_an_estimator_with_another_origin_gives_way():
+    with hovering(board_with(controller="unrelated.py:Wrapper", estimator="unrelated.py:Shifted")) as flight:
+        error = flight.now.estimate.position - flight.now.truth.position
+        assert error == pytest.approx(unrelated.SHIFT.components(), abs=2.0)
+        flight.stack.parameters["SHIFTED_FAULT"] = 1
+        assert_lands_gently(flight, "Shifted.state is not finite", drift=1.0)
+
+
+def test_an_attitude_filter_gives_the_tilt_but_not_the_heading():
+    with hovering(board_with(estimator="unrelated.py:Rolled")) as flight:
+        standing_still = (flight.record.t > 3.0) & (flight.record.t < 4.0)
+        truth, estimate = (
+            Rotation.from_quat(one.attitude[standing_still], scalar_first=True)
+            for one in (flight.record.truth, flight.record.estimate)
+        )
+        roll, _, yaw = (truth.inv() * estimate).as_rotvec().mean(axis=0)
+        assert (roll, yaw) == (pytest.approx(unrelated.ROLL, abs=0.012), pytest.approx(0.0, abs=0.1))
+        flight.stack.parameters["ROLLED_FAULT"] = 1
+        assert_lands_gently(flight, "Rolled.attitude is no rotation")
