@@ -111,7 +111,17 @@ class Annotations:
         """What naming the class means: it, or any subclass."""
         if cls.kind != "instance" or cls.is_enumeration:
             return self.of_class(cls)
-        return t.join([self.of_class(cls), *(t.Instance(one) for one in cls.family if not one.refusal)])
+        return t.join([self.of_class(cls), *(t.Instance(one) for one in cls.family if self._may_exist(one))])
+
+    def _may_exist(self, cls: Class) -> bool:
+        """A class of the library that holds a Protocol is left out of a program that has nothing to put there."""
+        held = (self._names.try_resolve(cls.annotator(name).module, node) for name, node in cls.annotations.items())
+        protocols = (one for one in held if isinstance(one, Class) and one.kind == "protocol")
+        return not cls.refusal and all(map(self._is_met, protocols if cls.module.is_firmware else ()))
+
+    def _is_met(self, protocol: Class) -> bool:
+        classes = (cls for cls in self._names.definitions() if isinstance(cls, Class) and cls.kind != "protocol")
+        return any(not missing_members(cls, protocol) for cls in classes)
 
     def _resolve(self, module: Module, node: ast.expr) -> t.Type:
         match node:
@@ -194,7 +204,9 @@ class Annotations:
                 classes = [cls for cls in self._names.definitions() if isinstance(cls, Class)]
                 if not protocol.module.is_firmware:
                     classes = [cls for cls in classes if cls.module.name not in self._unasked]
-                fitting = [cls for cls in classes if self._fits(cls, protocol)]
+                fitting = [
+                    cls for cls in classes if self._fits(cls, protocol) and (cls.refusal or self._may_exist(cls))
+                ]
                 if holder in fitting and _forwards(holder, protocol):  # to hold another such would be recursion
                     fitting = [cls for cls in fitting if not _forwards(cls, protocol)]
                 if not fitting:
