@@ -76,8 +76,9 @@ def make_world(
         room = read_room(Path(room))
     if not isinstance(conditions, Conditions):
         conditions = Conditions.load(conditions)
-    drawn, vehicle = conditions.draw(seed), _true_vehicle(vehicle, conditions)
-    vehicle, faults = vehicle.altered(drawn.values), [*faults, *drawn.faults]
+    drawn = conditions.draw(seed)
+    vehicle = _true_vehicle(vehicle, conditions).altered(drawn.values, vehicle.battery)
+    faults = [*faults, *drawn.faults]
     body = RigidBody(vehicle.mass, vehicle.inertia)
     ground = _ground(vehicle, body)
     body.position = _start(position, room, ground.rest_height, vehicle.radius)

@@ -126,8 +126,11 @@ class Vehicle:
         """The mean distance from the centre of mass to a rotor, seen from above."""
         return sum(math.dist(rotor.position[:2], self.centre_of_mass[:2]) for rotor in self.rotors) / len(self.rotors)
 
-    def altered(self, values: Mapping[str, float]) -> Self:
-        """A copy, changed by the `body` and `motors` keys of a conditions file. It may be unable to fly."""
+    def altered(self, values: Mapping[str, float], battery: Battery | None) -> Self:
+        """A copy, changed by the `body` and `motors` keys of a conditions file. It may be unable to fly.
+
+        battery: the one that it carries if it has none of its own.
+        """
         thrust, lag = values.get("motors.thrust_scale", 1.0), values.get("motors.lag_scale", 1.0)
         offset = values.get("body.centre_offset", 0.0) * self.arm
         heading = math.radians(values.get("body.centre_offset_heading_deg", 0.0))
@@ -138,6 +141,7 @@ class Vehicle:
             self._description,
             mass=self.mass * values.get("body.mass_scale", 1.0),
             inertia=(x, y, z),
+            battery=self.battery or battery,
             centre_of_mass=(forward + offset * math.cos(heading), left + offset * math.sin(heading), up),
         )
         other._rotors = tuple(

@@ -82,6 +82,12 @@ def test_the_world_flies_the_vehicle_beside_the_file(tmp_path):
     assert REFERENCE.mass == 1.0
 
 
+def test_a_true_vehicle_without_a_battery_carries_the_one_that_the_firmware_expects(load):
+    told = Vehicle.load("default")
+    world = make_world(told, seed=0, conditions=load('vehicle = "reference"'))
+    assert (world.body.mass, world.battery.full) == (1.0, told.battery.full)
+
+
 @pytest.mark.parametrize(
     ("text", "lift"), [("", 1.0), ("body.mass_scale = 8", 1 / 8), ("motors.thrust_scale = 1.5", 1.5)]
 )
