@@ -87,6 +87,7 @@ class FlightStack:
         self.autopilot, self.grid = autopilot, autopilot.explorer.grid if autopilot.explorer else None
         self.estimator, self.guidance = autopilot.estimator, autopilot.guidance
         self.controller, self.mixer = autopilot.controller, autopilot.mixer
+        self.estimator.filter.fitted = status.fitted
         self.clock = clock = Clock(self.period, status, events)
         self.calibration, self.radio = Calibration(), Radio(status.fitted & CHANNELS != 0)
         self.monitors = monitors = Monitors(autopilot, self.radio, status, parameters, clock)

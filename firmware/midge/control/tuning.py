@@ -42,42 +42,18 @@ class Tuning:
     min_height: float
 
     def __init__(self, airframe: Airframe, **chosen: float) -> None:
-        values = []
         for field, _, _, lowest, highest, default, _ in _rows(airframe):
             number = chosen.pop(field, default)
             if not lowest <= number <= highest:
                 raise ValueError(f"{field} must be from {lowest} to {highest}, not {number}")
-            values.append(float(number))
+            setattr(self, field, float(number))
         if chosen:
             raise TypeError(f"there is no tuning called {min(chosen)}")
-        self.configure(values)
 
-    def configure(self, values: "Floats | list[float]") -> None:
-        """In the order of `_rows`."""
-        self.gyroscope_cutoff = values[0]
-        self.rate_gain = values[1]
-        self.rate_damping = values[2]
-        self.rate_integral = values[3]
-        self.yaw_rate_gain = values[4]
-        self.tilt_gain = values[5]
-        self.heading_gain = values[6]
-        self.velocity_gain = values[7]
-        self.velocity_integral = values[8]
-        self.position_gain = values[9]
-        self.climb_gain = values[10]
-        self.climb_integral = values[11]
-        self.altitude_gain = values[12]
-        self.max_rate = values[13]
-        self.max_yaw_rate = values[14]
-        self.max_yaw_acceleration = values[15]
-        self.max_tilt = values[16]
-        self.max_speed = values[17]
-        self.max_acceleration = values[18]
-        self.max_climb = values[19]
-        self.max_descent = values[20]
-        self.landing_speed = values[21]
-        self.return_height = values[22]
-        self.min_height = values[23]
+    def configure(self, values: Floats) -> None:
+        """From the parameters, which begin with `_rows`."""
+        for index, field in enumerate(_FIELDS):
+            setattr(self, field, values[index])
 
 
 def _scales(airframe: Airframe) -> tuple[float, float, float]:
@@ -147,3 +123,6 @@ def _rows(airframe: "Airframe | None") -> "list[tuple[str, bytes, bytes, float, 
         ("min_height", b"MIN_HEIGHT", b"m", -1000.0, 100.0, 0.5,
          "The least height above home of a waypoint or a target. Make it negative to fly down from a hill"),
     ]  # fmt: skip
+
+
+_FIELDS = tuple(row[0] for row in _rows(None))

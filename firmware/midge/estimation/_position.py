@@ -83,6 +83,7 @@ _CORRECT = const(10)
 
 
 class PositionFilter:
+    fitted: int  # the flags of the sensors on board. A build leaves out the code of the others
     health: int
     known: int  # the flags of `State.known`
     cycles: int  # wraps at 2³⁰
@@ -115,7 +116,7 @@ class PositionFilter:
     _has_ground: bool
 
     def __init__(self, backup: AttitudeEstimator, declination: float, gps_delay: float) -> None:
-        self.health = UNAIDED
+        self.health, self.fitted = UNAIDED, -1
         self.known = self.cycles = self.restarts = self.latitude = self.longitude = 0
         self.errors = ErrorState()
         self.imu = Imu()
@@ -141,7 +142,7 @@ class PositionFilter:
 
     def receive_readings(self, readings: Readings, motors_off: bool) -> bool:
         """Returns whether there is a usable magnetometer reading."""
-        imu, fresh, nominal = self.imu, readings.fresh, self.errors.nominal
+        imu, fresh, nominal = self.imu, readings.fresh & self.fitted, self.errors.nominal
         dt = imu.add_sample(readings, nominal.gyroscope_bias, motors_off)
         self.flow.turn(imu.rate, dt)
         if not fresh:
@@ -233,20 +234,22 @@ class PositionFilter:
             return self.standstill.fuse(errors)
         if stage == _DRAG:
             return self.drag.fuse(errors)
-        if stage == _RANGE:
+        if stage == _RANGE and self.fitted & (FLOW | DOWN):
             return self.range.fuse(errors, not has_gps)
-        if stage == _FLOW:
+        if stage == _FLOW and self.fitted & FLOW:
             has_ground = self.health & USING_RANGE != 0 if has_gps else self._has_ground
             return self.flow.fuse(errors, self._height(), has_ground, self.standstill.is_still)
-        if stage == _COMPASS:
+        if stage == _COMPASS and self.fitted & MAGNETOMETER:
             is_disturbed = self._backup.status & MAGNETIC_DISTURBANCE != 0
             is_confirmed = has_gps and errors.kalman.variance(ATTITUDE_ERROR + 2) < _GOOD_HEADING
             return self.compass.fuse(errors, is_disturbed, not is_confirmed, self._age < _LEVELLING_TIME)
         # One sensor at a time sets the altitude. The others learn their offsets, so that they take over with no jump.
         is_held = self.standstill.is_still or (self.range.source.silence < _RANGE_TIME and not has_gps)
-        if stage == _BAROMETER:
+        if stage == _BAROMETER and self.fitted & BAROMETER:
             return self.barometer.fuse(errors, not is_held)
-        return self.gps.fuse(errors, not is_held and self.barometer.source.waited > RECENT)
+        if stage == _GPS and self.fitted & GPS:
+            return self.gps.fuse(errors, not is_held and self.barometer.source.waited > RECENT)
+        return False
 
     def _height(self) -> float:
         return self.errors.position.z - self.range.ground.value

@@ -257,7 +257,7 @@ class AttitudeEstimator:
         elif self._next_correction == _HEADING:
             self._next_correction = _BIAS
             self._allow_for_drift()
-            if self._level_field.ready():
+            if self._has_heading and self._level_field.ready():
                 self._correct_heading(self._level_field.take(), self._field_time)
                 self._field_time = 0.0
         else:

@@ -14,6 +14,7 @@ from midge_tools.compiler.names import Names
 from midge_tools.compiler.outside import is_outside
 from midge_tools.compiler.sources import Module
 
+_GUARDS = "midge.own."
 _NAMED: dict[str, t.Type] = {
     "builtins.bool": t.BOOL,
     "builtins.int": t.INT,
@@ -224,7 +225,8 @@ class Annotations:
                     "use a class, a union of classes or a Protocol"
                 )
             case t.Union(members):
-                return t.join(self._close(member, holder) for member in members)
+                kept = members if holder is None or holder.module.is_firmware else t.members(unguarded(type_))
+                return t.join(self._close(member, holder) for member in kept)
             case t.Tuple(items):
                 return replace(type_, items=tuple(self._close(item, holder) for item in items))
             case t.Table(item):
@@ -285,6 +287,12 @@ def _takes_as_many(method: Function, wanted: Function) -> bool:
     count = len(wanted.parameters) - wanted.has_receiver
     most = len(method.parameters) - method.has_receiver
     return most - len(method.defaults) <= count and (count <= most or method.node.args.vararg is not None)
+
+
+def unguarded(type_: t.Type) -> t.Type:
+    """For a user's field. The guards of `midge.own` call users' classes, so to hold one would be recursion."""
+    guards = [one for one in t.members(type_) if isinstance(one, t.Instance) and one.cls.module.name.startswith(_GUARDS)]
+    return t.join([one for one in t.members(type_) if one not in guards] or guards)
 
 
 def _forwards(cls: Class, protocol: Class) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from midge_tools.compiler import ir
 from midge_tools.compiler import types as t
-from midge_tools.compiler.annotations import Annotations
+from midge_tools.compiler.annotations import Annotations, unguarded
 from midge_tools.compiler.definitions import Class, External, Function
 from midge_tools.compiler.diagnostics import Diagnostic, Place, Refusal
 from midge_tools.compiler.inference import kinds as k
@@ -190,7 +190,8 @@ class _Choice:
     def _object(self, kind: k.Kind) -> t.Type:
         match kind:
             case t.Instance(cls):
-                return self._annotations.of_family(cls) if cls.builtin_base is None or not cls.refusal else t.FOREIGN
+                is_ours = cls.builtin_base is None or not cls.refusal
+                return unguarded(self._annotations.of_family(cls)) if is_ours else t.FOREIGN
             case k.Unusable(reason):
                 raise _Unclear(f"is {reason}")
             case t.Static(str()):
