@@ -25,8 +25,6 @@ class Events:
     count: int
     dropped: int  # written over by newer ones
 
-    _slots: bytearray
-
     def __init__(self, capacity: int = 16) -> None:
         if capacity < 1:
             raise ValueError("the ring must hold at least one event")

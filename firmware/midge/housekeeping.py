@@ -24,11 +24,6 @@ class Housekeeping:
     has_explored: bool
     can_save_parameters: bool  # until that has failed
 
-    _autopilot: Autopilot
-    _status: Status
-    _parameters: Parameters
-    _clock: Clock
-    _was_armed: bool
     _unsaved_for: int  # ms
 
     def __init__(self, autopilot: Autopilot, status: Status, parameters: Parameters, clock: Clock) -> None:

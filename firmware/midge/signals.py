@@ -9,6 +9,7 @@ from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
 from midge.subset import Shorts, const, shorts, value
 
 GRAVITY = 9.81  # m/s²
+MOST_MODES = const(18)  # flight modes, with the user's
 
 # The flags of `Readings.fresh`.
 MAGNETOMETER = const(1)

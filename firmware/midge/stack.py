@@ -75,8 +75,6 @@ class FlightStack:
     housekeeping: Housekeeping
     recorder: Recorder
 
-    _selector: ModeSelector
-
     def __init__(
         self, airframe: Airframe, autopilot: Autopilot, status: Status, events: Events, has_link: bool
     ) -> None:

@@ -2,7 +2,7 @@
 
 from midge.autopilot.mode import Mode
 from midge.autopilot.route import Route
-from midge.control._limits import level, up
+from midge.control.limits import level, up
 from midge.control.setpoint import Setpoint
 from midge.navigation.explorer import Explorer
 from midge.signals import ALTITUDE, POSITION, State, Sticks
@@ -10,8 +10,6 @@ from midge.signals import ALTITUDE, POSITION, State, Sticks
 
 class Automatic(Mode):
     needs = ALTITUDE | POSITION
-
-    _route: Route
 
     def __init__(self, route: Route) -> None:
         self._route = route

@@ -9,9 +9,9 @@ from midge.autopilot._companion.odometry import Report as Report
 from midge.autopilot._companion.steering import Steering
 from midge.autopilot._companion.touchdown import Touchdown
 from midge.autopilot.battery import BatteryGauge
-from midge.control._limits import up
-from midge.navigation._headroom import Gap
+from midge.control.limits import up
 from midge.navigation.explorer import Explorer
+from midge.navigation.headroom import Gap
 from midge.signals import FRONT, LEFT, RIGHT, SONAR, STICKS, UP, Readings, State
 from midge.subset import Floats, const, floats, tick
 
@@ -79,19 +79,12 @@ class Companion:
     outcome: int
     explorer: Explorer
 
-    _controls: Controls
-    _odometry: Odometry
-    _steering: Steering
-    _touchdown: Touchdown
-    _gauge: BatteryGauge
-    _above: Gap
     _silences: Floats  # s, of each horizontal ranger
     _step: int  # within the frame
     _frame_time: float  # s so far
     _phase_time: float  # s
     _rested_for: float  # s
     _unreported_for: float  # s without a reported height
-    _is_aborted: bool
 
     def __init__(
         self, controls: Controls, explorer: "Explorer | None" = None, battery: "Battery | None" = None

@@ -3,7 +3,7 @@
 from math import atan2, inf, isnan, nan, sqrt
 
 from midge.autopilot.trajectory import Trajectory
-from midge.control._limits import level, level_within
+from midge.control.limits import level, level_within
 from midge.control.setpoint import POSITION_PERIOD
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
@@ -37,8 +37,6 @@ class Course:
     _holds_place: bool  # the goal's east and north count
     _holds_height: bool
     _age: float  # s
-    _trajectory: Trajectory
-    _tuning: Tuning
 
     def __init__(self, trajectory: Trajectory, tuning: Tuning) -> None:
         self._trajectory, self._tuning, self.aim = trajectory, tuning, ZERO

@@ -1,7 +1,7 @@
 """Tells whether the craft is in the air, by what it feels."""
 
 from midge.autopilot.hover import HoverEstimator
-from midge.control._limits import level
+from midge.control.limits import level
 from midge.control.setpoint import BY_ALTITUDE, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
 from midge.signals import ALTITUDE, GRAVITY, HEIGHT, POSITION, State
 

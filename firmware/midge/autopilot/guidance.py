@@ -33,9 +33,6 @@ class Guidance:
     mission: Mission
     explorer: "Explorer | None"
 
-    _trajectory: Trajectory
-    _gauge: BatteryGauge
-
     def __init__(self, airframe: Airframe, hover: HoverEstimator, tuning: Tuning, explorer: "Explorer | None") -> None:
         self._trajectory = trajectory = Trajectory(airframe, hover, tuning)
         self.setpoint, self.ground = trajectory.setpoint, trajectory.ground

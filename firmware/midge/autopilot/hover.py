@@ -2,8 +2,8 @@
 
 from math import exp
 
-from midge.control._attitude import vertical_in_body
-from midge.control._limits import up
+from midge.control.attitude_loop import vertical_in_body
+from midge.control.limits import up
 from midge.control.rotors import Rotor
 from midge.control.setpoint import POSITION_PERIOD
 from midge.numerics._scalar import within
@@ -42,14 +42,12 @@ class HoverEstimator:
 
     _least: float  # N: a craft that hovers on less could hardly come down
     _sum: Vector3  # m/s², of the accelerations since the last update
-    _samples: int
     _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
     _spun_up: float  # N, as the motors' lag lets it through
     _given: float  # N, the same, smoothed
     _felt: float  # g along the rotors' axis, smoothed
     _spinning_up: float  # of a change in the thrust that arrives in one period
     _memory: int
-    _is_over: bool
 
     def __init__(self, rotors: "list[Rotor]", lag: float) -> None:
         """`lag` is the slowest motor's time constant, in s."""

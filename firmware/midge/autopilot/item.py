@@ -2,7 +2,7 @@
 
 from struct import unpack_from
 
-from midge.estimation._origin import HALF_TURN, QUARTER_TURN
+from midge.estimation.origin import HALF_TURN, QUARTER_TURN
 from midge.subset import const
 
 LONGEST_WAIT = 3600.0  # s

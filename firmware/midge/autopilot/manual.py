@@ -12,8 +12,6 @@ class Manual(Mode):
 
     is_manual = True
 
-    _piloting: Piloting
-
     def __init__(self, piloting: Piloting) -> None:
         self._piloting = piloting
 

@@ -5,9 +5,9 @@ from struct import pack_into
 
 from midge.autopilot import item
 from midge.autopilot.modes import GO_TO, LAND, RETURN, WAYPOINTS
-from midge.control._limits import level
+from midge.control.limits import level
 from midge.control.tuning import Tuning
-from midge.estimation._origin import Origin
+from midge.estimation.origin import Origin
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import NORTH, State
 from midge.subset import const
@@ -35,7 +35,6 @@ class Mission:
     home: Vector3  # m, world axes
 
     _speed: float  # m/s, the most that the items before `_paced` allow
-    _paced: int
     _on_earth: int  # an item that has a latitude and a longitude, or else the first
     _opens_with_home: bool  # whatever the altitude of home turns out to be
     _origin: "Origin | None"

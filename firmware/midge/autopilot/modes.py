@@ -1,5 +1,6 @@
 """The flight modes' numbers, which name them on the switch and in logs. What each means is in its class."""
 
+from midge.signals import MOST_MODES
 from midge.subset import const
 
 # Flown by the sticks.
@@ -18,4 +19,4 @@ LAND = const(9)  # descend, and disarm on the ground
 
 # The user's, in the order of the board file's `modes`.
 FIRST_OWN = const(10)
-MOST_OWN = const(8)
+MOST_OWN = MOST_MODES - FIRST_OWN

@@ -3,8 +3,8 @@
 from math import cos, sin, tan
 
 from midge.autopilot.trajectory import Trajectory
-from midge.control._limits import level_within, up
 from midge.control.airframe import Airframe
+from midge.control.limits import level_within, up
 from midge.control.setpoint import BY_RATES
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
@@ -22,8 +22,6 @@ class Piloting:
     is_unattended: bool  # the sticks have stopped arriving, so the throttle gives no more than a hover
 
     _middle: float  # N, with the throttle centred
-    _trajectory: Trajectory
-    _tuning: Tuning
 
     def __init__(self, airframe: Airframe, trajectory: Trajectory, tuning: Tuning) -> None:
         self.is_unattended = False

@@ -4,8 +4,8 @@ from math import atan2, inf, sqrt
 
 from midge.autopilot.ground import GroundDetector
 from midge.autopilot.hover import HoverEstimator
-from midge.control._limits import level, level_within, up
 from midge.control.airframe import Airframe
+from midge.control.limits import level, level_within, up
 from midge.control.setpoint import BY_ALTITUDE, BY_LEAN, BY_POSITION, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
@@ -33,12 +33,9 @@ class Trajectory:
     wants_down: bool  # the mode expects to land in this period
 
     _position_jumps: Vector3  # those of the state that have been followed
-    _heading_jumps: float
     _climb: float  # m/s, as last asked for
-    _may_probe: bool
     _unplaced: float  # s since the position was known
     _per_weight: float  # 1/N, of the stated weight
-    _tuning: Tuning
 
     def __init__(self, airframe: Airframe, hover: HoverEstimator, tuning: Tuning) -> None:
         self.setpoint = Setpoint()

@@ -1,7 +1,7 @@
 """The two ends of an automatic flight: straight up from the ground, and straight down to it."""
 
 from midge.autopilot.trajectory import Trajectory
-from midge.control._limits import up
+from midge.control.limits import up
 from midge.control.setpoint import POSITION_PERIOD
 from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
@@ -28,10 +28,6 @@ class Vertical:
     """Each period, call `take_off`, `land` or `pause`. `height` is in m above home."""
 
     time: float  # s of this take-off, or of this landing with no altitude
-
-    _is_landing: bool
-    _trajectory: Trajectory
-    _tuning: Tuning
 
     def __init__(self, trajectory: Trajectory, tuning: Tuning) -> None:
         self.time, self._is_landing = 0.0, False

@@ -15,8 +15,6 @@ class Waypoints(Automatic):
 
     takes_off = True
 
-    _mission: Mission
-
     def __init__(self, route: Route, mission: Mission) -> None:
         self._route, self._mission = route, mission
 

@@ -1,10 +1,10 @@
 """The cascade of controllers, from a position down to a thrust and a torque."""
 
-from midge.control._attitude import vertical_in_body, wanted_attitude, wanted_rates
-from midge.control._rate import RateController
-from midge.control._translation import TranslationController
 from midge.control.airframe import Airframe
+from midge.control.attitude_loop import vertical_in_body, wanted_attitude, wanted_rates
 from midge.control.mixer import Mixer
+from midge.control.position_loop import TranslationController
+from midge.control.rate_loop import RateController
 from midge.control.setpoint import BY_ALTITUDE, BY_POSITION, BY_RATES, IDLE, POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
@@ -25,9 +25,6 @@ class Controller:
 
     _lift: float  # N, upward
     _mass: float  # kg
-    _tuning: Tuning
-    _translation: TranslationController
-    _rate: RateController
 
     def __init__(self, airframe: Airframe, tuning: Tuning, period: float) -> None:
         """`period` is the time between calls of `track_rates`, in s."""
@@ -55,7 +52,7 @@ class Controller:
 
     def track_attitude(self, setpoint: Setpoint, state: State, mixer: Mixer) -> None:
         """Choose the body rates and the thrust."""
-        self._translation.feel(state, ATTITUDE_PERIOD)
+        self._translation.sense_side_force(state, ATTITUDE_PERIOD)
         if setpoint.steering == BY_RATES:
             self.rates = setpoint.rates
         else:

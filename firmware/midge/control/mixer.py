@@ -1,6 +1,6 @@
 """Shares a thrust and a torque among the rotors. Under saturation it keeps roll and pitch, then thrust, then yaw."""
 
-from midge.control._envelope import Envelope, effect
+from midge.control.envelope import Envelope, effect
 from midge.control.rotors import Rotor, RotorError, UncontrollableError
 from midge.numerics._scalar import counted
 from midge.numerics.spatial import Vector3
@@ -84,9 +84,9 @@ class Mixer:
     rejected: int  # commands so far
     total_thrust: float  # N, set by `combine`
     total_torque: Vector3  # N·m, set by `combine`
+    channels: tuple[_Channel, ...]
 
     _prioritise: bool
-    channels: tuple[_Channel, ...]
     _tilt_bounds: tuple[_TiltBound, ...]
     _thrust_bounds: tuple[_ThrustBound, ...]
 

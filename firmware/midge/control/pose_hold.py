@@ -50,14 +50,8 @@ class PoseHold:
     wrench: Wrench  # body axes: the command
     is_saturated: bool  # whether the limits have cut it
     rejected: int  # targets and states so far that were not finite
-    _has_target: bool
     _position: Vector3
     _attitude: Quaternion
-    _craft: Craft
-    _moving: _Approach
-    _turning: _Approach
-    _max_force: float
-    _max_torque: float
 
     def __init__(
         self,

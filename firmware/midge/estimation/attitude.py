@@ -6,12 +6,12 @@ keeps it level, and the magnetometer only turns it about the vertical.
 
 from math import atan2, isfinite, radians
 
-from midge.estimation._averaging import Mean
-from midge.estimation._bias import BiasFilter, evidence_at_rest
-from midge.estimation._heading import HeadingFilter
-from midge.estimation._rest import RestDetector
-from midge.estimation._tilt import TiltFilter
+from midge.estimation.averaging import Mean
+from midge.estimation.bias import BiasFilter, evidence_at_rest
+from midge.estimation.heading import HeadingFilter
 from midge.estimation.imu import ImuSample
+from midge.estimation.rest import RestDetector
+from midge.estimation.tilt import TiltFilter
 from midge.numerics._scalar import counted
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
 from midge.subset import const, tick
@@ -69,23 +69,12 @@ class AttitudeEstimator:
     _drift_time: float  # s of steps that the filters have yet to allow for
     _drift_turning: float  # the integral of the squared rate over them
     _turning: float  # (rad/s)², mean square
-    _has_tilt: bool
-    _has_heading: bool
     _saturation: float  # rad/s
     _largest_rate: float  # (rad/s)²
 
-    _tilt: TiltFilter
-    _heading: HeadingFilter
-    _rest: RestDetector
-    _bias: BiasFilter
-
     _waited: float  # s since the last correction
     _next_correction: int
-    _level_force: Mean
-    _level_field: Mean
     _field_time: float  # s since the heading was corrected
-    _body_rate: Mean
-    _body_force: Mean
 
     def __init__(
         self,

@@ -2,9 +2,9 @@
 
 from math import pi, radians
 
-from midge.estimation._position import PositionFilter
 from midge.estimation.attitude import AttitudeEstimator, _check
 from midge.estimation.imu import ImuSample
+from midge.estimation.position_filter import PositionFilter
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import Readings, State
 from midge.subset import tick
@@ -23,7 +23,6 @@ class Estimator:
     motors_off: bool  # a hint: while it holds and the IMU is quiet, the craft is taken to stand still
     filter: PositionFilter
     attitude_estimator: AttitudeEstimator
-    _sample: ImuSample
 
     def __init__(self, *, declination: float = 0.0, gps_delay: float = 0.15) -> None:
         _check("declination", declination, -pi, pi, " rad")

@@ -97,14 +97,11 @@ class FreeFlyerFilter:
     rejected: int  # readings, commands and time steps so far
     restarts: int  # times that a sensor has overruled the estimate, or that the estimate has run out of bounds
 
-    _craft: Craft
-    _kalman: Kalman
     _sensors: tuple[_Sensor, _Sensor, _Sensor, _Sensor]
     _first_variances: Floats
     _command: Wrench  # the last usable one
     _force_drift: float  # N²/s
     _torque_drift: float  # (N m)²/s
-    _thrust_error: float
 
     def __init__(
         self,

@@ -3,15 +3,11 @@
 from midge.autopilot.item import word
 from midge.autopilot.modes import GO_TO, TAKE_OFF
 from midge.events import WARNING
-from midge.link import _answers as answers
-from midge.link import _commands as commands
-from midge.link import _messages as messages
-from midge.link import _modes as modes
-from midge.link import _targets as targets
-from midge.link._geography import Geography
-from midge.link._telemetry import can_report, report
-from midge.link._transfer import Transfer
-from midge.link._wire import BLOCK, CTRL_C, MOST_IN_CALL, NOTHING, Wire, rounded
+from midge.link import answers, commands, messages, modes, targets
+from midge.link.geography import Geography
+from midge.link.telemetry import can_report, report
+from midge.link.transfer import Transfer
+from midge.link.wire import BLOCK, CTRL_C, MOST_IN_CALL, NOTHING, Wire, rounded
 from midge.parameters.parameters import Parameters
 from midge.parameters.table import index_of
 from midge.safety.commander import Commander
@@ -44,25 +40,15 @@ class Link:
     outgoing: bytearray
     room: int  # bytes that the port may put in `incoming` before the next call
 
-    _commander: Commander
-    _parameters: Parameters
-    _wire: Wire
-    _transfer: Transfer
     _geography: "Geography | None"
-    _call: int
     _periods: bytearray  # beats, for each message that is sent
     _ages: bytearray  # beats
 
     # What is still to be said.
-    _command: int
-    _result: int
-    _sender: int
     _asked: int  # a parameter, or −1
     _listed: int  # parameters
     _mode_names: bytes
     _mode: int  # the next to list
-    _modes_end: int
-    _event: int
     _unsaid: int  # the notices that have not been sent since the last heartbeat, so that a stream brings no flood
     _was_waiting: bool  # for a start
 

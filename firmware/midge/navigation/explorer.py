@@ -2,22 +2,22 @@
 
 from math import isfinite
 
-from midge.navigation._frontiers import Frontiers
-from midge.navigation._guard import Guard
-from midge.navigation._headroom import Gap, climb_rate
-from midge.navigation._pilot import HOME, Pilot
-from midge.navigation._spin import Spin
-from midge.navigation._surveyor import Surveyor
+from midge.navigation.frontiers import Frontiers
 from midge.navigation.grid import Grid
+from midge.navigation.guard import Guard
+from midge.navigation.headroom import Gap, climb_rate
 from midge.navigation.localiser import Localiser
+from midge.navigation.pilot import HOME, Pilot
 from midge.navigation.readings import LARGEST_RADIUS, USUAL_RADIUS
+from midge.navigation.spin import Spin
+from midge.navigation.surveyor import Surveyor
 from midge.numerics.spatial import ZERO, Vector2, Vector3, wrap_angle
 from midge.signals import DOWN, FLOW, HEIGHT, POSITION, UP, Readings, State
 from midge.subset import const
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from midge.navigation._circuit import Circuit
+    from midge.navigation.circuit import Circuit
 
 # Strategies
 EXPLORE = const(0)
@@ -95,12 +95,6 @@ class Explorer:
     localiser: Localiser
 
     _strategy: "Frontiers | Circuit"
-    _surveyor: Surveyor
-    _guard: Guard
-    _pilot: Pilot
-    _spin: Spin
-    _below: Gap
-    _above: Gap
     _top_speed: float  # m/s
     _flown: float  # m
     _flown_for: float  # s
@@ -112,7 +106,6 @@ class Explorer:
     _stopped_for: float  # s
     _steadying: float  # s that a slow craft takes to start its spin, and to hover without it before it lands
     _measured_at: float  # the time left when the way home was last measured
-    _slice: int
 
     def __init__(
         self,
@@ -157,7 +150,7 @@ class Explorer:
     def use_strategy(self, strategy: int) -> None:
         """Also in flight, between steps. It allocates."""
         if strategy == WALL:
-            from midge.navigation._circuit import Circuit  # here, so that only its users pay for its bytecode
+            from midge.navigation.circuit import Circuit  # here, so that only its users pay for its bytecode
 
             self._strategy = Circuit(self.grid, self._pilot, self._surveyor, self._speed)
         elif strategy == EXPLORE:

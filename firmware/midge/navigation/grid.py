@@ -2,7 +2,7 @@
 
 from math import floor
 
-from midge.navigation._evidence import IS_GLASS, IS_WALL, SEEN_BY_LASER, Evidence
+from midge.navigation.evidence import IS_GLASS, IS_WALL, SEEN_BY_LASER, Evidence
 from midge.numerics.spatial import Vector2
 from midge.subset import const
 

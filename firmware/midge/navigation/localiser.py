@@ -2,8 +2,8 @@
 
 from math import atan2
 
-from midge.navigation._drift import DriftFilter
-from midge.navigation._traces import ORIGIN, Trace
+from midge.navigation.drift import DriftFilter
+from midge.navigation.traces import ORIGIN, Trace
 from midge.numerics._scalar import counted
 from midge.numerics.spatial import Vector2, Vector3, wrap_angle
 from midge.signals import POSITION, State
@@ -25,13 +25,10 @@ class Localiser:
     rejected: int  # moves, hits and corrections that were not numbers, or beyond all reason
 
     enabled: bool  # False leaves the pose to dead reckoning
-    _started: bool
     _place: Vector2  # m, in State's axes, without its jumps
     _yaw: float  # rad, in State's axes
-    _yaw_jumps: float
     _reckoned: Vector2  # m, the position without its corrections, which would put kinks in the traces
     _traces: tuple[Trace, ...]  # of the front, left and right lasers
-    _filter: DriftFilter
 
     def __init__(self, enabled: bool = True) -> None:
         self.x = self.y = self.heading = self._yaw = self._yaw_jumps = 0.0

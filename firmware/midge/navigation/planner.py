@@ -9,7 +9,7 @@ times the cost of the cell that it enters.
         cell = planner.after(planner.start)  # and so on, up to planner.goal
 """
 
-from midge.navigation._open_list import KEY_MASK, OpenList, is_less
+from midge.navigation.open_list import KEY_MASK, OpenList, is_less
 from midge.subset import Ints, Protocol, Shorts, const, ints, shorts, value
 
 # The costs of a cell
@@ -92,14 +92,10 @@ class Planner:
 
     _allowance: int  # of effort, in each call
     _effort: int  # so far in this call
-    _is_precise: bool
     _short_table: Shorts  # one of the two is empty
     _long_table: Ints
     _straight: int  # the lengths of moves, whose ratio is near √2
     _diagonal: int
-    _open: OpenList
-    _is_aimed: bool
-    _stage: int
     _cursor: int  # the next index to clear or scan
     _traced: Cell  # the path is linked from here to the goal
     _onward: int  # the direction in which it leaves that cell

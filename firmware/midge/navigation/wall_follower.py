@@ -2,9 +2,9 @@
 
 from math import cos, inf, pi
 
-from midge.navigation._lookout import Lookout
-from midge.navigation._wall import Wall
+from midge.navigation.lookout import Lookout
 from midge.navigation.readings import LARGEST_RADIUS, USUAL_RADIUS, RangeReadings
+from midge.navigation.wall import Wall
 from midge.numerics._scalar import counted
 from midge.numerics.spatial import Vector2, Vector3, wrap_angle
 from midge.subset import const, tick
@@ -66,15 +66,12 @@ class WallFollower:
     rejected: int  # steps so far whose readings could not be used
     lookout: Lookout
 
-    _speed: float
+    _speed: float  # m/s
     _excess: float  # m of the craft's radius over the usual
-    _wall: Wall
-    _started: bool
     _surveying: bool  # whether this turn is still looking for the wall to turn from
     _to_go: float  # m left of FOLLOW_FURTHER
     _unchecked: float  # m flown since the wall was last seen or checked
     _sidestep: float  # m to the left that this check moves, to face the middle of an opening
-    _sidestepped: bool
     _first_heading: float  # rad
     _turned: float  # rad away from the wall from `_first_heading`; whole laps past the first are dropped
     _blind_corners: int  # in a row, turned while the wall's direction was in doubt

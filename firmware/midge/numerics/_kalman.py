@@ -45,7 +45,7 @@ class Kalman:
     size: int
     error: Floats  # what the measurements have found: add it to the state, then `clear_error`
     gain: Floats  # of the last accepted measurement
-    spread: Floats  # P · rowᵀ, for the last row
+    p_ht: Floats  # PHᵀ, for the last row
     innovation: float  # of the last measurement, accepted or not
     innovation_variance: float
     _covariance: _Symmetric
@@ -57,7 +57,7 @@ class Kalman:
         self.size = size = len(variances)
         self.error = floats(size)
         self.gain = floats(size)
-        self.spread = floats(size)
+        self.p_ht = floats(size)
         self.innovation = self.innovation_variance = 0.0
         self._covariance = _Symmetric(size)
         self._indices = ints(size)
@@ -92,23 +92,23 @@ class Kalman:
         self.term(first + 2, slopes.z)
 
     def project(self) -> float:
-        """Use up the row: fill `spread`, and return the row's variance."""
-        spread, covariance = self.spread, self._covariance
+        """Use up the row: fill `p_ht`, and return the row's variance."""
+        p_ht, covariance = self.p_ht, self._covariance
         for k in range(max(self._terms, 1)):  # an empty row counts as one term of zero
             i, slope = self._indices[k], self._slopes[k] if self._terms else 0.0
-            for j in range(len(spread)):
+            for j in range(len(p_ht)):
                 product = slope * covariance[i, j]
-                spread[j] = spread[j] + product if k else product
-        variance = self._apply(spread)
+                p_ht[j] = p_ht[j] + product if k else product
+        variance = self._apply(p_ht)
         self._terms = 0
         return variance
 
     def propagate(self, i: int) -> None:
         """Use up the row: part `i` of the error grows by it."""
         variance = self.project()
-        self.spread[i] += self.spread[i] + variance
+        self.p_ht[i] += self.p_ht[i] + variance
         covariance = self._covariance
-        for j, change in enumerate(self.spread):
+        for j, change in enumerate(self.p_ht):
             covariance[i, j] += change
 
     def measure(self, residual: float, noise: float, gate: float) -> bool:
@@ -119,25 +119,25 @@ class Kalman:
         """
         accepted = self.assess(residual, noise, gate)
         if accepted:
-            self.absorb(0, self.size)
+            self.update_covariance(0, self.size)
         return accepted
 
     def assess(self, residual: float, noise: float, gate: float) -> bool:
-        """The first half of `measure`, for a filter too large to do it in one tick. If it accepts, `absorb` is next."""
+        """The first half of `measure`, for a filter too large for one tick. `update_covariance` is the second."""
         self.innovation = innovation = residual - self._apply(self.error)
         variance = self.project()
         self.innovation_variance = total = variance + max(noise, _LEAST_NOISE * variance)
         return innovation * innovation < gate * gate * total and 1e-30 < total < 1e30 and variance >= 0.0
 
-    def absorb(self, start: int, stop: int) -> None:
+    def update_covariance(self, start: int, stop: int) -> None:
         """The second half of `measure`, for these parts of the error. Part i costs i + 3 products and sums."""
-        spread, covariance = self.spread, self._covariance
+        p_ht, covariance = self.p_ht, self._covariance
         innovation, weight = self.innovation, 1.0 / self.innovation_variance
         for i in range(start, stop):
-            self.gain[i] = gain = spread[i] * weight
+            self.gain[i] = gain = p_ht[i] * weight
             self.error[i] += gain * innovation
             for j in range(i + 1):
-                covariance[i, j] -= gain * spread[j]
+                covariance[i, j] -= gain * p_ht[j]
 
     def grow(self, i: int, variance: float) -> None:
         """Add process noise. Call it for every part in each cycle, even with none."""

@@ -15,7 +15,6 @@ class FilteredEstimator(Estimator):
     """The heading stays the stock estimator's, since it must agree with the axes of the position and the velocity."""
 
     own: OwnFilter
-    _guard: Guard
     _own_sample: ImuSample  # a copy, which the filter may change
     _attitude: Quaternion
 

@@ -28,7 +28,6 @@ class GuardedController(Controller):
     """The stock loops take no time until they are needed. They then go on from the last good outputs."""
 
     own: OwnController
-    _guard: Guard
 
     def __init__(self, own: OwnController, guard: Guard, airframe: Airframe, tuning: Tuning, period: float) -> None:
         super().__init__(airframe, tuning, period)

@@ -23,9 +23,7 @@ class GuardedEstimator(Estimator):
     """A subclass of the stock estimator shares its filter with the reserve, so that no work is done twice."""
 
     own: OwnEstimator
-    _guard: Guard
     _shares_filter: bool
-    _has_taken_over: bool
     _position_jump: Vector3  # m, added to the stock estimator's sum
     _heading_jump: float  # rad
 

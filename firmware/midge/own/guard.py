@@ -14,8 +14,6 @@ class Guard:
     has_tripped: bool
 
     _name: bytes
-    _status: Status
-    _events: Events
 
     def __init__(self, name: str, status: Status, events: Events) -> None:
         self.has_tripped, self._name = False, name[:_LONGEST_NAME].encode()

@@ -27,11 +27,7 @@ class GuardedMode(Automatic):
     takes_off = True
 
     own: OwnMode
-    _guard: Guard
-    _wanted: Setpoint
-    _has_entered: bool
     _position_jumps: Vector3  # those of the state that `_wanted` has followed
-    _heading_jumps: float
 
     def __init__(self, own: OwnMode, guard: Guard, route: Route) -> None:
         self.own, self._guard, self._route = own, guard, route

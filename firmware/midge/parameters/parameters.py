@@ -106,19 +106,19 @@ class Parameters:
 
     def load(self, path: str = "parameters.midge") -> None:
         """With no file, the values are the defaults. One that cannot be read sets `damaged` and `problem`."""
-        from midge.parameters._store import Loading
+        from midge.parameters.store import Loading
 
         Loading(self, path)
 
     def save(self, path: str = "parameters.midge") -> None:
         """Raises an error while armed or `damaged`."""
-        from midge.parameters._store import Saving
+        from midge.parameters.store import Saving
 
         Saving(self, path)
 
     def reset(self, path: str = "parameters.midge") -> None:
         """Save the defaults. A damaged file is kept, with `.damaged` after its name."""
-        from midge.parameters._store import Saving
+        from midge.parameters.store import Saving
 
         Saving(self, path, afresh=True)
 
@@ -137,6 +137,6 @@ class _Named:
         if index < 0 or len(encoded) > NAME_SIZE:
             raise KeyError(f"there is no parameter called {name}")
         if value is not None and (isinstance(value, str) or not parameters.set(index, float(value))):
-            from midge.parameters._typed import assign
+            from midge.parameters.from_text import assign
 
             assign(parameters, index, name, value)

@@ -2,9 +2,9 @@
 
 from math import radians
 
-from midge.autopilot.modes import FIRST_OWN, MOST_OWN
 from midge.control.airframe import Airframe
 from midge.control.tuning import _rows as tuning_rows
+from midge.signals import MOST_MODES
 from midge.subset import const
 
 # The flags of a parameter. With neither of the first two, it may be changed in flight.
@@ -92,7 +92,7 @@ def _failsafes(airframe: "Airframe | None") -> "list[Row]":
 
 
 def _switches() -> "list[Row]":
-    last = FIRST_OWN + MOST_OWN - 1
+    last = MOST_MODES - 1
     return [
         (b"RC_ARM_CHANNEL", b"", 1, 16, 5, _CHOICE, "The arm switch, which is on above 1700 µs"),
         (b"RC_MODE_CHANNEL", b"", 0, 16, 6, _CHOICE, "The mode switch; 0 for none, which is as if it were low"),

@@ -74,25 +74,15 @@ class Recorder:
     unsaved: bool  # there is a flight to save
     logged: Floats  # the values of the user's logged fields, at the last call
 
-    _autopilot: Autopilot
-    _pulses: Floats
-    _status: Status
-    _events: Events
-    _parameters: Parameters
     _own: tuple[Logged | LoggedVector, ...]
     _own_lines: bytes  # of the file: the user's fields and modes
     _formats: Shorts  # for each field: a bit for each of its turns, its bytes a number, its knee, its steps a unit
-    _ring: bytearray
     _per_newton: float  # of thrust
-    _is_recording: bool
     _at: int  # the ring's next byte
     _end: int  # of the last whole turn; `_at` is past it only in a call, or after one that raised
     _format: int  # where the next field's starts
-    _turn: int
     _held: int  # turns in the ring
     _time: int  # ms, of the latest
-    _failsafes: int
-    _slowest_tick: int
 
     def __init__(
         self,

@@ -42,15 +42,7 @@ _NEWS = (  # of entering each state
 class Arming:
     """It alone changes `Status.state`."""
 
-    _autopilot: Autopilot
-    _monitors: Monitors
-    _failsafes: Failsafes
-    _selector: ModeSelector
-    _configuration: Configuration
-    _status: Status
     _parameters: Parameters
-    _events: Events
-    _clock: Clock
     _obeys_switch: bool  # the arm switch has been on in this flight
     _state_time: int  # ms in this state; on the ground, at idle
 

@@ -21,7 +21,6 @@ class Clock:
     waking_time: int  # µs that the ESCs need, at the start and after a pause
     escs_ready_in: int  # µs
 
-    _status: Status
     _events: Events  # which holds the time
     _microseconds: int  # not yet counted
     _cycle_start: int  # ms

@@ -25,10 +25,6 @@ class Commander:
     status: Status
     events: Events
 
-    _monitors: Monitors
-    _failsafes: Failsafes
-    _selector: ModeSelector
-
     def __init__(
         self,
         autopilot: Autopilot,

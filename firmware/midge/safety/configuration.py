@@ -15,11 +15,6 @@ _EXP_HEIGHT = index_of("EXP_HEIGHT")
 class Configuration:
     parameters: Parameters
 
-    _autopilot: Autopilot
-    _monitors: Monitors
-    _motors: Motors
-    _own: tuple[Parameter, ...]
-
     def __init__(
         self,
         parameters: Parameters,

@@ -34,11 +34,7 @@ class Failsafes:
     demands: When  # as conditions of the safety table
     grounding: Reason  # failsafes that there have been, which refuse arming until a restart
 
-    _autopilot: Autopilot
-    _monitors: Monitors
-    _status: Status
     _values: Floats  # the parameters'
-    _events: Events
     _overridden: Reason  # failsafes from which control was taken back
 
     def __init__(

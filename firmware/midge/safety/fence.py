@@ -4,7 +4,7 @@ from math import inf
 
 from midge.autopilot.autopilot import Autopilot
 from midge.autopilot.modes import WAYPOINTS
-from midge.control._limits import up
+from midge.control.limits import up
 from midge.numerics.spatial import Vector3
 from midge.parameters.table import index_of
 from midge.signals import ALTITUDE, POSITION

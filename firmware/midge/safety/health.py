@@ -36,9 +36,6 @@ class Health:
     _heard: int  # flags, since the last update
     _credit: Shorts  # for each flag, the ms until its sensor is dead
     _last: Floats
-    _latest_voltage: float
-    _overruns: int
-    _bus_errors: int
 
     def __init__(self) -> None:
         self.working = self._heard = self._overruns = self._bus_errors = 0

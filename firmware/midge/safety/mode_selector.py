@@ -18,12 +18,7 @@ class ModeSelector:
 
     is_map_stale: bool  # the craft may have been carried since the map began
 
-    _autopilot: Autopilot
-    _fence: Fence
-    _status: Status
     _values: Floats  # the parameters'
-    _has_armed: bool
-    _has_flown: bool
 
     def __init__(self, autopilot: Autopilot, fence: Fence, status: Status, parameters: Parameters) -> None:
         self._autopilot, self._fence, self._status, self._values = autopilot, fence, status, parameters.values

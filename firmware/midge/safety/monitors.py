@@ -48,13 +48,8 @@ class Monitors:
     fence: Fence
     link_silence: int  # ms
 
-    _autopilot: Autopilot
-    _status: Status
     _values: Floats  # the parameters'
-    _clock: Clock
-    _debouncer: Debouncer
     _seen: Reason  # in this cycle
-    _is_calibrated: bool
     _link_timeout: int  # ms
     _restarts: int  # of the position filter
 

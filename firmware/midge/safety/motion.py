@@ -4,7 +4,7 @@ from math import cos
 
 from midge.autopilot.autopilot import Autopilot
 from midge.autopilot.modes import LAND
-from midge.control._attitude import vertical_in_body
+from midge.control.attitude_loop import vertical_in_body
 from midge.control.setpoint import BY_RATES, IDLE
 from midge.numerics.spatial import Vector3
 from midge.parameters.table import index_of
@@ -38,8 +38,6 @@ class Motion:
     force: float  # m/s², the accelerometer's mean along the body's up axis since the update before
     is_unpowered: bool  # though armed, so that it cannot be expected to obey
 
-    _force_sum: float
-    _samples: int
     _level: float  # the cosine of the steepest tilt for arming
     _blind_limit: int  # ms
     _blind_time: int  # ms of descent with no altitude

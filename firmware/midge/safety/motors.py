@@ -13,8 +13,6 @@ _IDLE_THROTTLE = index_of("IDLE_THROTTLE")
 class Motors:
     pulses: Floats  # µs
 
-    _autopilot: Autopilot
-    _status: Status
     _idles: Floats  # µs: the least that each gets while armed
 
     def __init__(self, autopilot: Autopilot, status: Status) -> None:

@@ -13,12 +13,6 @@ _FIRM_STICK = 0.5
 
 
 class Pilot:
-    _autopilot: Autopilot
-    _radio: Radio
-    _selector: ModeSelector
-    _commander: Commander
-    _status: Status
-
     def __init__(
         self, autopilot: Autopilot, radio: Radio, selector: ModeSelector, commander: Commander, status: Status
     ) -> None:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
-from midge.parameters._angles import to_radians
+from midge.parameters.angles import to_radians
 from midge_tools.targets.boards import board_names
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])

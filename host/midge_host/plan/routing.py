@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from midge.navigation._clearance import Clearance
+from midge.navigation.clearance import Clearance
 from midge.navigation.grid import FREE, UNKNOWN, WALL, WINDOW
 from midge.navigation.planner import FOUND, SEARCHING, Cell, Planner
 from midge_host.formats.maps.floor_plan import FloorPlan, MapError

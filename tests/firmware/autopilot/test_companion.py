@@ -289,7 +289,7 @@ def test_it_imports_no_autopilot_estimator_or_controller():
     script = "import sys, midge.autopilot.companion; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     parts = [name for name in loaded if name.startswith(("midge.autopilot.", "midge.control.", "midge.estimation"))]
-    assert [name for name in parts if "companion" not in name] == ["midge.autopilot.battery", "midge.control._limits"]
+    assert [name for name in parts if "companion" not in name] == ["midge.autopilot.battery", "midge.control.limits"]
 
 
 @pytest.mark.parametrize("strength", [0.6, 3.0])

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from midge.control._attitude import wanted_attitude, wanted_rates
-from midge.control._rate import RateController
-from midge.control._translation import TranslationController
 from midge.control.airframe import Airframe, Motor
+from midge.control.attitude_loop import wanted_attitude, wanted_rates
+from midge.control.position_loop import TranslationController
 from midge.control.pulses import InverseCurve
+from midge.control.rate_loop import RateController
 from midge.control.rotors import CLOCKWISE, RotorError
 from midge.control.setpoint import Setpoint
 from midge.control.tuning import Tuning

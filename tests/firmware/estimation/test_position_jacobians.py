@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from midge.estimation._barometer import Barometer
-from midge.estimation._compass import Compass
-from midge.estimation._error_state import ErrorState
-from midge.estimation._flow import OpticalFlow
-from midge.estimation._gps import Gps
-from midge.estimation._range import Range
-from midge.estimation._standstill import Standstill
+from midge.estimation.barometer import Barometer
+from midge.estimation.compass import Compass
+from midge.estimation.error_state import ErrorState
+from midge.estimation.flow import OpticalFlow
+from midge.estimation.gps import Gps
 from midge.estimation.health import STATES
+from midge.estimation.range import Range
+from midge.estimation.standstill import Standstill
 from midge.numerics._kalman import Kalman
 from midge.numerics.autodiff import atan2, jacobian
 from midge.numerics.spatial import ZERO, Quaternion, Vector3
@@ -30,13 +30,13 @@ class Recorder(Kalman):
 
     def project(self):
         variance = super().project()
-        self.rows.append(np.array(self.spread))  # the covariance is the identity
+        self.rows.append(np.array(self.p_ht))  # the covariance is the identity
         return variance
 
     def propagate(self, i):
         self.project()
 
-    def absorb(self, start, stop):
+    def update_covariance(self, start, stop):
         pass
 
 

@@ -8,12 +8,12 @@ import pytest
 
 from firmware.link.station import ARM, LAND, WAYPOINT, Station, item, mav, on_earth
 from midge.autopilot import modes
-from midge.link import _messages
+from midge.link.messages import _RECEIVED
 from midge_host.formats.maps.room import DEMO_ROOM, read_room
 
 FLOATS = [0.0, -0.0, 1.0, -1.0, -2.0, 0.5, 3.0, 4.0, 6.0, 1e-42, 1e9, 3e38, -3e38, math.nan, math.inf, -math.inf]
 OBEYED = [16, 19, 20, 21, 22, 93, 176, 178, 185, 192, 224, 300, 400, 511, 512, 520, 2000]
-READ = [row[0] for row in _messages._RECEIVED]
+READ = [row[0] for row in _RECEIVED]
 
 
 def any_value(kind, random):

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from firmware.link.station import ACCEPTED, ARM, ELEVATION, REJECTED, Station, closest_approach, degrees, item, mav
 from midge.autopilot import modes
-from midge.link import _messages
+from midge.link import messages
 from midge.parameters.table import groups
 from midge_host import Vehicle
 from midge_host.formats.maps.room import DEMO_ROOM, read_room
@@ -22,7 +22,7 @@ MISSION = [
 
 
 def test_each_checksum_seed_is_the_dialects():
-    for message, extra, _ in (*_messages._RECEIVED, *_messages._SENT):
+    for message, extra, _ in (*messages._RECEIVED, *messages._SENT):
         assert extra == development.mavlink_map[message].crc_extra
 
 
@@ -210,7 +210,7 @@ def test_noise_and_well_formed_nonsense_raise_nothing(runtime):
     commands = [16, 20, 21, 22, 176, 192, 224, 300, 400, 511, 512, 520]
     with Station(on=runtime) as station:
         for _ in range(1500 if runtime == "native" else 300):
-            message, extra, target = _messages._RECEIVED[random.integers(len(_messages._RECEIVED))]
+            message, extra, target = messages._RECEIVED[random.integers(len(messages._RECEIVED))]
             payload = bytearray(random.choice(floats, 14).tobytes() if random.random() < 0.7 else random.bytes(56))
             payload[28:30] = int(random.choice(commands)).to_bytes(2, "little")
             payload[32:35] = random.integers(0, 8, 3, np.uint8).tobytes()

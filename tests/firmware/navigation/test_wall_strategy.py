@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from compiled import build_for_unix, micropython, needs_unix_port, write
-from midge.navigation._breadcrumbs import Breadcrumbs
-from midge.navigation._lookout import Lookout
+from midge.navigation.breadcrumbs import Breadcrumbs
+from midge.navigation.lookout import Lookout
 from midge.numerics.spatial import Vector2
 from midge_host.flight.debrief import fly_and_debrief
 from midge_host.flight.flight import Flight

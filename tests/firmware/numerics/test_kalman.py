@@ -52,7 +52,7 @@ def test_scalar_updates_are_the_batch_update_and_give_its_gain(mixed):
     for row, variance, column in zip(rows, noise, gain.T, strict=True):
         give(mixed, row)
         mixed.project()
-        assert np.array(mixed.spread) / variance == pytest.approx(column)
+        assert np.array(mixed.p_ht) / variance == pytest.approx(column)
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_a_vehicle_carries_only_the_code_of_what_it_has(minimal):
     exploring = compiled(check_vehicle(indoor))
     following = compiled(check_vehicle(replace(indoor, explorer=replace(indoor.explorer, strategy="wall"))))
     assert "midge.navigation.wall_follower" in following - exploring
-    assert {"midge.navigation.planner", "midge.drivers.vl53l1x", "midge.link._commands"} <= (
+    assert {"midge.navigation.planner", "midge.drivers.vl53l1x", "midge.link.commands"} <= (
         exploring - compiled(minimal[0])
     )
 

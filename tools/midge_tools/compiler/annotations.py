@@ -291,7 +291,9 @@ def _takes_as_many(method: Function, wanted: Function) -> bool:
 
 def unguarded(type_: t.Type) -> t.Type:
     """For a user's field. The guards of `midge.own` call users' classes, so to hold one would be recursion."""
-    guards = [one for one in t.members(type_) if isinstance(one, t.Instance) and one.cls.module.name.startswith(_GUARDS)]
+    guards = [
+        one for one in t.members(type_) if isinstance(one, t.Instance) and one.cls.module.name.startswith(_GUARDS)
+    ]
     return t.join([one for one in t.members(type_) if one not in guards] or guards)
 
 

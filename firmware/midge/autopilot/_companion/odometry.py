@@ -53,9 +53,6 @@ class Odometry:
     _delay: float  # s
     _floor: float  # m, the height that was reported at the start
     _attitude: Quaternion  # as reported
-    _reported_heading: float
-    _reported_velocity: Vector2
-    _is_stuck: bool
     _urged_for: float  # s of asking for a turn since the reported heading changed
     _disputed_for: float  # s
 

@@ -34,8 +34,6 @@ class Steering:
     climb: float  # m/s asked for
     yaw_rate: float  # rad/s asked for, anticlockwise
 
-    _controls: Controls
-    _odometry: Odometry
     _reference: Vector2  # m/s: the velocity wanted, smoothed
     _held: Vector2  # m
     _trim: Vector2  # m/s², forward and left: what it takes to cancel the controller's error of level

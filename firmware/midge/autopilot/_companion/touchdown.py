@@ -3,7 +3,7 @@
 from math import inf
 
 from midge.autopilot._companion.odometry import Odometry
-from midge.navigation._headroom import Gap
+from midge.navigation.headroom import Gap
 from midge.signals import DOWN, Readings
 
 _SILENT = 0.5  # s without a reading
@@ -23,8 +23,6 @@ class Touchdown:
     aloft_for: float  # s for which the ranger has denied it
     highest: float  # m at which the craft could be, by the commands alone; it goes on below zero
 
-    _odometry: Odometry
-    _below: Gap
     _silent_for: float  # s
     _standing: float  # m that the ranger read before the take-off; so near the floor, that is not the distance
     _has_moved: bool  # it has read something else since

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from midge.navigation._evidence import IS_GLASS, IS_WALL, SEEN_BY_LASER
+from midge.navigation.evidence import IS_GLASS, IS_WALL, SEEN_BY_LASER
 from midge.navigation.grid import FREE, UNKNOWN, WALL, WINDOW, Grid
 from midge.navigation.planner import LONGEST_SIDE
 from midge_tools.errors import MidgeError

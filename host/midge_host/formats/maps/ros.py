@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from midge.navigation.grid import FREE, UNKNOWN, WALL
-from midge.parameters._angles import to_radians
+from midge.parameters.angles import to_radians
 from midge_host.formats.maps.floor_plan import SIZE_LIMIT, FloorPlan, MapError, check_size
 
 _LONGEST_YAML = 100_000  # characters

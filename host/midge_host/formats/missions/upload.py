@@ -5,10 +5,9 @@ import struct
 
 from midge.autopilot import item as layout
 from midge.autopilot.mission import FARTHEST, is_reachable
-from midge.link import _answers as answers
-from midge.link import _messages as messages
-from midge.link._transfer import Transfer
-from midge.link._wire import Wire
+from midge.link import answers, messages
+from midge.link.transfer import Transfer
+from midge.link.wire import Wire
 from midge.numerics.spatial import Vector3
 from midge.stack import FlightStack
 from midge_host.formats.missions.items import Item, MissionError, MissionFile

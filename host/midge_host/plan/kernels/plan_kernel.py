@@ -2,7 +2,7 @@
 
 from struct import pack_into
 
-from midge.navigation._clearance import Clearance
+from midge.navigation.clearance import Clearance
 from midge.navigation.planner import FOUND, IDLE, IMPASSABLE, SEARCHING, Cell, Planner
 from midge.subset import const, tick
 

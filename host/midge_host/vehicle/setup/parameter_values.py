@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from midge.parameters._angles import likely_degrees, to_radians
+from midge.parameters.angles import likely_degrees, to_radians
 from midge.parameters.parameters import Parameters
 from midge.parameters.table import groups, index_of
 from midge_host.simulator.vehicle import Vehicle

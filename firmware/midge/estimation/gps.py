@@ -1,0 +1,238 @@
+"""GPS velocity and position, compared with the state as it was when the receiver measured them.
+
+A receiver's error wanders for minutes, and no filter can average it away. So the filter tracks the position as the
+receiver sees it, with the wander as process noise, and `accuracy` is added to the variance that it reports.
+"""
+
+from math import isfinite, radians
+
+from midge.estimation.course import Course
+from midge.estimation.error_state import ErrorState
+from midge.estimation.health import GPS_POSITION, GPS_VELOCITY, RECENT, VELOCITY_ERROR
+from midge.estimation.history import History
+from midge.estimation.origin import HALF_TURN, QUARTER_TURN, Origin
+from midge.estimation.source import LONG_AGO, Level, Source
+from midge.numerics.spatial import ZERO, Vector3
+from midge.signals import GRAVITY, GpsFix
+from midge.subset import const
+
+_HIGHEST = 50_000.0  # m
+_FASTEST = 450.0  # m/s
+_WORST_ACCURACY = 25.0  # m
+_USUAL_ACCURACY = 1.0  # m, if the receiver does not say
+_INTERVAL = 0.0737  # s
+
+# The velocity's noise is its innovations' own scatter, within limits. In (m/s)², horizontal and vertical.
+_LEAST_VELOCITY_NOISE = 0.1**2
+_MOST_VELOCITY_NOISE = (0.6**2, 3.0**2)
+_SCATTER_MEMORY = const(40)  # readings
+_LATENESS = 0.03**2  # s², the doubt in the delay
+_POSITION_NOISE = 0.5**2  # of the squared accuracy
+_WANDER = 0.07  # of the squared accuracy, per s
+_ALTITUDE_NOISE = 4.0  # times the horizontal variance
+_OFFSET_MEMORY = const(25)  # readings
+_GATE = 5.0
+
+_WILD_CLIMB = 4.0  # m/s from the climb that the other sensors give: the whole fix is then refused
+_DOUBTFUL = 0.5  # s of refusal, after which a receiver must be steady before it is tried again
+
+# A refused position is taken as it is once it has lasted as long as the one before it, within these limits.
+_LEAST_PATIENCE, _MOST_PATIENCE = 2.0, 15.0  # s
+_NEAR = 10.0  # m within which the least is enough
+
+_COURSE_VARIANCE = radians(20.0) ** 2  # rad²
+_WRONG_HEADING = radians(50.0)
+
+# The steps of fusing a fix. From 0 on they are the measurements: three of velocity, then three of position.
+_IDLE = const(-2)
+_SCREEN = const(-1)
+_ALTITUDE = const(5)
+
+
+class Gps:
+    source: Source  # judged by the horizontal velocity, or by the position if the receiver gives none
+    origin: Origin
+    has_place: bool  # if not, the next position is taken as it is
+    accuracy: float  # m², horizontal
+    altitude_offset: Level  # m that it reads at an altitude of zero
+    altitude_silence: float  # s since its altitude was fused
+    position_refusal: float  # s
+    _patience: float  # s
+    _delay: float  # s
+    _skipping: float  # s for which fixes are still dropped
+    _scatter: tuple[Level, Level]  # (m/s)², horizontal and vertical
+    _step: int
+    _accepted: bool  # the step before
+
+    # The fix that is being fused.
+    _age: float  # s
+    _gained: Vector3  # m/s that the IMU has gained since
+    _place: Vector3  # m
+    _velocity: Vector3  # m/s; from the last two places if the receiver gives none
+    _position_residual: Vector3  # m
+
+    def __init__(self, delay: float) -> None:
+        self.source = Source(3)
+        self.origin = Origin()
+        self.has_place = self._has_velocity = self._accepted = False
+        self.accuracy = self.position_refusal = self._age = self._skipping = 0.0
+        self.altitude_offset = Level()
+        self.altitude_silence = LONG_AGO
+        self._patience = _LEAST_PATIENCE
+        self._delay = delay
+        self._history = History(delay + 0.05)
+        self._course = Course()
+        self._scatter = Level(), Level()
+        self._fix = GpsFix(0, 0, 0.0, ZERO)
+        self._step = _IDLE
+        self._gained = self._place = self._velocity = self._position_residual = ZERO
+
+    def receive_reading(self, fix: GpsFix, now: float, must_vary: bool) -> None:
+        """A receiver that stands still may well repeat itself, but then it gives no speed."""
+        speed = abs(fix.velocity.x) + abs(fix.velocity.y)
+        usable = (
+            -QUARTER_TURN <= fix.latitude <= QUARTER_TURN
+            and -HALF_TURN <= fix.longitude <= HALF_TURN
+            and fix.latitude | fix.longitude != 0  # what a receiver gives when it has no fix
+            and abs(fix.altitude) < _HIGHEST
+            and not (speed > _FASTEST or fix.accuracy > _WORST_ACCURACY)
+        )
+        signature = ((fix.latitude ^ fix.longitude) & 0xFF) + fix.altitude + speed
+        if self.source.hear(signature, usable, must_vary and speed > 0.0) and self._skipping <= 0.0:
+            self._fix, self.source.count = fix, 0
+            self.source.add(ZERO, -now)
+
+    def skip_fixes(self, ahead: float) -> None:
+        """Drop those measured up to `ahead` seconds from now, since the IMU's history cannot be trusted that far."""
+        self._skipping, self.source.count = self._delay + ahead, 0
+
+    def watch(self, errors: ErrorState) -> None:
+        """Once in each cycle."""
+        self._skipping -= errors.dt
+        self.altitude_silence += errors.dt
+        if self.source.unheard < LONG_AGO:
+            change = errors.acceleration * errors.dt
+            self._history.record(change, errors.dt)
+            self._course.felt = self._course.felt + change
+
+    def fuse(self, errors: ErrorState, sets_altitude: bool) -> bool:
+        step = self._step
+        if step == _IDLE:
+            if not self.source.ready(_INTERVAL):
+                return False
+            self._look_back(errors)
+        elif step == _SCREEN:
+            if not (self._is_credible(errors, sets_altitude) and self._align(errors)):
+                step = _ALTITUDE - 1
+        elif step < GPS_POSITION:
+            self._fuse_velocity(errors, step - GPS_VELOCITY)
+        elif step < _ALTITUDE:
+            self._fuse_position(errors, step - GPS_POSITION)
+        else:
+            self._fuse_altitude(errors, sets_altitude)
+        self._step = step + 1 if step < _ALTITUDE else _IDLE
+        return True
+
+    def _look_back(self, errors: ErrorState) -> None:
+        fix, source = self._fix, self.source
+        source.take()
+        self._age = age = source.age + self._delay
+        self._gained, shortfall = self._history.since(age)
+        if not self.origin.is_set:
+            self.origin.place(fix)
+            errors.shift_altitude(errors.datum - errors.position.z)
+        last_place, self._place = self._place, self.origin.to_metres(fix.latitude, fix.longitude, fix.altitude)
+        self._position_residual = self._place - (errors.position - errors.velocity * age + shortfall)
+        self._has_velocity = isfinite(fix.velocity.x + fix.velocity.y)
+        self._velocity = fix.velocity if self._has_velocity else (self._place - last_place) * (1.0 / source.interval)
+        accuracy = max(fix.accuracy, 0.1) if fix.accuracy > 0.0 else _USUAL_ACCURACY
+        self.accuracy = accuracy * accuracy
+
+    def _velocity_residual(self, errors: ErrorState) -> Vector3:
+        return self._velocity - (errors.velocity - self._gained)
+
+    def _is_credible(self, errors: ErrorState, sets_altitude: bool) -> bool:
+        """A failing receiver goes wrong on every axis, and only on the vertical is there a second witness."""
+        course, source = self._course, self.source
+        is_wild = not sets_altitude and abs(self._velocity_residual(errors).z) > _WILD_CLIMB
+        has_angle = course.update(
+            self._velocity, self._gained, source.interval, source.interval < RECENT and not is_wild
+        )
+        if has_angle and (not errors.has_north or (course.is_confirmed and abs(course.angle) > _WRONG_HEADING)):
+            errors.turn_heading(course.angle, _COURSE_VARIANCE)
+            return False
+        if is_wild:
+            self._scatter[1].value = _MOST_VELOCITY_NOISE[1]
+        if is_wild or (source.refusal > _DOUBTFUL and not course.is_steady):
+            source.judge(False)
+            return False
+        return True
+
+    def _align(self, errors: ErrorState) -> bool:
+        """Returns whether the fix can be fused. Until north is known it can only be copied, or left to another aid."""
+        is_alone = errors.unaided > 0.5
+        if not self.has_place and (errors.has_north or is_alone):
+            self._take_position(errors)
+            self.has_place = errors.has_north
+            if is_alone and (self._has_velocity or self._course.is_steady):
+                residual = self._velocity_residual(errors)
+                errors.change_velocity(Vector3(residual.x, residual.y, 0.0))
+        return errors.has_north
+
+    def _fuse_velocity(self, errors: ErrorState, axis: int) -> None:
+        residual, scatter = self._velocity_residual(errors).components()[axis], self._scatter[axis // 2]
+        if not (self._has_velocity and isfinite(residual)):
+            return
+        gained = self._gained
+        errors.kalman.term(VELOCITY_ERROR + axis, 1.0)
+        errors.velocity_terms(axis, Vector3(-gained.x, -gained.y, -gained.z - GRAVITY * self._age), -self._age)
+        noise = max(_LEAST_VELOCITY_NOISE, min(scatter.value, _MOST_VELOCITY_NOISE[axis // 2]))
+        accepted = errors.measure(GPS_VELOCITY + axis, residual, noise + _LATENESS * errors.manoeuvre, _GATE)
+        innovation = errors.kalman.innovation
+        scatter.follow(min(innovation * innovation, 9.0 * noise) - scatter.value, _SCATTER_MEMORY)
+        if axis == 1:
+            errors.judge_aid(self.source, accepted and self._accepted)
+        self._accepted = accepted
+
+    def _fuse_position(self, errors: ErrorState, axis: int) -> None:
+        residual = self._position_residual
+        accepted = self._measure_position(errors, axis, residual.components()[axis], _POSITION_NOISE)
+        if axis == 0:
+            self._accepted = accepted
+            return
+        accepted = accepted and self._accepted
+        if not self._has_velocity:
+            errors.judge_aid(self.source, accepted)
+        self.position_refusal = 0.0 if accepted else self.position_refusal + self.source.interval
+        if accepted:
+            wander = _WANDER * self.accuracy * self.source.interval
+            errors.wander = Vector3(wander, wander, 0.0)
+            self._patience = min(self._patience + self.source.interval, _MOST_PATIENCE)
+        elif self.position_refusal > (_LEAST_PATIENCE if abs(residual.x) + abs(residual.y) < _NEAR else self._patience):
+            self.has_place = False
+
+    def _fuse_altitude(self, errors: ErrorState, leads: bool) -> None:
+        offset = self.altitude_offset
+        residual = self._position_residual.z - offset.value
+        if not leads or offset.count == 0:
+            offset.follow(residual, _OFFSET_MEMORY)
+            self.altitude_silence = 0.0 if leads else self.altitude_silence
+        elif self._measure_position(errors, 2, residual, _POSITION_NOISE * _ALTITUDE_NOISE):
+            self.altitude_silence = 0.0
+            errors.wander = Vector3(errors.wander.x, errors.wander.y, errors.wander.x * _ALTITUDE_NOISE)
+        elif self.altitude_silence > _LEAST_PATIENCE:
+            offset.value += residual
+            errors.reset_altitude(residual)
+
+    def _measure_position(self, errors: ErrorState, axis: int, residual: float, noise: float) -> bool:
+        errors.kalman.term(axis, 1.0)
+        errors.kalman.term(VELOCITY_ERROR + axis, -self._age)
+        late = _LATENESS * errors.velocity.squared_norm()
+        return errors.measure(GPS_POSITION + axis, residual, noise * self.accuracy + late, _GATE)
+
+    def _take_position(self, errors: ErrorState) -> None:
+        residual = self._position_residual
+        errors.jump(Vector3(residual.x, residual.y, 0.0))
+        errors.forget(0, 2, self.accuracy)
+        self._position_residual, self.position_refusal = Vector3(0.0, 0.0, residual.z), 0.0
+        self._patience = _LEAST_PATIENCE

@@ -1,0 +1,197 @@
+"""A Kalman filter over the errors of the pose, of the odometry and of a few walls, done a slice at a time.
+
+Each sighting takes one cycle: choose a landmark, predict, measure its shift and its slant, and correct.
+"""
+
+from math import inf
+
+from midge.navigation.landmarks import FARTHEST_MISS, GATE, TURN_NOISE, Landmark
+from midge.navigation.traces import ORIGIN, Sighting
+from midge.numerics._kalman import Kalman
+from midge.numerics.spatial import Vector2, Vector3
+from midge.subset import Floats, const, floats
+
+# The errors. Two for each landmark follow.
+_X = const(0)  # m
+_Y = const(1)
+_HEADING = const(2)  # rad
+_SCALE = const(3)  # of the flow, on both axes
+_SKEW = const(4)  # the forward axis's scale is this much more, and the left's this much less
+_TURN_SCALE = const(5)
+_TURN_BIAS = const(6)  # rad/s
+_FIRST_WALL = const(7)
+_LANDMARKS = const(9)
+_SIZE = const(_FIRST_WALL + 2 * _LANDMARKS)
+_EARLY_ROWS = const(14)  # of the covariance: these absorb a measurement in its own slice, and the rest in the next
+
+# Standard deviations of the errors before the walls': at the start, and of their random walk in a second.
+_AT_START = (0.0, 0.0, 0.0, 0.03, 0.02, 0.005, 2e-4)
+_WANDER = (0.007, 0.007, 3e-4, 1e-4, 1e-4, 0.0, 2e-5)
+_BLIND_NOISE = 0.2**2  # m² that a second without flow adds to the position
+_MOST_WRONG = 0.3  # a bound on each part of the calibration, whatever the lasers say
+_LONGEST_CYCLE = 1.0  # s; a prediction is linear, so it must not span much travel
+
+_UNMEASURED = 0.5**2  # m² and rad², of a new wall
+_SHORTEST_NEW_HALF = 0.35  # m
+_HOLD = 2.0  # s for which a landmark that has been seen is safe from being replaced
+
+# The slices of a cycle.
+_PREDICT_POSITION = const(0)
+_PREDICT_HEADING = const(1)
+_MEASURE_SHIFT = const(2)
+_UPDATE_SHIFT = const(3)
+_MEASURE_SLANT = const(4)
+_UPDATE_SLANT = const(5)
+_CORRECT = const(6)
+_IDLE = const(7)
+
+
+class DriftFilter:
+    _calibration: Floats  # what has been learnt of the odometry, indexed as the errors are
+    _landmarks: tuple[Landmark, ...]
+
+    # The odometry that the prediction has yet to use.
+    _travel: Vector2  # m, map axes
+    _skewed: Vector2  # the same, with the craft's leftward motion reversed
+    _turned: float  # rad
+    _elapsed: float  # s
+    _blind: float  # s of that without flow
+
+    # The cycle.
+    _slice: int
+    _arm: Vector2  # m from the craft to the sighting
+    _landmark: "Landmark | None"
+
+    def __init__(self) -> None:
+        self._kalman = Kalman([deviation**2 for deviation in _AT_START] + [0.0] * (2 * _LANDMARKS))
+        self._calibration = floats(_FIRST_WALL)
+        self._landmarks = tuple(Landmark(index) for index in range(_FIRST_WALL, _SIZE, 2))
+        self._travel = self._skewed = self._arm = ORIGIN
+        self._turned = self._elapsed = self._blind = 0.0
+        self._slice = _IDLE
+        self._sighting = Sighting(ORIGIN, ORIGIN, 0.0, 0.0, 0.0)
+        self._landmark = None
+
+    def turn(self, angle: float, dt: float, is_blind: bool) -> float:
+        """Note a turn that the odometry measured in `dt`, and give the true one."""
+        self._turned += angle
+        self._elapsed += dt
+        if is_blind:
+            self._blind += dt
+        return angle + angle * self._calibration[_TURN_SCALE] + dt * self._calibration[_TURN_BIAS]
+
+    def travel(self, forward: Vector2, left: Vector2) -> Vector2:
+        """Note the steps that the odometry measured along the craft's axes, and give the true step. In map axes."""
+        plain, skewed = forward + left, forward - left
+        self._travel = self._travel + plain
+        self._skewed = self._skewed + skewed
+        return plain * (1.0 + self._calibration[_SCALE]) + skewed * self._calibration[_SKEW]
+
+    def has_work(self) -> bool:
+        """While it has none, it can `begin` on a sighting."""
+        return self._slice != _IDLE or self._elapsed > _LONGEST_CYCLE
+
+    def begin(self, sighting: Sighting, position: Vector2) -> None:
+        """Choose the nearest landmark that the sighting could show, or else make one of it."""
+        self._sighting, self._arm = sighting, sighting.centre - position
+        chosen, nearest = None, FARTHEST_MISS
+        for landmark in self._landmarks:
+            miss = landmark.miss(sighting, self._kalman.variance(landmark.index + 1))
+            if miss < nearest:
+                chosen, nearest = landmark, miss
+        self._landmark = chosen or self._new_landmark()
+        if self._landmark is not None:
+            self._slice = _PREDICT_POSITION
+
+    def work(self) -> "Vector3 | None":
+        """Do the next slice. The last of a cycle gives the correction to x, y and heading."""
+        stage = _PREDICT_POSITION if self._slice == _IDLE else self._slice  # with no sighting, a cycle only predicts
+        landmark = self._landmark
+        self._slice = stage + 1
+        if stage == _PREDICT_POSITION:
+            self._predict_position()
+        elif stage == _PREDICT_HEADING:
+            self._predict_heading()
+        elif landmark is None:
+            self._slice = _IDLE
+        elif stage == _MEASURE_SHIFT:
+            if not self._measure_shift(landmark):  # so it is another wall
+                self._landmark, self._slice = self._new_landmark(), _MEASURE_SHIFT
+        elif stage == _MEASURE_SLANT:
+            if not (self._sighting.half > 0.0 and self._measure_slant(landmark)):
+                self._slice = _CORRECT
+        elif stage == _CORRECT:
+            return self._correct(landmark)
+        else:
+            self._kalman.update_covariance(_EARLY_ROWS, _SIZE)
+        return None
+
+    def _predict_position(self) -> None:
+        kalman, travel, skewed = self._kalman, self._travel, self._skewed
+        kalman.terms(_HEADING, Vector3(-travel.y, travel.x, skewed.x))  # and _SCALE and _SKEW
+        kalman.propagate(_X)
+        kalman.terms(_HEADING, Vector3(travel.x, travel.y, skewed.y))
+        kalman.propagate(_Y)
+        self._travel = self._skewed = ORIGIN
+
+    def _predict_heading(self) -> None:
+        """It adds all the process noise too."""
+        kalman, elapsed = self._kalman, self._elapsed
+        kalman.term(_TURN_SCALE, self._turned)
+        kalman.term(_TURN_BIAS, elapsed)
+        kalman.propagate(_HEADING)
+        for i in range(_SIZE):
+            noise = _WANDER[i] * _WANDER[i] * elapsed if i < _FIRST_WALL else 0.0
+            kalman.grow(i, noise + _BLIND_NOISE * self._blind if i < _HEADING else noise)
+        for landmark in self._landmarks:
+            landmark.age += elapsed
+        self._turned = self._elapsed = self._blind = 0.0
+
+    def _new_landmark(self) -> "Landmark | None":
+        """The sighting takes the place of the landmark of least worth, if it is long and that one is not in use."""
+        chosen, least = None, inf
+        for landmark in self._landmarks:
+            worth = landmark.worth()
+            if worth < least and landmark.age > _HOLD:
+                chosen, least = landmark, worth
+        if chosen is None or self._sighting.half < _SHORTEST_NEW_HALF:
+            return None
+        chosen.found(self._sighting)
+        # So wide a prior that the wall's place comes from the pose, and not the other way round.
+        kalman = self._kalman
+        kalman.reset(chosen.index, _UNMEASURED + 100.0 * (kalman.variance(_X) + kalman.variance(_Y)))
+        kalman.reset(chosen.index + 1, _UNMEASURED)
+        return chosen
+
+    def _measure_shift(self, landmark: Landmark) -> bool:
+        """The sighting's centre lies on the wall."""
+        along, place = landmark.along, landmark.place(self._sighting.centre)
+        lever = along.dot(self._arm)
+        self._kalman.terms(_X, Vector3(-along.y, along.x, lever))
+        self._kalman.term(landmark.index, -1.0)
+        self._kalman.term(landmark.index + 1, -place.x)
+        return self._measure(-place.y, landmark.shift_variance(self._sighting) + TURN_NOISE * lever * lever)
+
+    def _measure_slant(self, landmark: Landmark) -> bool:
+        """The sighting runs along the wall."""
+        self._kalman.term(_HEADING, 1.0)
+        self._kalman.term(landmark.index + 1, -1.0)
+        return self._measure(self._sighting.along.cross(landmark.along), landmark.slant_variance(self._sighting))
+
+    def _measure(self, residual: float, noise: float) -> bool:
+        accepted = self._kalman.assess(residual, noise, GATE)
+        if accepted:
+            self._kalman.update_covariance(0, _EARLY_ROWS)
+        return accepted
+
+    def _correct(self, seen: Landmark) -> Vector3:
+        error = self._kalman.error
+        seen.confirm(self._sighting)
+        for landmark in self._landmarks:
+            landmark.correct(error[landmark.index], error[landmark.index + 1])
+        for i in range(_SCALE, _FIRST_WALL):
+            self._calibration[i] = max(-_MOST_WRONG, min(self._calibration[i] + error[i], _MOST_WRONG))
+        correction = self._kalman.errors(_X)
+        self._kalman.clear_error()
+        self._landmark = None
+        return correction

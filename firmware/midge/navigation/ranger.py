@@ -1,0 +1,98 @@
+"""One horizontal ranger: its readings without their outliers, and whether it still works."""
+
+from midge.numerics.spatial import Vector2
+from midge.subset import const, value
+
+_NEAREST = 0.02  # m; anything less is no range
+_SPIKE = 0.3  # m beyond both of its neighbours
+_LONGEST_WAIT = 0.8  # s without a usable reading
+_JUST_NOW = 0.12  # s
+_WHOLE_TURN = 7.2  # rad, and a little
+_TURNING = 1.0  # rad/s, at which a range cannot stay the same for long
+_MOST_REPEATS = const(3)
+
+
+@value
+class Beam:
+    """A reading on the map."""
+
+    origin: Vector2  # m
+    angle: float  # rad
+    direction: Vector2  # of unit length
+    distance: float  # m along the horizontal; the ranger's reach if nothing echoed
+    echoed: bool
+
+    def __init__(self, origin: Vector2, angle: float, direction: Vector2, distance: float, echoed: bool) -> None:
+        self.origin = origin
+        self.angle = angle
+        self.direction = direction
+        self.distance = distance
+        self.echoed = echoed
+
+    def ending_at(self, distance: float) -> "Beam":
+        return Beam(self.origin, self.angle, self.direction, distance, self.echoed)
+
+
+NO_BEAM = Beam(Vector2(0.0, 0.0), 0.0, Vector2(1.0, 0.0), 0.0, False)
+
+
+class Ranger:
+    """The craft turns, so ranges jump. Only one that stands out from those before and after it is an outlier."""
+
+    bearing: float  # rad from the nose
+    reach: float  # m
+    range: float  # m, as last read
+    age: float  # s since then
+    is_pending: bool
+    before: Beam
+    is_vouched_for: bool  # `before` was no outlier
+    held: Beam  # the latest, which waits for the next to vouch for it
+    unheard: float  # rad turned since its last echo, with something near
+
+    _waited: float  # s since the last usable reading
+
+    def __init__(self, bearing: float, reach: float) -> None:
+        self.bearing = bearing
+        self.reach = reach
+        self.range = self.age = self.unheard = self._waited = self._last_range = 0.0
+        self.is_pending = self.is_vouched_for = False
+        self.before = self.held = NO_BEAM
+        self._repeats = 0
+
+    def latch(self, is_fresh: int, reading: float, dt: float) -> None:
+        if is_fresh:
+            self.range, self.age, self.is_pending = reading, 0.0, True
+        elif self.is_pending:
+            self.age += dt
+
+    def accept(self, yaw_rate: float) -> bool:
+        """Whether the pending reading is a range, or silence, from a ranger that has not frozen."""
+        self.is_pending = False
+        if not self.range > _NEAREST:
+            return False
+        if self.range != self._last_range or self.range >= self.reach:
+            self._repeats = 0
+        elif abs(yaw_rate) > _TURNING:
+            self._repeats = min(self._repeats + 1, _MOST_REPEATS)
+        self._last_range = self.range
+        if self._repeats == _MOST_REPEATS:
+            return False
+        self._waited = 0.0
+        if self.range < self.reach:
+            self.unheard = 0.0
+        return True
+
+    def exchange(self, beam: Beam) -> Beam:
+        """Hold this beam, and give the one before it; NO_BEAM, of no length, if that was an outlier."""
+        held, before = self.held, self.before.distance
+        self.before, self.held = held, beam
+        self.is_vouched_for = min(before, beam.distance) - _SPIKE < held.distance < max(before, beam.distance) + _SPIKE
+        return held if self.is_vouched_for else NO_BEAM
+
+    def sees_within(self, distance: float) -> bool:
+        return self.held.echoed and self.held.distance < distance and self._waited < _JUST_NOW
+
+    def has_failed(self, dt: float) -> bool:
+        """Call it as time passes."""
+        self._waited += dt
+        return self._waited > _LONGEST_WAIT or abs(self.unheard) > _WHOLE_TURN

@@ -1,0 +1,153 @@
+"""Takes the horizontal rangers' readings to the localiser, the map and the guard, and notices when one fails."""
+
+from math import cos, pi, sin, sqrt
+
+from midge.navigation.echoes import Echoes
+from midge.navigation.grid import Grid
+from midge.navigation.localiser import Localiser
+from midge.navigation.mapper import Mapper
+from midge.navigation.ranger import NO_BEAM, Beam, Ranger
+from midge.navigation.readings import LASER_REACH, SONAR_REACH
+from midge.numerics._scalar import counted
+from midge.numerics.spatial import Vector2
+from midge.signals import FRONT, LEFT, RIGHT, SONAR, Readings, State
+from midge.subset import const
+
+_FLOOR_SHARE = 0.7  # of the height; a beam that tilts further up or down may have met floor or ceiling
+_AGREEMENT = 0.03  # m, and as much again for each m of range: about two sigma of laser and sonar together
+_AUDIBLE = 1.9  # m within which the sonar must hear a wall at some point of a turn
+_VISIBLE = 3.0  # m within which a wall that one laser sees comes round to the others
+_OBLIQUE_TURN = 0.5 * pi  # rad, longer than the front laser can see near walls that are all too oblique to hear
+_WARY_PINGS = const(40)  # after an echo from glass: over a turn
+
+
+class Surveyor:
+    mapper: Mapper
+    echoes: Echoes
+    rejected: int  # readings that were unusable, or outliers
+    lasers: tuple[Ranger, Ranger, Ranger]  # front, left, right
+    sonar: Ranger
+
+    _unmoved: float  # s since the localiser was moved
+    _state_age: float  # s since the attitude was estimated
+    _last_turn: float  # a part of that attitude, to tell when it is new
+    _laser_before: float  # m, the front laser's nearest hit between the last two pings
+    _laser_since: float  # and since
+    _unheard_walls: float  # rad that the front laser has turned over near walls since the sonar's last echo
+    _to_clear: Beam  # a ping whose cone is left for the next slice
+
+    def __init__(self, grid: Grid, localiser: Localiser) -> None:
+        self.mapper = Mapper(grid)
+        self.echoes = Echoes()
+        self.rejected = self._wary_pings = 0
+        front, left, right = (Ranger(side * 0.5 * pi, LASER_REACH) for side in (0, 1, -1))
+        self.lasers = front, left, right
+        self.sonar = Ranger(0.0, SONAR_REACH)
+        self._localiser = localiser
+        self._to_clear = NO_BEAM
+        self._unheard_walls = 0.0
+        self._unmoved = self._state_age = self._last_turn = self._laser_before = self._laser_since = 0.0
+
+    def sense(self, readings: Readings, state: State, dt: float) -> None:
+        front, left, right = self.lasers
+        front.latch(readings.fresh & FRONT, readings.front, dt)
+        left.latch(readings.fresh & LEFT, readings.left, dt)
+        right.latch(readings.fresh & RIGHT, readings.right, dt)
+        self.sonar.latch(readings.fresh & SONAR, readings.sonar, dt)
+        self._unmoved += dt
+        self._state_age = self._state_age + dt if state.attitude.z == self._last_turn else min(dt, 0.001)
+        self._last_turn = state.attitude.z
+
+    def work(self, state: State) -> bool:
+        """Take in one reading. False if none was waiting."""
+        if self._to_clear.distance > 0.0:
+            ping, self._to_clear = self._to_clear, NO_BEAM
+            self.mapper.begin_clearing(ping, self.echoes.trusted_range(ping), self._wary_pings > 0)
+        if self.mapper.clear_some():
+            return True
+        for laser in self.lasers:
+            if laser.is_pending:
+                self._take(laser, state)
+                return True
+        if self.sonar.is_pending:
+            self._take(self.sonar, state)
+            return True
+        return False
+
+    def move(self, state: State) -> None:
+        """Bring the pose up to date, unless it nearly is."""
+        if self._unmoved > 0.0:
+            self._localiser.move(state, self._unmoved)
+            self.echoes.move(self._localiser.to_map(Vector2(state.velocity.x, state.velocity.y)), self._unmoved)
+            self._unmoved = 0.0
+
+    def listen(self, turned: float, is_near_something: bool) -> None:
+        """A ranger that is stuck at no echo shows only as the craft turns, against the others or its own memory."""
+        front, left, right = self.lasers
+        if front.sees_within(_AUDIBLE):
+            self._unheard_walls += turned
+        if is_near_something:
+            self.sonar.unheard += turned
+        if front.sees_within(_VISIBLE) or left.sees_within(_VISIBLE) or right.sees_within(_VISIBLE):
+            for laser in self.lasers:
+                laser.unheard += turned
+
+    def has_sonar_failed(self, dt: float) -> bool:
+        return self.sonar.has_failed(dt) or abs(self._unheard_walls) > _OBLIQUE_TURN
+
+    def _take(self, ranger: Ranger, state: State) -> None:
+        yaw_rate = state.angular_velocity.z
+        if not ranger.accept(yaw_rate):
+            self._reject()
+            return
+        self.move(state)
+        up = state.attitude.rows()[2]
+        rise = up.x if ranger.bearing == 0.0 else up.y
+        reached = min(ranger.range, ranger.reach)
+        is_sonar = ranger is self.sonar
+        if abs(rise) > 0.5 or (abs(rise) * reached > _FLOOR_SHARE * state.height and not is_sonar):
+            return
+        bearing = ranger.bearing + yaw_rate * (min(self._state_age, 0.01) - min(ranger.age, 0.1))
+        angle = self._localiser.heading + bearing
+        place, distance = Vector2(self._localiser.x, self._localiser.y), reached * sqrt(1.0 - rise * rise)
+        beam = Beam(place, angle, Vector2(cos(angle), sin(angle)), distance, ranger.range < ranger.reach)
+        earlier = ranger.before
+        vouched_for = ranger.exchange(beam)
+        if vouched_for.distance == 0.0:
+            self._reject()
+        if is_sonar:
+            self._take_ping(earlier, vouched_for, beam)
+            return
+        if beam.echoed:
+            self._localiser.observe(bearing, distance)
+            if ranger.bearing == 0.0:
+                self._laser_since = min(self._laser_since, distance)
+        if vouched_for.distance > 0.0:
+            self.echoes.add_laser(vouched_for)
+            self.mapper.add_laser(vouched_for)
+
+    def _take_ping(self, earlier: Beam, vouched_for: Beam, latest: Beam) -> None:
+        """The guard cannot wait to hear whether an echo is true, but it forgets none on one ping's word."""
+        self._fuse(latest)
+        if latest.echoed:
+            self.echoes.add_sonar(latest)
+            self._unheard_walls = 0.0
+        if vouched_for.distance > 0.0:
+            if not vouched_for.echoed:
+                self.echoes.add_sonar(vouched_for)
+            if self.mapper.is_glass(vouched_for, min(self._laser_before, self._laser_since)):
+                self.mapper.add_glass(earlier, vouched_for, latest)
+                self._wary_pings = _WARY_PINGS
+            self._to_clear = vouched_for
+            self._wary_pings = max(self._wary_pings - 1, 0)
+        self._laser_before, self._laser_since = self._laser_since, LASER_REACH
+
+    def _fuse(self, ping: Beam) -> None:
+        """Where laser and sonar agree they saw one wall, and their mean has less noise than either."""
+        front = self.lasers[0]
+        hit = front.held
+        if ping.echoed and hit.echoed and abs(hit.distance - ping.distance) < _AGREEMENT * (1.0 + hit.distance):
+            front.held = hit.ending_at(0.5 * (hit.distance + ping.distance))
+
+    def _reject(self) -> None:
+        self.rejected = counted(self.rejected)
