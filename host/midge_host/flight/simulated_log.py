@@ -13,7 +13,17 @@ from midge.navigation import explorer
 from midge.parameters.parameters import Parameters
 from midge_host.flight.flight import Flight
 from midge_host.flight.records import Record
-from midge_host.formats.ulog.flight_log import FILTER_SERIES, OWN, RANGERS, FlightLog, Message, Numbers, Series
+from midge_host.formats.ulog.flight_log import (
+    FILTER_SERIES,
+    LIFT_OFF,
+    OWN,
+    RANGERS,
+    TOUCHDOWN,
+    FlightLog,
+    Message,
+    Numbers,
+    Series,
+)
 from midge_host.formats.ulog.frames import turned_attitudes, turned_vectors
 
 _CLEAR = 0.02  # m above where the craft stood
@@ -128,7 +138,7 @@ def _changes(
         (record.armed & tells_of_arming, events.INFO, lambda is_armed: "Armed" if is_armed else "Disarmed"),
         (record.task, events.INFO, lambda task: f"Explorer: {_TASK_NAMES[task]}"),
         (record.waypoint, events.INFO, lambda done: f"Mission items done: {done}"),
-        (_is_airborne(record), events.INFO, lambda is_airborne: "Lift-off" if is_airborne else "Touchdown"),
+        (_is_airborne(record), events.INFO, lambda is_airborne: LIFT_OFF if is_airborne else TOUCHDOWN),
         (truth.contacts, events.WARNING, lambda count: f"Truth: contact {count} with a wall or the ceiling"),
         (truth.crashed, events.CRITICAL, lambda _: "Truth: crashed"),
     ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from midge import events
 from midge.safety.states import FlightState
-from midge_host.formats.ulog.flight_log import FlightLog, Message, Times
+from midge_host.formats.ulog.flight_log import LIFT_OFF, TOUCHDOWN, FlightLog, Message, Times
 from midge_host.report.traces import Traces
 
 # The supervisor's events for its states, as logs store them.
@@ -35,12 +35,12 @@ def lift_offs_and_touchdowns(log: FlightLog) -> Iterator[Message]:
     grounded = np.sort(np.r_[_landed(traces), _standing(traces, sinking), np.array(cuts, np.int64)])
     for start in starts:
         rising = _between(climbing, start, start + _LATENESS)
-        yield Message(int(rising[0]) if len(rising) else start, events.INFO, "Lift-off")
+        yield Message(int(rising[0]) if len(rising) else start, events.INFO, LIFT_OFF)
     for start, end in pairwise([0, *starts, _NEVER]):  # the first "Flying" may have been written over
         for down in _between(grounded, start, end)[:1].tolist():
             if len(descent := _between(sinking, max(start, down - _LATENESS), down)):
                 down = min([down, *_between(traces["velocity"].times, descent[-1], down)[:1].tolist()])
-            yield Message(down, events.INFO, "Touchdown")
+            yield Message(down, events.INFO, TOUCHDOWN)
 
 
 def _between(times: Times, start: int, end: int) -> Times:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from midge.safety.states import FlightState
 from midge_host.formats.recordings.quaternions import angles, turns_between
-from midge_host.formats.ulog.flight_log import FlightLog, Numbers, Series, Times
+from midge_host.formats.ulog.flight_log import LIFT_OFF, TOUCHDOWN, FlightLog, Numbers, Series, Times
 from midge_host.formats.ulog.setpoints import with_followed_setpoints
 from midge_host.report.traces import rms
 
@@ -48,7 +48,7 @@ def tracking_errors(log: FlightLog) -> dict[Loop, Series]:
         if wanted and estimate:
             with np.errstate(all="ignore"):
                 errors = _distances(wanted.values, _interpolated(estimate, wanted.times))
-                errors = np.where(_is_flying(series, wanted.times) & np.isfinite(errors), errors, np.nan)
+                errors = np.where(_is_flying(log, wanted.times) & np.isfinite(errors), errors, np.nan)
             if np.isfinite(errors).any():
                 found[loop] = Series(wanted.times, (np.degrees(errors) if "°" in loop.unit else errors)[:, None])
     return found
@@ -75,10 +75,13 @@ def _interpolated(series: Series, times: Times) -> Numbers:
     return np.where((times == series.times[rows])[:, None], before, between)
 
 
-def _is_flying(series: dict[str, Series], times: Times) -> NDArray[np.bool_]:
-    """As the firmware judged, by as much as the log says."""
+def _is_flying(log: FlightLog, times: Times) -> NDArray[np.bool_]:
+    """The firmware notices a touchdown late. The errors meanwhile are the ground's doing, and are left out."""
     is_flying = np.full(len(times), True)
     for name, values in (("armed", [1]), ("landed", [0]), ("state", _ALOFT)):
-        if name in series:
-            is_flying &= np.isin(series[name].at(times)[:, 0], values)
+        if name in log.series:
+            is_flying &= np.isin(log.series[name].at(times)[:, 0], values)
+    if changes := sorted((one.time, one.text == LIFT_OFF) for one in log.messages if one.text in (LIFT_OFF, TOUCHDOWN)):
+        moments, is_aloft = zip(*changes, strict=True)
+        is_flying &= np.array([not is_aloft[0], *is_aloft])[np.searchsorted(moments, times, "right")]
     return is_flying

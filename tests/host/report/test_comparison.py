@@ -28,7 +28,7 @@ KEYS = ["tracking_error_m", "velocity_tracking_error_m_s", "attitude_tracking_er
 def flights(tmp_path_factory):
     folder = tmp_path_factory.mktemp("flights")
     for name, flags in {"calm": [], "windy": ["--wind", 5, "--gusts", 3], "room": [DEMO_ROOM]}.items():
-        result = midge("fly", *flags, "--seconds", 15, "--out", folder / name)
+        result = midge("fly", *flags, "--seconds", 15 if flags else 60, "--out", folder / name)
         (folder / f"{name}.txt").write_text(result.stdout, "utf-8")
     return folder
 
@@ -58,10 +58,10 @@ def test_a_boards_tracking_errors_count_only_the_axes_that_were_followed_in_flig
 
 
 def test_a_summary_has_the_errors_of_the_flights_own_samples(flights):
-    sortie = Sortie(seconds=15.0)
+    sortie = Sortie(seconds=60.0)
     with sortie.flight() as flight:
         sortie.fly(flight)
-        flying = flight.record[flight.record.armed & ~flight.record.landed]
+        flying = flight.record[~flight.record.truth.on_ground & ~flight.record.landed]
     estimate, wanted = flying.estimate, flying.setpoint
     turns = [Rotation.from_quat(one.attitude, scalar_first=True) for one in (estimate, wanted)]
     offsets = estimate.position - wanted.position, estimate.velocity - wanted.velocity

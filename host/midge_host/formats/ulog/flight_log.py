@@ -14,6 +14,7 @@ Numbers = NDArray[np.float64]
 RANGERS = ("front", "left", "right", "sonar", "down", "up", "flow")  # the columns of the series `ranges`
 COUNTERS = ("overruns", "bus_errors")  # since power-up, less any whole wraps before the first sample
 OWN = "own."  # starts the name of a series that the user's code logged
+LIFT_OFF, TOUCHDOWN = "Lift-off", "Touchdown"  # messages
 SALVAGED = "Salvaged: "  # starts the message that says what was wrong with a board's file
 # The position filter's series and their widths. `midge.estimation.health` names the columns.
 FILTER_SERIES = {
