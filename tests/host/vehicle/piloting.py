@@ -1,6 +1,7 @@
 """Puts a board file's vehicle on a SITL bench, and flies it by its transmitter."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from pymavlink.dialects.v20 import common as mav
@@ -15,6 +16,8 @@ from midge_tools.targets.boards import load_board
 ROLL, PITCH, THROTTLE, YAW, ARM, MODE, KILL = range(7)
 LOW, MIDDLE, HIGH = 1000, 1500, 2000
 CALIBRATED = {"CAL_DONE": 15}
+
+MADE_UP = str(Path(__file__).parent / "own_parts" / "board.toml")  # with the user's own drivers and controller
 
 board_named = cache(load_board)
 

@@ -1,16 +1,32 @@
 """The user's own drivers fly in the flashed program, with the heap locked."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from compiled import needs_firmware, needs_unix_port
 from host.vehicle.faults import TRIGGER
 from host.vehicle.pico_flights import lengths, pico_bench
-from host.vehicle.piloting import MIDDLE, THROTTLE, arm, height, lift_off, pins_are_low, texts, tilt, unix_bench
+from host.vehicle.piloting import (
+    MADE_UP,
+    MIDDLE,
+    THROTTLE,
+    arm,
+    board_named,
+    height,
+    lift_off,
+    pins_are_low,
+    texts,
+    tilt,
+    unix_bench,
+)
 from midge.autopilot import modes
+from midge_host.runtimes.consoles import UnixConsole
+from midge_host.vehicle.program import build_vehicle, check_vehicle
+from midge_host.vehicle.self_test import self_test
+from midge_host.vehicle.self_test.vehicle import fly_core
+from midge_tools.targets.chips import CHIPS
 
 EXAMPLE = str(Path(__file__).parents[3] / "examples" / "own_driver" / "board.toml")
-MADE_UP = str(Path(__file__).parent / "own_parts" / "board.toml")
 
 
 @contextmanager
@@ -44,6 +60,18 @@ def test_an_imus_driver_that_raises_lands_the_craft_and_the_pins_go_low_though_s
         assert bench.run(3.0, lambda _: not bench.is_running)  # on the ground, it ends the loop
         assert pins_are_low(bench)
         assert "flight-0001.midge" in bench.files
+
+
+@needs_unix_port
+def test_the_self_test_compares_their_ticks_that_touch_no_hardware_and_then_the_stack():
+    program, chip = check_vehicle(board_named(MADE_UP)), CHIPS["x64"]
+    files = build_vehicle(program, chip).files
+    with closing(UnixConsole(files)) as console:
+        passed = self_test(console, program, chip)
+    assert {"GreedyBattery.convert", "Servos.convert"} <= set(passed.tested)
+    assert "Altimeter.poll" in passed.outward
+    with closing(UnixConsole(files)) as console:
+        assert fly_core(console, program, chip).endswith("made-up take-off.")
 
 
 @needs_firmware

@@ -9,7 +9,8 @@ import pytest
 
 from command_line import midge
 from compiled import needs_unix_port
-from host.vehicle.piloting import board_named, pins_are_low, world_for
+from host.vehicle.faults import TRIGGER
+from host.vehicle.piloting import MADE_UP, board_named, pins_are_low, world_for
 from midge.numerics.spatial import Vector3
 from midge.parameters.parameters import Parameters
 from midge_host import Vehicle
@@ -271,6 +272,32 @@ def test_one_refused_parameter_sets_none(on_bench, word, message):
     with on_bench() as builder:
         assert message in builder.run("param", "MAX_SPEED=2", word).stderr
         assert "parameters.midge" not in builder.bench.files
+
+
+def test_the_users_own_parameters_are_shown_set_saved_and_loaded(on_bench, tmp_path):
+    with on_bench(MADE_UP) as builder:
+        shown = builder.run("param", "my_lean=30deg").output
+        assert re.search(r'MY_LEAN +0.523599 rad \(30 deg, default 0.5\) +How far it "leans"', shown)
+        assert "did you mean MY_LEAN" in builder.run("param", "MY_LEEN=1").stderr
+        assert "from 0 to 1" in builder.run("param", "MY_LEAN=2").stderr
+        builder.run("param", "--save", tmp_path / "quad.param")
+        builder.run("param", "--reset")
+        assert "0.523599 rad" in builder.run("param", "--load", tmp_path / "quad.param").output
+
+
+def test_a_name_that_may_be_the_users_is_mentioned_when_no_board_can_be_asked(tmp_path):
+    refusal = midge("param", "MAX_SPEDE=1", "--port", tmp_path / "absent").stderr
+    assert "absent" in refusal and "did you mean MAX_SPEED" in refusal
+
+
+def test_the_users_own_drivers_are_checked_and_calibrated_with_the_heap_locked(on_bench):
+    with on_bench(MADE_UP) as builder:
+        result = builder.run("preflight", "parts", "orientation")
+        assert result.exit_code == 0, result.output
+        assert re.search(r"battery: 1\d\.\d\d V", result.output)
+        assert "Stored CAL_GYRO_OFF_X" in builder.run("calibrate", "gyro").output
+        builder.bench.channels[TRIGGER] = 1800
+        assert "the battery's driver allocates in poll" in builder.run("preflight", "parts").stderr
 
 
 def test_a_damaged_store_is_named_and_kept_by_a_reset(on_bench):

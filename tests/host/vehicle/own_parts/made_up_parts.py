@@ -1,9 +1,11 @@
-"""Drivers of made-up parts, each written in another of the ways that the manual allows."""
+"""Drivers of made-up parts, each written in another of the ways that the manual allows, beside a controller."""
 
 from struct import unpack_from
 
 from machine import PWM, Pin
 
+from midge.control.controller import Controller
+from midge.declare import Parameter
 from midge.drivers.mpu6500 import Mpu
 from midge.signals import BAROMETER, BATTERY, CHANNELS, Readings
 from midge.subset import Floats, ints, tick
@@ -14,6 +16,12 @@ TRIGGER = 9  # a spare channel of the transmitter. Each part fails when it is at
 
 def is_set_off(readings, pulse):
     return abs(readings.channels[TRIGGER] - pulse) < 20
+
+
+class Tuned(Controller):
+    def __init__(self, airframe, tuning, period):
+        super().__init__(airframe, tuning, period)
+        self.lean = Parameter("MY_LEAN", 0.5, 0.0, 1.0, "rad", 'How far it "leans"')
 
 
 class FlakyImu(Mpu):
