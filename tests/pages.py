@@ -24,7 +24,7 @@ def run_example(code, folder):
     """It must run, any test in it must pass, and each of its ticks must compile."""
     file = folder / "example.py"
     file.write_text(code, "utf-8")
-    is_for_a_board = "ticks_us" in code
+    is_for_a_board = "ticks_us" in code or "midge.drivers" in code
     names = vars(Runtime("cpython", file).module("example")) if is_for_a_board else runpy.run_path(file)
     for name, function in names.items():
         if name.startswith("test_"):

@@ -1,11 +1,11 @@
 """The user's own drivers fly in the flashed program, with the heap locked."""
 
+import runpy
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from compiled import needs_firmware, needs_unix_port
 from host.vehicle.faults import TRIGGER
-from host.vehicle.pico_flights import lengths, pico_bench
 from host.vehicle.piloting import (
     MADE_UP,
     MIDDLE,
@@ -13,7 +13,6 @@ from host.vehicle.piloting import (
     arm,
     board_named,
     height,
-    lift_off,
     pins_are_low,
     texts,
     tilt,
@@ -26,7 +25,7 @@ from midge_host.vehicle.self_test import self_test
 from midge_host.vehicle.self_test.vehicle import fly_core
 from midge_tools.targets.chips import CHIPS
 
-EXAMPLE = str(Path(__file__).parents[3] / "examples" / "own_driver" / "board.toml")
+EXAMPLE = Path(__file__).parents[3] / "examples" / "own_driver"
 
 
 @contextmanager
@@ -75,11 +74,7 @@ def test_the_self_test_compares_their_ticks_that_touch_no_hardware_and_then_the_
 
 
 @needs_firmware
-def test_the_example_flies_on_the_pico_within_its_period_and_allocates_nothing():
-    with pico_bench(EXAMPLE) as bench:
-        lift_off(bench)
-        heap = bench.heap
-        assert not bench.run(1.0, lambda _: tilt(bench) > 5.0 or height(bench) < 0.7)
-        assert bench.heap == heap
-        assert lengths(bench, bench.ticks[1].start).max() < 1000.0
-        assert not [text for text in texts(bench.console) if "fail" in text.lower()]
+def test_the_example_flies_on_the_pico_within_its_period_and_allocates_nothing(capsys):
+    runpy.run_path(str(EXAMPLE / "fly_on_bench.py"))
+    height, longest, allocated, _ = (line.split(": ")[1].split()[0] for line in capsys.readouterr().out.splitlines())
+    assert float(height) > 0.7 and float(longest) < 1000.0 and allocated == "nothing"
