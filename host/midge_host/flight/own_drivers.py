@@ -1,16 +1,18 @@
 """Runs the user's own sensor drivers in a flight, on CPython, against the models of their parts."""
 
-import warnings
+import logging
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from math import nan
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from midge.numerics.spatial import Vector3
 from midge.signals import CHANNELS, IMU, Readings
 from midge_host.flight.attachment import Attachment
 from midge_host.flight.harness.wire import Wire, cross_readings
-from midge_host.runtimes.modules import HostModules, describe, place_of
+from midge_host.runtimes.modules import HostModules, describe
 from midge_host.runtimes.stand_ins.machine_module import machine_over
 from midge_host.runtimes.stand_ins.wiring import STEP_NS, Wiring
 from midge_host.simulator.models.fitting import fit_part
@@ -28,9 +30,7 @@ if TYPE_CHECKING:
 _FIELDS = {"imu": ("gyroscope", "accelerometer"), "compass": ("magnetometer",), "receiver": ("channels",)}
 _LONGEST_SILENCE = 50  # steps between two frames of a transmitter that is on
 
-
-class DriverWarning(UserWarning):
-    """A user's driver has raised an exception in a flight, or could not be run in it."""
+_log = logging.getLogger(__name__)
 
 
 def own_drivers(board: Board) -> list[Attachment]:
@@ -43,7 +43,7 @@ def own_drivers(board: Board) -> list[Attachment]:
         kind = part.descriptor
         if kind.file and (role in ("motors", "link") or (not kind.model and (part.bus or part.pins))):
             reason = "only sensors' drivers are" if role in ("motors", "link") else f"[{role}] names no model"
-            warnings.warn(f"{kind.name} is not run in this flight: {reason}", DriverWarning, stacklevel=2)
+            _log.warning("Warning: %s is not run in this flight, since %s.", kind.name, reason)
         elif kind.file:
             roles.append(role)
     return [OwnDrivers(board, roles)] if roles else []
@@ -138,8 +138,10 @@ class OwnDrivers(Attachment):
             if role == "imu" and not self._flight.computer.now.armed:
                 raise MidgeError(self._complaint(role, error)) from error
             self._failed.append(role)
-            warnings.warn(self._complaint(role, error), DriverWarning, stacklevel=2)
+            _log.warning("%s", self._complaint(role, error))
 
     def _complaint(self, role: str, error: Exception) -> str:
-        place = place_of(error, Sources(self._board.driver_files)) or self._board.parts[role].kind
+        files = self._board.driver_files
+        frames = [one for one in traceback.extract_tb(error.__traceback__) if Path(one.filename).resolve() in files]
+        place = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else self._board.parts[role].kind
         return f"{place}: the {role}'s driver raised {describe(error)}"
