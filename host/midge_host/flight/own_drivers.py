@@ -3,7 +3,7 @@
 import logging
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from math import nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -119,8 +119,8 @@ class OwnDrivers(Attachment):
         """A receiver's model has the transmitter's pulses as members, which a SITL bench sets by hand."""
         if model := self._models.get("receiver"):
             self._silence = 0 if self._measured.fresh & CHANNELS else self._silence + 1
-            with suppress(AttributeError):
-                model.channels[:] = self._measured.channels
+            if not self._silence:
+                model.channels = list(self._measured.channels)
             model.transmitting = self._silence < _LONGEST_SILENCE
 
     def _poll(self, role: str) -> None:

@@ -108,7 +108,7 @@ class Bench:
 
     def descriptions(self) -> Known:
         """Of its parameters, with those that its own flight code declares."""
-        return descriptions(SimpleNamespace(**one) for one in self._ask("print(board.DECLARED)")[0])
+        return descriptions(SimpleNamespace(**one) for one in self._ask("declared()")[0])
 
     def store(self, values: Mapping[str, float | str]) -> None:
         """All of them or none. Read the parameters first. An angle may be text, with its unit."""
@@ -122,8 +122,9 @@ class Bench:
 
     def _ask(self, call: str, timeout: float = 60.0) -> list[Any]:
         printed = self._connection.execute(call, timeout)
+        answers = "\n".join(re.findall("\x1e(.*)", printed))
         try:
-            lines = _NOT_FINITE.sub(lambda found: "NaN" if found[0] == "nan" else "Infinity", printed).splitlines()
+            lines = _NOT_FINITE.sub(lambda found: "NaN" if found[0] == "nan" else "Infinity", answers).splitlines()
             return [json.loads(line.replace("-NaN", "NaN")) for line in lines]
         except ValueError:
             raise MidgeError(f"{self._connection.port}: the board's answer was garbled; check its cable") from None

@@ -20,23 +20,31 @@ i2c: "Any" = None
 parameters: "Any" = None
 
 
+def answer(data: object) -> None:
+    print("\x1e" + json.dumps(data))  # marked, since a user's driver may print too
+
+
+def declared() -> None:
+    print("\x1e" + board.DECLARED)
+
+
 def describe() -> None:
     sensors = [part for part in board.PARTS if part.role not in ("motors", "link")]
     axes = {part.role: part.settings["axes"] for part in sensors if "axes" in part.settings}
-    print(json.dumps([[part.role for part in sensors], axes, board.ROTORS, board.MOTORS]))
+    answer([[part.role for part in sensors], axes, board.ROTORS, board.MOTORS])
 
 
 def fit(role: str) -> None:
-    """Prints what is wrong, or nothing."""
+    """Answers what is wrong, or nothing."""
     global i2c
     try:
         i2c = i2c or vehicle.i2c_bus()
         parts[role] = parts.get(role) or getattr(vehicle, role)(i2c)
-        print('""')
+        answer("")
     except OSError as error:
-        print(json.dumps(str(error)))
+        answer(str(error))
     except Exception as error:
-        print(json.dumps(f"its driver raised {type(error).__name__}: {error}"))
+        answer(f"its driver raised {type(error).__name__}: {error}")
 
 
 def poll() -> None:
@@ -76,14 +84,14 @@ def record(rows: int) -> None:
         field, flow, fresh = readings.magnetometer, readings.flow, readings.fresh
         row: list[Any] = [fresh] + [total / count for total in sums]
         row += [field.x, field.y, field.z] if fresh & MAGNETOMETER else [None] * 3
-        print(json.dumps(row + ([flow.forward, flow.left] if fresh & FLOW else [None] * 2)))
+        answer(row + ([flow.forward, flow.left] if fresh & FLOW else [None] * 2))
 
 
 def latest() -> None:
     names = "barometer", "front", "left", "right", "sonar", "down", "up", "battery"
     found = {name: getattr(readings, name) for name in names}
     found["gps"] = readings.gps.accuracy
-    print(json.dumps(dict(found, flow=readings.flow.range, receiver=list(readings.channels))))
+    answer(dict(found, flow=readings.flow.range, receiver=list(readings.channels)))
 
 
 def drive(stages: "list[tuple[list[float], int]]") -> None:
@@ -104,20 +112,20 @@ def read_parameters() -> None:
     global parameters
     parameters = parameters or vehicle.make_stack().parameters
     parameters.load()
-    print(json.dumps(parameters.problem))
+    answer(parameters.problem)
     name = bytearray(16)
     for index in range(parameters.count):
         parameters.put_name(index, name, 0)
-        print(json.dumps([bytes(name).rstrip(b"\0").decode(), parameters.values[index], parameters.defaults[index]]))
+        answer([bytes(name).rstrip(b"\0").decode(), parameters.values[index], parameters.defaults[index]])
 
 
 def write_parameters(values: "dict[str, float | str]") -> None:
-    """All or none. Prints why not."""
+    """All or none. Answers why not."""
     try:
         for name in values:
             parameters[name] = values[name]
     except (KeyError, ValueError) as error:
-        print(json.dumps(error.args[0]))
+        answer(error.args[0])
         return
     parameters.save()
-    print('""')
+    answer("")
