@@ -63,8 +63,8 @@ def make_sortie(
     else:
         settings["vehicle"] = Vehicle.load(vehicle)
     given = {"controller": controller, "estimator": estimator}
-    classes = {role: ClassName.parse(text) for role, text in given.items() if text is not None}
-    sortie = Sortie(conditions=Conditions.load(conditions), **settings | classes)
+    settings |= {role: ClassName.parse(text) for role, text in given.items() if text is not None}
+    sortie = Sortie(conditions=Conditions.load(conditions), **settings)
     return replace(sortie, parameters=_parameters(param, sortie)) if param else sortie
 
 
@@ -81,7 +81,7 @@ def _from_board(board: Board, vehicle: str) -> dict[str, Any]:
 
 def _parameters(given: Iterable[str], sortie: Sortie) -> dict[str, float | str]:
     """Of two values for one name, the later holds."""
-    known, values = descriptions(declared_in(sortie.stack())[0]), {}
+    known, values = descriptions(declared_in(sortie.stack())[0]), dict[str, float]()
     for text in given:
         if "=" not in text or Path(text).is_file():
             values |= parameter_file.read(Path(text), known)

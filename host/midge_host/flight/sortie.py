@@ -105,8 +105,11 @@ class Sortie:
 
     def world(self) -> World:
         home, fitted = self.mission and self.mission.home, self.flown_board.fitted
-        if not fitted & CHANNELS and any(fault.sensor == "radio" for fault in (*self.faults, *self.conditions.faults)):
+        faulty = {fault.sensor for fault in (*self.faults, *self.conditions.draw(self.seed).faults)}
+        if "radio" in faulty and not fitted & CHANNELS:
             raise MidgeError("the conditions have a fault of 'radio', but this flight's board has no [receiver]")
+        if "link" in faulty and (self.companion or self._is_flown_by_eye):
+            raise MidgeError("the conditions have a fault of 'link', but no ground station commands this flight")
         return make_world(
             self.vehicle,
             seed=self.seed,
@@ -126,7 +129,8 @@ class Sortie:
         if self.room and (missing := sorted(EXPLORING_PARTS - set(board.parts))):
             raise MidgeError(f"{board.name} cannot explore a room, since it has no [{'], ['.join(missing)}]")
         stack = stack_from_board(board, self._airframe(), self._explorer() if self.room else None)
-        calibrated(stack, {"EXP_TIME": min(max(self.seconds, least), most), **self.parameters})
+        time_limit = {"EXP_TIME": min(max(self.seconds, least), most)} if self.room and not self.mavlink else {}
+        calibrated(stack, {**time_limit, **self.parameters})
         self._give_square(stack.autopilot)
         return stack if self.board else without_pauses(stack)
 
@@ -177,7 +181,7 @@ class Sortie:
         found = {"vehicle": self.vehicle.name, **{name: getattr(self, name) for name in names}}
         if self.board:
             found.pop("aid", None)
-        code, mission = self.flown_board.code, self.mission and self.mission.path.name
+        code, mission = self.flown_board.code, self.mission.path.name if self.mission else None
         named = {"board": self.board and self.board.name, "controller": code.controller, "estimator": code.estimator}
         named |= {"mode": self.mode, "mission": mission}
         found |= {name: str(value) for name, value in named.items() if value}
@@ -202,8 +206,7 @@ class Sortie:
             return StartCompanion(*common) if self.companion else Explore(*common)
         if self.mode:
             return FlyMode(*common, *self.mode_to_fly())
-        is_by_eye = self.flown_board.fitted & (GPS | FLOW | CHANNELS) == CHANNELS and not self.mission
-        return Pilot(*common) if is_by_eye else FlyMission(*common, self.mission)
+        return Pilot(*common) if self._is_flown_by_eye else FlyMission(*common, self.mission)
 
     def mode_to_fly(self) -> tuple[int, str]:
         """Its number and its name."""
@@ -224,6 +227,11 @@ class Sortie:
 
     def finish(self, flight: Flight) -> str:
         return self.operator(flight).finish()
+
+    @property
+    def _is_flown_by_eye(self) -> bool:
+        is_commanded = self.mode or self.mission or self.mavlink
+        return self.flown_board.fitted & (GPS | FLOW | CHANNELS) == CHANNELS and not is_commanded
 
     def _airframe(self) -> Airframe:
         return self.vehicle.airframe(self.mass_scale, self.thrust_scale)

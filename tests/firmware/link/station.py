@@ -74,7 +74,7 @@ class Station:
         for _ in range(round(seconds * 250)):
             if self.is_beating and round(self.flight.time * 250) % 250 == 0:
                 self.mav.heartbeat_send(mav.MAV_TYPE_GCS, mav.MAV_AUTOPILOT_INVALID, 0, 0, 0)
-            self.flight.advance(0.004)
+            self.flight.fly_on(0.004)
             if (frame := b"".join(self._line.read())) and self._random.random() >= self._loss:
                 self.bytes_heard += len(frame)
                 (message,) = self.mav.parse_buffer(frame)

@@ -55,7 +55,7 @@ class CompanionMode(Attachment):
         self._session = Session(start(self._on, modules), self._harness.step, self._inbox, self._outbox)
         flight.sessions.append(self._session)
         own, ours, theirs = self.told_type["readings"], memoryview(self._inbox), memoryview(flight.computer.inbox)
-        sensors = [name for name in own.names if name not in ("dt", "fresh")]
+        sensors = [name for name in own.names or () if name not in ("dt", "fresh")]
         self._wiring = [(ours[span_of(own, name)], theirs[span_of(READINGS, name)]) for name in sensors]
         self._fresh, self._sensed = ours[span_of(own, "fresh")], theirs[span_of(READINGS, "fresh")]
         self._has_report = ours[span_of(self.told_type, "report")][span_of(self.told_type["report"], "fresh")]
