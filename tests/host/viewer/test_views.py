@@ -21,6 +21,7 @@ from midge_host.viewer import trails
 from midge_host.viewer.messages import Message, to_json
 from midge_host.viewer.no_way import _reached, why_no_way
 from midge_host.viewer.session import Session
+from simulated import EXAMPLE_VEHICLES
 from viewing import Tab, kind_at
 
 ROOM = read_room(DEMO_ROOM)
@@ -280,9 +281,7 @@ def test_a_sensor_that_the_filter_only_checks_is_on_standby(tab):
 
 
 def test_the_craft_has_its_vehicles_radius_and_walls_keep_clear_of_that(tmp_path):
-    (tmp_path / "wide.toml").write_text(
-        "radius = 0.45\n" + (DEMO_ROOM.parents[3] / "examples/vehicles/lopsided.toml").read_text("utf-8")
-    )
+    (tmp_path / "wide.toml").write_text("radius = 0.45\n" + (EXAMPLE_VEHICLES / "lopsided.toml").read_text("utf-8"))
     with closing(Session(Sortie(Vehicle.load(tmp_path / "wide.toml"), ROOM), "", "native")) as session:
         tab = tab_on(session)
         assert "vehicle" in tab.do("paint", start=[0.8, 2.6], end=[0.8, 2.6], brush="wall")["note"]  # 0.35 m away
@@ -381,7 +380,7 @@ def test_a_changed_rotor_tilts_the_craft_by_its_moment_and_lifts_it_by_its_thrus
 
 
 def test_a_lopsided_vehicle_is_let_go_in_trim():
-    vehicle = Vehicle.load(DEMO_ROOM.parents[3] / "examples" / "vehicles" / "lopsided.toml")
+    vehicle = Vehicle.load(EXAMPLE_VEHICLES / "lopsided.toml")
     with closing(Session(Sortie(vehicle, ROOM), "", "native")) as session:
         course = tab_on(session, "airframe").frame()["airframe"]
     assert np.abs([course["tilts"], course["climbs"]]).max() < 0.01
