@@ -295,6 +295,24 @@ def test_an_object_is_open_to_the_interpreter_if_bytecode_names_the_field_that_h
     assert on_the_board(checked(tmp_path, part, runner), tmp_path) == ["13 [0, 13] 13"]
 
 
+def test_a_class_stays_hidden_beside_one_that_the_interpreter_makes(tmp_path):
+    part = """
+        class Driver(Exception):
+            def __init__(self):
+                super().__init__()
+
+        class Part:
+            def __init__(self, out):
+                self.out, self.history = out, [1, 2]
+
+            def step(self, n):
+                self.out[0] = self.history[n % 2]
+    """
+    runner = "from part import Driver\nDRIVER = Driver()\n" + textwrap.dedent(RUNNER)
+    code = checked(tmp_path, part, runner).code
+    assert "part" not in code.hidden and [cls.name for cls in code.open_records] == ["Root"]
+
+
 def part_with(setting, use, before=""):
     lines = ["class Part:", " def __init__(self, out):", f"  self.out = out; {setting}", " def step(self, n):"]
     return "\n".join([before, *lines, f"  {use}"])

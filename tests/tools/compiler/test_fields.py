@@ -47,3 +47,23 @@ def test_setattr_stores_each_number_under_its_name_in_a_constant_tuple(tmp_path,
         gains = runtime.module("gains").Gains()
         runtime.call(gains.configure, floats([1.0, 2.0, 3.0]))
     assert (gains.gain, gains.damping, gains.limit) == (1.0, 2.0, 3.0)
+
+
+def test_a_subclass_may_keep_an_object_of_its_base_and_call_the_same_method_on_it(tmp_path):
+    source = """
+        from midge.subset import tick
+
+        class Gain:
+            def apply(self, x):
+                return 2 * x
+
+        class Offset(Gain):
+            def __init__(self):
+                self.inner = Gain()
+
+            @tick
+            def apply(self, x: int) -> int:
+                return self.inner.apply(x) + 1
+    """
+    with open_runtime("native", write(tmp_path, wrapping=source)) as runtime:
+        assert runtime.call(runtime.module("wrapping").Offset().apply, 3) == 7

@@ -14,7 +14,6 @@ from midge_tools.compiler.names import Names
 from midge_tools.compiler.outside import is_outside
 from midge_tools.compiler.sources import Module
 
-_GUARDS = "midge.own."
 _NAMED: dict[str, t.Type] = {
     "builtins.bool": t.BOOL,
     "builtins.int": t.INT,
@@ -114,11 +113,21 @@ class Annotations:
             return self.of_class(cls)
         return t.join([self.of_class(cls), *(t.Instance(one) for one in cls.family if self._may_exist(one))])
 
+    def held_by(self, holder: Class, type_: t.Type) -> t.Type:
+        """A user's class that holds a `Controller` does not mean the library's subclass that holds the user's class."""
+        if holder.module.is_firmware or not isinstance(type_, t.Union):
+            return type_
+        kept = [one for one in type_.members if not (isinstance(one, t.Instance) and self._protocols_in(one.cls))]
+        return t.join(kept or type_.members)
+
     def _may_exist(self, cls: Class) -> bool:
         """A class of the library that holds a Protocol is left out of a program that has nothing to put there."""
+        return not cls.refusal and all(map(self._is_met, self._protocols_in(cls)))
+
+    def _protocols_in(self, cls: Class) -> list[Class]:
+        """Those that a class of the library holds."""
         held = (self._names.try_resolve(cls.annotator(name).module, node) for name, node in cls.annotations.items())
-        protocols = (one for one in held if isinstance(one, Class) and one.kind == "protocol")
-        return not cls.refusal and all(map(self._is_met, protocols if cls.module.is_firmware else ()))
+        return [one for one in held if isinstance(one, Class) and one.kind == "protocol" and cls.module.is_firmware]
 
     def _is_met(self, protocol: Class) -> bool:
         classes = (cls for cls in self._names.definitions() if isinstance(cls, Class) and cls.kind != "protocol")
@@ -225,7 +234,7 @@ class Annotations:
                     "use a class, a union of classes or a Protocol"
                 )
             case t.Union(members):
-                kept = members if holder is None or holder.module.is_firmware else t.members(unguarded(type_))
+                kept = t.members(self.held_by(holder, type_)) if holder else members
                 return t.join(self._close(member, holder) for member in kept)
             case t.Tuple(items):
                 return replace(type_, items=tuple(self._close(item, holder) for item in items))
@@ -287,14 +296,6 @@ def _takes_as_many(method: Function, wanted: Function) -> bool:
     count = len(wanted.parameters) - wanted.has_receiver
     most = len(method.parameters) - method.has_receiver
     return most - len(method.defaults) <= count and (count <= most or method.node.args.vararg is not None)
-
-
-def unguarded(type_: t.Type) -> t.Type:
-    """For a user's field. The guards of `midge.own` call users' classes, so to hold one would be recursion."""
-    guards = [
-        one for one in t.members(type_) if isinstance(one, t.Instance) and one.cls.module.name.startswith(_GUARDS)
-    ]
-    return t.join([one for one in t.members(type_) if one not in guards] or guards)
 
 
 def _forwards(cls: Class, protocol: Class) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from midge_tools.compiler import ir
 from midge_tools.compiler import types as t
-from midge_tools.compiler.annotations import Annotations, unguarded
+from midge_tools.compiler.annotations import Annotations
 from midge_tools.compiler.definitions import Class, External, Function
 from midge_tools.compiler.diagnostics import Diagnostic, Place, Refusal
 from midge_tools.compiler.inference import kinds as k
@@ -189,9 +189,12 @@ class _Choice:
 
     def _object(self, kind: k.Kind) -> t.Type:
         match kind:
-            case t.Instance(cls):
-                is_ours = cls.builtin_base is None or not cls.refusal
-                return unguarded(self._annotations.of_family(cls)) if is_ours else t.FOREIGN
+            case t.Instance(cls) if cls.builtin_base and cls.refusal:
+                return t.FOREIGN
+            case t.Instance(cls):  # or a subclass; but a subclass that keeps its base to call on does not mean itself
+                holder = self._field[0]
+                family = t.members(self._annotations.held_by(holder, self._annotations.of_family(cls)))
+                return t.join(one for one in family if one == kind or getattr(one, "cls", None) not in holder.family)
             case k.Unusable(reason):
                 raise _Unclear(f"is {reason}")
             case t.Static(str()):

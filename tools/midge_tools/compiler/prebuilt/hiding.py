@@ -20,9 +20,11 @@ def find_hidden(names: Names, prebuilt: Prebuilt, objects: Objects) -> Hidden:
     modules = {module for module in names.sources.modules.values() if not (module in used.modules or module.is_package)}
 
     def is_hidden(cls: Class) -> bool:
-        is_unmet = cls.kind == "instance" and cls.module.is_firmware and used.met.isdisjoint(cls.family)
-        has_entries = any(function.is_tick for one in cls.lineage for function in one.functions)
-        return cls.module in modules or (is_unmet and not has_entries and cls.module.name not in prebuilt.running)
+        """The library's classes with ticks stay usable at the REPL, wherever their modules are."""
+        has_ticks = any(function.is_tick for one in cls.lineage for function in one.functions)
+        is_offered = cls.module.name in prebuilt.running or (cls.module.is_firmware and has_ticks)
+        is_unmet = cls.kind == "instance" and not cls.is_enumeration and used.met.isdisjoint(cls.family)
+        return cls.module in modules or (is_unmet and not is_offered)
 
     classes = frozenset(cls for cls in names.definitions() if isinstance(cls, Class) and is_hidden(cls))
     return Hidden(frozenset(module.name for module in modules), classes, frozenset(item.node for item in used.run))
@@ -65,7 +67,7 @@ class _Interpreter:
             return
         self.run.add(item)
         self._load(item.module)
-        for node in item.attributes:
+        for node in (node for node in item.attributes if node.attr != "__init__"):  # run where its class is named
             self._named[node.attr].add(self._declared(item, node.value))
         for other in [*item.globals, *(one for one in item.reached if not one.owner)]:
             self._pending.append(other)
@@ -78,7 +80,7 @@ class _Interpreter:
         """The class of `self`, or in the library, of a parameter or a field. mypy has checked those."""
         module, annotation = item.module, None
         match node, item.node:
-            case ast.Name("self"), _ if item.owner:
+            case ast.Name("self") | ast.Call(ast.Name("super")), _ if item.owner:
                 return self._classes.get(item.owner.node)
             case ast.Name(name), ast.FunctionDef(args=arguments):
                 parameters = (one for one in ast.iter_child_nodes(arguments) if isinstance(one, ast.arg))
