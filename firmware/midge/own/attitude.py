@@ -32,7 +32,8 @@ class FilteredEstimator(Estimator):
         try:
             self._attitude = self.own.attitude_after(copy)
         except Exception:
-            self._guard.trip(b".update raised")
+            if not self._guard.catches(b".update raised"):
+                raise
         if not is_rotation(self._attitude):
             self._guard.trip(b".attitude is no rotation")
 

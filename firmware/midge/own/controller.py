@@ -38,7 +38,8 @@ class GuardedController(Controller):
             try:
                 self.own.track_position(setpoint, state, mixer)
             except Exception:
-                self._guard.trip(b".track_position raised")
+                if not self._guard.catches(b".track_position raised"):
+                    raise
         if self._guard.has_tripped:
             super().track_position(setpoint, state, mixer)
 
@@ -53,7 +54,8 @@ class GuardedController(Controller):
                 ):
                     self.attitude, self.rates = attitude, rates
             except Exception:
-                self._guard.trip(b".track_attitude raised")
+                if not self._guard.catches(b".track_attitude raised"):
+                    raise
         if self._guard.has_tripped:
             super().track_attitude(setpoint, state, mixer)
 
@@ -68,6 +70,7 @@ class GuardedController(Controller):
                     self.thrust = self._lift = thrust
                     self.torque = torque
             except Exception:
-                self._guard.trip(b".track_rates raised")
+                if not self._guard.catches(b".track_rates raised"):
+                    raise
         if self._guard.has_tripped:
             super().track_rates(setpoint, state)

@@ -41,7 +41,8 @@ class GuardedEstimator(Estimator):
                 self.own.motors_off = self.motors_off
                 self.own.sense(readings)
             except Exception:
-                guard.trip(b".sense raised")
+                if not guard.catches(b".sense raised"):
+                    raise
         if self.filter.imu.time == sensed:
             super().sense(readings)
         rate = self.own.state.angular_velocity
@@ -54,7 +55,8 @@ class GuardedEstimator(Estimator):
             try:
                 own.advance()
             except Exception:
-                guard.trip(b".advance raised")
+                if not guard.catches(b".advance raised"):
+                    raise
         state = own.state
         motion = size(state.position) + size(state.velocity) + size(state.acceleration) + abs(state.height)
         guard.passes(motion + size(state.position_jumps) + abs(state.heading_jumps), b".state is not finite")
@@ -71,7 +73,8 @@ class GuardedEstimator(Estimator):
                 if self.own.work():
                     worked = True
             except Exception:
-                self._guard.trip(b".work raised")
+                if not self._guard.catches(b".work raised"):
+                    raise
         return (worked and self._shares_filter) or super().work() or worked
 
     def _publish(self) -> None:

@@ -25,6 +25,11 @@ class Guard:
             self.has_tripped = self._status.own_code_failed = True
             self._events.add(CRITICAL, self._name, why)
 
+    def catches(self, why: bytes) -> bool:
+        """For an exception. False if it is to be passed on, so that its line can be seen."""
+        self.trip(why)
+        return not self._status.raises_own_errors
+
     def passes(self, magnitude: float, why: bytes) -> bool:
         """Trips unless the sum of some absolute values is finite, and not absurd."""
         if not magnitude < _LARGEST:

@@ -59,7 +59,8 @@ class GuardedMode(Automatic):
                 if self.own.update(state, sticks, wanted, dt):
                     goes_on = True
             except Exception:
-                self._guard.trip(b".update raised")
+                if not self._guard.catches(b".update raised"):
+                    raise
         if self._guard.passes(_size(wanted), b"'s setpoint is not finite"):
             self.then = GO_TO if state.known & POSITION else TAKE_OFF
             if goes_on:
@@ -75,7 +76,8 @@ class GuardedMode(Automatic):
         try:
             self.own.enter(state, self._wanted)
         except Exception:
-            self._guard.trip(b".enter raised")
+            if not self._guard.catches(b".enter raised"):
+                raise
 
 
 def _size(setpoint: Setpoint) -> float:

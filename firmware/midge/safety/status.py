@@ -17,6 +17,7 @@ class Status:
     healthy: int  # those fitted that are working
     failed: int  # disabled until a restart
     own_code_failed: bool  # a user's class has given way to the stock one
+    raises_own_errors: bool  # for debugging in a simulator: their exceptions leave `step`
 
     battery: float  # V, smoothed
     overruns: int  # ticks that took longer than their period
@@ -30,7 +31,7 @@ class Status:
 
     def __init__(self, fitted: int) -> None:
         self.state, self.refusals, self.failsafe = FlightState.DISARMED, Reason.NO_ESTIMATE, Reason.NONE
-        self.armed = self.busy = self.own_code_failed = False
+        self.armed = self.busy = self.own_code_failed = self.raises_own_errors = False
         self.fitted = fitted
         self.required = self.healthy = self.failed = self.overruns = self.bus_errors = self.mode = 0
         self.battery = 0.0

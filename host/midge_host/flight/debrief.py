@@ -27,6 +27,7 @@ from midge_host.formats.maps.room import Room
 from midge_host.formats.ulog.frames import turned_attitudes, turned_vectors
 from midge_host.formats.ulog.topics import to_ulog
 from midge_host.report.tracking import LOOPS, rms_tracking_errors
+from midge_host.runtimes.modules import describe, place_of
 from midge_tools.errors import MidgeError
 
 _HEADER = "t,x,y,z,qw,qx,qy,qz,vx,vy,vz"
@@ -56,13 +57,29 @@ def fly_and_debrief(sortie: Sortie, on: str, progress: Callable[[float], None] =
         outcome = _fly(sortie, operator := sortie.operator(flight, progress))
         result = debrief(flight, outcome, sortie.settings() | {"on": on}, sortie.room, timer)
         refusals = operator.refusals() if outcome == NEVER_READY else []
+        has_raised = any(event.text.endswith(" raised") for event in flight.events)
     extras = {
         "refusals": refusals,
-        "notices": operator.notices,
+        "notices": [*operator.notices, *(_own_error(sortie, on) if has_raised else ())],
         "drawn": sortie.conditions.draw(sortie.seed).drawn,
     }
     result.summary.update({name: value for name, value in extras.items() if value})
     return with_report(result)
+
+
+def _own_error(sortie: Sortie, on: str) -> list[str]:
+    """An event has no room for an exception's message and line. So the same flight is made again, up to that."""
+    if sortie.mavlink:  # whose commands cannot be had twice
+        return []
+    with sortie.flight(on if on == "cpython" else "native") as again:
+        assert again.stack
+        again.stack.status.raises_own_errors = True
+        try:
+            sortie.fly(again)
+        except Exception as error:
+            place = place_of(error, again.computer.modules.sources, own=True) if on == "cpython" else None
+            return [f"Your code raised {describe(error)}{f' ({place})' if place else ''}"]
+    return []
 
 
 def _fly(sortie: Sortie, operator: Operator) -> str:

@@ -10,7 +10,7 @@ from midge.safety.states import FlightState
 from midge_host.formats.ulog.flight_log import LIFT_OFF, TOUCHDOWN, FlightLog, Message, Times
 from midge_host.report.traces import Traces
 
-# The supervisor's events for its states, as logs store them.
+# The flight stack's events for its states, as logs store them.
 _FLYING, _CUT, _DISARMED = "Flying", "Motors cut", "Disarmed"
 _ALOFT = ("Returning", "Landing", _CUT)  # "Flying" after one of these is the same flight
 _STATES = ("Armed", _FLYING, *_ALOFT, _DISARMED)

@@ -1,5 +1,7 @@
 """Users' classes fly, and when one fails the stock part lands the craft."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -7,7 +9,9 @@ from scipy.spatial.transform import Rotation
 from firmware.own import unrelated
 from firmware.own.own_flights import assert_lands_gently, board_with, hovering, standing, texts
 from midge.autopilot import modes
+from midge_host.flight.debrief import fly_and_debrief
 from midge_host.flight.receiver import Receiver
+from midge_host.flight.sortie import Sortie
 from midge_host.simulator.vehicle import Vehicle
 
 TROUBLED = board_with(controller="troubled.py:Loops", estimator="troubled.py:Guesses", modes=["troubled.py:Eastward"])
@@ -63,6 +67,13 @@ def test_a_failure_on_the_ground_refuses_arming():
         assert texts(flight) == ["Loops.track_rates raised", "Not armed: own code failed"]
 
 
+@pytest.mark.parametrize("on", ["native", "cpython"])
+def test_midge_fly_says_where_the_code_raised(on):
+    sortie = Sortie(board=TROUBLED, parameters={"LOOPS_FAULT": 4}, seconds=1.0)
+    (notice,) = fly_and_debrief(sortie, on).summary["notices"]
+    assert re.search(r"^Your code raised ZeroDivisionError.*troubled.py(:|, line )32\b", notice)
+
+
 def test_the_interpreter_too_gives_way():
     with standing(TROUBLED, "cpython", {"GUESSES_FAULT": 3, "LOOPS_FAULT": 1}) as flight:
         assert sorted(texts(flight)) == ["Guesses.state is not finite", "Loops.track_position raised"]
@@ -97,13 +108,10 @@ def test_the_craft_stays_put_when_an_estimator_with_another_origin_gives_way():
 
 
 def test_an_attitude_filter_gives_the_tilt_but_not_the_heading():
-    with hovering(board_with(estimator="unrelated.py:Rolled")) as flight:
-        standing_still = (flight.record.t > 3.0) & (flight.record.t < 4.0)
-        truth, estimate = (
-            Rotation.from_quat(one.attitude[standing_still], scalar_first=True)
-            for one in (flight.record.truth, flight.record.estimate)
+    with hovering(board_with(estimator="unrelated.py:Rolled")) as flight, standing(board_with()) as stock:
+        usual, own = (
+            Rotation.from_quat(one.record.estimate.attitude[150:200], scalar_first=True) for one in (stock, flight)
         )
-        roll, _, yaw = (truth.inv() * estimate).as_rotvec().mean(axis=0)
-        assert (roll, yaw) == (pytest.approx(unrelated.ROLL, abs=0.012), pytest.approx(0.0, abs=0.1))
+        assert (usual.inv() * own).as_rotvec().mean(axis=0) == pytest.approx([unrelated.ROLL, 0.0, 0.0], abs=0.005)
         flight.stack.parameters["ROLLED_FAULT"] = 1
         assert_lands_gently(flight, "Rolled.attitude is no rotation")

@@ -13,7 +13,7 @@ _STICKS = {
     "RC_YAW": ("yaw", "right", "left"),
 }
 _MOVED = 200  # µs
-_ON, _OFF = 1700, 1300  # µs, as the supervisor reads a switch
+_ON, _OFF = 1700, 1300  # µs, as the flight stack reads a switch
 
 
 def calibrate(bench: Bench) -> dict[str, float]:
