@@ -119,7 +119,7 @@ def debrief(
     ticks = timer.between(record.t) if timer else None
     log = simulated_log(flight, heading, outcome, ticks)
     files[LOG], errors = to_ulog(log), rms_tracking_errors(log)
-    summary |= {loop.key: round(errors[loop], 4) if loop in errors else None for loop in LOOPS}
+    summary |= {loop.key: errors.get(loop) for loop in LOOPS}
     summary["events"] = [[event.time, event.text] for event in flight.events]
     if not explorer:
         return Debrief(summary, truth, files)

@@ -34,7 +34,8 @@ LOOPS = (
 
 
 def rms_tracking_errors(log: FlightLog) -> dict[Loop, float]:
-    return {loop: rms(errors.values) for loop, errors in tracking_errors(log).items()}
+    """Rounded as a summary holds them, so that every place shows the same digits."""
+    return {loop: round(rms(errors.values), 4) for loop, errors in tracking_errors(log).items()}
 
 
 def tracking_errors(log: FlightLog) -> dict[Loop, Series]:

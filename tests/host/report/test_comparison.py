@@ -54,7 +54,7 @@ def test_a_boards_tracking_errors_count_only_the_axes_that_were_followed_in_flig
     errors = {loop.name: error for loop, error in rms_tracking_errors(open_flight(spinning, set()).log).items()}
     position, velocity = math.sqrt((1.3**2 + 1.2**2) / 2), math.sqrt(0.5**2 / 2)
     expected = {"Position": position, "Velocity": velocity, "Attitude": 2.0, "Rate": math.degrees(0.1)}
-    assert errors == pytest.approx(expected, rel=1e-4)
+    assert errors == pytest.approx(expected, abs=2e-4)
 
 
 def test_a_summary_has_the_errors_of_the_flights_own_samples(flights):
