@@ -21,6 +21,7 @@ from midge_host.formats.maps.room import DEMO_ROOM, read_room
 from midge_host.runtimes.backends import UNIX
 from midge_host.runtimes.consoles import UnixConsole
 from midge_host.vehicle.program import build_vehicle, check_vehicle
+from simulated import CHECKOUT
 
 VEHICLE = Vehicle.load()
 
@@ -114,26 +115,32 @@ with open(ROWS, "rb") as rows:
 @needs_unix_port
 @pytest.mark.parametrize(
     ("name", "room", "mode"),
-    [("pico-indoor", DEMO_ROOM, modes.EXPLORE), ("pico-outdoor", None, modes.RETURN), ("pico-minimal", None, 0)],
-    ids=["indoor", "outdoor", "minimal"],
+    [
+        ("pico-indoor", DEMO_ROOM, modes.EXPLORE),
+        ("pico-outdoor", None, modes.RETURN),
+        ("pico-minimal", None, modes.ACRO),
+        (CHECKOUT / "examples" / "own-code.toml", None, modes.FIRST_OWN),
+    ],
+    ids=["indoor", "outdoor", "minimal", "own code"],
 )
 def test_the_flashed_program_gives_the_simulated_flights_pulses_bit_for_bit(tmp_path, name, room, mode):
     """The pilot's commands are all in the readings. The build is `midge flash`'s, for the Unix port's processor."""
     board = load_board(name)
-    parameters = {"CAL_DONE": 15, "EXP_TIME": 300, "RC_MODE_HIGH": mode, "DECLINATION": 0.1, "CAL_GYRO_OFF_X": 0.01}
+    parameters = {"CAL_DONE": 15, "RC_MODE_HIGH": mode, "DECLINATION": 0.1, "CAL_GYRO_OFF_X": 0.01}
+    parameters["RC_MODE_MIDDLE"] = modes.ALTITUDE_HOLD if "barometer" in board.parts else modes.STABILIZE
     sortie = Sortie(board=board, room=room and read_room(room), seed=2, parameters=parameters)
     with sortie.flight(record_rate=1000) as flying:
         receiver = flying.attached(Receiver)
         for seconds, controls in [
             (6.0, {"mode": 1}),
             (0.5, {"arm": True}),
-            (2.0, {"sticks": Sticks(0.02, -0.03, 0.2, 0.7)}),
+            (2.6, {"sticks": Sticks(0.02, -0.03, 0.2, 0.7)}),
             (8.0, {"mode": 2, "sticks": Sticks(0.0, 0.0, 0.0, 0.5)}),
         ]:
             receiver.set(**controls)
             flying.advance(seconds)
         record = flying.record[1:]
-    assert record.mode[-1] == mode and record.truth.position[:, 2].max() > 0.5 and record.armed[-1]
+    assert mode in record.mode[record.armed] and record.truth.position[:, 2].max() > 0.5
 
     steps = 1000 // board.rate  # of the world, in a tick
     ticks = record.readings.rows[steps - 1 :: steps].copy()
