@@ -17,7 +17,7 @@ with PicoBench(board, flashed_files(board, "rp2040", {"CAL_DONE": 15})) as bench
         bench.channels[ARM] = 2000
         bench.run(0.15)
     heap, bench.channels[THROTTLE] = bench.heap, 1750
-    bench.run(2.0)
+    bench.run(5.0, until=lambda _: bench.craft.truth.position[2] > 1.0)
     print(f"Height: {bench.craft.truth.position[2]:.1f} m")
     print(f"Longest tick: {max(tick.microseconds for tick in bench.ticks[1:]):.0f} µs")
     print(f"Allocated in flight: {'nothing' if bench.heap == heap else 'something'}")
