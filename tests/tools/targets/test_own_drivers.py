@@ -87,6 +87,7 @@ def test_the_drivers_file_is_not_run(tmp_path):
         ("sonar", made_with("gain"), "", "sonar.gain is missing; mine.py:Mine takes gain"),
         ("sonar", made_with("gain"), "gian = 1", "did you mean 'gain'"),
         ("sonar", made_with("gain: float"), 'gain = "1,5"', "has `gain: float`"),
+        ("sonar", made_with("gain=1"), 'gain = "2"', "has a number for its default"),
         ("sonar", made_with("gain"), "gain = nan", "give a finite number"),
         ("sonar", made_with("ready_pin"), "ready_pin = 10", "pin 10 is used twice"),
         ("sonar", made_with("adc"), "pin = 6", "not analogue"),

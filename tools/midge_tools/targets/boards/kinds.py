@@ -36,7 +36,7 @@ class Kind:
     is_parser: bool = False  # it has `parse`, and a SerialPart reads the UART for it
     sold_as: tuple[str, ...] = ()
     file: Path | None = None  # of a user's driver
-    types: tuple[tuple[str, type], ...] = ()  # of its keys, where it has annotated them
+    types: tuple[tuple[str, type], ...] = ()  # of its keys, where it annotates them or their default is a number
 
 
 def _serial(name: str, role: str, driver: str, model: str, *sold_as: str) -> Kind:

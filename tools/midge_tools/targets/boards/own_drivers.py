@@ -3,6 +3,7 @@
 import ast
 import math
 from dataclasses import replace
+from numbers import Real
 
 from midge_tools.compiler.definitions import Assigned, Class, Function
 from midge_tools.compiler.names import Names
@@ -56,6 +57,7 @@ def _described(role: str, cls: Class, names: Names, base: Kind) -> Kind:
             raise SettingsError("has no 'BAUDRATE'; give its class one, such as BAUDRATE = 115_200")
         optional.append("baudrate")
     annotations = {name: ast.unparse(one.annotation) for name, (_, one) in arguments.items() if one.annotation}
+    types: dict[str, type] = {name: Real for name, default in defaults.items() if _is_number(default)}
     return replace(
         base,
         takes=tuple(arguments),
@@ -65,8 +67,12 @@ def _described(role: str, cls: Class, names: Names, base: Kind) -> Kind:
         address=address,
         addresses=(),
         is_parser=is_parser,
-        types=tuple((name, _TYPES[text]) for name, text in annotations.items() if text in _TYPES),
+        types=tuple((types | {name: _TYPES[text] for name, text in annotations.items() if text in _TYPES}).items()),
     )
+
+
+def _is_number(default: ast.expr) -> bool:
+    return isinstance(default, ast.Constant) and type(default.value) in (int, float)
 
 
 def _has(cls: Class, name: str) -> bool:

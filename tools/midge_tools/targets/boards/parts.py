@@ -6,6 +6,7 @@ docs/reference/board-files.md lists their keys.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 
 from midge_tools.settings import SettingsError, checked_table, choice
@@ -151,8 +152,9 @@ def _setting(role: str, kind: Kind, key: str, given: object) -> object:
     wanted = dict(kind.types).get(key, type(given))
     if wanted is float and type(given) is int and given.bit_length() < 64:
         return float(given)
-    if wanted is not type(given):
-        raise SettingsError(f"{role}.{key} is {given!r}, and {kind.name} has `{key}: {wanted.__name__}`")
+    if not isinstance(given, wanted):
+        has = "a number for its default" if wanted is Real else f"`{key}: {wanted.__name__}`"
+        raise SettingsError(f"{role}.{key} is {given!r}, and {kind.name} has {has}")
     return _data(f"{role}.{key}", given)
 
 
