@@ -30,10 +30,9 @@ def feed(readings: "Any", step: int) -> None:
     channels[4] = 2000 if step > _ARMING else 1000
 
 
-def fly(core: "Any") -> None:
+def fly(core: "Any", first: int, end: int) -> None:
     readings = core.readings
-    prepare(core)
-    for step in range(STEPS):
+    for step in range(first, min(end, STEPS)):
         feed(readings, step)
         core.step(ELAPSED, 0)
     print("", bytes(core.pulses).hex(), core.events.count)

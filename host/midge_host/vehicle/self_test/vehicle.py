@@ -19,13 +19,16 @@ from midge_tools.packaging.program import CheckedProgram
 from midge_tools.targets.chips import Chip
 
 _FED = ("gyroscope", "accelerometer", "fresh", "channels")
+_STEPS_AT_A_TIME = 100  # so that even an emulated board answers well within a connection's time limit
 
 
 def fly_core(console: Console, program: CheckedProgram, chip: Chip) -> str:
     """Gives a summary, or raises MidgeError. It needs a fresh interpreter, and writes no file."""
     core = _flown_here(program)
     console.execute(f"import {IMAGE_MODULE}, {CORE_MODULE}\ncore = {CORE_MODULE}.make()")
-    printed = console.execute(f"{inspect.getsource(take_off)}\nfly(core)").split()[-2:]
+    console.execute(f"{inspect.getsource(take_off)}\nprepare(core)")
+    for first in range(0, take_off.STEPS, _STEPS_AT_A_TIME):
+        printed = console.execute(f"fly(core, {first}, {first + _STEPS_AT_A_TIME})").split()[-2:]
     if printed != [array("f", core.pulses).tobytes().hex(), str(core.events.count)]:
         raise MidgeError(
             f"the self-test failed: a made-up take-off ended with other pulses than on this computer; "
