@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -17,12 +18,31 @@ def check(files: tuple[Path, ...]) -> None:
     """Report everything outside the subset.
 
     Each fault is one line, file:line:column: message. The modules that the files import are checked too.
+    In files with no tick, each controller, estimator and mode is checked as part of a flight stack.
     """
     atexit.register(gc.freeze)  # or a sixth of the time goes on searching syntax trees for garbage as Python exits
     names, code = analyse(Sources(files))
     for warning in import_warnings(names):
         click.echo(warning, err=True)
+    has_own_tick = any(not entry.function.source.module.is_firmware for entry in code.entries)
+    if not has_own_tick and (flown := _check_in_a_stack(names.sources)):
+        click.echo(f"In the subset, and ready to fly: {', '.join(flown)}.")
+        return
     count = len(code.entries)
     click.echo(
         f"In the subset: {count} tick{'s' * (count != 1)}." if count else "No faults, but nothing is marked @tick."
     )
+
+
+def _check_in_a_stack(sources: Sources) -> list[str]:
+    """The names of the controllers, estimators and modes among the files."""
+    from midge_host.cli.flight_classes import flight_code_in
+
+    if all(module.is_firmware for module in sources.given) or not (codes := flight_code_in(sources)):
+        return []
+    from midge_host.vehicle.stack import stack_from_board, stack_modules  # these need NumPy
+    from midge_tools.targets.boards import load_board
+
+    for code in codes:
+        analyse(stack_modules(stack_from_board(replace(load_board("pico-outdoor"), code=code))).sources)
+    return [one.name for code in codes for one in code.classes]
