@@ -310,6 +310,7 @@ class Program:
     hidden: frozenset[str] = frozenset()  # the modules that a vehicle's interpreter never uses
     hidden_classes: frozenset[definitions.Class] = frozenset()  # theirs, and others of which it never has an object
     interpreted: frozenset[ast.AST] | None = None  # the definitions that it runs; None in any other program
+    running: frozenset[str] = frozenset()  # the modules that it may use whole, since the user's files import them
     is_prebuilt: bool = False
     assumed: list[str] = field(default_factory=list)  # tells apart programs that differ only in their prebuilt objects
     holds_views: bool = False  # whether a memoryview is among those
@@ -328,6 +329,10 @@ class Program:
 
     def hides(self, cls: definitions.Class | None) -> bool:
         return cls in self.hidden_classes
+
+    def trims_imports(self, module: Module) -> bool:
+        """A user's driver is like the library's, since only the vehicle imports it."""
+        return module.is_firmware or (self.is_prebuilt and module.name not in self.running)
 
     def is_restored(self, slot: Slot) -> bool:
         """Whether it is an object of a hidden module's own, which is prebuilt since nothing imports that."""

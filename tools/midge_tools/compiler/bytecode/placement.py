@@ -63,10 +63,12 @@ class _Placer:
             decorator
             for one in self._definitions.values()
             for decorator in one.node.decorator_list
-            if one.module.is_firmware and names.try_resolve(one.module, decorator) in (TICK, VALUE)
+            if (mark := names.try_resolve(one.module, decorator)) in (TICK, VALUE)
+            if one.module.is_firmware or (mark == TICK and program.trims_imports(one.module))
         }
         ticks = {entry.function.source.node for entry in program.entries}
         self._installed = find_items(names, installed, ticks, self._marks, program)
+        self._trims_imports = program.trims_imports
         self._run = program.interpreted
         self._inside = {module for name, module in names.sources.modules.items() if name not in program.hidden}
         self._items = [item for item in self._installed if item.module in self._inside]
@@ -177,6 +179,10 @@ class _Placer:
             is_internal = module in self._library and (not item.owner or item.name.startswith("_"))
             is_unwanted = found in self._compiled or is_internal
             return is_unwanted and self._is_private(found) and not (found.is_tick or item.name.endswith("__"))
+        if not module.is_firmware and isinstance(item.origin, ast.ImportFrom):
+            is_shared = any(f"{module.name}:{name}" in self._shared for name in bound_names([item.origin]))
+            is_of_library = module.absolute_name(item.origin).partition(".")[0] == "midge" and item.name != "*"
+            return is_of_library and self._trims_imports(module) and not is_shared
         if module not in self._library:
             is_constant = item.name.startswith("_") and is_arithmetic(item.node)
             return is_constant and (module, item.name) in self._used_by_ticks

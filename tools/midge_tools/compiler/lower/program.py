@@ -181,6 +181,7 @@ def _gather(scope: Scope, entries: list[ir.Entry]) -> ir.Program:
         shared = objects.take_in(scope.shared_slots)
         program.is_prebuilt, program.holds_views = True, objects.has_views
         program.hidden_classes, program.interpreted = objects.hidden.classes, objects.hidden.interpreted
+        program.running = objects.prebuilt.running
         hidden = sorted([*program.hidden, *(cls.full_name for cls in program.hidden_classes)])
         program.assumed = [*hidden, str(objects.has_views), *fold(entries, objects, shared)]
     program.is_flight_stack = is_flight_stack(scope.names.sources)

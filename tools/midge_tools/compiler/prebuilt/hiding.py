@@ -114,7 +114,8 @@ class _Interpreter:
         if cls in self.met:
             return
         self.met.add(cls)
-        self._pending.append(self._items[cls.node])
+        for body in (self._items[one.node] for one in cls.lineage):  # `close = pause` runs a method by another name
+            self._pending += [body, *(one for one in body.reached if one.owner is body)]
         for name in (name for name in cls.methods if name.endswith("__") and name != "__init__"):
             self._use(cls, name)
         held = (one for item in self._objects.instances.get(cls, []) for one in contents([*fields_of(item).values()]))
