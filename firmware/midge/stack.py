@@ -60,20 +60,20 @@ class FlightStack:
 
     # In the order in which `step` calls them.
     clock: Clock
-    calibration: Calibration
-    radio: Radio
-    monitors: Monitors
-    pilot: Pilot
-    failsafes: Failsafes
-    arming: Arming
-    configuration: Configuration
-    estimator: Estimator
-    guidance: Guidance
-    controller: Controller
-    mixer: Mixer
-    motors: Motors
-    housekeeping: Housekeeping
+    calibration: Calibration  # corrects the readings
+    radio: Radio  # makes sticks and switches from the receiver's channels
+    monitors: Monitors  # see what is wrong
+    pilot: Pilot  # follows the mode switch
+    failsafes: Failsafes  # say what to do about what is wrong
+    arming: Arming  # the state machine
+    configuration: Configuration  # hands out the parameters
+    estimator: Estimator  # from readings to a state
+    guidance: Guidance  # the flight mode: from the state and the sticks to a setpoint
+    controller: Controller  # from the setpoint and the state to a thrust and a torque
+    mixer: Mixer  # from those to each rotor's thrust
+    motors: Motors  # from thrusts to pulses
     recorder: Recorder
+    housekeeping: Housekeeping
 
     def __init__(
         self, airframe: Airframe, autopilot: Autopilot, status: Status, events: Events, has_link: bool

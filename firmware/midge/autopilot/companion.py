@@ -79,8 +79,6 @@ class Companion:
     outcome: int
     explorer: Explorer
 
-    _silences: Floats  # s, of each horizontal ranger
-    _step: int  # within the frame
     _frame_time: float  # s so far
     _phase_time: float  # s
     _rested_for: float  # s
@@ -98,8 +96,8 @@ class Companion:
         self._touchdown = Touchdown(odometry)
         self.channels = self._steering.channels
         self._gauge, self._above = BatteryGauge(battery), Gap()
-        self._silences = floats([_RANGER_SILENCE] * 4)
-        self._step = 0
+        self._silences = floats([_RANGER_SILENCE] * 4)  # s, of each horizontal ranger
+        self._step = 0  # within the frame
         self._frame_time = self._phase_time = self._rested_for = self._unreported_for = 0.0
         self._is_aborted = False
 

@@ -52,10 +52,6 @@ class _TiltBound:
     per_roll: float
     per_pitch: float
 
-    def __init__(self, per_roll: float, per_pitch: float) -> None:
-        self.per_roll = per_roll
-        self.per_pitch = per_pitch
-
 
 @value
 class _ThrustBound:
@@ -65,12 +61,6 @@ class _ThrustBound:
     per_pitch: float
     low: float
     high: float
-
-    def __init__(self, per_roll: float, per_pitch: float, low: float, high: float) -> None:
-        self.per_roll = per_roll
-        self.per_pitch = per_pitch
-        self.low = low
-        self.high = high
 
 
 class Mixer:

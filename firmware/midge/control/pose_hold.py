@@ -24,11 +24,6 @@ class _Approach:
     braking: float  # m/s² or rad/s²
     top_speed: float  # m/s or rad/s
 
-    def __init__(self, bandwidth: float, braking: float, top_speed: float) -> None:
-        self.bandwidth = bandwidth
-        self.braking = braking
-        self.top_speed = top_speed
-
     def acceleration(self, error: Vector3, velocity: Vector3) -> Vector3:
         """Near the target this is a critically damped spring. Far off, the speed is √(2 · braking · distance)."""
         distance, corner = error.norm(), 2.0 * self.braking / self.bandwidth

@@ -26,10 +26,9 @@ class TranslationController:
 
     _side_force: Vector3  # m/s², world axes: what accelerates the craft sideways, other than its thrust
     _planned: Vector3  # m/s², as much of the setpoint's acceleration as the tilt would have followed by now
-    _period: float  # s
 
     def __init__(self, period: float, tuning: Tuning) -> None:
-        self._period = period
+        self._period = period  # s
         self._tuning = tuning
         self.rest()
 

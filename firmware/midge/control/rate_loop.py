@@ -20,13 +20,12 @@ class RateController:
     _half_filtered: Vector3
     _acceleration: Vector3  # rad/s², filtered once more
     _trim: Vector3  # rad/s², the integral
-    _period: float  # s
     _frequency: float  # Hz
 
     def __init__(self, inertia: Vector3, period: float, tuning: Tuning) -> None:
         self.torque = self.rate = self._half_filtered = self._acceleration = self._trim = ZERO
         self._inertia = inertia
-        self._period = period
+        self._period = period  # s
         self._frequency = 1.0 / period
         self._tuning = tuning
 

@@ -29,9 +29,7 @@ class InfraredRanger:
     RATE = 50
 
     _flag: int
-    _offset: float
     _scale: float  # V a count
-    _is_due: bool
 
     def __init__(self, adc: "Any", flag: int, offset: float = 0.0) -> None:
         self._flag, self._offset, self._is_due = checked_flag(flag), offset, False
@@ -55,8 +53,6 @@ class BatteryVoltage:
     RATE = 50
 
     _scale: float  # V a count of the sum
-    _sum: int
-    _samples: int
 
     def __init__(self, adc: "Any", ratio: float) -> None:
         if not 1.0 <= ratio < inf:

@@ -22,7 +22,6 @@ class Crsf:
 
     BAUDRATE = 420_000  # TBS's 416,666 is within 1%
 
-    _is_lost: bool
     _in_step: bool  # the next byte follows a good frame
 
     def __init__(self) -> None:

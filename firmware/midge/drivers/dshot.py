@@ -27,8 +27,6 @@ _STOPPING_FRAMES = const(3)  # 0.5 ms apart
 class Dshot300:
     """Making one takes 1.2 s, for the frames of zero that arm the ESCs. Then write often, or they disarm."""
 
-    _levels: Levels
-
     def __init__(self, pins: "Sequence[int]", ranges: "Ranges") -> None:
         self._pins = low_pins(pins, ranges)
         if len(pins) > _MOST_MOTORS:

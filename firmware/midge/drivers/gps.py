@@ -46,19 +46,14 @@ class Nmea:
 
     BAUDRATE = 115_200
 
-    _sentence: Sentence
     _time: int  # the epoch's hhmmss and milliseconds, as one number
     _heard: int
     _expected: int
-    _latitude: int
-    _longitude: int
     _altitude: float
     _dilution: float
     _speed: float  # m/s
     _course: float  # degrees clockwise from north
-    _is_3d: bool
     _variance: float  # m², by the last GST
-    _variance_life: int
 
     def __init__(self) -> None:
         self._sentence = Sentence()

@@ -30,9 +30,7 @@ class Hcsr04:
 
     RATE = 50
 
-    _offset: float
     _polls: int  # since the ping
-    _is_listening: bool
 
     def __init__(self, trigger: "Pin", echo: "Pin", offset: float = 0.0) -> None:
         self._offset, self._polls, self._is_listening = offset, 0, False

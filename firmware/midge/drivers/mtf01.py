@@ -28,7 +28,6 @@ class Mtf01:
 
     _forward: int
     _left: int
-    _offset: float
 
     def __init__(self, axes: "tuple[int, int, int]" = (1, 2, 3), offset: float = 0.0) -> None:
         if tuple(axes) not in ((1, 2, 3), (2, -1, 3), (-1, -2, 3), (-2, 1, 3)):

@@ -24,12 +24,9 @@ class Sbus:
     STOP = 2
     INVERTED = True
 
-    _in_step: bool  # the next byte follows a good frame
-    _waiting: int  # bytes left by the last poll
-
     def __init__(self) -> None:
-        self._in_step = False
-        self._waiting = 0
+        self._in_step = False  # the next byte follows a good frame
+        self._waiting = 0  # bytes left by the last poll
 
     def parse(self, data: bytearray, at: int, end: int, readings: Readings) -> int:
         is_silent = end - at == self._waiting

@@ -31,9 +31,7 @@ class Sentence:
     letters: Ints  # each field's sign or letter, or 0
 
     _state: int
-    _field: int
     _place: int  # characters of the address, or decimals of the field
-    _checksum: int
 
     def __init__(self) -> None:
         self.wholes, self.fractions, self.letters = ints(_FIELDS), ints(_FIELDS), ints(_FIELDS)

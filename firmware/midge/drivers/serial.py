@@ -22,7 +22,6 @@ class SerialPart:
     """A part that streams over a UART. Poll it 250 times a second."""
 
     parser: Parser
-    _data: bytearray  # what the parser left, ending at _KEPT, and then the new bytes
     _start: int
 
     def __init__(self, uart: "UART", parser: Parser) -> None:
@@ -31,7 +30,7 @@ class SerialPart:
         self.parser = parser
         self._uart = uart
         self._most = min(parser.BAUDRATE // _BAUD_PER_BYTE, _MOST_IN_POLL)  # type: ignore[attr-defined]
-        self._data = bytearray(_KEPT + self._most)
+        self._data = bytearray(_KEPT + self._most)  # what the parser left, ending at _KEPT, and then the new bytes
         self._new = memoryview(self._data)[_KEPT:]
         self._start = _KEPT
 

@@ -52,10 +52,7 @@ class Vl53l1x:
     RATE = 100
 
     _flag: int
-    _offset: float
-    _status: int
     _count: int
-    _waited: int
 
     def __init__(self, i2c: "I2C", shutdown: "Pin | None", address: int, flag: int, offset: float = 0.0) -> None:
         if not 0x08 <= address <= 0x77:

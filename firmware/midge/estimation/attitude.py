@@ -65,16 +65,10 @@ class AttitudeEstimator:
     _level: Quaternion  # body to level frame, at the end of the last step
     _midstep: Quaternion  # the same half a step before: a reading stands for its whole step, so it belongs here
     _rate: Vector3  # rad/s, in the last step
-    _unseen_time: float  # s since the last usable gyroscope reading
-    _drift_time: float  # s of steps that the filters have yet to allow for
-    _drift_turning: float  # the integral of the squared rate over them
-    _turning: float  # (rad/s)², mean square
     _saturation: float  # rad/s
     _largest_rate: float  # (rad/s)²
 
-    _waited: float  # s since the last correction
     _next_correction: int
-    _field_time: float  # s since the heading was corrected
 
     def __init__(
         self,
@@ -98,10 +92,10 @@ class AttitudeEstimator:
         self._level = IDENTITY
         self._midstep = IDENTITY
         self._rate = ZERO
-        self._unseen_time = 0.0
-        self._drift_time = 0.0
-        self._drift_turning = 0.0
-        self._turning = 0.0
+        self._unseen_time = 0.0  # s since the last usable gyroscope reading
+        self._drift_time = 0.0  # s of steps that the filters have yet to allow for
+        self._drift_turning = 0.0  # the integral of the squared rate over them
+        self._turning = 0.0  # (rad/s)², mean square
         self._has_tilt = False
         self._has_heading = False
         self._saturation = 0.98 * gyroscope_range
@@ -112,11 +106,11 @@ class AttitudeEstimator:
         self._rest = RestDetector(bias_range)
         self._bias = BiasFilter(bias_range)
 
-        self._waited = 0.0
+        self._waited = 0.0  # s since the last correction
         self._next_correction = _TILT
         self._level_force = Mean()
         self._level_field = Mean()
-        self._field_time = 0.0
+        self._field_time = 0.0  # s since the heading was corrected
         self._body_rate = Mean()
         self._body_force = Mean()
 

@@ -19,13 +19,12 @@ class Barometer:
     source: Source
     offset: Level  # m that it reads at an altitude of zero
     drift: float  # m², how far the weather may have moved the altitude
-    _scatter: Level  # m²
 
     def __init__(self) -> None:
         self.source = Source(30)
         self.offset = Level()
         self.drift = 0.0
-        self._scatter = Level()
+        self._scatter = Level()  # m²
 
     def receive_reading(self, altitude: float, now: float, must_vary: bool) -> None:
         if self.source.hear(altitude, abs(altitude) < _HIGHEST, must_vary):

@@ -22,11 +22,6 @@ class Evidence:
     innovation: float
     weight: float  # 1 / the noise's variance
 
-    def __init__(self, sensitivity: Vector3, innovation: float, weight: float) -> None:
-        self.sensitivity = sensitivity
-        self.innovation = innovation
-        self.weight = weight
-
 
 NO_EVIDENCE = Evidence(ZERO, 0.0, 0.0)
 
@@ -43,7 +38,6 @@ def evidence_at_rest(error: Vector3, mean_error: Vector3, dt: float) -> tuple[Ev
 
 class BiasFilter:
     bias: Vector3  # rad/s, body axes
-    _x: Vector3  # (rad/s)², the rows of the covariance
     _prior: float  # (rad/s)², the variance with nothing known
     _limit: float  # rad/s
 
@@ -51,7 +45,7 @@ class BiasFilter:
         self.bias = ZERO
         self._prior = (bias_range / 3.0) ** 2
         self._limit = 4.0 * bias_range
-        self._x = Vector3(self._prior, 0.0, 0.0)
+        self._x = Vector3(self._prior, 0.0, 0.0)  # (rad/s)², the rows of the covariance
         self._y = Vector3(0.0, self._prior, 0.0)
         self._z = Vector3(0.0, 0.0, self._prior)
 

@@ -21,7 +21,6 @@ class Course:
     is_confirmed: bool  # by the angle before
     felt: Vector3  # m/s that the IMU has gained since the time of the last fix
     _velocity: Vector3  # m/s, of the last fix
-    _steady_time: float  # s
     _recent_seen: Vector3  # m/s
     _recent_felt: Vector3
     _sums: Vector3  # (m/s)², of their products: along, across, and the mean of their squares
@@ -30,7 +29,7 @@ class Course:
         self.angle = 0.0
         self.is_confirmed = False
         self.felt = self._velocity = self._recent_seen = self._recent_felt = self._sums = ZERO
-        self._steady_time = 0.0
+        self._steady_time = 0.0  # s
 
     @property
     def is_steady(self) -> bool:

@@ -34,15 +34,13 @@ _GATE = 5.0
 
 class RotorDrag:
     source: Source
-    _model: Kalman  # it is linear, so its `error` is the model itself
-    _scatter: Level  # (m/s²)², of the readings about the model
     _force: Vector3  # m/s², body axes, being fused
 
     def __init__(self) -> None:
         self.source = Source(1)
-        self._model = Kalman(list(_DOUBTS))
+        self._model = Kalman(list(_DOUBTS))  # it is linear, so its `error` is the model itself
         self._model.error[0] = _USUAL_DRAG
-        self._scatter = Level()
+        self._scatter = Level()  # (m/s²)², of the readings about the model
         self._force = ZERO
         self._step = 0
 

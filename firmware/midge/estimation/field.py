@@ -23,17 +23,14 @@ class FieldMonitor:
 
     _reference: Vector3
     _candidate: Vector3
-    _candidate_age: float  # s
-    _age: float  # s, up to _SETTLING_TIME
-    _deviation: float  # squared distance from the reference, in tolerances; rises at once and falls slowly
     _tolerance: float  # squared share of the field's strength
 
     def __init__(self, tolerance: float) -> None:
         self._reference = ZERO
         self._candidate = ZERO
-        self._candidate_age = 0.0
-        self._age = 0.0
-        self._deviation = 0.0
+        self._candidate_age = 0.0  # s
+        self._age = 0.0  # s, up to _SETTLING_TIME
+        self._deviation = 0.0  # squared distance from the reference, in tolerances; rises at once and falls slowly
         self._tolerance = tolerance * tolerance
 
     @property

@@ -98,7 +98,6 @@ class FreeFlyerFilter:
     restarts: int  # times that a sensor has overruled the estimate, or that the estimate has run out of bounds
 
     _sensors: tuple[_Sensor, _Sensor, _Sensor, _Sensor]
-    _first_variances: Floats
     _command: Wrench  # the last usable one
     _force_drift: float  # N²/s
     _torque_drift: float  # (N m)²/s

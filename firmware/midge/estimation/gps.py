@@ -58,7 +58,6 @@ class Gps:
     altitude_silence: float  # s since its altitude was fused
     position_refusal: float  # s
     _patience: float  # s
-    _delay: float  # s
     _skipping: float  # s for which fixes are still dropped
     _scatter: tuple[Level, Level]  # (m/s)², horizontal and vertical
     _step: int
@@ -79,7 +78,7 @@ class Gps:
         self.altitude_offset = Level()
         self.altitude_silence = LONG_AGO
         self._patience = _LEAST_PATIENCE
-        self._delay = delay
+        self._delay = delay  # s
         self._history = History(delay + 0.05)
         self._course = Course()
         self._scatter = Level(), Level()

@@ -4,18 +4,17 @@ They are the IMU's alone, so a correction of the present corrects the past with 
 """
 
 from midge.numerics.spatial import ZERO, Vector3
-from midge.subset import Floats, const, floats
+from midge.subset import const, floats
 
 _BINS = const(6)
 _WIDTH = const(4)  # a bin holds a change of velocity in m/s, and its duration in s
 
 
 class History:
-    _bins: Floats  # the newest first
     _bin_time: float  # s
 
     def __init__(self, span: float) -> None:
-        self._bins = floats(_BINS * _WIDTH)
+        self._bins = floats(_BINS * _WIDTH)  # the newest first
         self._bin_time = span / (_BINS - 1)
 
     def record(self, change: Vector3, dt: float) -> None:

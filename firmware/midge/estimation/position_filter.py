@@ -105,10 +105,8 @@ class PositionFilter:
     drag: RotorDrag
     levelling: Quaternion  # takes the filter's attitude to the one given out
 
-    _backup_share: float  # 0 to 1
     _sources: tuple[Source, ...]
     _stage: int
-    _age: float  # s, up to LONG_AGO
     _imu_silence: float  # s since the IMU was last in doubt
     _calm: float  # s since the last impact
 
@@ -127,10 +125,10 @@ class PositionFilter:
         self.origin = self.gps.origin
         self.innovations = self.errors.innovations
         self.innovation_variances = self.errors.innovation_variances
-        self._age = 0.0
+        self._age = 0.0  # s, up to LONG_AGO
         self.levelling = IDENTITY
         self._backup = backup
-        self._backup_share = 1.0
+        self._backup_share = 1.0  # 0 to 1
         sensors = self.standstill, self.range, self.flow, self.barometer, self.gps, self.compass, self.drag
         self._sources = tuple(sensor.source for sensor in sensors)
         self._stage = _BEGIN

@@ -25,14 +25,12 @@ _CLIMB_DOUBT = 0.1**2  # (m/s)² that each step adds, in case it was the filter 
 class Range:
     source: Source  # takes the readings of both rangers
     ground: Level  # m of altitude
-    _infrared: Source  # only screens its own
-    _camera_silence: int  # infrared readings since the camera's ranger gave a usable one
 
     def __init__(self) -> None:
         self.source = Source(12)
         self.ground = Level()
-        self._infrared = Source(12)
-        self._camera_silence = 0
+        self._infrared = Source(12)  # only screens its own
+        self._camera_silence = 0  # infrared readings since the camera's ranger gave a usable one
 
     def receive_reading(self, distance: float, now: float, must_vary: bool) -> None:
         if self.source.hear(distance, -0.1 < distance < _FARTHEST, must_vary):

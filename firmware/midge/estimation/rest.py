@@ -18,19 +18,15 @@ class RestDetector:
     at_rest: bool
     rate: Vector3  # rad/s, the gyroscope's recent mean
     _force: Vector3  # m/s², the accelerometer's
-    _age: float  # s of readings in the means, up to _MEAN_TIME
-    _quiet: float  # s
-    _quiet_time: float  # s that make a rest
-    _bias_range: float  # rad/s
 
     def __init__(self, bias_range: float, quiet_time: float = _QUIET_TIME) -> None:
         self.at_rest = False
         self.rate = ZERO
         self._force = ZERO
-        self._age = 0.0
-        self._quiet = 0.0
-        self._quiet_time = quiet_time
-        self._bias_range = bias_range
+        self._age = 0.0  # s of readings in the means, up to _MEAN_TIME
+        self._quiet = 0.0  # s
+        self._quiet_time = quiet_time  # s that make a rest
+        self._bias_range = bias_range  # rad/s
 
     def update(self, gyroscope: Vector3, accelerometer: Vector3, bias: Vector3, dt: float) -> None:
         """`dt` must be positive."""

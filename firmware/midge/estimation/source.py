@@ -23,14 +23,13 @@ class Source:
     _sum: Vector3
     _ages: float  # s, their sum
     repeats: int  # of the last reading
-    _patience: int  # how often a working sensor may repeat itself
 
     def __init__(self, patience: int) -> None:
         self.age = self.interval = self.refusal = self._ages = self._signature = 0.0
         self.waited = self.silence = self.unheard = LONG_AGO
         self.count = self.rejected = self.repeats = 0
         self._sum = ZERO
-        self._patience = patience
+        self._patience = patience  # how often a working sensor may repeat itself
 
     def hear(self, signature: float, usable: bool, must_vary: bool) -> bool:
         """Whether to use a reading. `signature` is any number that changes with it."""

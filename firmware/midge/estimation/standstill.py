@@ -21,14 +21,13 @@ class Standstill:
     source: Source
     is_still: bool
     _rate: Vector3  # rad/s, the mean that is being fused, less the bias
-    _step: int  # three rates, then three velocities
 
     def __init__(self) -> None:
         self.source = Source(1)
         self.is_still = self._accepted = False
         self._detector = RestDetector(radians(8.0), _QUIET_TIME)
         self._rate = ZERO
-        self._step = 0
+        self._step = 0  # three rates, then three velocities
 
     def watch(self, errors: ErrorState, motors_off: bool) -> None:
         """Once in each cycle."""

@@ -60,9 +60,6 @@ class TiltFilter:
     _gravity: float  # m/s², as this accelerometer reads it
     _velocity: Vector3  # m/s
     _gravity_variance: float  # the three axes share one covariance
-    _speed: float  # (m/s)², mean square
-    _acceleration: float  # (m/s²)², mean square
-    _recent_acceleration: float  # (m/s²)², the same over a shorter time
     _calm_noise: float  # (m/s)² s
 
     def __init__(self, tilt_time: float) -> None:
@@ -73,9 +70,9 @@ class TiltFilter:
         self._gravity_variance = _UNKNOWN
         self._covariance = 0.0
         self._velocity_variance = 1.0
-        self._speed = 0.0
-        self._acceleration = 0.0
-        self._recent_acceleration = 0.0
+        self._speed = 0.0  # (m/s)², mean square
+        self._acceleration = 0.0  # (m/s²)², mean square
+        self._recent_acceleration = 0.0  # (m/s²)², the same over a shorter time
         # The steady state's natural frequency is (process noise / measurement noise)^¼, here √2 / tilt_time.
         self._calm_noise = _GRAVITY_SQUARED * _DRIFT * tilt_time**4 / 4.0
 

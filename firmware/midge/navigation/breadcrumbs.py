@@ -1,7 +1,7 @@
 """Tells when the craft passes a place for the second time, going the same way."""
 
 from midge.numerics.spatial import Vector2
-from midge.subset import Floats, const, floats
+from midge.subset import const, floats
 
 _CRUMBS = const(16)
 _FIRST_SPACING = 0.6  # m
@@ -14,13 +14,12 @@ _ALONG = 0.8  # the cosine of the angle between two courses that are the same
 class Breadcrumbs:
     """When all are used, every other one is taken up and the spacing doubles, so a path of any length is covered."""
 
-    _crumbs: Floats  # for each: its place in m, and its course as a unit vector
     _count: int
     _spacing: float  # m
     _flown: float  # m; crumb n was dropped at n spacings
 
     def __init__(self) -> None:
-        self._crumbs = floats(4 * _CRUMBS)
+        self._crumbs = floats(4 * _CRUMBS)  # for each: its place in m, and its course as a unit vector
         self._last_place = Vector2(0.0, 0.0)
         self.clear()
 

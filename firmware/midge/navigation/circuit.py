@@ -8,7 +8,7 @@ from midge.navigation.scanner import Scanner
 from midge.navigation.surveyor import Surveyor
 from midge.navigation.wall_follower import FOLLOW_FORWARD, MOVE_FORWARD, PERIOD, WallFollower
 from midge.numerics.spatial import Vector2, Vector3
-from midge.subset import Floats, floats
+from midge.subset import floats
 
 _LANE = 0.8  # of the craft's width; the guard slides it past what is farther out, such as the side of a door
 _EDGE = 0.5  # m ahead of a craft of the usual radius; a wall there would have turned the craft already
@@ -27,7 +27,6 @@ class Circuit:
     is_done: bool
     follower: WallFollower
 
-    _taken: Floats  # rad, of the last beam taken from each laser and the sonar
     _place: Vector2  # m
     _last_place: Vector2  # at the follower's last step
     _elapsed: float  # s since then
@@ -43,7 +42,7 @@ class Circuit:
         self._scanner = Scanner(self.follower.lookout)
         self._breadcrumbs = Breadcrumbs()
         self._readings = RangeReadings()
-        self._taken = floats(4)
+        self._taken = floats(4)  # rad, of the last beam taken from each laser and the sonar
         self._elapsed = self._stalled_for = self._turning_for = 0.0
 
     def fit(self, excess: float) -> None:

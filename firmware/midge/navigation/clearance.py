@@ -13,13 +13,12 @@ class Clearance:
     """
 
     _rows: int
-    _cells: Shorts  # how many cells an obstacle covers from here on, along the line of the last pass
     _chords: Shorts  # from that number along a row to that along a column
 
     def __init__(self, columns: int, obstacles: Shorts, radius: float) -> None:
         """`obstacles` has 1 for each and 0 elsewhere, row by row, and is written over. `radius` is in cells."""
         self._columns, self._rows = columns, len(obstacles) // columns
-        self._cells = obstacles
+        self._cells = obstacles  # how many cells an obstacle covers from here on, along the line of the last pass
         radius = min(radius, self._columns, self._rows) * 0.999999  # so that rounding never closes an exact fit
         gaps = [max(offset - 0.5, 0.0) for offset in range(ceil(radius + 0.5))]
         self._chords = shorts([0] + [ceil(sqrt(radius * radius - gap * gap) + 0.5) for gap in reversed(gaps)])

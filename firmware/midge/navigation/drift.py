@@ -9,7 +9,7 @@ from midge.navigation.landmarks import FARTHEST_MISS, GATE, TURN_NOISE, Landmark
 from midge.navigation.traces import ORIGIN, Sighting
 from midge.numerics._kalman import Kalman
 from midge.numerics.spatial import Vector2, Vector3
-from midge.subset import Floats, const, floats
+from midge.subset import const, floats
 
 # The errors. Two for each landmark follow.
 _X = const(0)  # m
@@ -47,7 +47,6 @@ _IDLE = const(7)
 
 
 class DriftFilter:
-    _calibration: Floats  # what has been learnt of the odometry, indexed as the errors are
     _landmarks: tuple[Landmark, ...]
 
     # The odometry that the prediction has yet to use.
@@ -64,7 +63,7 @@ class DriftFilter:
 
     def __init__(self) -> None:
         self._kalman = Kalman([deviation**2 for deviation in _AT_START] + [0.0] * (2 * _LANDMARKS))
-        self._calibration = floats(_FIRST_WALL)
+        self._calibration = floats(_FIRST_WALL)  # what has been learnt of the odometry, indexed as the errors are
         self._landmarks = tuple(Landmark(index) for index in range(_FIRST_WALL, _SIZE, 2))
         self._travel = self._skewed = self._arm = ORIGIN
         self._turned = self._elapsed = self._blind = 0.0

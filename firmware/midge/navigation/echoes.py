@@ -27,22 +27,19 @@ _MEMORY = 5.0  # s
 class Echoes:
     """It does its own dead reckoning, in the map's axes, so that a correction of the pose moves no echo."""
 
-    _place: Vector2  # m
     _travelled: float  # m
     _clock: float  # s
     _heard_at: float  # s, the last echo
 
     # For each sector.
     _xs: Floats  # m, the echo
-    _ys: Floats
     _normal_xs: Floats  # of the plane, away from the craft
-    _normal_ys: Floats
     _offsets: Floats  # m along that normal, or NOWHERE
     _swept_at: Floats  # s
     _swept_after: Floats  # m travelled
 
     def __init__(self) -> None:
-        self._place = Vector2(0.0, 0.0)
+        self._place = Vector2(0.0, 0.0)  # m
         self._travelled = self._heard_at = 0.0
         self._clock = _MEMORY
         self._xs, self._offsets = floats([NOWHERE] * SECTORS), floats([NOWHERE] * SECTORS)

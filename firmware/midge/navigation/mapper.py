@@ -25,7 +25,6 @@ class Mapper:
     reached_edge: bool  # the sonar has found open space beyond the map
 
     _per_metre: float
-    _last_glass: Vector2  # m, the last echo that no wall explained
     _ping: Beam  # whose cone is being cleared
     _clear: float  # m
     _cleared: int  # rays so far
@@ -34,7 +33,7 @@ class Mapper:
         self.reached_edge = False
         self._grid = grid
         self._per_metre = 1.0 / grid.cell_size
-        self._last_glass = Vector2(1e6, 0.0)
+        self._last_glass = Vector2(1e6, 0.0)  # m, the last echo that no wall explained
         self._ping, self._clear, self._is_near_glass, self._cleared = NO_BEAM, 0.0, False, len(_CLEARED)
 
     def add_laser(self, beam: Beam) -> None:

@@ -1,6 +1,6 @@
 """The cells that a search will expand next: a binary heap of fixed size, which knows when it has dropped one."""
 
-from midge.subset import Ints, const, ints
+from midge.subset import const, ints
 
 KEY_MASK = const(0xFFFFFFF)
 
@@ -12,9 +12,6 @@ def is_less(key: int, other: int) -> bool:
 
 class OpenList:
     count: int
-    _keys: Ints
-    _cells: Ints
-    _leaf: int  # the last one that was challenged for its place
 
     def __init__(self, capacity: int) -> None:
         self.count = 0
@@ -22,7 +19,7 @@ class OpenList:
         self._cells = ints(capacity)
         self._has_dropped = False
         self._least_dropped = 0
-        self._leaf = 0
+        self._leaf = 0  # the last one that was challenged for its place
 
     def clear(self) -> None:
         self.count = 0

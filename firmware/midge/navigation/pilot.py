@@ -29,7 +29,6 @@ class Pilot:
     _resting: float  # s left
 
     _xs: Floats  # the route
-    _ys: Floats
     _place: Vector2  # the craft's
     _lead: Vector2  # where it is making for
     _anchor: Vector2  # where it last made progress

@@ -10,7 +10,7 @@ times the cost of the cell that it enters.
 """
 
 from midge.navigation.open_list import KEY_MASK, OpenList, is_less
-from midge.subset import Ints, Protocol, Shorts, const, ints, shorts, value
+from midge.subset import Protocol, const, ints, shorts, value
 
 # The costs of a cell
 IMPASSABLE = const(0)
@@ -92,8 +92,6 @@ class Planner:
 
     _allowance: int  # of effort, in each call
     _effort: int  # so far in this call
-    _short_table: Shorts  # one of the two is empty
-    _long_table: Ints
     _straight: int  # the lengths of moves, whose ratio is near √2
     _diagonal: int
     _cursor: int  # the next index to clear or scan
@@ -115,7 +113,7 @@ class Planner:
         self.straight_moves = self.diagonal_moves = self._stage = self._cursor = self._onward = self._effort = 0
         self._allowance = steps * _STEP
         self._is_precise = precise
-        self._short_table = shorts(0 if precise else columns * rows)
+        self._short_table = shorts(0 if precise else columns * rows)  # one of the two is empty
         self._long_table = ints(columns * rows if precise else 0)
         # Open keys differ by at most DEAREST + 1 diagonals, which is under half of their range.
         self._straight, self._diagonal = (470832, 665857) if precise else (70 << 16, 99 << 16)

@@ -22,13 +22,6 @@ class Beam:
     distance: float  # m along the horizontal; the ranger's reach if nothing echoed
     echoed: bool
 
-    def __init__(self, origin: Vector2, angle: float, direction: Vector2, distance: float, echoed: bool) -> None:
-        self.origin = origin
-        self.angle = angle
-        self.direction = direction
-        self.distance = distance
-        self.echoed = echoed
-
     def ending_at(self, distance: float) -> "Beam":
         return Beam(self.origin, self.angle, self.direction, distance, self.echoed)
 

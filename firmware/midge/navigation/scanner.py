@@ -28,16 +28,14 @@ class Scanner:
     waits_for_sonar: bool  # else any laser may end a sweep, and glass is left to the guard until the sonar comes round
     excess: float  # m of the craft's radius over the usual
 
-    _along: Vector2  # the lane's direction
     _xs: Floats  # m, on the map
-    _ys: Floats
 
     def __init__(self, lookout: Lookout) -> None:
         self.left = self.right = self.sonar = inf
         self.waits_for_sonar = True
         self.excess = 0.0
         self._lookout = lookout
-        self._along = Vector2(1.0, 0.0)
+        self._along = Vector2(1.0, 0.0)  # the lane's direction
         self._xs, self._ys = floats([1e4] * _SIGHTINGS), floats(_SIGHTINGS)
         self._is_gap = bytearray(_SIGHTINGS)
         self._oldest = 0

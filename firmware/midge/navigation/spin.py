@@ -11,11 +11,10 @@ _ASTERN = 0.8  # rad
 
 class Spin:
     _rate: float
-    _wound: float  # rad
 
     def __init__(self) -> None:
         self._rate = _RATE
-        self._wound = 0.0
+        self._wound = 0.0  # rad
 
     def yaw_rate(self, turned: float, off_course: float) -> float:
         """`turned`: rad since the last call. It turns back while it faces astern, so that the way ahead waits least."""

@@ -33,7 +33,6 @@ class Surveyor:
     _last_turn: float  # a part of that attitude, to tell when it is new
     _laser_before: float  # m, the front laser's nearest hit between the last two pings
     _laser_since: float  # and since
-    _unheard_walls: float  # rad that the front laser has turned over near walls since the sonar's last echo
     _to_clear: Beam  # a ping whose cone is left for the next slice
 
     def __init__(self, grid: Grid, localiser: Localiser) -> None:
@@ -45,7 +44,7 @@ class Surveyor:
         self.sonar = Ranger(0.0, SONAR_REACH)
         self._localiser = localiser
         self._to_clear = NO_BEAM
-        self._unheard_walls = 0.0
+        self._unheard_walls = 0.0  # rad that the front laser has turned over near walls since the sonar's last echo
         self._unmoved = self._state_age = self._last_turn = self._laser_before = self._laser_since = 0.0
 
     def sense(self, readings: Readings, state: State, dt: float) -> None:

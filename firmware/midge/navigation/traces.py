@@ -33,14 +33,6 @@ class _Scatter:
     xy: float
     yy: float
 
-    def __init__(self, count: float, centre: Vector2, viewpoint: Vector2, xx: float, xy: float, yy: float) -> None:
-        self.count = count
-        self.centre = centre
-        self.viewpoint = viewpoint
-        self.xx = xx
-        self.xy = xy
-        self.yy = yy
-
     def including(self, hit: Vector2, viewpoint: Vector2) -> "_Scatter":
         count = self.count + 1.0
         share = 1.0 / count
@@ -75,13 +67,6 @@ class Sighting:
     variance: float  # m², of the centre, across the wall
     roughness: float  # m², the variance of the hits that the laser's noise does not explain
 
-    def __init__(self, centre: Vector2, along: Vector2, half: float, variance: float, roughness: float) -> None:
-        self.centre = centre
-        self.along = along
-        self.half = half
-        self.variance = variance
-        self.roughness = roughness
-
 
 class Trace:
     """Grows a stretch hit by hit, and sets it aside at a corner, at a gap, or when it is too old."""
@@ -90,12 +75,11 @@ class Trace:
     _before: _Scatter  # without the last hit
     _finished: _Scatter
     _last_hit: Vector2
-    _age: float  # s
 
     def __init__(self) -> None:
         self._growing = self._before = self._finished = _EMPTY
         self._last_hit = ORIGIN
-        self._age = 0.0
+        self._age = 0.0  # s
 
     def add(self, hit: Vector2, viewpoint: Vector2, distance: float) -> None:
         noise = _range_noise(distance)

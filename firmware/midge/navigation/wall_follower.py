@@ -67,7 +67,6 @@ class WallFollower:
     lookout: Lookout
 
     _speed: float  # m/s
-    _excess: float  # m of the craft's radius over the usual
     _surveying: bool  # whether this turn is still looking for the wall to turn from
     _to_go: float  # m left of FOLLOW_FURTHER
     _unchecked: float  # m flown since the wall was last seen or checked
@@ -96,7 +95,7 @@ class WallFollower:
         self._started = self._surveying = self._sidestepped = False
         self._to_go = self._unchecked = self._sidestep = self._first_heading = self._turned = 0.0
         self._blind_corners = self._missed = 0
-        self._excess = 0.0
+        self._excess = 0.0  # m of the craft's radius over the usual
         self.fit(radius - USUAL_RADIUS)
 
     def fit(self, excess: float) -> None:

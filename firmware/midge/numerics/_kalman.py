@@ -12,7 +12,7 @@ A term costs n multiplications and additions, and a measurement n (n + 5) / 2 mo
 """
 
 from midge.numerics.spatial import Vector3
-from midge.subset import Floats, Ints, floats, ints, value
+from midge.subset import Floats, floats, ints, value
 
 # Rounding moves an entry of P by up to 6e-8 of its row's and column's deviations. These two outweigh that, and so
 # keep P positive definite in 32 bits.
@@ -48,10 +48,6 @@ class Kalman:
     p_ht: Floats  # PHᵀ, for the last row
     innovation: float  # of the last measurement, accepted or not
     innovation_variance: float
-    _covariance: _Symmetric
-    _indices: Ints  # of the row's terms
-    _slopes: Floats
-    _terms: int
 
     def __init__(self, variances: "list[float]") -> None:
         self.size = size = len(variances)
@@ -60,7 +56,7 @@ class Kalman:
         self.p_ht = floats(size)
         self.innovation = self.innovation_variance = 0.0
         self._covariance = _Symmetric(size)
-        self._indices = ints(size)
+        self._indices = ints(size)  # of the row's terms
         self._slopes = floats(size)
         self._terms = 0
         for i in range(size):

@@ -35,7 +35,6 @@ class Parameters:
 
     _limits: Floats  # the lowest and the highest of each
     _flags: bytearray  # the table's, and in the top two bits any angular unit: 1 rad, 2 rad/s, 3 rad/s^2
-    _names: bytearray  # end to end
     _starts: Shorts  # of each name, and the end of the last
 
     def __init__(self, airframe: Airframe, own: "Sequence[Parameter]" = ()) -> None:
@@ -49,7 +48,7 @@ class Parameters:
         self.values, self.defaults = floats([row[4] for row in rows]), floats([row[4] for row in rows])
         self.unsaved = self.damaged = self.locked = self.needs_restart = self.changed = False
         self._flags = bytearray([row[5] for row in rows])
-        self._names = bytearray(b"".join([row[0] for row in rows]))
+        self._names = bytearray(b"".join([row[0] for row in rows]))  # end to end
         self._limits, self._starts = floats(2 * len(rows)), shorts(len(rows) + 1)
         for index, (name, unit, lowest, highest, _, _, _) in enumerate(rows):
             if name == b"DECLINATION":

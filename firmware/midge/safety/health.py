@@ -5,7 +5,7 @@ from midge.parameters.table import index_of
 from midge.safety.clock import WRAP
 from midge.safety.reasons import Reason
 from midge.signals import BAROMETER, BATTERY, GPS, MAGNETOMETER, Readings
-from midge.subset import Floats, Shorts, const, floats, shorts
+from midge.subset import Floats, const, floats, shorts
 
 _BAT_CRITICAL = index_of("BAT_CRITICAL")
 _BAT_LOW = index_of("BAT_LOW")
@@ -34,13 +34,11 @@ class Health:
     gps_error: float  # m, as the last fix stated it; NaN if it did not
 
     _heard: int  # flags, since the last update
-    _credit: Shorts  # for each flag, the ms until its sensor is dead
-    _last: Floats
 
     def __init__(self) -> None:
         self.working = self._heard = self._overruns = self._bus_errors = 0
         self.voltage = self.gps_error = self._latest_voltage = 0.0
-        self._credit = shorts(_FLAGS)
+        self._credit = shorts(_FLAGS)  # for each flag, the ms until its sensor is dead
         self._last = floats(4)
 
     def sense(self, readings: Readings) -> None:

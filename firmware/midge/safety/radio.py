@@ -49,7 +49,6 @@ class Radio:
     _silence: int  # ms
     _timeout: int  # ms
     _has_frame: bool  # since the last update
-    _setup: Shorts
     _latest: Shorts  # each switch's position in the last frame
     _positions: Shorts  # and debounced
     _counts: Shorts  # of updates for which the two have differed

@@ -50,7 +50,6 @@ class Odometry:
     steady_for: float  # s since the reported horizontal velocity changed
     rejected: int
 
-    _delay: float  # s
     _floor: float  # m, the height that was reported at the start
     _attitude: Quaternion  # as reported
     _urged_for: float  # s of asking for a turn since the reported heading changed
@@ -62,7 +61,7 @@ class Odometry:
         self.heading = self.steady_for = self._reported_heading = self._disputed_for = self._urged_for = 0.0
         self.age = inf
         self.rejected = 0
-        self._delay = delay
+        self._delay = delay  # s
         self._floor = nan
         self._attitude = IDENTITY
         self._reported_velocity = Vector2(0.0, 0.0)

@@ -25,14 +25,13 @@ class Touchdown:
 
     _silent_for: float  # s
     _standing: float  # m that the ranger read before the take-off; so near the floor, that is not the distance
-    _has_moved: bool  # it has read something else since
 
     def __init__(self, odometry: Odometry) -> None:
         self.down_for = self.aloft_for = self.highest = 0.0
         self._odometry = odometry
         self._below = Gap()
         self._silent_for = self._standing = inf
-        self._has_moved = False
+        self._has_moved = False  # it has read something else since
 
     @property
     def has_ranger(self) -> bool:

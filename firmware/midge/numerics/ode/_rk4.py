@@ -14,10 +14,6 @@ if TYPE_CHECKING:
 class RK4:
     """Steps a state of `size` floats in place. A tick may call it."""
 
-    _slope: Floats
-    _total: Floats
-    _trial: Floats
-
     def __init__(self, size: int) -> None:
         if size < 1:
             raise ShapeError("size must be at least 1")
