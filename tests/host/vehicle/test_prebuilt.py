@@ -337,9 +337,13 @@ def part_with(setting, use, before=""):
             part_with("pass", "global calls; calls += 1", "calls = 0"),
             "part.py: its tick code reaches 'calls' through the interpreter",
         ),
+        (
+            part_with("pass", "self.out[0] = ticks_us() & 0xFF", "from time import ticks_us"),
+            "part.py: its tick code reaches 'ticks_us' through the interpreter",
+        ),
         (part_with("self.size = 1 // 0", "pass"), "part.py:7: making the flight stack raised ZeroDivisionError"),
     ],
-    ids=["function", "long list", "large int", "global", "raising"],
+    ids=["function", "long list", "large int", "global", "clock", "raising"],
 )
 def test_what_cannot_be_prebuilt_is_refused_by_name(part, message, tmp_path):
     with pytest.raises(MidgeError, match=message):
