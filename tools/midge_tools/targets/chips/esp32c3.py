@@ -18,7 +18,7 @@ ESP32C3 = Chip(
         "-fPIC",
         *("-Xclang", "-target-feature", "-Xclang", "+tagged-globals"),
         "-fno-jump-tables",  # their entries would be distances from data to code
-        *("-mllvm", "-inline-threshold=35"),  # 50 is usual. The flight stack then outgrows the executable RAM
+        *("-mllvm", "-inline-threshold=30"),  # 50 is usual. The flight stack then outgrows the executable RAM
     ),
     support_sources=("soft_float.c", "soft_division.c", "soft_truncation.c", "long_integers.c", "memory.c"),
     call_relocations=frozenset({_R_RISCV_JAL, _R_RISCV_CALL_PLT}),
