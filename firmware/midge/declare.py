@@ -56,27 +56,49 @@ class LoggedVector:
 
 def declared_in(root: object) -> "tuple[tuple[Parameter, ...], tuple[Logged | LoggedVector, ...]]":
     """All that the fields of an object lead to, however deeply. Raises ValueError if they cannot share a vehicle."""
-    parameters: list[Parameter] = []
-    logged: list[Logged | LoggedVector] = []
-    seen, pending = set(), [root]
-    for item in pending:  # which grows
-        if id(item) not in seen:
-            seen.add(id(item))
-            if isinstance(item, Parameter):
-                parameters.append(item)
-            elif isinstance(item, (Logged, LoggedVector)):
-                logged.append(item)
-            else:
-                pending += item if isinstance(item, (tuple, list)) else getattr(item, "__dict__", {}).values()
+    reached = _reached(root)
+    parameters = [one for one in reached if isinstance(one, Parameter)]
+    logged = [one for one in reached if isinstance(one, (Logged, LoggedVector))]
     parameters.sort(key=lambda one: one.name)
     logged.sort(key=lambda one: one.name)
     for names in ([one.name for one in parameters], [one.name for one in logged]):
         for name in names:
             if names.count(name) > 1:
-                raise ValueError(f"{name} is declared twice; give each its own name, or share one object")
+                raise ValueError(f"{name} is declared twice; give each its own name")
     if len(parameters) > MOST_PARAMETERS or sum(one.count for one in logged) > MOST_LOGGED:
         raise ValueError(f"a vehicle has room for {MOST_PARAMETERS} parameters and {MOST_LOGGED} logged numbers")
     return tuple(parameters), tuple(logged)
+
+
+def share_declarations(parts: "list[object]") -> None:
+    """Where two parts declare the very same, as modes with one base class do, the later takes the earlier's object."""
+    earlier: dict[object, object] = {}
+    for part in parts:
+        found: dict[object, object] = {}
+        for holder in _reached(part):
+            for name, one in _fields(holder).items():
+                if isinstance(one, (Parameter, Logged, LoggedVector)):
+                    key = (type(one), tuple(_fields(one).values()))
+                    found[key] = earlier.get(key, one)
+                    setattr(holder, name, found[key])
+        earlier.update(found)
+
+
+def _reached(root: object) -> "list[object]":
+    seen, reached = {id(root)}, [root]
+    for item in reached:  # which grows
+        for one in item if isinstance(item, (tuple, list)) else _fields(item).values():
+            if id(one) not in seen:
+                seen.add(id(one))
+                reached.append(one)
+    return reached
+
+
+def _fields(item: object) -> "dict[str, object]":
+    fields = dict(getattr(item, "__dict__", {}))
+    for cls in getattr(type(item), "__mro__", ()):  # only CPython has it, and heeds `__slots__`
+        fields.update({name: getattr(item, name, None) for name in cls.__dict__.get("__slots__", ())})
+    return fields
 
 
 def _logged_name(name: str) -> str:

@@ -3,6 +3,7 @@
 from midge.autopilot.autopilot import Autopilot
 from midge.control.airframe import Airframe
 from midge.control.tuning import Tuning
+from midge.declare import share_declarations
 from midge.events import Events
 from midge.navigation.explorer import Explorer
 from midge.own.guard import Guard
@@ -38,5 +39,7 @@ class OwnCode:
         autopilot = Autopilot(
             airframe, tuning=tuning, estimator=estimator, controller=controller, explorer=explorer, rate=rate
         )
-        autopilot.guidance.modes += tuple(make(mode, (), autopilot.guidance.route) for mode in self._modes)
+        modes = tuple(make(mode, (), autopilot.guidance.route, autopilot.state) for mode in self._modes)
+        autopilot.guidance.modes += modes
+        share_declarations([part.own for part in (controller, estimator) if part] + [mode.own for mode in modes])
         return autopilot

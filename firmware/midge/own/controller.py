@@ -3,10 +3,10 @@
 from midge.control.airframe import Airframe
 from midge.control.controller import Controller
 from midge.control.mixer import Mixer
-from midge.control.setpoint import Setpoint
+from midge.control.setpoint import BY_RATES, Setpoint
 from midge.control.tuning import Tuning
 from midge.numerics.spatial import Quaternion, Vector3
-from midge.own.guard import Guard, size
+from midge.own.guard import Guard, copy_state, size
 from midge.signals import State
 from midge.subset import Protocol
 
@@ -25,18 +25,22 @@ class OwnController(Protocol):
 
 
 class GuardedController(Controller):
-    """The stock loops take no time until they are needed. They then go on from the last good outputs."""
+    """The stock loops take no time until they are needed. They then go on from the last good outputs.
+
+    The user's class is given copies of the setpoint and the state, so that it cannot spoil those of the stock loops.
+    """
 
     own: OwnController
 
     def __init__(self, own: OwnController, guard: Guard, airframe: Airframe, tuning: Tuning, period: float) -> None:
         super().__init__(airframe, tuning, period)
-        self.own, self._guard = own, guard
+        self.own, self._guard, self._setpoint, self._state = own, guard, Setpoint(), State()
 
     def track_position(self, setpoint: Setpoint, state: State, mixer: Mixer) -> None:
         if not self._guard.has_tripped:
+            self._copy(setpoint, state)
             try:
-                self.own.track_position(setpoint, state, mixer)
+                self.own.track_position(self._setpoint, self._state, mixer)
             except Exception:
                 if not self._guard.catches(b".track_position raised"):
                     raise
@@ -45,13 +49,16 @@ class GuardedController(Controller):
 
     def track_attitude(self, setpoint: Setpoint, state: State, mixer: Mixer) -> None:
         if not self._guard.has_tripped:
+            self._copy(setpoint, state)
             try:
-                self.own.track_attitude(setpoint, state, mixer)
+                self.own.track_attitude(self._setpoint, self._state, mixer)
                 attitude, rates = self.own.attitude, self.own.rates
                 turn = abs(attitude.w) + size(Vector3(attitude.x, attitude.y, attitude.z))
                 if self._guard.passes(turn, b".attitude is not finite") and self._guard.passes(
                     size(rates), b".rates is not finite"
                 ):
+                    if size(rates) == 0.0:  # it has no rate loop; the failsafes would take any brisk turn for a runaway
+                        rates = setpoint.rates if setpoint.steering == BY_RATES else state.angular_velocity
                     self.attitude, self.rates = attitude, rates
             except Exception:
                 if not self._guard.catches(b".track_attitude raised"):
@@ -61,8 +68,9 @@ class GuardedController(Controller):
 
     def track_rates(self, setpoint: Setpoint, state: State) -> None:
         if not self._guard.has_tripped:
+            self._copy(setpoint, state)
             try:
-                self.own.track_rates(setpoint, state)
+                self.own.track_rates(self._setpoint, self._state)
                 thrust, torque = self.own.thrust, self.own.torque
                 if self._guard.passes(abs(thrust), b".thrust is not finite") and self._guard.passes(
                     size(torque), b".torque is not finite"
@@ -74,3 +82,9 @@ class GuardedController(Controller):
                     raise
         if self._guard.has_tripped:
             super().track_rates(setpoint, state)
+
+    def _copy(self, setpoint: Setpoint, state: State) -> None:
+        self._setpoint.copy_from(setpoint)
+        self._setpoint.on_ground, self._setpoint.hover_scale = setpoint.on_ground, setpoint.hover_scale
+        copy_state(state, self._state)
+        self._state.angular_velocity = state.angular_velocity

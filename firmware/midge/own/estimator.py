@@ -1,10 +1,12 @@
 """Flies by a user's estimator, while the stock one runs beside it in reserve."""
 
+from math import isfinite
+
 from midge.autopilot.trajectory import heading_of
 from midge.estimation.estimator import Estimator
 from midge.numerics.spatial import ZERO, Vector3, wrap_angle
-from midge.own.guard import Guard, is_rotation, size
-from midge.signals import Readings, State
+from midge.own.guard import Guard, copy_state, is_rotation, size
+from midge.signals import ATTITUDE, Readings, State
 from midge.subset import Protocol
 
 
@@ -37,12 +39,17 @@ class GuardedEstimator(Estimator):
     def sense(self, readings: Readings) -> None:
         guard, sensed = self._guard, self.filter.imu.time
         if not guard.has_tripped:
+            gyroscope, accelerometer = readings.gyroscope, readings.accelerometer
             try:
                 self.own.motors_off = self.motors_off
                 self.own.sense(readings)
             except Exception:
                 if not guard.catches(b".sense raised"):
                     raise
+            # A subclass may smooth them for the stock filter, which would skip a NaN and keep the last rate for ever.
+            if isfinite(size(gyroscope) + size(accelerometer)):
+                guard.passes(size(readings.gyroscope) + size(readings.accelerometer), b"'s readings are not finite")
+            readings.gyroscope, readings.accelerometer = gyroscope, accelerometer
         if self.filter.imu.time == sensed:
             super().sense(readings)
         rate = self.own.state.angular_velocity
@@ -60,11 +67,12 @@ class GuardedEstimator(Estimator):
         state = own.state
         motion = size(state.position) + size(state.velocity) + size(state.acceleration) + abs(state.height)
         guard.passes(motion + size(state.position_jumps) + abs(state.heading_jumps), b".state is not finite")
-        if not is_rotation(state.attitude):
+        has_given_up = not self.motors_off and self.filter.known & ~state.known & ATTITUDE != 0
+        if has_given_up or not is_rotation(state.attitude):
             guard.trip(b".state has no attitude")
         super().advance()  # which does nothing if the user's has advanced their filter
         if not guard.has_tripped:
-            _copy(state, self.state)
+            copy_state(state, self.state)
 
     def work(self) -> bool:
         worked = False
@@ -90,9 +98,3 @@ class GuardedEstimator(Estimator):
             self._heading_jump = wrap_angle(heading_of(state.attitude) - state.heading_jumps - heading)
         state.position_jumps = state.position_jumps + self._position_jump
         state.heading_jumps += self._heading_jump
-
-
-def _copy(source: State, state: State) -> None:
-    state.known, state.attitude, state.height = source.known, source.attitude, source.height
-    state.position, state.velocity, state.acceleration = source.position, source.velocity, source.acceleration
-    state.position_jumps, state.heading_jumps = source.position_jumps, source.heading_jumps

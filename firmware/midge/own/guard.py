@@ -3,6 +3,7 @@
 from midge.events import CRITICAL, Events
 from midge.numerics.spatial import Quaternion, Vector3
 from midge.safety.status import Status
+from midge.signals import State
 
 _LARGEST = 1e7  # beyond anything that a craft could mean, yet its square fits in a 32-bit float
 _LONGEST_NAME = 14  # of a class, so that the rest of an event fits
@@ -39,6 +40,13 @@ class Guard:
 
 def size(vector: Vector3) -> float:
     return abs(vector.x) + abs(vector.y) + abs(vector.z)
+
+
+def copy_state(source: State, state: State) -> None:
+    """All but the angular velocity, which changes at every tick."""
+    state.known, state.attitude, state.height = source.known, source.attitude, source.height
+    state.position, state.velocity, state.acceleration = source.position, source.velocity, source.acceleration
+    state.position_jumps, state.heading_jumps = source.position_jumps, source.heading_jumps
 
 
 def is_rotation(attitude: Quaternion) -> bool:

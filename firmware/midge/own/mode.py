@@ -5,8 +5,8 @@ from midge.autopilot.modes import GO_TO, LAND, TAKE_OFF
 from midge.autopilot.route import Route
 from midge.control.setpoint import Setpoint
 from midge.numerics.spatial import ZERO, Vector3
-from midge.own.guard import Guard, size
-from midge.signals import POSITION, State, Sticks
+from midge.own.guard import Guard, copy_state, size
+from midge.signals import ALTITUDE, POSITION, State, Sticks
 from midge.subset import Protocol
 
 
@@ -21,7 +21,7 @@ class OwnMode(Protocol):
 class GuardedMode(Automatic):
     """From the ground, the craft first takes off. When the mode has finished, it hovers.
 
-    The user's class changes a setpoint of its own, which is flown only if all of it is finite.
+    The user's class changes a setpoint of its own, which is flown only if all of it is finite. Its state is a copy.
     """
 
     takes_off = True
@@ -29,14 +29,16 @@ class GuardedMode(Automatic):
     own: OwnMode
     _position_jumps: Vector3  # those of the state that `_wanted` has followed
 
-    def __init__(self, own: OwnMode, guard: Guard, route: Route) -> None:
-        self.own, self._guard, self._route = own, guard, route
+    def __init__(self, own: OwnMode, guard: Guard, route: Route, state: State) -> None:
+        self.own, self._guard, self._route, self._state, self._own_state = own, guard, route, state, State()
         self.needs, self.name = own.needs, type(own).__name__
         self._wanted, self._has_entered = Setpoint(), False
         self._position_jumps, self._heading_jumps = ZERO, 0.0
 
     def is_ready(self) -> bool:
-        return not self._guard.has_tripped
+        """With no altitude, a take-off would not know when to end."""
+        must_take_off = self._route.trajectory.ground.landed or self._route.is_launching
+        return not self._guard.has_tripped and (self._state.known & ALTITUDE != 0 or not must_take_off)
 
     def enter(self, state: State, setpoint: Setpoint) -> None:
         self._has_entered = False
@@ -46,7 +48,9 @@ class GuardedMode(Automatic):
         self.then = LAND
         if route.is_launching:
             self._has_entered = False
-            return route.launch(state)
+            return self.is_ready() and route.launch(state)
+        copy_state(state, self._own_state)
+        self._own_state.angular_velocity = state.angular_velocity
         if self._has_entered:
             wanted.position = wanted.position + (state.position_jumps - self._position_jumps)
             wanted.heading += state.heading_jumps - self._heading_jumps
@@ -56,7 +60,7 @@ class GuardedMode(Automatic):
         wanted.on_ground, wanted.hover_scale = setpoint.on_ground, setpoint.hover_scale
         if not self._guard.has_tripped:
             try:
-                if self.own.update(state, sticks, wanted, dt):
+                if self.own.update(self._own_state, sticks, wanted, dt):
                     goes_on = True
             except Exception:
                 if not self._guard.catches(b".update raised"):
@@ -74,7 +78,7 @@ class GuardedMode(Automatic):
         self._route.trajectory.hold(state, ZERO)
         self._wanted.copy_from(setpoint)
         try:
-            self.own.enter(state, self._wanted)
+            self.own.enter(self._own_state, self._wanted)
         except Exception:
             if not self._guard.catches(b".enter raised"):
                 raise

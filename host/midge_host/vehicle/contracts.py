@@ -1,5 +1,6 @@
 """What a user's controller, estimator, attitude filter or mode must have, and the message if it does not."""
 
+import ast
 import difflib
 import dis
 import inspect
@@ -52,7 +53,7 @@ def make(chosen: ClassName, modules: HostModules, contract: Contract, *arguments
 def check(chosen: ClassName, modules: HostModules, contract: Contract, *arguments: object) -> Any:
     """Gives an example of the class, or raises MidgeError with the first member that is wrong."""
     example = make(chosen, modules, contract, *arguments)
-    for faults in (_members(example, contract), contract.more(example, modules), _declarations(example, modules)):
+    for faults in (_members(example, contract, modules), contract.more(example, modules), _declarations(modules)):
         if fault := next(faults, None):
             raise _refusal(chosen, contract, fault)
     return example
@@ -102,7 +103,12 @@ def _takes(function: Callable[..., object], count: int) -> bool:
     return True
 
 
-def _members(example: object, contract: Contract) -> Faults:
+def _own_nodes(modules: HostModules) -> Iterator[ast.AST]:
+    return (node for module in modules.sources.modules.values() if not module.is_firmware for node in module.nodes)
+
+
+def _members(example: object, contract: Contract, modules: HostModules) -> Faults:
+    used = {node.attr for node in _own_nodes(modules) if isinstance(node, ast.Attribute)}
     is_subclass = contract.stock is not object and isinstance(example, contract.stock)
     for name, parameters in contract.methods.items():
         if not inspect.ismethod(method := getattr(example, name, None)):
@@ -110,7 +116,9 @@ def _members(example: object, contract: Contract) -> Faults:
         elif not _takes(method, len(parameters.split())):
             yield f"its `{name}` cannot be called as `{name}({parameters})`"
         elif method.__func__ is getattr(contract.stock, name, None):
-            others = [one for one in dir(example) if one[0] != "_" and not hasattr(contract.stock, one)]
+            others = [
+                one for one in dir(example) if one[0] != "_" and not (one in used or hasattr(contract.stock, one))
+            ]
             if near := difflib.get_close_matches(
                 name, [one for one in others if callable(getattr(example, one))], 1, 0.9
             ):
@@ -122,7 +130,7 @@ def _members(example: object, contract: Contract) -> Faults:
             yield f"its `{name}` is of type {type(content).__name__}, not {kind.__name__}"
 
 
-def _declarations(example: object, modules: HostModules) -> Faults:
+def _declarations(modules: HostModules) -> Faults:
     """One that is not in an object's field would be neither stored nor logged."""
     own: list[Any] = [modules.get(name) for name, module in modules.sources.modules.items() if not module.is_firmware]
     classes = [one for module in own for one in vars(module).values() if isinstance(one, type)]
@@ -130,6 +138,21 @@ def _declarations(example: object, modules: HostModules) -> Faults:
         for name, content in vars(holder).items():
             if isinstance(content, Parameter | Logged | LoggedVector):
                 yield f"`{name}` is declared in {holder.__name__} itself; make it in `__init__`, as `self.{name} = ...`"
+    for node in _own_nodes(modules):
+        match node:
+            case ast.Attribute(ast.Call(ast.Name(kind)) as call, "value") if any(
+                getattr(module, kind, None) is Parameter for module in own
+            ):
+                yield f"`{ast.unparse(node)}` is only the default; keep `{ast.unparse(call)}` in a field"
+
+
+def _inherited(example: object, stock: object) -> Faults:
+    """A subclass must leave the stock class's own fields to it."""
+    for name, content in vars(stock).items():
+        if not hasattr(example, name):
+            yield f"it has no `{name}`; call `super().__init__` in its `__init__`"
+        elif not isinstance(getattr(example, name), int | float if isinstance(content, float) else type(content)):
+            yield f"its `{name}` replaces a field of {type(stock).__name__}'s; give yours another name"
 
 
 def _estimator(example: Any, modules: HostModules) -> Faults:
@@ -139,8 +162,8 @@ def _estimator(example: Any, modules: HostModules) -> Faults:
     }
     if overridden == {"update"}:
         yield "the flight stack never calls its `update`; override `sense`, `advance` or `work`"
-    if isinstance(example, Estimator) and not hasattr(example, "filter"):
-        yield "it has no `filter`; call `super().__init__` in its `__init__`"
+    if isinstance(example, Estimator):
+        yield from _inherited(example, Estimator())
 
 
 def _attitude_filter(example: Any, modules: HostModules) -> Faults:

@@ -42,6 +42,12 @@ def board_of(folder, role, base, body):
         ),
         ("estimator", "Estimator", "def update(self, readings): pass", "never calls its `update`"),
         ("estimator", "Estimator", "def advance(self, dt): pass", r"`advance\(\)`"),
+        (
+            "estimator",
+            "Estimator",
+            "def __init__(self):\n  super().__init__()\n  self.filter = [0.0]",
+            "`filter` replaces a field of Estimator's",
+        ),
         ("estimator", "", "def sense(self, readings): pass", "no method `advance"),
         ("estimator", "", "attitude = (1.0, 0.0, 0.0, 0.0)", r"no method `update\(sample\)`"),
         ("estimator", "", "attitude = (0.0, 0.0, 0.0)\n def update(self, sample): pass", "`attitude` has 3 numbers"),
@@ -52,6 +58,7 @@ def board_of(folder, role, base, body):
         ("modes", "", MODE.replace("sticks, ", ""), r"`update\(state, sticks, setpoint, dt\)`"),
         ("modes", "", MODE.replace("return True", "\n  if dt > 1: return False"), "`update` can end without a result"),
         ("modes", "", f"gain = Parameter('GAIN', 1)\n {MODE}", "`gain` is declared in Mine itself"),
+        ("modes", "", f"def __init__(self): self.a = Parameter('A', 1).value\n {MODE}", "is only the default"),
         ("modes", "", f"def __init__(self): self.a = Parameter('gain', 1)\n {MODE}", "mine.py:7: .* capitals"),
         ("modes", "", f"def __init__(self): self.a = Parameter('A', 3, 0, 2)\n {MODE}", "low <= default <= high"),
         ("modes", "", f"def __init__(self): self.a = Parameter('MAX_SPEED', 1)\n {MODE}", "one of midge's"),
@@ -72,8 +79,30 @@ def test_an_edited_file_or_its_namesake_in_another_folder_is_not_mistaken_for_th
         assert stack_from_board(board_of(tmp_path / folder, "modes", "", body)).parameters["GAIN"] == default
 
 
+def test_a_helper_may_be_named_almost_as_a_loop_is(tmp_path):
+    body = "def track_altitude(self): pass\n def track_position(self, a, b, c): self.track_altitude()"
+    stack = stack_from_board(board_of(tmp_path, "controller", "Controller", body))
+    assert type(stack.controller.own).__name__ == "Mine"
+
+
+def test_modes_share_the_declarations_that_they_inherit(tmp_path):
+    body = f"def __init__(self): self.size, self.phase = Parameter('SIZE', 2), Logged('phase')\n {MODE}\n"
+    other = "class Other(Mine):\n def __init__(self): self.size = Parameter('SIZE', 3)"
+    board_of(tmp_path, "modes", "", f"{body}class Child(Mine): pass\n{other}")
+    stack = stack_from_board(board_with(tmp_path, modes=["mine.py:Mine", "mine.py:Child"]))
+    stack.parameters["SIZE"] = 5
+    stack.start()
+    assert [mode.own.size.value for mode in stack.autopilot.modes[-2:]] == [5, 5]
+    assert [one.name for one in declared_in(stack)[1]] == ["phase"]
+    with pytest.raises(MidgeError, match="SIZE is declared twice"):
+        stack_from_board(board_with(tmp_path, modes=["mine.py:Mine", "mine.py:Other"]))
+
+
 def test_declarations_are_found_in_parts_and_lists_once_each():
-    class Part:
+    class Slotted:
+        __slots__ = ("gains",)
+
+    class Part(Slotted):
         def __init__(self):
             self.gains = [Parameter("B", 1.0), Parameter("A", 2.0)]
             self.again, self.logged = self.gains[0], (LoggedVector("v"), Logged("s"))

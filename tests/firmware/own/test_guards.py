@@ -1,6 +1,7 @@
 """Users' classes fly, and when one fails the stock part lands the craft."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,11 +10,14 @@ from scipy.spatial.transform import Rotation
 from firmware.own import unrelated
 from firmware.own.own_flights import assert_lands_gently, board_with, hovering, standing, texts
 from midge.autopilot import modes
+from midge.signals import ATTITUDE, Sticks
 from midge_host.flight.debrief import fly_and_debrief
 from midge_host.flight.receiver import Receiver
 from midge_host.flight.sortie import Sortie
 from midge_host.simulator.vehicle import Vehicle
+from midge_tools.targets.boards import load_board
 
+UNRELATED = board_with(controller="unrelated.py:Wrapper", estimator="unrelated.py:Shifted")
 TROUBLED = board_with(controller="troubled.py:Loops", estimator="troubled.py:Guesses", modes=["troubled.py:Eastward"])
 
 
@@ -31,11 +35,15 @@ def test_subclasses_that_change_nothing_give_the_stock_pulses():
         ("LOOPS_FAULT", 3, "Loops.thrust is not finite"),
         ("LOOPS_FAULT", 4, "Loops.track_rates raised"),
         ("LOOPS_FAULT", 5, "Loops.torque is not finite"),
+        ("LOOPS_FAULT", 6, "Loops.attitude is not finite"),
+        ("LOOPS_FAULT", 7, "Loops.torque is not finite"),
         ("GUESSES_FAULT", 1, "Guesses.sense raised"),
         ("GUESSES_FAULT", 2, "Guesses.state is not finite"),
         ("GUESSES_FAULT", 3, "Guesses.state is not finite"),
         ("GUESSES_FAULT", 4, "Guesses.state has no attitude"),
         ("GUESSES_FAULT", 5, "Guesses.work raised"),
+        ("GUESSES_FAULT", 6, "Guesses's readings are not finite"),
+        ("GUESSES_FAULT", 7, "Guesses.state has no attitude"),
     ],
 )
 def test_a_failed_controller_or_estimator_gives_way_and_the_craft_lands(parameter, fault, event):
@@ -50,6 +58,7 @@ def test_a_failed_controller_or_estimator_gives_way_and_the_craft_lands(paramete
         (1, 0.0, "Eastward.enter raised"),
         (2, 2.0, "Eastward's setpoint is not finite"),
         (3, 2.0, "Eastward.update raised"),
+        (4, 2.0, "Eastward's setpoint is not finite"),
     ],
 )
 def test_a_failed_mode_ends_in_a_landing(fault, delay, event):
@@ -71,7 +80,7 @@ def test_a_failure_on_the_ground_refuses_arming():
 def test_midge_fly_says_where_the_code_raised(on):
     sortie = Sortie(board=TROUBLED, parameters={"LOOPS_FAULT": 4}, seconds=1.0)
     (notice,) = fly_and_debrief(sortie, on).summary["notices"]
-    assert re.search(r"^Your code raised ZeroDivisionError.*troubled.py(:|, line )32\b", notice)
+    assert re.search(r"^Your code raised ZeroDivisionError.*troubled.py(:|, line )36\b", notice)
 
 
 def test_the_interpreter_too_gives_way():
@@ -100,11 +109,36 @@ def test_a_switch_that_names_a_mode_which_is_not_there_changes_nothing():
 
 
 def test_the_craft_stays_put_when_an_estimator_with_another_origin_gives_way():
-    with hovering(board_with(controller="unrelated.py:Wrapper", estimator="unrelated.py:Shifted")) as flight:
+    with hovering(UNRELATED) as flight:
         error = flight.now.estimate.position - flight.now.truth.position
         assert error == pytest.approx(unrelated.SHIFT.components(), abs=2.0)
         flight.stack.parameters["SHIFTED_FAULT"] = 1
         assert_lands_gently(flight, "Shifted.state is not finite", drift=1.0)
+
+
+@pytest.mark.parametrize("mode", [modes.ACRO, modes.STABILIZE])
+def test_a_brisk_turn_is_no_runaway_for_a_controller_that_sets_no_rates(mode):
+    with standing(UNRELATED, parameters={"RC_MODE_HIGH": mode}) as flight:
+        assert flight.commander.take_off(2.0) and flight.commander.arm()
+        flight.advance(6.0)
+        for roll in (0.0, 0.7, -0.7, -0.7, 0.7):
+            flight.attached(Receiver).set(mode=2, sticks=Sticks(roll, 0.0, 0.0, 0.5))
+            flight.advance(0.25)
+        assert np.abs(flight.record.truth.angular_velocity[:, 0]).max() > 2.0
+        assert flight.now.mode == mode and flight.now.armed and not flight.stack.status.failsafe, flight.events
+
+
+def test_a_mode_that_needs_no_altitude_does_not_take_off_without_one(tmp_path):
+    (tmp_path / "spin.py").write_text(
+        "class Spin:\n needs = 1\n def enter(self, state, setpoint): pass\n"
+        " def update(self, state, sticks, setpoint, dt): return True\n"
+    )
+    board = replace(load_board("pico-minimal"), code=board_with(tmp_path, modes=["spin.py:Spin"]).code)
+    with standing(board, "cpython") as flight:
+        assert flight.autopilot.state.known == ATTITUDE
+        assert not flight.commander.set_mode(modes.FIRST_OWN)
+        flight.autopilot.guidance.ground.landed = False
+        assert flight.commander.set_mode(modes.FIRST_OWN)
 
 
 def test_an_attitude_filter_gives_the_tilt_but_not_the_heading():

@@ -17,6 +17,8 @@ class Loops(Controller):
         self.airframe, self.table = airframe, [1.0, 2.0]
 
     def track_position(self, setpoint, state, mixer):
+        if self.fault.value == 6:
+            setpoint.acceleration = setpoint.position = Vector3(nan, nan, nan)
         super().track_position(setpoint, state, mixer)
         self.weight.value = self.airframe.mass * 9.81 * self.table[2 if self.fault.value == 1 else 0]
 
@@ -28,6 +30,8 @@ class Loops(Controller):
             self.thrust = nan
 
     def track_rates(self, setpoint, state):
+        if self.fault.value == 7:
+            state.angular_velocity = Vector3(nan, 0.0, 0.0)
         super().track_rates(setpoint, state)
         self.torque = self.torque * (1.0 / (1.0 if self.fault.value != 4 else 0.0))
         if self.fault.value == 5:
@@ -41,6 +45,8 @@ class Guesses(Estimator):
 
     def sense(self, readings):
         assert self.fault.value != 1
+        if self.fault.value == 6:
+            readings.gyroscope = Vector3(nan, 0.0, 0.0)
         super().sense(readings)
         if self.fault.value == 2:
             self.state.angular_velocity = Vector3(nan, 0.0, 0.0)
@@ -51,6 +57,8 @@ class Guesses(Estimator):
             self.state.velocity = Vector3(0.0, 0.0, -inf)
         elif self.fault.value == 4:
             self.state.attitude = Quaternion(0.0, 0.0, 0.0, 0.0)
+        elif self.fault.value == 7:
+            self.state.known = 0
 
     def work(self):
         if self.fault.value == 5:
@@ -77,5 +85,7 @@ class Eastward:
         setpoint.position = setpoint.position + setpoint.velocity * dt
         if self.fault.value == 2:
             setpoint.heading = nan
+        elif self.fault.value == 4:
+            setpoint.position = state.position = state.velocity = Vector3(nan, nan, nan)
         assert self.fault.value != 3
         return self.time < 4

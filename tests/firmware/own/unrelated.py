@@ -14,6 +14,8 @@ ROLL = 0.03
 
 
 class Wrapper:
+    """It never sets `attitude` or `rates`, as a controller with one loop need not."""
+
     def __init__(self, airframe, tuning, period):
         self.inner = Controller(airframe, tuning, period)
         self.attitude, self.rates, self.torque = IDENTITY, ZERO, ZERO
@@ -24,7 +26,7 @@ class Wrapper:
 
     def track_attitude(self, setpoint, state, mixer):
         self.inner.track_attitude(setpoint, state, mixer)
-        self.attitude, self.rates, self.thrust = self.inner.attitude, self.inner.rates, self.inner.thrust
+        self.thrust = self.inner.thrust
 
     def track_rates(self, setpoint, state):
         self.inner.track_rates(setpoint, state)
