@@ -19,7 +19,8 @@ PYTEST := $(RUN) -m pytest -n auto --maxprocesses 4 --dist loadfile
 demo: setup
 	$(RUN) -m midge_host demo
 
-# About a minute once builds are cached: a sample of each package's tests.
+# About a minute once builds are cached: a sample of each package's tests, less those on the Pico's slow emulated firmware.
+test: export MIDGE_PICO_FIRMWARE :=
 test: setup
 	$(PYTEST) -m "not long" @tests/quick.txt
 

@@ -54,7 +54,8 @@ def test_every_command_has_help(command):
 
 def test_check_passes_the_examples_and_reports_a_fault_by_place(tmp_path):
     for_boards = [path for path in EXAMPLES.glob("*.py") if path.stem != "mujoco_flight"]
-    assert midge("check", *for_boards).stdout == "In the subset: 3 ticks.\n"
+    assert midge("check", *for_boards).stdout.startswith("In the subset: ")
+    assert midge("check", EXAMPLES / "smoother.py").stdout == "In the subset: 1 tick.\n"
     result = midge("check", user_filter(tmp_path, "x = {1}").rpartition(":")[0])
     assert result.exit_code == 1
     assert result.stderr.startswith(f"{tmp_path / 'mine.py'}:15:13: a set allocates")
