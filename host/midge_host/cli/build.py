@@ -29,7 +29,8 @@ def build(files: tuple[Path, ...], board: str, out: Path, library: bool, bytecod
 
         program, built, warnings = build_for(chosen, files, library, bytecode)
         result = Outcome(built.files, built.native_modules, built.code_bytes, warnings)
-        cache.store(result, program.sources.disk.observations)
+        if not chosen.code.classes:  # their constructors have run, and may have read any file
+            cache.store(result, program.sources.disk.observations)
     for warning in result.warnings:
         click.echo(warning, err=True)
     write_tree(result.files, out)

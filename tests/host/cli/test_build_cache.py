@@ -24,6 +24,21 @@ PROGRAM = """
     def scaled(x: int) -> int:
         return GAIN * x
 """
+TABLED = """
+    from midge.control.controller import Controller
+
+    class Tabled(Controller):
+        table: bytearray
+
+        def __init__(self, airframe, tuning, period):
+            super().__init__(airframe, tuning, period)
+            with open(__file__.replace("tabled.py", "table.bin"), "rb") as file:
+                self.table = bytearray(file.read())
+
+        def track_rates(self, setpoint, state):
+            super().track_rates(setpoint, state)
+            self.table[0] ^= 1
+"""
 LOADED = """
 import sys
 from midge_host.cli import main
@@ -65,6 +80,21 @@ def test_a_changed_board_file_counts_and_warnings_are_given_again(tmp_path):
     file = write(tmp_path, program=PROGRAM, gains="import ssd1306\nGAIN = 2")
     assert ["warning: ssd1306" in build(50_000).stderr for _ in range(2)] == [True, True]
     assert "but mine allows 100" in build(100).stderr
+
+
+@pytest.mark.long
+def test_a_file_that_your_controller_reads_is_read_at_each_build(tmp_path):
+    def is_built_with(table):
+        (tmp_path / "table.bin").write_bytes(table)
+        result = midge("build", "--board", tmp_path / "mine.toml", "--out", tmp_path / "out")
+        assert result.exit_code == 0, result.output
+        return any(table in file.read_bytes() for file in (tmp_path / "out").rglob("*.mpy"))
+
+    write(tmp_path, tabled=TABLED)
+    board = (Path(__file__).parents[3] / "boards" / "pico-minimal.toml").read_text()
+    (tmp_path / "mine.toml").write_text(board + '\n[code]\ncontroller = "tabled.py:Tabled"\n')
+    assert is_built_with(b"the first table")
+    assert is_built_with(b"the other table")
 
 
 def test_an_unchanged_build_loads_no_compiler_unless_the_compiler_has_changed(tmp_path):
