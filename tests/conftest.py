@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from availability import TOOLS_ARE_REQUIRED
-from midge_tools.emulator.board import find_firmware
+from midge_tools.emulator.firmware import find_firmware
 from viewing import chromium
 
 pytest_plugins = ["availability"]

@@ -4,8 +4,8 @@ import functools
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -62,7 +62,7 @@ def cache_entry(name: str, inputs: Iterable[str | bytes], keeps_name: bool = Fal
 
 
 def cached_file(
-    name: str, inputs: Iterable[str | bytes], make: Callable[[Path], None], keeps_name: bool = False
+    name: str, inputs: Iterable[str | bytes], make: Callable[[Path], object], keeps_name: bool = False
 ) -> Path:
     """The file made from `inputs`. On a miss, `make` writes it at the path given, in a folder of its own.
 
@@ -84,13 +84,21 @@ def cached_file(
     return entry
 
 
+def cached_bytes(name: str, inputs: Iterable[str | bytes], make: Callable[[], bytes]) -> bytes:
+    """The bytes made from `inputs`. `make` is called only on a miss."""
+    return cached_file(name, inputs, lambda path: path.write_bytes(make())).read_bytes()
+
+
 def cached_source(module: str, source: str) -> Path:
     """A file from which generated Python can be imported under that name."""
+    return cached_file(f"{module}.py", [source], lambda path: path.write_text(source, "utf-8"), keeps_name=True)
 
-    def write(path: Path) -> None:
-        path.write_text(source, encoding="utf-8")
 
-    return cached_file(f"{module}.py", [source], write, keeps_name=True)
+def replace_entry(name: str, inputs: Sequence[str | bytes], content: bytes) -> None:
+    """For an entry that its reader may find outdated, since it depends on more than `inputs`."""
+    with suppress(OSError):
+        cache_entry(name, inputs).unlink()
+    cached_file(name, inputs, lambda path: path.write_bytes(content))
 
 
 def _unwritable(error: OSError) -> MidgeError:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -80,12 +80,11 @@ class Kernel(Size):
 
 
 _Result = TypeVar("_Result")
-_Row = TypeVar("_Row", bound=Size, covariant=True)
 
 
 @dataclass(frozen=True)
-class Bench(Generic[_Row]):
-    kernels: Sequence[_Row]
+class Bench:
+    kernels: Sequence[Size]  # a Kernel for each that was run
     code_bytes: int
     heap_bytes: int | None
     stack_bytes: int
@@ -97,7 +96,7 @@ class Bench(Generic[_Row]):
         return {"kernels": [{key: vars(kernel).get(key) for key in keys} for kernel in self.kernels], **totals}
 
 
-def sizes(program: CheckedProgram, modules: HostModules, workloads: Sequence[Load], chip: Chip) -> Bench[Size]:
+def sizes(program: CheckedProgram, modules: HostModules, workloads: Sequence[Load], chip: Chip) -> Bench:
     """What can be said without running anything."""
     image, linkage = program.image(chip), Linkage(program, modules, Layout(chip.word_size))
     rows = []
@@ -115,7 +114,7 @@ def bench(
     has_firmware: bool,
     progress: Progress = lambda fraction: None,
     with_heap: bool = True,
-) -> Bench[Size]:
+) -> Bench:
     """For the Pico without its firmware, allocation is counted on the Unix port, and bytecode is not run."""
     is_pico, static = chip == backends.PICO, sizes(program, modules, workloads, chip)
     interpreter = chip if has_firmware or not is_pico else backends.UNIX if loads_native_code() else None
@@ -166,7 +165,7 @@ def bench_on_port(
     board: PortConsole,
     progress: Progress = lambda fraction: None,
     with_heap: bool = True,
-) -> Bench[Size]:
+) -> Bench:
     """By the board's own clock."""
     chip, runner = board.chip, _Runner(program, modules, workloads, 2, progress, is_on_a_board=True)
     static = sizes(program, modules, workloads, chip)
@@ -222,7 +221,7 @@ class _Runner:
             imports = "".join(f"__import__({module.name!r})\n" for module in self.modules.sources.given)
             used = self.if_it_fits(console, "the modules", partial(_heap_taken_by, console, imports))
         else:
-            used = self.if_it_fits(console, "the autopilot with its explorer", partial(_heap_in_use, console))
+            used = self.if_it_fits(console, "the autopilot with its explorer", partial(_heap_of_autopilot, console))
         if used and isinstance(console, PortConsole):
             console.restart()
         return used
@@ -232,14 +231,12 @@ class _Runner:
     ) -> list[Measures]:
         """A workload that does not fit has no measures."""
         remote, suffix = self.remote(console, chip, is_native, has_idle_ticks), "" if is_native else " as bytecode"
-        return [
-            (
-                self._runs_in(console, workload)
-                and self.if_it_fits(console, workload.name + suffix, partial(self.measure, remote, workload, repeat))
-            )
-            or {}
-            for workload in self.in_turn()
-        ]
+
+        def measures(workload: Load) -> Measures:
+            work = partial(self.measure, remote, workload, repeat)
+            return self.if_it_fits(console, workload.name + suffix, work) or {}
+
+        return [measures(workload) if self._runs_in(console, workload) else {} for workload in self.in_turn()]
 
     def _runs_in(self, console: Console, workload: Load) -> bool:
         """The emulated Pico has nothing wired to it."""
@@ -334,8 +331,8 @@ def _kernel(size: Size, times: Rows, peak: float, called: Measures, bytecode: Me
     )
 
 
-def _heap_in_use(console: Console) -> int:
-    """By the default vehicle's autopilot, with an explorer and its map."""
+def _heap_of_autopilot(console: Console) -> int:
+    """The default vehicle's, with an explorer and its map."""
     airframe = Vehicle.load().airframe()
     motors = [(m.position.components(), m.spin, m.pulses, m.lag, m.thrust, m.torque) for m in airframe.motors]
     statements = _AUTOPILOT.format(mass=airframe.mass, inertia=airframe.inertia.components(), motors=motors)

@@ -43,8 +43,6 @@ _UNCOUNTED = "Allocation was not counted, for lack of a Unix port that loads nat
 _ON_UNIX = "Timed in MicroPython's Unix port on this computer. Native times include the call."
 _UNTIMED = "No times: midge has no emulator that counts the {}'s cycles. Plug the board in, and add --on PORT."
 
-_Result = _bench.Bench[_bench.Size]
-
 
 @click.command()
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE...]")
@@ -132,7 +130,7 @@ class _Timer:
         loads: Sequence[_bench.Load],
         progress: _bench.Progress,
         with_heap: bool = True,
-    ) -> _Result:
+    ) -> _bench.Bench:
         if self.port:
             return _bench.bench_on_port(program, modules, loads, self.console, progress, with_heap)
         if self.is_timed:
@@ -143,7 +141,7 @@ class _Timer:
 @simulated_time()
 def _of_files(
     files: Sequence[Path], script: Path | None, timer: _Timer, progress: _bench.Progress
-) -> tuple[CheckedProgram, _Result, list[str]]:
+) -> tuple[CheckedProgram, _bench.Bench, list[str]]:
     """A tick that has no call to time still has its sizes."""
     chip, inputs = timer.board.chip, gather(files, script, with_calls=timer.is_timed)
     program, modules, series = inputs.program, inputs.modules, inputs.series
@@ -170,7 +168,9 @@ def _caveats(series: Series, timer: _Timer) -> list[str]:
     return [WITHOUT_INTERPRETER]
 
 
-def _of_flight_stack(estimator: str | None, timer: _Timer, progress: _bench.Progress) -> tuple[CheckedProgram, _Result]:
+def _of_flight_stack(
+    estimator: str | None, timer: _Timer, progress: _bench.Progress
+) -> tuple[CheckedProgram, _bench.Bench]:
     def advance(turn: int, fraction: float) -> None:
         progress(_PROGRESS[turn] + (_PROGRESS[turn + 1] - _PROGRESS[turn]) * fraction)
 
@@ -205,7 +205,7 @@ def _times(kernel: _bench.Size) -> list[object]:
     ]
 
 
-def _totals(subject: str, result: _Result, image: Image, board: Board) -> str:
+def _totals(subject: str, result: _bench.Bench, image: Image, board: Board) -> str:
     def against(used: int, limit: int | None) -> str:
         return f"{used:,}" if limit is None else f"{used:,} (limit {limit:,})"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import midge
 import midge_host
 import midge_tools
-from midge_tools.cache import cache_entry, cached_file, package_digest
+from midge_tools.cache import cache_entry, package_digest, replace_entry
 from midge_tools.compiler.mpy_cross import mpy_cross_digest
 from midge_tools.errors import MidgeError
 from midge_tools.observations import Observation, still_hold
@@ -62,10 +62,4 @@ class BuildCache:
     def store(self, outcome: Outcome, observations: Iterable[Observation]) -> None:
         files = {name: b64encode(content).decode() for name, content in outcome.files.items()}
         text = json.dumps([list(observations), vars(outcome) | {"files": files}])
-
-        def write(path: Path) -> None:
-            path.write_text(text, "ascii")
-
-        with suppress(OSError):
-            cache_entry(_NAME, self._inputs).unlink()
-        cached_file(_NAME, self._inputs, write)
+        replace_entry(_NAME, self._inputs, text.encode())

@@ -8,10 +8,9 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import MAGIC_NUMBER
-from pathlib import Path
 from typing import Any
 
-from midge_tools.cache import cached_file
+from midge_tools.cache import cached_bytes
 from midge_tools.errors import MidgeError
 
 _PACKAGES = ("midge.", "midge_tools.", "midge_host.")
@@ -34,11 +33,10 @@ class _Loader(SourceFileLoader):
     def source_to_code(self, data: Any, path: Any, *_: Any, **__: Any) -> Any:  # type: ignore[override]
         """Called only for a module that has no valid .pyc file."""
 
-        def make(output: Path) -> None:
-            output.write_bytes(marshal.dumps(compile(data, path, "exec", dont_inherit=True)))
+        def make() -> bytes:
+            return marshal.dumps(compile(data, path, "exec", dont_inherit=True))
 
         try:
-            entry = cached_file("own.marshal", [MAGIC_NUMBER, str(sys.flags.optimize), path, data], make)
-            return marshal.loads(entry.read_bytes())
+            return marshal.loads(cached_bytes("own.marshal", [MAGIC_NUMBER, str(sys.flags.optimize), path, data], make))
         except (MidgeError, OSError):  # a command that needs the cache will say what is wrong with it
             return compile(data, path, "exec", dont_inherit=True)

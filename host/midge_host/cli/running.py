@@ -187,10 +187,10 @@ def emulate(firmware: Path | None) -> None:
 
     It runs until it is interrupted, and then forgets its files. Connect with: mpremote connect PORT
     """
-    from midge_tools.emulator.board import EmulatedPico, find_firmware  # slow to import
+    from midge_tools.emulator.board import EmulatedPico  # slow to import
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), EmulatedPico(find_firmware(firmware)) as pico:
+    with suppress(KeyboardInterrupt), EmulatedPico(firmware) as pico:
         click.echo(pico.port)
         click.echo(f"Connect with: mpremote connect {pico.port}\nCtrl-C switches it off.", err=True)
         pico.wait()

@@ -208,9 +208,8 @@ class Arena:
 
     def sequence(self, address: int) -> tuple[int, int]:
         """The length of a buffer or table, and where its items are."""
-        return self.pointer(address + _LENGTH_WORD * self._word_size), self.pointer(
-            address + _ITEMS_WORD * self._word_size
-        )
+        size = self._word_size
+        return self.pointer(address + _LENGTH_WORD * size), self.pointer(address + _ITEMS_WORD * size)
 
     def _fits(self, type_: t.Type, value: object) -> bool:
         match type_:

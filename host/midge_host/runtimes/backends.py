@@ -1,6 +1,5 @@
 """Starts each runtime on a checked program."""
 
-import struct
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -9,7 +8,7 @@ from midge_host.runtimes.consoles import Console, UnixConsole
 from midge_host.runtimes.direct import Direct
 from midge_host.runtimes.guarded import Guarded
 from midge_host.runtimes.job import Backend
-from midge_host.runtimes.linkage import Linkage
+from midge_host.runtimes.linkage import HOST_LAYOUT, Linkage
 from midge_host.runtimes.machines import EmulatedCore, HostLibrary
 from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.outline import OutlinedProgram, outline_of
@@ -34,7 +33,7 @@ def _built_files(program: CheckedProgram, chip_name: str) -> dict[str, bytes]:
 
 
 def native(program: CheckedProgram, modules: HostModules, float_size: int = 4, exempt: Container[str] = ()) -> Backend:
-    layout = Layout(struct.calcsize("P"), float_size)
+    layout = Layout(HOST_LAYOUT.word_size, float_size)
     linkage = Linkage(program, modules, layout, outline_of(program))
     return Guarded(Direct(linkage, HostLibrary(_library(program, layout))), linkage, exempt)
 

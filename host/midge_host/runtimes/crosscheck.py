@@ -10,7 +10,7 @@ from midge_host.runtimes.job import Backend, Rows, numbers_in
 from midge_host.runtimes.workload import Subject, Workload, leaves, run_reporting
 from midge_tools.compiler.sources import Sources
 
-_INTERPRETER = "cpython"
+INTERPRETER = "cpython"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Crosscheck:
         self._sources = sources
         self._workload = workload
         self._subjects = {name: workload.make() for name in backends}
-        self._reference, *self._other_compiled = (name for name in backends if name != _INTERPRETER)
+        self._reference, *self._other_compiled = (name for name in backends if name != INTERPRETER)
 
     def feed(self, inputs: Mapping[str, Rows]) -> None:
         """Run the next batch of ticks, unless a difference has been found."""
@@ -64,9 +64,9 @@ class Crosscheck:
         findings = []
         if self._other_compiled:
             findings.append(f"{' and '.join([self._reference, *self._other_compiled])} agree bit for bit")
-        if _INTERPRETER in self._backends:
+        if INTERPRETER in self._backends:
             largest, limit = (f"{value:.2g}{workload.unit}" for value in (self.largest, workload.tolerance))
-            findings.append(f"{_INTERPRETER} is within {largest} (limit {limit})")
+            findings.append(f"{INTERPRETER} is within {largest} (limit {limit})")
         if self._has_no_distance:
             findings.append("but on some ticks an output is not finite, or is the zero quaternion")
         return f"{workload.name}: over {self.ticks} ticks {'; '.join(findings)}"
@@ -75,7 +75,7 @@ class Crosscheck:
         return run_reporting(self._backends[name], batch.job(subject, rows), self._sources, self.ticks).outputs
 
     def _against_interpreter(self, traces: dict[str, dict[str, Rows]]) -> Iterator[Difference]:
-        for path, interpreted in traces.get(_INTERPRETER, {}).items():
+        for path, interpreted in traces.get(INTERPRETER, {}).items():
             compiled = traces[self._reference][path]
             distances = self._workload.distance(path, compiled, interpreted)
             alike_in_failing = same_bits(compiled, interpreted).all(axis=1) & ~np.isfinite(distances)
@@ -83,8 +83,8 @@ class Crosscheck:
             self._has_no_distance = self._has_no_distance or bool(alike_in_failing.any())
             self.largest = max(self.largest, float(np.nanmax(distances, initial=0.0)))
             for row in np.flatnonzero(~(distances <= self._workload.tolerance))[:1]:
-                values = {self._reference: _show(compiled[row]), _INTERPRETER: _show(interpreted[row])}
-                values[_INTERPRETER] += f", {distances[row]:.2g}{self._workload.unit} away"
+                values = {self._reference: _show(compiled[row]), INTERPRETER: _show(interpreted[row])}
+                values[INTERPRETER] += f", {distances[row]:.2g}{self._workload.unit} away"
                 yield Difference(self.ticks + int(row) + 1, path, values)
 
     def _locate(self, batch: Workload, start: Subject, name: str, count: int) -> Difference:

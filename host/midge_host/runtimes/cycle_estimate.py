@@ -1,7 +1,6 @@
 """Estimates each tick's time on the Pico at the host's speed, to find the few ticks that are worth emulating."""
 
 import json
-import struct
 from array import array
 from collections.abc import Callable
 from functools import lru_cache
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from midge_host.runtimes.direct import Direct
-from midge_host.runtimes.linkage import Linkage
+from midge_host.runtimes.linkage import HOST_LAYOUT, Linkage
 from midge_host.runtimes.machines import CYCLES_PER_MICROSECOND, HostLibrary
 from midge_host.runtimes.meter import metered
 from midge_host.runtimes.modules import HostModules
@@ -22,7 +21,7 @@ from midge_tools.compiler.layout import Layout
 from midge_tools.packaging.program import CheckedProgram
 from midge_tools.targets.toolchain import link_library
 
-_HOST, _PICO = Layout(struct.calcsize("P")), Layout(4)
+_PICO = Layout(4)
 
 # Cycles, fitted to the emulated core.
 _FLOAT_OPERATORS = {"+": 50, "-": 50, "*": 44, "/": 110}
@@ -78,7 +77,7 @@ class Estimating(Direct):
     def __init__(self, program: CheckedProgram, modules: HostModules, until: str = "") -> None:
         library, self._branches = _metered(program, until)
         self._counter = _CountingLibrary(library)
-        super().__init__(Linkage(program, modules, _HOST, outline_of(program)), self._counter)
+        super().__init__(Linkage(program, modules, HOST_LAYOUT, outline_of(program)), self._counter)
 
     @property
     def microseconds(self) -> NDArray[np.float32]:
@@ -96,7 +95,7 @@ def _metered(program: CheckedProgram, until: str) -> tuple[Path, int]:
     """The library, and its number of branches."""
 
     def generate() -> str:
-        meter = metered(program.code, _HOST, _cycles, _COUNTER, until)
+        meter = metered(program.code, HOST_LAYOUT, _cycles, _COUNTER, until)
         return json.dumps([meter.source, meter.branches])
 
     source, branches = json.loads(program.generated("metered.json", [RUNTIMES_DIGEST, until], generate))

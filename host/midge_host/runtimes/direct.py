@@ -82,7 +82,7 @@ class Direct:
 
     def _run(self, job: Job) -> Outcome:
         linkage, machine = self._linkage, self._machine
-        entry = linkage.code.entries[linkage.entry_index(job)]
+        entry = linkage.entry(job)
         inputs, outputs = linkage.ports(job, entry)
         arena, frame, call = self._load(job)
         offsets = linkage.shape(entry.frame).offsets
@@ -100,22 +100,19 @@ class Direct:
                 for address, feed in sources:
                     write(address, feed[row])
                 try:
-                    text = call()
+                    if text := call():
+                        raise _raised(text)
                 except Exception as raised:
                     with_row(raised, row, job)
                     raise
-                if text:
-                    error = parse_error(text)
-                    raise tick_error(error.exception, error.message, row, job)
                 if may_move or not row:
                     sinks = [(locate(port), port.size, trace) for port, trace in zip(outputs, traces, strict=True)]
                 for address, size, trace in sinks:
                     trace.append(read(address, size))
         finally:
             arena.copy_back()
-        result = arena.decode(
-            entry.function.result, read(frame + offsets[-1], linkage.shape(entry.function.result).size)
-        )
+        returned = entry.function.result
+        result = arena.decode(returned, read(frame + offsets[-1], linkage.shape(returned).size))
         found = {port.path: _unpack(port, trace) for port, trace in zip(outputs, traces, strict=True)}
         measures = {name: np.array(values) for name, values in machine.measures().items()}
         return Outcome(result, with_uncompiled(job, found), measures)
@@ -151,8 +148,7 @@ class _InLibrary:
         def step() -> None:
             their_inbox[:] = inbox
             if text := call():
-                error = parse_error(text)
-                raise tick_error(error.exception, error.message, 0, job)
+                raise _raised(text)
             our_outbox[:] = their_outbox
 
         self._step = step
@@ -169,6 +165,11 @@ class _InLibrary:
 
     def __exit__(self, *exception: object) -> None:
         self._watch_for_interrupt(False)
+
+
+def _raised(text: bytes) -> BaseException:
+    error = parse_error(text)
+    return tick_error(error.exception, error.message)
 
 
 def _moves_objects(entry: ir.Entry) -> bool:

@@ -44,8 +44,7 @@ class Guarded:
     def _check(self, job: Job) -> list[tuple[object, Class | None]]:
         """Raises AttributeError. Gives the instances, @values and buffers that the job leads to, with their classes."""
         linkage = self._linkage
-        entry = linkage.code.entries[linkage.entry_index(job)]
-        shared = [getattr(*linkage.global_place(slot), None) for slot in linkage.shared_by(entry)]
+        shared = [getattr(*linkage.global_place(slot), None) for slot in linkage.shared_by(linkage.entry(job))]
         self._compiled_in.check()
         found: dict[int, tuple[object, Class | None]] = {}
         pending = [*job.arguments.values(), *shared]

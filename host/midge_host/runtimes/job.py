@@ -138,11 +138,12 @@ def make_record(cls: type, fields: Mapping[str, object]) -> object:
     return record
 
 
-def tick_error(name: str, message: str, row: int, job: Job) -> BaseException:
+def tick_error(name: str, message: str) -> BaseException:
     """The built-in exception that a compiled tick raised."""
     kind = getattr(builtins, name, None)
-    is_known = isinstance(kind, type) and issubclass(kind, BaseException)
-    return with_row(getattr(builtins, name)(message) if is_known else RuntimeError(f"{name}: {message}"), row, job)
+    if isinstance(kind, type) and issubclass(kind, BaseException):
+        return kind(message)
+    return RuntimeError(f"{name}: {message}")
 
 
 def with_row(error: BaseException, row: int, job: Job) -> BaseException:

@@ -1,5 +1,6 @@
 """Matches CPython's classes, functions and paths to those of the compiled program."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from midge_tools.compiler.layout import Layout
 from midge_tools.errors import MidgeError
 from midge_tools.packaging.program import CheckedProgram
 
+HOST_LAYOUT = Layout(struct.calcsize("P"))  # of a library inside this Python
 INEXACT = "a float would round this int; write float(x)"  # as in c/tick.h
 _CODES: dict[t.Type, str] = {t.BOOL: "?", t.INT: "i", t.U32: "I", t.TICKS: "q", t.FLOAT: "f"}
 
@@ -147,10 +149,11 @@ class Linkage:
     def shared_by(self, entry: ir.Entry) -> set[ir.Slot]:
         """The module-level objects that it uses. The modules of the others may not even load here."""
         if entry not in self._shared:
-            functions = ir.reached(entry.function) if None in self.records else []
-            fields = (node for function in functions for node in ir.walk(function.body) if isinstance(node, ir.Field))
-            self._shared[entry] = {field.slot for field in fields if not field.slot.owner}
+            self._shared[entry] = set(shared_fields(self.code, entry))
         return self._shared[entry]
+
+    def entry(self, job: Job) -> ir.Entry:
+        return self.code.entries[self.entry_index(job)]
 
     def entry_index(self, job: Job) -> int:
         code = getattr(job.function, "__code__", None)
@@ -237,6 +240,13 @@ class Linkage:
                 yield from self._columns(item, offset + start, access + step)
         else:
             raise TypeError(f"an input or output is a number, a buffer, or a tuple or @value of numbers; not {type_}")
+
+
+def shared_fields(code: ir.Program, entry: ir.Entry) -> dict[ir.Slot, ir.Field]:
+    """A use of each module-level object that the tick reaches."""
+    functions = ir.reached(entry.function) if None in code.records else []
+    fields = (node for function in functions for node in ir.walk(function.body) if isinstance(node, ir.Field))
+    return {field.slot: field for field in fields if not field.slot.owner}
 
 
 def is_filled_in_place(type_: t.Type) -> bool:

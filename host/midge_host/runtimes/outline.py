@@ -7,14 +7,14 @@ and what is compiled in. It has no code and no syntax trees, so nothing can be g
 import ast
 import io
 import pickle
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from midge_host.runtimes.compiled_in import expectations
-from midge_tools.cache import cache_entry, cached_file, package_digest
+from midge_host.runtimes.linkage import shared_fields
+from midge_tools.cache import cache_entry, package_digest, replace_entry
 from midge_tools.compiler import ir
 from midge_tools.compiler import types as t
 from midge_tools.compiler.sources import Module, Sources
@@ -76,26 +76,19 @@ def _store(inputs: list[str], program: CheckedProgram) -> bytes:
     file, sources = io.BytesIO(), program.sources
     with ir.deep_recursion():
         _Pickler(file).dump(_outline(program.code))
-
-    def write(path: Path) -> None:
-        path.write_bytes(pickle.dumps((sources.disk.observations, list(sources.modules), file.getvalue())))
-
-    with suppress(OSError):
-        cache_entry(_NAME, inputs).unlink()
-    cached_file(_NAME, inputs, write)
+    replace_entry(_NAME, inputs, pickle.dumps((sources.disk.observations, list(sources.modules), file.getvalue())))
     return file.getvalue()
 
 
 def _outline(code: ir.Program) -> ir.Program:
-    def without_code(function: ir.Function) -> ir.Function:
+    def without_code(entry: ir.Entry) -> ir.Entry:
         """Its body only names the module-level objects that it reaches."""
-        nodes = (node for one in (ir.reached(function) if None in code.records else ()) for node in ir.walk(one.body))
-        shared = {node.slot: node for node in nodes if isinstance(node, ir.Field) and not node.slot.owner}
-        return replace(function, body=[ir.Return(field) for field in shared.values()])
+        body: ir.Block = [ir.Return(field) for field in shared_fields(code, entry).values()]
+        return replace(entry, function=replace(entry.function, body=body))
 
     return replace(
         code,
-        entries=[replace(entry, function=without_code(entry.function)) for entry in code.entries],
+        entries=list(map(without_code, code.entries)),
         functions=[],
         compiled_in=expectations(code),
         borrowed={},

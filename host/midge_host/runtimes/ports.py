@@ -4,12 +4,12 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import PurePosixPath
 
 from midge_tools.compiler.rewrite import IMAGE_MODULE
 from midge_tools.device.connection import BoardError, Connection
 from midge_tools.device.identity import identify, require_match
 from midge_tools.device.install import install
+from midge_tools.device.survey import folders_of
 from midge_tools.errors import MidgeError
 from midge_tools.targets.chips import Chip
 
@@ -100,12 +100,12 @@ class _EmulatedConnection(Connection):
     """Bulk data goes straight to and from the chip's memory, as through a debug probe; USB is several times slower."""
 
     def __init__(self) -> None:
-        from midge_tools.emulator.board import EmulatedPico, find_firmware  # slow to import
+        from midge_tools.emulator.board import EmulatedPico  # slow to import
 
-        self._folders = {"/"}
-        self._power = ExitStack()
+        self._folders: set[str] = set()
+        self._power = ExitStack()  # for `close`, which a connection that fails to open calls
         with ExitStack() as power:
-            self._pico = power.enter_context(EmulatedPico(find_firmware(None)))
+            self._pico = power.enter_context(EmulatedPico())
             super().__init__(self._pico.port)
             self._power = power.pop_all()
         self.port = EMULATOR
@@ -132,7 +132,7 @@ class _EmulatedConnection(Connection):
     def fill(self, files: dict[str, bytes], root: str) -> None:
         """Its storage starts empty and is never kept, so the care that `install` takes would only cost time."""
         paths = {f"{root}/{name}": content for name, content in files.items()}
-        folders = sorted({str(parent) for path in paths for parent in PurePosixPath(path).parents} - self._folders)
+        folders = sorted(folders_of(paths) - self._folders)
         self._folders.update(folders)
         self.execute(f"import os\nfor path in {folders!r}: os.mkdir(path)")
         waiting = sorted(paths, key=lambda path: len(paths[path]))  # the largest goes first, into a heap in one piece

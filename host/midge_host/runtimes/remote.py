@@ -72,7 +72,7 @@ class Remote:
         self._imports = sorted(imported - set(modules) - {"midge"} - sys.stdlib_module_names)
 
     def run(self, job: Job) -> Outcome:
-        entry = self._linkage.code.entries[self._linkage.entry_index(job)]
+        entry = self._linkage.entry(job)
         result = entry.function.result
         # What it calls may allocate, and must not be done twice.
         if self._linkage.code.uses_interpreter and reach(entry) - {"period"}:
@@ -183,7 +183,7 @@ class Remote:
         return values | {cls for cls in owners if cls}
 
     def _run(self, job: Job, lock: bool) -> Outcome:
-        entry = self._linkage.code.entries[self._linkage.entry_index(job)]
+        entry = self._linkage.entry(job)
         inputs, outputs = self._linkage.ports(job, entry)
         # Counting walks the whole heap, which an emulator is slow at; there the lock alone shows that none is taken.
         count_bytes = self._is_native and (not lock or isinstance(self._console, UnixConsole))
@@ -279,11 +279,7 @@ class _Copy:
         error = self._codec.far and self._codec.far.exception(name, message, numbers)
         if not error and numbers and hasattr(builtins, name):
             error = getattr(builtins, name)(*numbers)
-        error = (
-            with_row(error, max(row - 1, 0), self._job)
-            if error
-            else tick_error(name, message, max(row - 1, 0), self._job)
-        )
+        error = with_row(error or tick_error(name, message), max(row - 1, 0), self._job)
         for file, line, function in _FRAME.findall(trace):
             if file not in _AGENT_SOURCES:
                 error.add_note(f"({file}, line {line}, in {function})")

@@ -11,8 +11,9 @@ import pytest
 from mpremote.transport_serial import SerialTransport
 from serial import Serial, SerialException
 
-from midge_tools.emulator.board import EmulatedPico, find_firmware
+from midge_tools.emulator.board import EmulatedPico
 from midge_tools.emulator.board_process import _Terminal
+from midge_tools.emulator.firmware import find_firmware
 from midge_tools.emulator.pseudo_terminal import open_pseudo_terminal
 from midge_tools.errors import MidgeError
 
@@ -197,7 +198,7 @@ def test_waiting_ends_with_the_reason_when_the_processor_stops(pico_firmware):
 def test_the_board_ends_when_its_parent_is_killed(pico_firmware):
     script = (
         "from midge_tools.emulator.board import *\n"
-        "with EmulatedPico(find_firmware(None)) as pico: print(pico.port, flush=True); pico.wait()"
+        "with EmulatedPico() as pico: print(pico.port, flush=True); pico.wait()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as parent:
         client = Serial(parent.stdout.readline().strip(), timeout=30)

@@ -12,8 +12,6 @@ from midge_tools.emulator.memory_map import ram_span
 from midge_tools.emulator.pseudo_terminal import open_pseudo_terminal
 from midge_tools.errors import MidgeError
 
-__all__ = ["EmulatedPico", "find_firmware"]
-
 READY = "ready"
 
 
@@ -26,7 +24,7 @@ class EmulatedPico:
 
     port: str  # the serial port's path
 
-    def __init__(self, firmware: Path) -> None:
+    def __init__(self, firmware: Path | None = None) -> None:
         self._firmware = find_firmware(firmware)
 
     def __enter__(self) -> Self:

@@ -3,7 +3,6 @@
 from midge_tools.errors import MidgeError
 
 FLASH_ADDRESS = 0x1000_0000
-FLASH_SIZE = 16 << 20  # the most that the chip can address
 RAM_ADDRESS = 0x2000_0000
 RAM_SIZE = 264 * 1024
 

@@ -1,6 +1,5 @@
 """A call of a tick that can be run again on any runtime, and the metered library on which each is tried first."""
 
-import struct
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -11,13 +10,12 @@ import numpy as np
 from midge_host.bench.user_ticks.state import Place, State
 from midge_host.runtimes.direct import Direct
 from midge_host.runtimes.job import Job
-from midge_host.runtimes.linkage import Linkage
+from midge_host.runtimes.linkage import HOST_LAYOUT, Linkage
 from midge_host.runtimes.machines import HostLibrary
 from midge_host.runtimes.meter import ANY_FLOAT_METER, metered
 from midge_host.runtimes.modules import HostModules, describe
 from midge_host.runtimes.stand_ins.machine_module import chip_state
 from midge_host.runtimes.wire import attribute
-from midge_tools.compiler.layout import Layout
 from midge_tools.compiler.outside import reach
 from midge_tools.errors import MidgeError
 from midge_tools.packaging.program import CheckedProgram
@@ -110,10 +108,9 @@ class Trials:
     """Runs calls on a copy of the host's library that counts their work, and stops one that does too much."""
 
     def __init__(self, program: CheckedProgram, modules: HostModules) -> None:
-        layout = Layout(struct.calcsize("P"))
         self.program = program
-        self.linkage = Linkage(program, modules, layout)
-        self._meter = metered(program.code, layout, meter=ANY_FLOAT_METER)
+        self.linkage = Linkage(program, modules, HOST_LAYOUT)
+        self._meter = metered(program.code, HOST_LAYOUT, meter=ANY_FLOAT_METER)
         self._machine = HostLibrary(self._meter.library)
         self._backend = Direct(self.linkage, self._machine)
         self.reach = cache(reach)
@@ -146,8 +143,8 @@ class Trials:
     def untried(self, function: Callable[..., object], arguments: Mapping[str, object]) -> Call:
         """The call, from the state that its objects are in now."""
         job = Job(function, dict(arguments), {}, [], 1)
-        entry = self.program.code.entries[self.linkage.entry_index(job)]
-        return Call(job, State([*arguments.values(), *chip_state() * bool(self.reach(entry))], self.shared))
+        chip = chip_state() if self.reach(self.linkage.entry(job)) else ()
+        return Call(job, State([*arguments.values(), *chip], self.shared))
 
     def tried(self, call: Call, most_work: int, times: int = 1) -> Call:
         """Its objects are left as the call leaves them."""

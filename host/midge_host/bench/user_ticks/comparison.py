@@ -10,7 +10,7 @@ import numpy as np
 from midge_host.bench.user_ticks.calls import Call, Series
 from midge_host.bench.user_ticks.limit import Endless, line_limit
 from midge_host.bench.user_ticks.state import contents
-from midge_host.runtimes.crosscheck import same_bits
+from midge_host.runtimes.crosscheck import INTERPRETER, same_bits
 from midge_host.runtimes.job import RESULT, Backend, Rows
 from midge_host.runtimes.linkage import Linkage
 from midge_host.runtimes.modules import describe
@@ -19,7 +19,6 @@ from midge_tools.compiler import ir
 from midge_tools.compiler import types as t
 from midge_tools.errors import MidgeError
 
-_INTERPRETER = "cpython"
 _INPUT_SHARE = 0.01  # of the largest float that a call starts with: a difference of those has their rounding errors
 _SPARE_LINES = 100_000
 
@@ -54,7 +53,7 @@ class Comparison:
         self._series = series
         self._tolerance = tolerance
         self._entry = linkage.code.entries[series.entry]
-        self._reference, *self._others = sorted(self._backends, key=lambda name: name == _INTERPRETER) or [""]
+        self._reference, *self._others = sorted(self._backends, key=lambda name: name == INTERPRETER) or [""]
         nodes = (node for function in ir.reached(self._entry.function) for node in ir.walk(function.body))
         self._has_floats = any(getattr(node, "type", None) == t.FLOAT for node in nodes)
         self._scales: dict[str, float] = {}
@@ -64,9 +63,8 @@ class Comparison:
     def verdict(self) -> Verdict:
         name = self._series.name
         calls = {number: call for number, call in enumerate(self._series.calls, 1) if call.work is not None}
-        skipped = f"; not run on {' or '.join(self._left_out)}, since it uses hardware or the clock" * bool(
-            self._left_out
-        )
+        left_out = " or ".join(self._left_out)
+        skipped = f"; not run on {left_out}, since it uses hardware or the clock" if left_out else ""
         if not (calls and self._others):
             return Verdict(f"{name}: not compared{skipped}", is_compared=False)
         expected = {number: self._ending(self._reference, call) for number, call in calls.items()}
@@ -77,12 +75,12 @@ class Comparison:
             for runtime in self._others:
                 for difference in self._differences(call, expected[number], runtime):
                     return Verdict(f"{name}: first differs at call {number}, {difference}", differs=True)
-        compiled = [runtime for runtime in self._backends if runtime != _INTERPRETER]
+        compiled = [runtime for runtime in self._backends if runtime != INTERPRETER]
         findings = [f"{' and '.join(compiled)} agree bit for bit"] * (len(compiled) > 1)
-        if _INTERPRETER in self._backends:
+        if INTERPRETER in self._backends:
             near = f"is within {self._largest:.2g} (limit {self._tolerance:g})" if self._largest else "gives the same"
             findings.append(
-                f"{_INTERPRETER} {near}" + ", but for ints that are rounded the other way" * self._is_off_by_one
+                f"{INTERPRETER} {near}" + ", but for ints that are rounded the other way" * self._is_off_by_one
             )
         return Verdict(f"{name}: over {len(calls)} call{'s' * (len(calls) != 1)} {'; '.join(findings)}{skipped}")
 
@@ -95,7 +93,7 @@ class Comparison:
         """A loop that ends with 32-bit floats may not end with 64."""
         lines = 10 * (call.work or 0) + _SPARE_LINES
         try:
-            with line_limit(self._linkage.modules.sources, lines) if runtime == _INTERPRETER else nullcontext():
+            with line_limit(self._linkage.modules.sources, lines) if runtime == INTERPRETER else nullcontext():
                 result = self._backends[runtime].run(call.restarted()).result
         except MidgeError:
             raise
@@ -122,7 +120,7 @@ class Comparison:
                 yield f"in {place}: {self._reference} has {_shown(a)}, {runtime} has {_shown(b)}"
                 continue
             x, y = np.atleast_1d(a), np.atleast_1d(b)
-            if runtime != _INTERPRETER:
+            if runtime != INTERPRETER:
                 agree, advice = same_bits(x, y), ""
             else:
                 scale = max(self._scales.get(path, 0.0), _magnitude(starts.get(path, 0)))

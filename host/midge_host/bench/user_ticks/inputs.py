@@ -1,6 +1,5 @@
 """The calls of each of a user's ticks: those that a script makes, and made-up ones for the rest."""
 
-import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
@@ -16,11 +15,10 @@ from midge_host.bench.user_ticks.made_up import made_up
 from midge_host.bench.user_ticks.recorded import recorded
 from midge_host.bench.user_ticks.state import State
 from midge_host.runtimes import backends
-from midge_host.runtimes.linkage import Linkage
+from midge_host.runtimes.linkage import HOST_LAYOUT, Linkage
 from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.stand_ins.machine_module import chip_state, clock, simulated_clock
 from midge_tools.compiler import types as t
-from midge_tools.compiler.layout import Layout
 from midge_tools.compiler.sources import Sources
 from midge_tools.errors import MidgeError
 from midge_tools.packaging.program import CheckedProgram
@@ -37,7 +35,7 @@ class Inputs:
 
     @cached_property
     def linkage(self) -> Linkage:
-        return Linkage(self.program, self.modules, Layout(struct.calcsize("P")))
+        return Linkage(self.program, self.modules, HOST_LAYOUT)
 
 
 def gather(files: Sequence[Path], script: Path | None, with_calls: bool = True) -> Inputs:

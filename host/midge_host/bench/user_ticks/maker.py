@@ -57,8 +57,8 @@ class Materials:
         self._kinds: dict[ast.arg, list[Kind]] = {}
         self.classes = {(one.module.name, one.name): one for one in names.definitions() if isinstance(one, Class)}
         functions = ir.reached(entry.function)
-        read = {node.slot for one in functions for node in ir.walk(one.body) if isinstance(node, ir.Field)}
-        self.read, self.stored = read, entry.function.stores
+        self.read = {node.slot for one in functions for node in ir.walk(one.body) if isinstance(node, ir.Field)}
+        self.stored = entry.function.stores
         self.ints = [int(number) for number in constants_in(functions, t.INT, t.U32)]
         self.floats = [number for number in constants_in(functions, t.FLOAT) if 1e-6 < abs(number) < 1e9]
 
@@ -263,11 +263,8 @@ class Maker:
             }
         text = f"{host.__name__}({', '.join(f'{name}={text}' for name, (_, text) in given.items())})"
         values = {name: value for name, (value, _) in given.items()}
-        by_place = (
-            [values.pop(one.arg) for one in constructor.node.args.posonlyargs if one.arg in values]
-            if constructor
-            else []
-        )
+        unnamed = constructor.node.args.posonlyargs if constructor else []
+        by_place = [values.pop(one.arg) for one in unnamed if one.arg in values]
         if self._materials.hangs[host] >= _MOST_HANGS:
             raise Unmade(f"the constructor of {host.__name__} did not return")
         try:

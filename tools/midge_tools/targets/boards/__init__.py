@@ -76,10 +76,8 @@ def _read_board(path: Path) -> Board:
     pins = uses.read_table(settings.get("pins", {}))
     parts = read_parts({role: settings[role] for role in ROLES if role in settings}, pins, uses, path.parent)
     limits = _limits(settings.get("limits", {}), chip)
-    vehicle, explorer = (
-        _vehicle(settings.get("vehicle"), path, bool(parts)),
-        read_explorer(settings.get("explorer"), parts),
-    )
+    vehicle = _vehicle(settings.get("vehicle"), path, bool(parts))
+    explorer = read_explorer(settings.get("explorer"), parts)
     code = read_code(settings.get("code", {}), path.parent)
     return Board(path.stem, chip, pins, limits, parts, uses.buses, vehicle, explorer, code)
 

@@ -61,12 +61,11 @@ def _kind(role: str, content: object, folder: Path) -> tuple[Kind, dict[str, obj
     """The part that the table names, and the rest of the table."""
     stock = [kind for kind in STOCK if role in kind.roles]
     named = {key.lower(): one for key, one in content.items()}.get("part") if isinstance(content, dict) else None
+    kind = None
     if _names_class(named):
         from midge_tools.targets.boards.own_drivers import describe  # which needs the compiler
 
         kind = describe(role, read_class(f"{role}.part", named, folder))
-    else:
-        kind = None
     # With the stock parts' keys, so that one left over from those is not called unknown.
     known = (key for one in [kind, *stock] if one for bus in one.buses or [None] for key in _keys(role, one, bus))
     given = checked_table(content, dict.fromkeys(("part", *known, "model")), role)
