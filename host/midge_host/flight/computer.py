@@ -18,7 +18,9 @@ from midge_host.flight.harness.stack import MAIL_SIZE, StackHarness
 from midge_host.flight.harness.wire import Wire, cross_readings
 from midge_host.flight.records import Record, layout_of, span_of
 from midge_host.runtimes.host_sources import HostSources
+from midge_host.runtimes.job import Backend
 from midge_host.runtimes.modules import HostModules
+from midge_host.runtimes.ports import EMULATOR, is_port
 from midge_host.runtimes.runtime import On, start
 from midge_host.runtimes.session import Session
 from midge_host.vehicle.stack import stack_modules
@@ -65,7 +67,14 @@ class FlightComputer:
         self._event_count = memoryview(self.outbox)[span_of(self.telemetry, "event_count")] if self._stack else b""
         file = Path(inspect.getfile(type(harness)))
         self.modules = stack_modules(self._stack, file) if self._stack else harness_modules(file)
-        self.session = Session(start(on, self.modules), harness.step, self.inbox, self.outbox)
+        self.session = Session(self._start(on), harness.step, self.inbox, self.outbox)
+
+    def _start(self, on: On) -> Backend:
+        if isinstance(self.harness, StackHarness) and not callable(on) and (str(on) == EMULATOR or is_port(str(on))):
+            from midge_host.flight.board_runtime import start_on_board  # which needs the compiler
+
+            return start_on_board(str(on), self.modules, span_of(self.telemetry, "pulses"))
+        return start(on, self.modules)
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,6 @@
 """Starts each runtime on a checked program."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -32,10 +32,16 @@ def _built_files(program: CheckedProgram, chip_name: str) -> dict[str, bytes]:
     return build(program, CHIPS[chip_name]).files
 
 
-def native(program: CheckedProgram, modules: HostModules, float_size: int = 4, exempt: Container[str] = ()) -> Backend:
+def native(
+    program: CheckedProgram,
+    modules: HostModules,
+    float_size: int = 4,
+    exempt: Container[str] = (),
+    around: Callable[[Backend], Backend] = lambda library: library,
+) -> Backend:
     layout = Layout(HOST_LAYOUT.word_size, float_size)
     linkage = Linkage(program, modules, layout, outline_of(program))
-    return Guarded(Direct(linkage, HostLibrary(_library(program, layout))), linkage, exempt)
+    return Guarded(around(Direct(linkage, HostLibrary(_library(program, layout)))), linkage, exempt)
 
 
 def emulated_core(program: CheckedProgram, modules: HostModules) -> Backend:

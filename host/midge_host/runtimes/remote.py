@@ -288,7 +288,7 @@ class _Copy:
     def stepping(self) -> AbstractContextManager[Callable[[], None]]:
         _, inbox, outbox = self._job.mailboxes()
         console = self._console
-        exchange = console.exchange if isinstance(console, UnixConsole) else partial(_exchange_as_text, console)
+        exchange = console.exchange if isinstance(console, UnixConsole) else partial(exchange_as_text, console)
 
         def step() -> None:
             reply = exchange("run.step", inbox, 1 + len(outbox))
@@ -316,7 +316,7 @@ def _writes(parts: list[tuple[list[Any], Any]]) -> list[list[Any]]:
     return [["write", part if len(part) > 2 else part[:1], content] for part, content in reversed(parts)]
 
 
-def _exchange_as_text(console: Console, function: str, request: bytearray, reply_size: int) -> bytes:
+def exchange_as_text(console: Console, function: str, request: bytearray, reply_size: int) -> bytes:
     answer = console.execute(f"print('', {function}(bytes.fromhex({request.hex()!r})).hex())").split()
     if not answer or not re.fullmatch(f"[0-9a-f]{{{2 * reply_size}}}", answer[-1]):
         raise MidgeError("the board's answer was garbled; check its cable")

@@ -35,7 +35,12 @@ def check_prebuilt(vehicle: Sequence[Path], files: Sequence[Path] = ()) -> Check
         raise
     except Exception as error:
         raise MidgeError(f"{place_of(error, sources)}: making the flight stack raised {describe(error)}") from error
-    running = frozenset([MODULE, *Sources(files).modules])
+    return check_objects(root, modules, frozenset([MODULE, *Sources(files).modules]))
+
+
+def check_objects(root: object, modules: HostModules, running: frozenset[str]) -> CheckedProgram:
+    """running: the modules that the board's interpreter starts from."""
+    sources = modules.sources
     own = [one.file for name, one in sources.modules.items() if not (one.is_firmware or name.startswith("midge_"))]
     unasked = frozenset(sources.modules) - set(Sources(filter(Path.is_file, own)).modules)
     return check(sources, Prebuilt(root, modules, running, CORE_MODULE, unasked))

@@ -164,8 +164,11 @@ def test_the_emulated_pico_takes_over_an_exploration_with_the_same_bits(firmware
             assert sortie.arm(flying)
             flying.run(10.0)
     with Flight(*pairs[0], record_rate=1000) as native, Flight(*pairs[1], "pico-emulator", record_rate=1000) as pico:
-        native.run(0.06)
-        pico.run(0.06)
+        for one in (native, pico):
+            one.run(0.03)
+            one.run(0.03)
+            assert one.commander.set_mode(modes.LAND)
+            one.run(0.03)
         assert first_difference(native, pico) is None
 
 
