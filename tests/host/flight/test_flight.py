@@ -155,7 +155,7 @@ def test_a_whole_flight_gives_the_same_bits_on_native_and_micropython():
 
 
 @needs_firmware
-@pytest.mark.parametrize("firmware", [Sortie.autopilot, Sortie.stack])
+@pytest.mark.parametrize("firmware", [Sortie.autopilot, pytest.param(Sortie.stack, marks=pytest.mark.long)])
 def test_the_emulated_pico_takes_over_an_exploration_with_the_same_bits(firmware):
     sortie = Sortie(room=read_room(DEMO_ROOM))
     pairs = [(sortie.world(), firmware(sortie)) for _ in range(2)]
