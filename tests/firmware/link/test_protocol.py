@@ -10,7 +10,7 @@ from firmware.link.station import ACCEPTED, ARM, ELEVATION, REJECTED, Station, c
 from midge.autopilot import modes
 from midge.link import messages
 from midge.parameters.table import groups
-from midge_host import Vehicle
+from midge_host import Fault, Vehicle
 from midge_host.formats.maps.room import DEMO_ROOM, read_room
 
 MISSION = [
@@ -234,3 +234,13 @@ def test_the_simulated_craft_lands_if_its_link_raises_an_error(hovering):
     hovering.wait(20.0)
     assert flight.now.truth.on_ground
     assert not (flight.now.armed or flight.now.truth.crashed)
+
+
+def test_a_fault_of_the_link_silences_both_ways_and_fires_its_failsafe():
+    with Station(faults=(Fault("link", "dead", 15.0, 25.0),)) as station:
+        station.take_off(3.0)
+        station.wait(15.1 - station.flight.time)
+        assert station.wait(9.5, "HEARTBEAT") is None
+        assert station.wait(2.0, "HEARTBEAT")
+        times = {event.text: event.time for event in station.flight.events}
+    assert times["Failsafe: no ground station"] == pytest.approx(14.0 + 5.0, abs=0.1)  # after the last heartbeat
