@@ -18,7 +18,7 @@ from midge.schedule import SLOTS, Job, Scheduler
 from midge.signals import ATTITUDE, Readings, State
 from midge.subset import Floats, floats, tick
 
-_RESPONSE = 1.4  # time constants of the tilt loop, by which the craft's acceleration lags a command
+RESPONSE_LAG = 1.4  # time constants of the tilt loop, by which the craft's acceleration lags a command
 
 
 class Autopilot:
@@ -50,7 +50,7 @@ class Autopilot:
         self.estimator = estimator or Estimator()
         self.explorer = explorer
         if explorer is not None:
-            explorer.fit(airframe.radius, _RESPONSE / self.tuning.tilt_gain)
+            explorer.fit(airframe.radius, RESPONSE_LAG / self.tuning.tilt_gain)
         self.controller = controller or Controller(airframe, self.tuning, 1.0 / rate)
         rotors, lag = [motor.rotor() for motor in airframe.motors], max(motor.lag for motor in airframe.motors)
         self.mixer = Mixer(rotors)

@@ -11,7 +11,7 @@ from midge.subset import Floats, floats
 
 _STILL = Vector2(0.0, 0.0)
 _LOWEST_THROTTLE = -0.75  # of its travel, in flight: with any yaw, that is well short of a gesture
-_RESPONSE = 6.0  # 1/s at which the reference nears the velocity wanted
+RESPONSE_LAG = 6.0  # 1/s at which the reference nears the velocity wanted
 _MOST_ACCELERATION = 2.5  # m/s²
 _HOLDING = 0.8  # 1/s: the speed back to the place held, for each m
 _FASTEST_HOLDING = 0.3  # m/s
@@ -77,7 +77,7 @@ class Steering:
         """The velocity is in world axes. While its horizontal part is zero, the craft holds its place."""
         controls, odometry = self._controls, self._odometry
         wanted = self._with_hold(Vector2(velocity.x, velocity.y))
-        change = _within((wanted - self._reference) * _RESPONSE, _MOST_ACCELERATION)
+        change = _within((wanted - self._reference) * RESPONSE_LAG, _MOST_ACCELERATION)
         self._reference = self._reference + change * dt
         lag = controls.response_time
         error = self._reference - (odometry.velocity + self.acceleration * lag)  # with what is already on its way
@@ -100,7 +100,7 @@ class Steering:
         """A controller whose sticks set the velocity holds its place by itself."""
         place = self._odometry.place
         if wanted.squared_norm() > 0.0 or self._controls.sticks != TILT or self._odometry.is_late:
-            self._held = place + self._reference * (1.0 / _RESPONSE)  # where it would stop
+            self._held = place + self._reference * (1.0 / RESPONSE_LAG)  # where it would stop
             return wanted
         return _within((self._held - place) * _HOLDING, _FASTEST_HOLDING)
 

@@ -1,7 +1,7 @@
 """The flight that `midge fly ROOM --companion` makes."""
 
 from midge.autopilot import companion as companions
-from midge.autopilot.autopilot import _RESPONSE
+from midge.autopilot.autopilot import RESPONSE_LAG
 from midge.autopilot.companion import TILT, VELOCITY, Channel, Controls
 from midge.control.airframe import Airframe
 from midge.control.tuning import Tuning
@@ -27,7 +27,7 @@ def controls_for(airframe: Airframe, sticks: str) -> Controls:
     way = Channel(tuning.max_tilt) if is_tilt else Channel(tuning.max_speed, dead_band=_DEAD_BAND)
     throttle = Channel(tuning.max_climb, tuning.max_descent, dead_band=_DEAD_BAND)
     kind, yaw = TILT if is_tilt else VELOCITY, Channel(tuning.max_yaw_rate)
-    response_time = min(max(_RESPONSE / tuning.tilt_gain, USUAL_RESPONSE), _SLOWEST_RESPONSE)
+    response_time = min(max(RESPONSE_LAG / tuning.tilt_gain, USUAL_RESPONSE), _SLOWEST_RESPONSE)
     return Controls(kind, roll=way, pitch=way, yaw=yaw, throttle=throttle, response_time=response_time)
 
 
