@@ -12,10 +12,8 @@ from midge.numerics._scalar import within
 from midge.numerics.spatial import ZERO, Quaternion, Vector3, wrap_angle
 from midge.signals import GRAVITY, POSITION, State
 
-RESPONSE_LAG = 6.0  # 1/s at which the velocity nears the one wanted, once the acceleration is within its limit
-_APPROACH = (
-    1.2  # 1/s at which the last of a distance is closed; under a quarter of RESPONSE_LAG, so as not to overshoot
-)
+_RESPONSE = 6.0  # 1/s at which the velocity nears the one wanted, once the acceleration is within its limit
+_APPROACH = 1.2  # 1/s at which the last of a distance is closed; under a quarter of _RESPONSE, so as not to overshoot
 _LEASH = 1.5  # m that the setpoint may lead the craft
 _DRAGGED = 3.0  # m at which a craft that cannot stop in time takes the setpoint with it
 _COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by, with an accelerometer
@@ -146,7 +144,7 @@ class Trajectory:
         self._climb = climb = max(-tuning.max_descent, min(velocity.z, tuning.max_climb))
         change = (
             level_within(Vector3(velocity.x, velocity.y, climb), tuning.max_speed) - setpoint.velocity
-        ) * RESPONSE_LAG
+        ) * _RESPONSE
         change = level_within(change, tuning.max_acceleration)
         setpoint.acceleration = Vector3(change.x, change.y, within(change.z, tuning.max_acceleration))
         setpoint.velocity = setpoint.velocity + setpoint.acceleration * POSITION_PERIOD
