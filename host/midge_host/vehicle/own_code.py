@@ -15,7 +15,14 @@ from midge_tools.targets.boards import ClassName, Code
 
 OWN_MODULE = "midge_own_"  # and a hash
 
-# The compiler finds the types of a class's fields from how it is made.
+# The compiler finds the types of a class's fields from how it is made, and from what its methods are called with.
+_CALLS = """
+def calls_{number}(
+    airframe: Airframe, tuning: Tuning, period: float, mixer: Mixer, readings: Readings,
+    state: State, sticks: Sticks, setpoint: Setpoint, dt: float,
+):
+    own = {cls}({arguments})
+{calls}"""
 _CONTROLLER = """
 def controller(airframe: Airframe, tuning: Tuning, period: float):
     return {cls}(airframe, tuning, period)
@@ -34,10 +41,13 @@ class {name}:
 _HEAD = '''"""Made by midge from a board file."""
 
 from midge.control.airframe import Airframe
+from midge.control.mixer import Mixer
+from midge.control.setpoint import Setpoint
 from midge.control.tuning import Tuning
 from midge.estimation.imu import ImuSample
 from midge.numerics.spatial import Quaternion
 from midge.own.code import OwnCode
+from midge.signals import Readings, State, Sticks
 '''
 
 
@@ -57,12 +67,17 @@ def own_code_files(code: Code, airframe: Airframe, rate: int) -> list[Path]:
     def path(one: ClassName) -> str:
         return f"{aliases[one.file]}.{one.name}"
 
+    def check(one: ClassName, contract: contracts.Contract, *arguments: object) -> None:
+        contracts.check(one, modules, contract, *arguments)
+        calls = "".join(f"    own.{name}({parameters})\n" for name, parameters in contract.methods.items())
+        pieces.append(_CALLS.format(number=len(pieces), cls=path(one), arguments=contract.arguments, calls=calls))
+
     def guarded(module: str, guard: str, cls: str) -> str:
         pieces.insert(1, f"from midge.own.{module} import {guard}\n")
         return f"({guard}, {cls})"
 
     if one := code.controller:
-        contracts.check(one, modules, contracts.CONTROLLER, airframe, Tuning(airframe), 1.0 / rate)
+        check(one, contracts.CONTROLLER, airframe, Tuning(airframe), 1.0 / rate)
         pieces.append(_CONTROLLER.format(cls=path(one)))
         listed.append("controller=" + guarded("controller", "GuardedController", "controller"))
     if one := code.estimator:
@@ -71,10 +86,10 @@ def own_code_files(code: Code, airframe: Airframe, rate: int) -> list[Path]:
             pieces.append(_FILTER.format(name=one.name, cls=path(one), parts=_parts(example.attitude)))
             listed.append("estimator=" + guarded("attitude", "FilteredEstimator", one.name))
         else:
-            contracts.check(one, modules, contracts.ESTIMATOR)
+            check(one, contracts.ESTIMATOR)
             listed.append("estimator=" + guarded("estimator", "GuardedEstimator", path(one)))
     for one in code.modes:
-        contracts.check(one, modules, contracts.MODE)
+        check(one, contracts.MODE)
     listed.append(f"modes=[{', '.join(guarded('mode', 'GuardedMode', path(one)) for one in code.modes)}]")
     source = "".join(pieces) + f"\nCODE = OwnCode({', '.join(listed)})\n"
     return [*files, cached_source(f"{OWN_MODULE}{content_hash([source])[:8]}", source)]

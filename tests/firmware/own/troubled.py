@@ -76,13 +76,13 @@ class Eastward:
         self.time = 0
 
     def enter(self, state, setpoint):
-        self.time = 0
+        self.time, self.goal = 0, setpoint.position + Vector3(4, 0, 0)
         assert self.fault.value != 1
 
     def update(self, state, sticks, setpoint, dt):
         self.time += dt
         setpoint.velocity = Vector3(1, 0, 0)
-        setpoint.position = setpoint.position + setpoint.velocity * dt
+        setpoint.position = self.goal - setpoint.velocity * (4 - self.time)
         if self.fault.value == 2:
             setpoint.heading = nan
         elif self.fault.value == 4:
