@@ -43,12 +43,12 @@ def classes_of(program: ir.Program) -> list[Class | None]:
 
 
 def field_aliases(program: ir.Program, cls: Class | None) -> dict[str, str]:
-    """Short names for the private fields of a class of the library. Classes share them.
+    """Short names for the fields of a class of the library that it does not export. Classes share them.
 
     MicroPython interns each name for good, at about 22 bytes. The image knows the real ones only by their hashes.
     """
     slots = program.records[cls] if cls and len(cls.relatives) == 1 else []  # relatives share their bytecode
-    private = [slot for slot in slots if slot.name.startswith("_") and not slot.default]
+    private = [slot for slot in slots if (slot.name.startswith("_") or cls in program.internal) and not slot.default]
     names = sorted(slot.name for slot in private if slot.owner and slot.owner.module.is_firmware)
     return {name: f"_{number}" for number, name in enumerate(names)}
 

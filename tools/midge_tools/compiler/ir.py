@@ -314,6 +314,7 @@ class Program:
     is_prebuilt: bool = False
     assumed: list[str] = field(default_factory=list)  # tells apart programs that differ only in their prebuilt objects
     holds_views: bool = False  # whether a memoryview is among those
+    internal: frozenset[definitions.Class] = frozenset()  # the library's classes that it does not export
     is_flight_stack: bool = False  # it has the autopilot, and no module of a user's
     # For each module, the objects of other modules that its constants are computed from, and that can change.
     borrowed: dict[Module, list[definitions.Assigned | definitions.Class]] = field(default_factory=dict)

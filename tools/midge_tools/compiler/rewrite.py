@@ -147,6 +147,7 @@ def _leave_out(names: Names, program: ir.Program, placement: Placement, texts: d
     needed |= {
         value.cls.module.name for value in program.values if not program.is_prebuilt
     }  # or it imports them itself
+    imported: set[tuple[Module, str]] = set()
     for statement, items in by_statement.items():
         item, kept = items[0], [one for one in items if one in placement.resident]
         if item.owner and item.owner not in placement.resident:
@@ -154,8 +155,9 @@ def _leave_out(names: Names, program: ir.Program, placement: Placement, texts: d
         if len(kept) < len(items) or any(type(one.node) is ast.Assign and one.node is not statement for one in kept):
             lines = [ast.unparse(one.node) for one in kept]
             if isinstance(statement, ast.ImportFrom):
-                loaded = _loaded_by(names, item.module, statement)
-                lines += [f"__import__({name!r})" for name in loaded if name in needed]
+                loaded = [name for name in _loaded_by(names, item.module, statement) if name in needed]
+                lines += [f"__import__({name!r})" for name in loaded if (item.module, name) not in imported]
+                imported.update((item.module, name) for name in loaded)
             texts[item.module].replace(statement, "; ".join(lines) or "pass")
         elif isinstance(statement, ast.ClassDef):
             for decorator in placement.marks.intersection(statement.decorator_list):

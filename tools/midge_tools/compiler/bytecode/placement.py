@@ -85,6 +85,7 @@ class _Placer:
         self._exports = Exports(names)
         self._closed = {module for module in self._inside if not computes_names(module)}
         self._library = {module for module in self._closed if module.is_firmware and module.name != "midge.subset"}
+        self._written_out = {item.origin: item.node for item in self._items if isinstance(item.origin, ast.Assign)}
         self._divisible = set(filter(self._is_divisible, self._library)) if program.entries else set()
 
     def placement(self) -> Placement:
@@ -206,7 +207,7 @@ class _Placer:
 
     def _is_divisible(self, module: Module) -> bool:
         """A part copies its module's names, so these must all exist by the time that it is loaded, and never change."""
-        body = module.tree.body
+        body = [self._written_out.get(line, line) for line in module.tree.body]
         first = next((i for i, line in enumerate(body) if isinstance(line, ast.FunctionDef | ast.ClassDef)), len(body))
         bound = [name for line in body if not isinstance(line, ast.If) for name in set(bound_names([line]))]
         return (

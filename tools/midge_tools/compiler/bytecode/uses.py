@@ -3,12 +3,16 @@
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from midge_tools.compiler import ir
 from midge_tools.compiler import types as t
 from midge_tools.compiler.definitions import Assigned, Class
+from midge_tools.compiler.diagnostics import Refusal
+from midge_tools.compiler.evaluate import Evaluator
 from midge_tools.compiler.names import Names, bound_names
 from midge_tools.compiler.sources import Module, is_type_checking_block
 
@@ -172,7 +176,7 @@ class _Uses:
 
 @dataclass
 class _Numbers:
-    """In the library, a known int is written in place of the import or the call that would give it on a board."""
+    """In the library, a known int or tuple is written in place of the import or the call that would give it."""
 
     names: Names
     compiled_in: Mapping[Module | Class, Mapping[str, object]]
@@ -192,8 +196,22 @@ class _Numbers:
         number = getattr(const_argument(found.statement), "value", None)
         if type(number) is not int:
             number = self.compiled_in.get(found.module, {}).get(found.name)
-        literal = ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], ast.Constant(number)), statement)
-        return literal if type(number) is int else statement
+        if number is None and ast.unparse(found.statement.value or statement).startswith("tuple("):
+            number = self._names_in(found)
+        literal = ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], _literal(number)), statement)
+        is_table = isinstance(statement, ast.Assign) and type(number) is tuple and {*map(type, number)} <= {int, str}
+        return literal if type(number) is int or is_table else statement
+
+    def _names_in(self, table: Assigned) -> object:
+        """A tuple of strings is the same on every interpreter, so it can be computed here though no tick uses it."""
+        with suppress(Refusal):
+            value = Evaluator(self.names).value(table)
+            return value if type(value) is tuple and all(type(item) is str for item in value) else None
+        return None
+
+
+def _literal(value: Any) -> ast.expr:
+    return ast.Tuple([*map(_literal, value)], ast.Load()) if isinstance(value, tuple) else ast.Constant(value)
 
 
 def _cut(module: Module, numbers: _Numbers) -> Iterator[Item]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from midge_tools.compiler import enumerations, handling, ir, outside
 from midge_tools.compiler import types as t
+from midge_tools.compiler.bytecode.exports import Exports
 from midge_tools.compiler.definitions import Assigned, Class, Function
 from midge_tools.compiler.diagnostics import AlreadyRefused, Diagnostic, Refusal, SubsetError
 from midge_tools.compiler.flight_stack import is_flight_stack
@@ -225,6 +226,8 @@ def _gather(scope: Scope, entries: list[ir.Entry]) -> ir.Program:
     for slot in slots:
         program.records.setdefault(slot.owner, []).append(slot)
         program.assumed += [f"{slot.name}:{slot.is_always_set}"] * program.is_prebuilt
+    exports, classes = Exports(scope.names), filter(None, program.records)
+    program.internal = frozenset(cls for cls in classes if cls.module.is_firmware and not exports.has_class(cls))
     for cls in filter(None, program.open_records):
         overridable = set() if program.saves_room else cls.reached | cls.lacked
         program.sealed[cls] = sorted(scope.sealed[cls] | overridable)
