@@ -47,13 +47,13 @@ class Autopilot:
     ) -> None:
         self.scheduler = Scheduler(rate)
         self.tuning = tuning or Tuning(airframe)
+        rotors, lag = [motor.rotor() for motor in airframe.motors], max(motor.lag for motor in airframe.motors)
+        self.mixer = Mixer(rotors)  # first, since its set-up needs much of a Pico's heap for a moment
         self.estimator = estimator or Estimator()
         self.explorer = explorer
         if explorer is not None:
             explorer.fit(airframe.radius, RESPONSE_LAG / self.tuning.tilt_gain)
         self.controller = controller or Controller(airframe, self.tuning, 1.0 / rate)
-        rotors, lag = [motor.rotor() for motor in airframe.motors], max(motor.lag for motor in airframe.motors)
-        self.mixer = Mixer(rotors)
         hover = HoverEstimator(rotors, lag)  # made here, since a Pico's stack has no room for deeper constructors
         self.guidance = Guidance(airframe, hover, self.tuning, explorer)
         self.mission = self.guidance.mission

@@ -67,3 +67,23 @@ def test_a_subclass_may_keep_an_object_of_its_base_and_call_the_same_method_on_i
     """
     with open_runtime("native", write(tmp_path, wrapping=source)) as runtime:
         assert runtime.call(runtime.module("wrapping").Offset().apply, 3) == 7
+
+
+def test_a_field_takes_its_type_from_the_vector_that_is_subtracted_from_an_unannotated_parameter(tmp_path):
+    source = """
+        from midge.numerics.spatial import Vector3
+        from midge.subset import tick
+
+        class Orbit:
+            def enter(self, position):  # nothing in this file calls it
+                self.centre = position - Vector3(1.0, 0.0, 0.0)
+
+            @tick
+            def east(self) -> float:
+                return self.centre.x
+    """
+    with open_runtime("native", write(tmp_path, orbiting=source)) as runtime:
+        module = runtime.module("orbiting")
+        orbit = module.Orbit()
+        orbit.enter(module.Vector3(3.0, 0.0, 0.0))
+        assert runtime.call(orbit.east) == 2.0

@@ -176,6 +176,8 @@ class Frame:
             name = f"__{prefix}{_METHODS.get(type(symbol))}__"
             if isinstance(receiver, t.Instance) and name in receiver.cls.methods:
                 return self.survey.call(self, node, receiver.cls.methods[name], [one(receiver), one(other)], {})
+        if isinstance(left, Given) and isinstance(right, t.Instance) and isinstance(symbol, ast.Add | ast.Sub):
+            return self._binary(node, symbol, right, right)  # what a vector is added to is a vector
         for whole, other in pair, pair[::-1]:
             if isinstance(whole, Bag | Items | t.Table | t.Buffer):
                 if isinstance(symbol, ast.Mult):
