@@ -5,11 +5,9 @@ slabs so that yaw cancels bounds thrust whatever the yaw; adding three so that t
 whatever the rest. This is Fourier-Motzkin elimination, and it leaves the tick no search to do.
 """
 
-from math import exp, sqrt
+from math import exp, isfinite, sqrt
 
 from midge.control.rotors import Rotor, UncontrollableError
-from midge.numerics.errors import OK
-from midge.numerics.linalg import QR, Matrix, dot, norm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +45,7 @@ class Envelope:
             for i in range(j):
                 weights = (self._yaw[j], -self._yaw[i])
                 size = abs(weights[0]) + abs(weights[1])
-                if size > _NEGLIGIBLE and abs(dot(weights, (self._thrust[i], self._thrust[j]))) > _NEGLIGIBLE * size:
+                if size > _NEGLIGIBLE and abs(_dot(weights, (self._thrust[i], self._thrust[j]))) > _NEGLIGIBLE * size:
                     thrust, roll, pitch, low, high = self._add_slabs((i, j), weights)
                     low, high = sorted((low / thrust, high / thrust))
                     bounds.append((roll / thrust, pitch / thrust, low, high))
@@ -73,7 +71,7 @@ class Envelope:
         self, indices: "Sequence[int]", weights: "Sequence[float]"
     ) -> "tuple[float, float, float, float, float]":
         """A weighted sum of rotor thrusts: its coefficients of thrust, roll and pitch, then its least and greatest."""
-        thrust, roll, pitch = (dot(weights, [self.shares[i][axis] for i in indices]) for axis in range(3))
+        thrust, roll, pitch = (_dot(weights, [self.shares[i][axis] for i in indices]) for axis in range(3))
         ends = [
             (weight * self._rotors[i].min_thrust, weight * self._rotors[i].max_thrust)
             for i, weight in zip(indices, weights)
@@ -107,28 +105,44 @@ def _hovers(rotors: "Sequence[Rotor]", shares: "Sequence[float]") -> bool:
 
 
 def _pseudoinverse(rotors: "Sequence[Rotor]", weights: "Sequence[float]") -> "list[list[float]]":
-    """W Bᵀ (B W Bᵀ)⁻¹ for the rotors' effects B, by QR of √W Bᵀ, which does not square the condition number."""
-    count = len(rotors)
+    """W Bᵀ (B W Bᵀ)⁻¹ for the rotors' effects B, by QR of √W Bᵀ, which does not square the condition number.
+
+    It is Gram-Schmidt written out, since a Pico that holds the autopilot has no room for `numerics.linalg`.
+    """
     roots = [sqrt(weight) for weight in weights]
-    weighted = Matrix(count, 4, as_list=True)
-    for i, rotor in enumerate(rotors):
-        for axis, amount in enumerate(effect(rotor)):
-            weighted[i, axis] = roots[i] * float(amount)
-    sizes = [norm([weighted[i, axis] for i in range(count)]) for axis in range(4)]
+    q = [[root * float(effect(rotor)[axis]) for root, rotor in zip(roots, rotors)] for axis in range(4)]  # its columns
+    r = [[0.0] * 4 for _ in range(4)]
+    sizes = [_norm(column) for column in q]
     sizes[1] = sizes[2] = max(sizes[1], sizes[2])  # else rotors in a line would control the other axis by rounding
-
-    # Unpivoted, R's diagonal is what each axis has that those before it do not.
-    factors, r = QR(count, 4, as_list=True), Matrix(4, 4, as_list=True)
-    factors.factor(weighted, pivoting=False)
-    factors.unpack(Matrix(count, 4, as_list=True), r)
     for axis in range(4):
-        if not abs(r[axis, axis]) > _LEAST_AUTHORITY * sizes[axis]:
+        for earlier in list(range(axis)) * 2:  # the second pass removes what rounding left of the first
+            overlap = _dot(q[earlier], q[axis])
+            r[earlier][axis] += overlap
+            q[axis] = [own - overlap * other for own, other in zip(q[axis], q[earlier])]
+        r[axis][axis] = _norm(q[axis])  # what this axis has that those before it do not
+        if not r[axis][axis] > _LEAST_AUTHORITY * sizes[axis]:
             raise UncontrollableError(f"the rotors cannot control {_AXES[axis]} alone: check positions and spins")
+        q[axis] = [own / r[axis][axis] for own in q[axis]]
 
-    inverse = Matrix(4, count, as_list=True)
-    if factors.solve_matrix(Matrix.identity(count, as_list=True), inverse) != OK:
-        raise UncontrollableError("the mix is too large for a float: check the units of the positions and torques")
-    return [[roots[i] * inverse[axis, i] for axis in range(4)] for i in range(count)]
+    shares = [[0.0] * 4 for _ in rotors]
+    for i, share in enumerate(shares):
+        for axis in (3, 2, 1, 0):  # back substitution
+            share[axis] = (roots[i] * q[axis][i] - _dot(r[axis], share)) / r[axis][axis]
+            if not isfinite(share[axis]):
+                raise UncontrollableError(
+                    "the mix is too large for a float: check the units of the positions and torques"
+                )
+    return shares
+
+
+def _dot(a: "Sequence[float]", b: "Sequence[float]") -> float:
+    return sum(x * y for x, y in zip(a, b))
+
+
+def _norm(vector: "Sequence[float]") -> float:
+    """Even where its square is too large or too small for a float."""
+    largest = max(abs(x) for x in vector)
+    return largest and largest * sqrt(sum((x / largest) ** 2 for x in vector))
 
 
 def _convex_hull(points: "list[tuple[float, float]]") -> "list[tuple[float, float]]":
