@@ -85,7 +85,9 @@ class _Placer:
         self._exports = Exports(names)
         self._closed = {module for module in self._inside if not computes_names(module)}
         self._library = {module for module in self._closed if module.is_firmware and module.name != "midge.subset"}
-        self._written_out = {item.origin: item.node for item in self._items if isinstance(item.origin, ast.Assign)}
+        self._written_out: dict[ast.stmt, ast.stmt] = {
+            item.origin: item.node for item in self._items if isinstance(item.origin, ast.Assign)
+        }
         self._divisible = set(filter(self._is_divisible, self._library)) if program.entries else set()
 
     def placement(self) -> Placement:
