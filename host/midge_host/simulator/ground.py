@@ -41,8 +41,6 @@ class Ground:
     _reach: float
     _stiffness: float  # N/m, of each corner
     _most_damping: float  # N·s/m
-    _is_airborne: bool
-    _has_touched: bool
 
     def __init__(self, body: RigidBody, spread: float, below: float, above: float) -> None:
         sides, weight = (-spread, spread), body.mass * body.gravity

@@ -30,15 +30,8 @@ class SpinningRotor:
     effort: float  # the speed over that of a hover
     thrust: float  # N
 
-    _spin: float
-    _pulses: tuple[float, float]
     _keep: float
-    _thrust_curve: tuple[float, float, float]
-    _torque_curve: tuple[float, float, float]
-    _speed_line: tuple[float, float]
     _per_hover_speed: float
-    _drag: float
-    _esc: Channel
 
     def __init__(
         self,
@@ -95,10 +88,8 @@ class Battery:
 
     charge: float  # 1 when full, 0 when empty, and negative past that
     full: float
-    _empty: float
     _drain: float
     _per_hover_power: float
-    _load: float
 
     def __init__(self, full: float, empty: float, endurance: float, hover_power: float, charge: float) -> None:
         self.charge = charge

@@ -13,8 +13,6 @@ class Generator:
     _b: U32
     _c: U32
     _count: U32
-    _spare: float
-    _has_spare: bool
 
     def __init__(self, seed: "list[int]") -> None:
         self._a, self._b, self._c, self._count = seed
@@ -54,7 +52,6 @@ class Wander:
     _value: float
     _keep: float
     _kick: float
-    _random: Generator
 
     def __init__(self, random: Generator, sigma: float, time_constant: float, period: float) -> None:
         self._value = sigma * random.normal()

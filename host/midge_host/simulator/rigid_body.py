@@ -17,11 +17,6 @@ class Tensor:
     y: Vector3
     z: Vector3
 
-    def __init__(self, x: Vector3, y: Vector3, z: Vector3) -> None:
-        self.x = x
-        self.y = y
-        self.z = z
-
     def times(self, vector: Vector3) -> Vector3:
         return Vector3(self.x.dot(vector), self.y.dot(vector), self.z.dot(vector))
 
@@ -37,10 +32,6 @@ class Load:
 
     force: Vector3
     torque: Vector3
-
-    def __init__(self, force: Vector3, torque: Vector3) -> None:
-        self.force = force
-        self.torque = torque
 
     def __add__(self, other: "Load") -> "Load":
         return Load(self.force + other.force, self.torque + other.torque)
@@ -64,11 +55,6 @@ class _Rates:
     linear: Vector3
     turning: Quaternion
     angular: Vector3
-
-    def __init__(self, linear: Vector3, turning: Quaternion, angular: Vector3) -> None:
-        self.linear = linear
-        self.turning = turning
-        self.angular = angular
 
 
 class RigidBody:

@@ -20,10 +20,6 @@ class _Weight:
     lever: Vector3
     weight: float
 
-    def __init__(self, lever: Vector3, weight: float) -> None:
-        self.lever = lever
-        self.weight = weight
-
     def at(self, attitude: Quaternion) -> Load:
         return Load(ZERO, self.lever.cross(attitude.conjugate().rotate(Vector3(0.0, 0.0, -self.weight))))
 
@@ -34,7 +30,6 @@ class Scene:
     A hung body's position, inertia and angular momentum are those of the pivot, and its own gravity is zero.
     """
 
-    body: RigidBody
     _weight: _Weight
 
     def __init__(self, body: RigidBody, angular_velocity: Vector3, lever: Vector3 = ZERO) -> None:

@@ -20,7 +20,6 @@ class Walls:
     touching: bool
     contacts: int  # so far
 
-    _space: Space
     _steps_apart: int
 
     def __init__(self, space: Space, radius: float) -> None:

@@ -19,8 +19,6 @@ class Wind:
 
     _direction: Vector3
     _length: int  # steps; even, so that one falls on the peak
-    _elapsed: int
-    _random: Generator
 
     def __init__(self, steady: Vector3, gusts: float, random: Generator) -> None:
         self.velocity = self.steady = steady

@@ -38,11 +38,6 @@ class World:
     walls: Walls
     sensors: Sensors
 
-    _link: Channel
-    _centre_of_mass: Vector3  # m from the body origin
-    _drag_area: float  # m²
-    _upset_start: int
-    _upset_end: int
     _upset_rate: Vector3
     _release_rate: Vector3
 
@@ -74,8 +69,8 @@ class World:
         self.walls = walls
         self.sensors = sensors
         self._link = link
-        self._centre_of_mass = centre_of_mass
-        self._drag_area = drag_area
+        self._centre_of_mass = centre_of_mass  # m from the body origin
+        self._drag_area = drag_area  # m²
         self._upset_start = self._upset_end = -1
         self._upset_rate = self._release_rate = ZERO
 

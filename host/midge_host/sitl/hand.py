@@ -16,9 +16,6 @@ GRIP_SIZE = 16  # bytes
 class Hand:
     """A held craft turns about its centre of mass, where it is, whatever its rotors do and the ground touches."""
 
-    harness: WorldHarness
-    _wire: Wire
-
     def __init__(self, world: World) -> None:
         self.harness, self._wire = WorldHarness(world), Wire()
 

@@ -55,7 +55,7 @@ class Names:
             if use.owner and not isinstance(use.node.ctx, ast.Load):
                 self.reassigned.setdefault((use.owner, use.node.attr), use.module.line_of(use.node))
         self._note_overridden_defaults()
-        for cls in [one for one in self.definitions() if isinstance(one, Class) and one.module.is_firmware]:
+        for cls in [one for one in self.definitions() if isinstance(one, Class) and not one.module.is_users]:
             annotate_fields(cls, self.try_resolve)
 
     def assigned_at(self, owner: Definition, name: str) -> str | None:

@@ -38,6 +38,11 @@ class Module:
         return self.name.partition(".")[0] == "midge"
 
     @property
+    def is_users(self) -> bool:
+        """Not of the firmware or the simulator, where a field is annotated unless its first assignment shows a type."""
+        return self.name.partition(".")[0] not in ("midge", "midge_host")
+
+    @property
     def relative_path(self) -> str:
         """Where the source would lie in an import root."""
         return self.name.replace(".", "/") + ("/__init__.py" if self.is_package else ".py")

@@ -10,11 +10,6 @@ _DRIFT_TIME = 300.0  # s
 class Barometer:
     """elevation: m, of the ground. noise, drift: m."""
 
-    channel: Channel
-    _elevation: float
-    _noise: float
-    _drift: Wander
-
     def __init__(self, channel: Channel, elevation: float, noise: float, drift: float) -> None:
         self.channel = channel
         self._elevation = elevation

@@ -34,8 +34,6 @@ class ScriptedFault:
 class Schedule:
     """Comes due `rate` times a second, from the step numbered `first`, which counts from 1."""
 
-    rate: int
-    first: int
     _wait: int
 
     def __init__(self, rate: int, first: int) -> None:
@@ -55,14 +53,7 @@ class Schedule:
 class Channel:
     """A sensor measures whatever its faults, so its noise after one is what it would have been without."""
 
-    schedule: Schedule
-    random: Generator
-
     _faults: tuple[ScriptedFault, ...]
-    _when_dead: float
-    _time: float
-    _held: Floats  # the last report of each part
-    _reported: int  # a bit for each part
 
     def __init__(
         self, schedule: Schedule, random: Generator, faults: "list[ScriptedFault]", when_dead: float = nan
@@ -72,8 +63,8 @@ class Channel:
         self._faults = tuple(faults)
         self._when_dead = when_dead
         self._time = 0.0
-        self._held = floats(MOST_PARTS)
-        self._reported = 0
+        self._held = floats(MOST_PARTS)  # the last report of each part
+        self._reported = 0  # a bit for each part
 
     def is_due(self, time: float) -> bool:
         self._time = time

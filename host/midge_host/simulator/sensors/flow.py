@@ -19,11 +19,7 @@ class FlowCamera:
     gain: tuple[float, float]  # forward, left
     channel: Channel
 
-    _ranger: Ranger
-    _noise: float
     _forward: float  # rad/s, summed over the steps since the last reading; NaN once it has lost the ground
-    _left: float
-    _steps: int
 
     def __init__(self, channel: Channel, ranger: Ranger, gain: float, scale: float, noise: float) -> None:
         self.gain = (gain * (1.0 + scale * channel.random.normal()), gain * (1.0 + scale * channel.random.normal()))

@@ -25,16 +25,9 @@ class Gps:
     delay: s, and no later than the channel's first reading. wander: m on each axis. velocity_noise: m/s.
     """
 
-    channel: Channel
-    _origin: Vector3  # degrees east, degrees north, m
     _degrees_per_metre: tuple[float, float]  # east, north
     _errors: tuple[Wander, Wander, Wander]
-    _accuracy: float
-    _velocity_noise: float
-    _measuring: Schedule
     _queue: Floats  # a ring of the positions and velocities that are not yet reported
-    _head: int
-    _tail: int
 
     def __init__(
         self,
@@ -53,7 +46,7 @@ class Gps:
         rate = channel.schedule.rate
         east, north, up = (Wander(channel.random, wander, _WANDER_TIME, 1.0 / rate) for _ in range(3))
         self.channel = channel
-        self._origin = Vector3(longitude, latitude, elevation)
+        self._origin = Vector3(longitude, latitude, elevation)  # degrees east, degrees north, m
         self._degrees_per_metre = (degrees(1.0 / parallel), degrees(1.0 / (along + elevation)))
         self._errors = (east, north, up)
         self._accuracy = wander

@@ -22,10 +22,8 @@ class Gyroscope:
     bias: Vector3  # rad/s
     gain: Vector3  # of each axis
 
-    _channel: Channel
     _noise: float
     _wander: float
-    _wandering: Schedule
 
     def __init__(self, channel: Channel, density: float, bias: float, wander: float, scale: float) -> None:
         self.bias = channel.random.vector(bias)
@@ -47,12 +45,11 @@ class Gyroscope:
 class _Shaker:
     """One rotor's vibration: on each axis, a tone at its speed and one at twice that, each with a random phase."""
 
-    _angle: float  # rad
     _once: tuple[Vector3, Vector3]  # m/s²: the parts in the angle's cosine and sine
     _twice: tuple[Vector3, Vector3]
 
     def __init__(self, random: Generator, amplitude: float) -> None:
-        self._angle = 0.0
+        self._angle = 0.0  # rad
         self._once = _tone(random, amplitude)
         self._twice = _tone(random, amplitude)
 
@@ -70,7 +67,6 @@ class Accelerometer:
 
     bias: Vector3  # m/s²
 
-    _channel: Channel
     _noise: float
     _shakers: tuple[_Shaker, ...]
 

@@ -14,7 +14,6 @@ class Magnetometer:
 
     field: Vector3  # µT, world axes
     channel: Channel
-    _noise: float
 
     def __init__(self, channel: Channel, strength: float, inclination: float, declination: float, noise: float) -> None:
         level = cos(inclination)

@@ -19,15 +19,6 @@ _INFRARED_NEAREST = 0.14  # m
 class Ranger:
     """direction: body axes. reach: m. Its sigma is `noise` m plus `share` of the range. dropouts: a fraction."""
 
-    channel: Channel
-    _space: Space
-    _kind: int
-    _direction: Vector3
-    _reach: float
-    _noise: float
-    _share: float
-    _dropouts: float
-
     def __init__(
         self,
         channel: Channel,

@@ -39,19 +39,6 @@ class Sensors:
     rangers: front, left, right, sonar, down and up.
     """
 
-    fitted: int
-    gyroscope: Gyroscope
-    accelerometer: Accelerometer
-    magnetometer: Magnetometer
-    barometer: Barometer
-    gps: Gps
-    flow: FlowCamera
-
-    _rangers: tuple[Ranger, Ranger, Ranger, Ranger, Ranger, Ranger]
-    _receiver: Channel
-    _voltmeter: Channel
-    _voltmeter_noise: float
-
     def __init__(
         self,
         fitted: int,

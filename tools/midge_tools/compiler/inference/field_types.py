@@ -11,7 +11,7 @@ from midge_tools.compiler.annotations import Annotations
 from midge_tools.compiler.definitions import Class, External, Function
 from midge_tools.compiler.diagnostics import Diagnostic, Place, Refusal
 from midge_tools.compiler.inference import kinds as k
-from midge_tools.compiler.inference.survey import Field, Survey, is_users
+from midge_tools.compiler.inference.survey import Field, Survey
 from midge_tools.compiler.inference.uses import RESULT, Usage, Use, item_of
 from midge_tools.compiler.names import Names
 
@@ -50,7 +50,7 @@ class FieldTypes:
         return survey
 
     def of(self, annotations: Annotations, cls: Class, name: str) -> t.Type:
-        seen = self._survey.fields if is_users(cls.module) else {}
+        seen = self._survey.fields if cls.module.is_users else {}
         stored = next((seen[one, name] for one in cls.lineage if seen.get((one, name))), k.NOTHING)
         try:
             return _Choice(self, self._survey, annotations, (cls, name)).type(
@@ -89,7 +89,7 @@ class FieldTypes:
 
     def misfits(self, compiled: set[Field]) -> Iterator[Diagnostic]:
         """The buffers of a wrong typecode that set-up code gives to a tick, or to a field that ticks use."""
-        if any(map(is_users, self._names.sources.modules.values())):
+        if any(module.is_users for module in self._names.sources.modules.values()):
             yield from (fault for fault, field in self._survey.misfits.items() if not field or field in compiled)
 
 

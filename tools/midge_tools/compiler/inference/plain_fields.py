@@ -1,4 +1,4 @@
-"""Annotates a field of the library whose first assignment in `__init__` shows its type, as it does to mypy."""
+"""Annotates a field of the library or the simulator whose first assignment in `__init__` shows its type, as to mypy."""
 
 import ast
 from collections.abc import Callable, Iterator

@@ -23,7 +23,6 @@ Field = tuple[Class, str]
 _MOST_CALLS = 40  # of one function in one round, each with other kinds
 _DEEPEST_CALL = 24
 _MOST_STEPS = 300_000  # expressions in all, which takes a few seconds
-_OWN_PACKAGES = ("midge", "midge_host")  # which are annotated throughout
 
 
 class _Exhausted(Exception):
@@ -44,8 +43,8 @@ class Survey:
         self.arguments: dict[ast.arg, Kinds] = defaultdict(frozenset)  # of unannotated parameters
         self.uses = Uses()
         self.misfits: dict[Diagnostic, Field | None] = {}  # buffers given to a field, or to a tick
-        self.modules = [one for one in names.sources.modules.values() if is_users(one)]
-        definitions = [one for one in names.definitions() if is_users(one.module)]
+        self.modules = [one for one in names.sources.modules.values() if one.is_users]
+        definitions = [one for one in names.definitions() if one.module.is_users]
         self.classes = [one for one in definitions if isinstance(one, Class) and one.kind != "protocol"]
         self._functions: list[tuple[Function, Class | None]] = [
             *((one, None) for one in definitions if isinstance(one, Function)),
@@ -186,7 +185,7 @@ class Survey:
     def _enter(self, function: Function, bound: dict[str, Kinds], is_in_tick: bool) -> Kinds:
         declared = self.declared(function.module, function.node.returns)
         receivers = bound.get(function.positional[0].arg, ()) if function.has_receiver and function.positional else ()
-        if not (is_users(function.module) or any(getattr(kind, "cls", None) in self.classes for kind in receivers)):
+        if not (function.module.is_users or any(getattr(kind, "cls", None) in self.classes for kind in receivers)):
             return of_type(declared) if declared else one(PENDING if is_in_tick else Given(function.node))
         frame = Frame(self, function.module, function, is_in_tick=is_in_tick or function.is_tick)
         for parameter in function.parameters:
@@ -228,10 +227,6 @@ class Survey:
         is_certain = buffers and len(buffers) == len(value) and not (frame.is_in_tick or frame.may_catch)
         if what and is_certain and not any(t.converts(buffer.view, declared) for buffer in buffers):
             self.misfits[_misfit(frame.module.place(node), what, declared, min(buffers, key=str))] = field
-
-
-def is_users(module: Module) -> bool:
-    return module.name.partition(".")[0] not in _OWN_PACKAGES
 
 
 def is_protocol(type_: t.Type) -> bool:
