@@ -16,7 +16,7 @@ from midge.subset import floats
 from midge_host.bench.autopilot_workloads import autopilot_workload, estimator_workload
 from midge_host.formats.maps.room import DEMO_ROOM, read_room
 from midge_host.formats.recordings import Samples
-from midge_host.replay.estimator import OURS, Estimator, inputs_for
+from midge_host.replay.estimator import OURS, inputs_for, load_filter
 from midge_host.runtimes.job import Rows, numbers_in
 from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.workload import Subject, Workload, leaves
@@ -36,9 +36,7 @@ _ORIGIN = Vector3(0.0, 0.0, 0.0)
 
 def flight_workloads(estimator: str = OURS) -> tuple[HostModules, list[Workload]]:
     """The attitude estimator, the mixer, the rotor lag, the navigator and the autopilot."""
-    chosen = Estimator.parse(estimator)
-    modules = HostModules(chosen.sources(*flight_stack_files()))
-    attitude = chosen.workload(modules)
+    modules, attitude = load_filter(estimator, *flight_stack_files())
     attitude = replace(attitude, inputs=inputs_for(attitude, _imu_samples()), timed=_TIMED_SAMPLES)
     return modules, [attitude, _mixer(), _rotor_lag("rotor_lag", "step"), _navigator(), autopilot_workload()]
 

@@ -15,8 +15,8 @@ from midge_host.bench.user_ticks.inputs import gather, simulated_time
 from midge_host.cli import options
 from midge_host.formats.recordings import AidedSamples, Block, Samples, read_log
 from midge_host.replay import run as _replay
-from midge_host.replay.estimator import OURS, attitude_workload, by_field, inputs_for
-from midge_host.replay.position import estimates_from, position_workload, readings_for
+from midge_host.replay.estimator import OURS, attitude_workload, by_field
+from midge_host.replay.position import estimates_from, inputs_of, position_workload
 from midge_host.runtimes.crosscheck import Crosscheck
 from midge_host.runtimes.job import Backend, Rows
 from midge_host.runtimes.runtime import start
@@ -58,7 +58,7 @@ def replay(
                     modules, workload = position_workload(declination)
                 running = stack.enter_context(closing(start(on, modules))), workload.make()
             backend, subject = running
-            job = replace(workload, inputs=_inputs(workload, samples)).job(subject)
+            job = replace(workload, inputs=inputs_of(workload, samples)).job(subject)
             outputs = run_reporting(backend, job, modules.sources, ticks).outputs
             ticks += len(samples)
             return estimates_from(outputs) if isinstance(samples, AidedSamples) else by_field(outputs)
@@ -74,7 +74,7 @@ def replay(
             progress=progress,
         )
     click.echo(result.summary())
-    if result.non_finite:
+    if result.non_finite.count:
         raise click.exceptions.Exit(1)
 
 
@@ -196,9 +196,5 @@ def emulate(firmware: Path | None) -> None:
         pico.wait()
 
 
-def _inputs(workload: Workload, samples: Samples) -> dict[str, Rows]:
-    return readings_for(samples) if isinstance(samples, AidedSamples) else inputs_for(workload, samples)
-
-
 def _batches(workload: Workload, blocks: Iterable[Block]) -> Iterator[tuple[Mapping[str, Rows], float]]:
-    return ((_inputs(workload, block.samples), block.fraction_done) for block in blocks if len(block.samples))
+    return ((inputs_of(workload, block.samples), block.fraction_done) for block in blocks if len(block.samples))

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 
 from midge.signals import BAROMETER, GPS, MAGNETOMETER, Readings
-from midge_host.formats.recordings import AidedSamples
-from midge_host.replay.estimator import angle_between, by_field
+from midge_host.formats.recordings import AidedSamples, Samples
+from midge_host.replay.estimator import angle_between, by_field, inputs_for
 from midge_host.runtimes.job import Rows
 from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.workload import Subject, Workload, largest_difference
@@ -21,7 +21,7 @@ _ORIGIN = ("latitude", "longitude", "altitude", "is_set")
 
 
 def position_workload(declination_degrees: float = 0.0) -> tuple[HostModules, Workload]:
-    """With no inputs yet: see `readings_for`."""
+    """With no inputs yet: see `inputs_of`."""
     modules = _modules()
     estimator = modules.get("midge.estimation.estimator").Estimator
     return modules, Workload(
@@ -39,7 +39,10 @@ def _modules() -> HostModules:
     return HostModules(Sources([FIRMWARE / "estimation" / "estimator.py"]))
 
 
-def readings_for(samples: AidedSamples) -> dict[str, Rows]:
+def inputs_of(workload: Workload, samples: Samples) -> dict[str, Rows]:
+    """For this workload, if the samples have GPS, and otherwise for an attitude filter's."""
+    if not isinstance(samples, AidedSamples):
+        return inputs_for(workload, samples)
     has_barometer, has_fix, fixes = samples.has_barometer, samples.has_fix, samples.gps.copy()
     fixes[~has_fix, :2] = 0  # ints have no NaN
     return {

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,8 @@ from midge_host.formats.recordings.gps import displacements
 from midge_host.formats.ulog.flight_log import FlightLog, Numbers, Series
 from midge_host.replay import probe
 from midge_host.replay.attitude_error import AttitudeScore
-from midge_host.replay.estimator import attitude_workload, by_field, inputs_for
-from midge_host.replay.position import estimates_from, position_workload, readings_for
+from midge_host.replay.estimator import attitude_workload, by_field
+from midge_host.replay.position import estimates_from, inputs_of, position_workload
 from midge_host.replay.run import in_output_frame, require_declination
 from midge_host.report.subject import Subject
 from midge_host.report.thinning import Thinner
@@ -59,12 +60,11 @@ def replay_subject(path: Path, replay: Replay, progress: Callable[[float], None]
     thinner, score, ticking = Thinner(), AttitudeScore(), workload.make()
     ticks = skipped = 0
     with closing(start(replay.on, modules)) as backend:
-        for block in (block for blocks in ([first], log) for block in blocks):
+        for block in chain([first], log):
             samples, skipped = block.samples, skipped + int((~block.usable).sum())
             if not len(samples):
                 continue
-            inputs = readings_for(samples) if isinstance(samples, AidedSamples) else inputs_for(workload, samples)
-            job = replace(workload, inputs=inputs).job(ticking)
+            job = replace(workload, inputs=inputs_of(workload, samples)).job(ticking)
             columns = _columns(block, run_reporting(backend, job, modules.sources, ticks).outputs, first_fix, replay)
             if "true_attitude" in columns:
                 score.add(columns["attitude"], columns["true_attitude"])

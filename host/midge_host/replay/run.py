@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -47,24 +46,31 @@ class Tally:
             self.first_line = int(lines[0])
 
 
-@dataclass(frozen=True)
+@dataclass
 class ReplayResult:
     """What a replay did."""
 
     out: Path
-    rows: int
-    duration: float  # s
-    used_magnetometer: bool
-    used_barometer: bool
-    fixes: int | None  # those given to the estimator; None unless it estimated the position
-    skipped: int  # rows with a missing value
-    first_skipped_line: int | None
-    non_finite: int  # samples whose estimate was not finite, or was the zero quaternion
-    first_non_finite_line: int | None
-    has_truth: bool
-    error: AttitudeError | None  # None unless some row was scored
-    row_name: str  # what the lines above count
+    row_name: str  # what the tallies' lines count
     notes: list[str]
+    rows: int = 0
+    fixes: int | None = None  # those given to the estimator; None unless it estimated the position
+    duration: float = 0.0  # s
+    used_magnetometer: bool = False
+    used_barometer: bool = False
+    skipped: Tally = field(default_factory=Tally)  # rows with a missing value
+    non_finite: Tally = field(default_factory=Tally)  # samples whose estimate was not finite, or the zero quaternion
+    has_truth: bool = False
+    error: AttitudeError | None = None  # None unless some row was scored
+
+    def count(self, block: Block) -> None:
+        self.rows += len(block.times)
+        self.skipped.add(block.lines[~block.usable])
+        self.has_truth |= block.truth is not None
+        self.used_magnetometer |= bool(block.samples.has_magnetometer.any())
+        if isinstance(block.samples, AidedSamples):
+            self.fixes = (self.fixes or 0) + int(block.samples.has_fix.sum())
+            self.used_barometer |= bool(block.samples.has_barometer.any())
 
     def summary(self) -> str:
         """A few lines for people."""
@@ -73,13 +79,13 @@ class ReplayResult:
             fixes = "1 GPS fix" if self.fixes == 1 else f"{self.fixes} GPS fixes"
             sensors = f"{fixes}, {'with' if self.used_barometer else 'without'} barometer, {sensors}"
         lines = [f"Replayed {_rows(self.rows)} ({self.duration:.1f} s, {sensors}) to {self.out}", *self.notes]
-        if self.skipped:
-            place = f"{self.row_name} {self.first_skipped_line}"
-            lines.append(f"Skipped {_rows(self.skipped)} with a missing value, first on {place}")
-        if self.non_finite:
+        if self.skipped.count:
+            place = f"{self.row_name} {self.skipped.first_line}"
+            lines.append(f"Skipped {_rows(self.skipped.count)} with a missing value, first on {place}")
+        if self.non_finite.count:
             lines.append(
-                f"Warning: the estimate is not finite, or is the zero quaternion, on {_rows(self.non_finite)}, "
-                f"first on {self.row_name} {self.first_non_finite_line} of the log"
+                f"Warning: the estimate is not finite, or is the zero quaternion, on {_rows(self.non_finite.count)}, "
+                f"first on {self.row_name} {self.non_finite.first_line} of the log"
             )
         if self.error:
             lines.append(
@@ -115,54 +121,33 @@ def replay(
     with reporting_failure_to_write(out):
         if is_part_of_log(out, log):
             raise MidgeError(f"{out}: the output would overwrite the log; choose another name")
-    score, skipped, non_finite = AttitudeScore(), Tally(), Tally()
-    rows, fixes, used_magnetometer, used_barometer, has_truth = 0, 0, False, False, False
-    start = end = Decimal(0)
+    result, score = ReplayResult(out, blocks.row_name, blocks.notes), AttitudeScore()
     estimates = np.zeros((0, 0))  # for each row of the latest block
     with whole_file(out) as write:
         for block in blocks:
             fresh = estimates[:0]
             if len(block.samples):
                 returned = estimate(block.samples)
-                outputs = as_tables(returned, len(block.samples))
+                outputs = _as_tables(returned, len(block.samples))
                 if first_fix is not None:  # the estimator may have missed or refused that fix, and taken a later one
                     outputs["position"] += np.nan_to_num(displacements(first_fix, returned["origin"]))
                 outputs = in_output_frame(outputs, frame, declination_degrees if first_fix is None else 0.0)
                 fresh = np.hstack(list(outputs.values()))
                 is_sound = is_attitude(outputs["attitude"]) & np.isfinite(fresh).all(axis=1)
-                non_finite.add(block.lines[block.usable][~is_sound])
-            if rows == 0:
+                result.non_finite.add(block.lines[block.usable][~is_sound])
+            if result.rows == 0:
                 write(",".join(["t", *(column for name in outputs for column in _COLUMNS[name])]) + "\n")
                 start, estimates = block.times[0], fresh[:1]  # skipped rows at the start take the first estimate
             estimates = np.concatenate([estimates[-1:], fresh])[np.cumsum(block.usable)]
             write(_format(block, estimates, "status" in outputs))
             if block.truth is not None:
                 score.add(estimates[:, :4], block.truth)
-                has_truth = True
-            skipped.add(block.lines[~block.usable])
-            rows, end = rows + len(block.times), block.times[-1]
-            used_magnetometer = used_magnetometer or bool(block.samples.has_magnetometer.any())
-            if isinstance(block.samples, AidedSamples):
-                fixes += int(block.samples.has_fix.sum())
-                used_barometer = used_barometer or bool(block.samples.has_barometer.any())
+            result.count(block)
+            result.duration = float(block.times[-1] - start)
             progress(block.fraction_done)
     progress(1.0)
-    return ReplayResult(
-        out=out,
-        rows=rows,
-        duration=float(end - start),
-        used_magnetometer=used_magnetometer,
-        used_barometer=used_barometer,
-        fixes=None if first_fix is None else fixes,
-        skipped=skipped.count,
-        first_skipped_line=skipped.first_line,
-        non_finite=non_finite.count,
-        first_non_finite_line=non_finite.first_line,
-        has_truth=has_truth,
-        error=score.result(),
-        row_name=blocks.row_name,
-        notes=blocks.notes,
-    )
+    result.error = score.result()
+    return result
 
 
 def require_declination(degrees: float) -> None:
@@ -170,7 +155,7 @@ def require_declination(degrees: float) -> None:
         raise MidgeError(f"the declination must be from -180 to 180 degrees, not {degrees:g}")
 
 
-def as_tables(returned: dict[str, NDArray[Any]], count: int) -> dict[str, Floats]:
+def _as_tables(returned: dict[str, NDArray[Any]], count: int) -> dict[str, Floats]:
     return {
         name: np.array(returned[name], np.float64).reshape(count, len(columns))
         for name, columns in _COLUMNS.items()

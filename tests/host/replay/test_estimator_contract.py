@@ -87,7 +87,7 @@ def test_a_users_own_record_is_written_as_w_x_y_z(run, tmp_path, text, on):
         (source(mark=""), "its `attitude` is a Turn, not a @value"),
         (source(set_up="self.attitude = None"), "does not set `attitude`"),
         (source(set_up="self.attitude = (1.0, 0.0, 0.0)"), "has 3 numbers"),
-        (source(more=", dt: float"), "cannot be called with just a sample"),
+        (source(more=", dt: float"), "cannot be called as `update(sample)`"),
         (source(members="    attitude = property(lambda self: (1, 0, 0, 0))", set_up="pass"), "is a property"),
     ],
     ids=range(6),

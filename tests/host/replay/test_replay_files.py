@@ -137,7 +137,7 @@ def test_an_estimate_that_is_no_attitude_is_reported_and_spoils_the_score(log, o
     attitudes = np.tile([1.0, 0, 0, 0], (20, 1))
     attitudes[7:9] = value
     result = replay(log, out, playing(attitudes), declination_degrees=3)
-    assert (result.non_finite, result.first_non_finite_line) == (2, 9)
+    assert (result.non_finite.count, result.non_finite.first_line) == (2, 9)
     assert "not finite" in result.summary()
     assert math.isnan(result.error.total)
 
