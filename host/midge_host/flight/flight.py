@@ -6,7 +6,6 @@ import struct
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -28,12 +27,10 @@ from midge_host.flight.receiver import Receiver
 from midge_host.flight.records import READINGS, Record, layout_of, span_of
 from midge_host.formats.flight_folder import LOG, REPORT, write_folder
 from midge_host.formats.maps.room import Room, read_room
-from midge_host.runtimes import backends
-from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.runtime import On
 from midge_host.runtimes.session import Session
 from midge_host.simulator.clock import RATE
-from midge_host.simulator.library import FLOAT_SIZE, simulator_program
+from midge_host.simulator.library import start_simulator
 from midge_host.simulator.world import World
 from midge_tools.errors import MidgeError
 
@@ -99,7 +96,7 @@ class Flight:
         self._link_at = READINGS.itemsize + span_of(truth, "has_link").start
         # Interpreted firmware sees what is replaced in its modules, though the world has some of them compiled in.
         exempt = computer.modules.sources.modules if on == "cpython" else ()
-        backend = backends.native(simulator_program(WORLD_HARNESS), _world_modules(), FLOAT_SIZE, exempt)
+        backend = start_simulator(WORLD_HARNESS, exempt=exempt)
         self._session = Session(backend, harness.step, self._to_world, self._from_world)
         self._closing.callback(self._session.close)
         self.sessions = [self._session, computer.session]  # an attachment adds its own
@@ -284,8 +281,3 @@ class _GroundStation(Attachment):
 
     def before_span(self) -> None:
         self._flight.computer.inbox[self._at] = self._flight.has_link
-
-
-@cache
-def _world_modules() -> HostModules:
-    return HostModules(simulator_program(WORLD_HARNESS).sources)

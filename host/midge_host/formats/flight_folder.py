@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,25 +21,21 @@ _REMEDY = "move it, or choose another --out"
 
 def require_writable(folder: Path) -> None:
     """It need not exist yet."""
-    try:
+    with _writing_in(folder):
         nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
         if not nearest.is_dir():
             raise MidgeError(f"{nearest}: not a folder; choose another --out")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise MidgeError(f"{nearest}: cannot write in this folder; choose another --out")
-    except OSError as error:
-        raise _unwritable(folder, error) from None
 
 
 def require_room_for(names: Iterable[str], folder: Path) -> None:
     """Refuse a folder that cannot be written, or in which one of those names is taken by a file of the user's."""
     require_writable(folder)
-    try:
+    with _writing_in(folder):
         for path in (folder / name for name in sorted(set(names) - _earlier_files(folder))):
             if os.path.lexists(path) and not (_is_plain_file(path) and is_report(path)):
                 raise MidgeError(f"{path}: this is not as a flight left it, and would be overwritten; {_REMEDY}")
-    except OSError as error:
-        raise _unwritable(folder, error) from None
 
 
 def write_folder(folder: Path, summary: Mapping[str, object], files: Mapping[str, bytes]) -> None:
@@ -47,22 +44,18 @@ def write_folder(folder: Path, summary: Mapping[str, object], files: Mapping[str
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     fields = {"format": _FORMAT, "version": _VERSION, **summary, "files": hashes}
     contents = {**files, SUMMARY: (json.dumps(fields, indent=1, allow_nan=False) + "\n").encode()}
-    try:
+    with _writing_in(folder):
         stale = _earlier_files(folder) - set(files)
         write_files(folder, contents)
         for name in stale:
             (folder / name).unlink()
-    except OSError as error:
-        raise _unwritable(folder, error) from None
 
 
 def withdraw_summary(folder: Path) -> None:
     """Remove an earlier campaign's, before its flights are replaced. A single flight's stays with its files."""
-    try:
+    with _writing_in(folder):
         if not _earlier_files(folder):
             (folder / SUMMARY).unlink(missing_ok=True)
-    except OSError as error:
-        raise _unwritable(folder, error) from None
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
@@ -113,5 +106,9 @@ def _is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
-def _unwritable(folder: Path, error: OSError) -> MidgeError:
-    return MidgeError(f"{folder}: cannot write the flight's files ({error.strerror})")
+@contextmanager
+def _writing_in(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MidgeError(f"{folder}: cannot write the flight's files ({error.strerror})") from None

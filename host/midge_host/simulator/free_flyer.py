@@ -1,5 +1,6 @@
 """A weightless craft with imperfect thrusters on all six axes and noisy sensors, and the loop that flies it."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -81,17 +82,13 @@ class Frame:
     gain: NDArray[np.float64]  # 18 × 12
 
 
-def _interpret(tick: Callable[..., object], *arguments: object) -> object:
-    return tick(*arguments)
-
-
 class FlyerFlight:
     """The firmware, flying the craft from its sensors. Give it targets through `controller.hold`.
 
     `call` runs a tick: on CPython, unless it is a `Runtime`'s.
     """
 
-    def __init__(self, setup: FlyerSetup, seed: int, call: Callable[..., object] = _interpret) -> None:
+    def __init__(self, setup: FlyerSetup, seed: int, call: Callable[..., object] = operator.call) -> None:
         self.flyer = FreeFlyer(setup, seed)
         self.filter, self.controller = firmware_for(setup)
         self._call = call

@@ -77,7 +77,7 @@ class VelocityVehicle:
 
 
 @dataclass(frozen=True)
-class Flight:
+class Trip:
     """One entry for each step: where the vehicle was, what it sensed there, and what it was then told."""
 
     track: NDArray[np.float64]  # rows of t (s), x, y (m), heading (rad, not wrapped)
@@ -100,7 +100,7 @@ def fly_room(
     heading: float = 0.0,
     noise_seed: int | None = None,
     radius: float = USUAL_RADIUS,
-) -> Flight:
+) -> Trip:
     """Fly from the room's start, at that heading in rad, asking `pilot` for a command every `PERIOD`."""
     if not 0.0 <= seconds <= _LONGEST_FLIGHT:
         raise MidgeError(f"a flight lasts from 0 to {_LONGEST_FLIGHT:.0f} s, not {seconds}")
@@ -117,7 +117,7 @@ def fly_room(
         if not all(map(math.isfinite, commands[-1])):
             raise MidgeError(f"at {step * PERIOD:.1f} s the command is not finite: {commands[-1]}")
         vehicle.advance(commands[-1], PERIOD)
-    return Flight(np.array(track).reshape(-1, 4), readings, commands, np.array(clearance), radius)
+    return Trip(np.array(track).reshape(-1, 4), readings, commands, np.array(clearance), radius)
 
 
 def pilot_of(follower: WallFollower) -> Pilot:

@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,9 @@ from midge.numerics.spatial import ZERO, Quaternion, Vector3
 from midge.signals import Readings
 from midge_host.flight.harness.wire import Wire, cross_readings
 from midge_host.flight.records import READINGS, Record, layout_of
-from midge_host.runtimes import backends
-from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.session import Session
 from midge_host.simulator.clock import RATE
-from midge_host.simulator.library import FLOAT_SIZE, simulator_program
+from midge_host.simulator.library import start_simulator
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.simulator.vehicle_parts import ANTICLOCKWISE, CLOCKWISE
 from midge_host.simulator.world import World
@@ -44,8 +41,7 @@ class Craft:
         self._outbox, self._wire = bytearray(READINGS.itemsize + self._truth.itemsize), Wire()
         self._pulses = np.frombuffer(self._inbox, controls, 1)[0]["pulses"]
         self._hand.harness.report(self._wire.writing(self._outbox))
-        backend = backends.native(simulator_program(Path(hand.__file__)), _modules(), FLOAT_SIZE)
-        self._session = Session(backend, self._hand.step, self._inbox, self._outbox)
+        self._session = Session(start_simulator(Path(hand.__file__)), self._hand.step, self._inbox, self._outbox)
 
     def close(self) -> None:
         self._session.close()
@@ -119,8 +115,3 @@ class Craft:
         for sensor, (gain, offset) in self._distortions.items():
             setattr(readings, sensor, Vector3(*(gain @ getattr(readings, sensor).components() + offset).tolist()))
         return readings
-
-
-@cache
-def _modules() -> HostModules:
-    return HostModules(simulator_program(Path(hand.__file__)).sources)

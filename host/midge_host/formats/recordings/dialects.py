@@ -4,15 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from midge_host.formats.recordings.quantities import (
-    ACCELEROMETER,
-    GYROSCOPE,
-    MAGNETOMETER,
-    PRESSURE,
-    STANDARD_GRAVITY,
-    Quantity,
-    read_heading,
-)
+from midge_host.formats.recordings import quantities as q
+from midge_host.formats.recordings.quantities import STANDARD_GRAVITY, Quantity, read_heading
 
 _BLACKBOX = re.compile(r"\W*(gyro[ _]?(?:ADC|Data)|acc[ _]?Smooth|mag[ _]?ADC) ?\[([012])\](.*)", re.IGNORECASE)
 _BARE_AXIS = re.compile(r"\W*[xyz](?:[\s_-]?axis)?(?:[\W_].*)?", re.IGNORECASE)
@@ -49,9 +42,9 @@ def count_sizes(titles: str) -> dict[Quantity, float]:
             continue
     sizes = {}
     if settings.get("acc_1G"):
-        sizes[ACCELEROMETER] = STANDARD_GRAVITY / settings["acc_1G"]
+        sizes[q.ACCELEROMETER] = STANDARD_GRAVITY / settings["acc_1G"]
     if not settings.get("blackbox_high_resolution") and 0 < settings.get("gyroScale", 0) < math.radians(1e-5):
-        sizes[GYROSCOPE] = settings["gyroScale"] * 1e6  # from rad/µs
+        sizes[q.GYROSCOPE] = settings["gyroScale"] * 1e6  # from rad/µs
     return sizes
 
 
@@ -69,8 +62,8 @@ def _blackbox(cell: str) -> str:
 
 def _of_one_sensor(cell: str, sensor: Quantity) -> str:
     """In a file of one sensor, a heading need only name the axis. phyphox on iOS calls the pressure X too."""
-    if sensor in (GYROSCOPE, ACCELEROMETER, MAGNETOMETER) and _BARE_AXIS.fullmatch(cell):
+    if sensor in (q.GYROSCOPE, q.ACCELEROMETER, q.MAGNETOMETER) and _BARE_AXIS.fullmatch(cell):
         return f"{sensor.label} {cell}"
-    if sensor is ACCELEROMETER:
+    if sensor is q.ACCELEROMETER:
         return re.sub("(?i)^gravity", sensor.label, cell)
-    return re.sub(r"^[xX](?= ?\()", "pressure", cell) if sensor is PRESSURE else cell
+    return re.sub(r"^[xX](?= ?\()", "pressure", cell) if sensor is q.PRESSURE else cell

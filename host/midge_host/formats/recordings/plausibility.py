@@ -10,25 +10,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from midge.numerics.spatial import Vector3
+from midge_host.formats.recordings import quantities as q
 from midge_host.formats.recordings.earth import metres_from
 from midge_host.formats.recordings.errors import LogError, quote
 from midge_host.formats.recordings.header import Column
-from midge_host.formats.recordings.quantities import (
-    ACCELEROMETER,
-    ALONG_X,
-    ALTITUDE,
-    BEARING,
-    COURSE,
-    GYROSCOPE,
-    LATITUDE,
-    MAGNETOMETER,
-    NORTH,
-    PRESSURE,
-    SPEED,
-    STANDARD_GRAVITY,
-    TIME,
-    Quantity,
-)
+from midge_host.formats.recordings.quantities import STANDARD_GRAVITY, Quantity
 from midge_host.formats.recordings.quaternions import Floats, as_rows, by_columns
 from midge_host.formats.recordings.table import Table
 
@@ -78,7 +64,7 @@ class Plausibility:
     def watch(self, lines: Floats, values: dict[Quantity, Floats]) -> None:
         for key, rows in (*values.items(), (None, lines)):
             self._waiting[key] = np.concatenate([self._waiting.get(key, rows[:0]), rows])
-        while len(times := self._waiting[TIME][:, 0]):
+        while len(times := self._waiting[q.TIME][:, 0]):
             count = int(np.clip(np.searchsorted(times, times[0] + WINDOW_SECONDS), *WINDOW_ROWS))
             if count >= len(times):
                 break
@@ -86,8 +72,8 @@ class Plausibility:
             self._refuse(DECISIVE_LEAD)
 
     def finish(self) -> None:
-        if self._windows == 0 and len(self._waiting.get(TIME, ())):
-            self._judge(len(self._waiting[TIME]))
+        if self._windows == 0 and len(self._waiting.get(q.TIME, ())):
+            self._judge(len(self._waiting[q.TIME]))
         self._refuse(1)
 
     def _judge(self, count: int) -> None:
@@ -99,8 +85,8 @@ class Plausibility:
             if quantity not in rows or vote.lead <= -DECISIVE_LEAD:
                 continue
             vectors = np.clip(rows[quantity], -1e100, 1e100)
-            reference = np.clip(rows.get(ACCELEROMETER, rows.get(LATITUDE, vectors)), -1e100, 1e100)
-            window = _Window(rows[TIME][:, 0], vectors, reference, self.table.columns_of(quantity)[0])
+            reference = np.clip(rows.get(q.ACCELEROMETER, rows.get(q.LATITUDE, vectors)), -1e100, 1e100)
+            window = _Window(rows[q.TIME][:, 0], vectors, reference, self.table.columns_of(quantity)[0])
             with np.errstate(all="ignore"):
                 fault = _JUDGES[quantity](window)
             if fault is not None:
@@ -251,12 +237,12 @@ def _judge_course(window: _Window) -> str | None:
 
 
 _JUDGES: dict[Quantity, _Judge] = {
-    TIME: _judge_time,
-    ACCELEROMETER: _judge_gravity,
-    GYROSCOPE: _judge_rate,
-    MAGNETOMETER: _judge_field,
-    ALTITUDE: _judge_altitude,
-    PRESSURE: _judge_pressure,
-    **dict.fromkeys((NORTH, ALONG_X, SPEED), _judge_speed),
-    **dict.fromkeys((COURSE, BEARING), _judge_course),
+    q.TIME: _judge_time,
+    q.ACCELEROMETER: _judge_gravity,
+    q.GYROSCOPE: _judge_rate,
+    q.MAGNETOMETER: _judge_field,
+    q.ALTITUDE: _judge_altitude,
+    q.PRESSURE: _judge_pressure,
+    **dict.fromkeys((q.NORTH, q.ALONG_X, q.SPEED), _judge_speed),
+    **dict.fromkeys((q.COURSE, q.BEARING), _judge_course),
 }

@@ -2,23 +2,9 @@
 
 from math import isnan
 
+from midge import signals
 from midge.numerics.spatial import Vector3
-from midge.signals import (
-    BAROMETER,
-    BATTERY,
-    DOWN,
-    FLOW,
-    FRONT,
-    GPS,
-    LEFT,
-    MAGNETOMETER,
-    RIGHT,
-    SONAR,
-    STICKS,
-    UP,
-    Readings,
-    Sticks,
-)
+from midge.signals import Readings, Sticks
 from midge_host.simulator.clock import DT
 from midge_host.simulator.propulsion import Battery, SpinningRotor
 from midge_host.simulator.rigid_body import RigidBody
@@ -73,17 +59,17 @@ class Sensors:
         readings.fresh = 0
         readings.gyroscope = self.gyroscope.read(time, rate)
         readings.accelerometer = self.accelerometer.read(time, body.specific_force, rotors)
-        if self._is_due(self.magnetometer.channel, MAGNETOMETER, readings, time):
+        if self._is_due(self.magnetometer.channel, signals.MAGNETOMETER, readings, time):
             readings.magnetometer = self.magnetometer.read(body)
-        if self._is_due(self.barometer.channel, BAROMETER, readings, time):
+        if self._is_due(self.barometer.channel, signals.BAROMETER, readings, time):
             readings.barometer = self.barometer.read(body.position.z)
-        if self.fitted & GPS:
+        if self.fitted & signals.GPS:
             self.gps.track(body)
-        if self._is_due(self.gps.channel, GPS, readings, time):
+        if self._is_due(self.gps.channel, signals.GPS, readings, time):
             readings.gps = self.gps.read()
-        if self.fitted & FLOW:
+        if self.fitted & signals.FLOW:
             self.flow.track(time, body, rate)
-        if self._is_due(self.flow.channel, FLOW, readings, time):
+        if self._is_due(self.flow.channel, signals.FLOW, readings, time):
             readings.flow = self.flow.read(body)
         self._read_ranges(readings, time, body)
 
@@ -91,27 +77,27 @@ class Sensors:
         """Add the sticks, unless the transmitter is off, and the battery's voltage, if there is a battery."""
         receiver, voltmeter = self._receiver, self._voltmeter
         if receiver.is_due(time) and not isnan(sticks.throttle):
-            readings.fresh |= receiver.flag(STICKS)
+            readings.fresh |= receiver.flag(signals.STICKS)
             axes = receiver.report_vector(Vector3(sticks.roll, sticks.pitch, sticks.yaw), 1.0)
             readings.sticks = Sticks(axes.x, axes.y, axes.z, receiver.report(3, sticks.throttle, 1.0))
         if voltmeter.is_due(time) and battery is not None:
-            readings.fresh |= voltmeter.flag(BATTERY)
+            readings.fresh |= voltmeter.flag(signals.BATTERY)
             voltage = battery.voltage() + self._voltmeter_noise * voltmeter.random.normal()
             readings.battery = voltmeter.report(0, voltage, _VOLTMETER_HEADROOM * battery.full)
 
     def _read_ranges(self, readings: Readings, time: float, body: RigidBody) -> None:
         front, left, right, sonar, down, up = self._rangers
-        if self._is_due(front.channel, FRONT, readings, time):
+        if self._is_due(front.channel, signals.FRONT, readings, time):
             readings.front = front.read(body)
-        if self._is_due(left.channel, LEFT, readings, time):
+        if self._is_due(left.channel, signals.LEFT, readings, time):
             readings.left = left.read(body)
-        if self._is_due(right.channel, RIGHT, readings, time):
+        if self._is_due(right.channel, signals.RIGHT, readings, time):
             readings.right = right.read(body)
-        if self._is_due(sonar.channel, SONAR, readings, time):
+        if self._is_due(sonar.channel, signals.SONAR, readings, time):
             readings.sonar = sonar.read(body)
-        if self._is_due(down.channel, DOWN, readings, time):
+        if self._is_due(down.channel, signals.DOWN, readings, time):
             readings.down = down.read(body)
-        if self._is_due(up.channel, UP, readings, time):
+        if self._is_due(up.channel, signals.UP, readings, time):
             readings.up = up.read(body)
 
     def _is_due(self, channel: Channel, flag: int, readings: Readings, time: float) -> bool:
