@@ -10,7 +10,7 @@ from midge import events, signals
 from midge.control import mixer
 from midge.declare import declared_in
 from midge.navigation import explorer
-from midge.parameters.parameters import Parameters
+from midge.parameters.parameters import NAME_SIZE, Parameters
 from midge_host.flight.flight import Flight
 from midge_host.flight.records import Record
 from midge_host.formats.ulog.flight_log import (
@@ -27,7 +27,6 @@ from midge_host.formats.ulog.flight_log import (
 from midge_host.formats.ulog.frames import turned_attitudes, turned_vectors
 
 _CLEAR = 0.02  # m above where the craft stood
-_LONGEST_NAME = 16  # bytes, of a parameter
 _TASK_NAMES = {
     getattr(explorer, name): name.lower().replace("_", " ")
     for name in ("WAITING", "EXPLORING", "GOING", "ARRIVED", "NO_WAY", "RETURNING", "FINISHED")
@@ -99,7 +98,7 @@ def simulated_log(flight: Flight, heading: float, outcome: str, ticks: Numbers |
 def _by_name(parameters: Parameters) -> dict[str, float]:
     found = {}
     for index in range(parameters.count):
-        parameters.put_name(index, name := bytearray(_LONGEST_NAME), 0)
+        parameters.put_name(index, name := bytearray(NAME_SIZE), 0)
         found[name.rstrip(b"\0").decode()] = parameters.values[index]
     return found
 

@@ -25,8 +25,8 @@ from midge_host.simulator.wind import Wind
 from midge_host.simulator.world import World
 from midge_tools.errors import MidgeError
 
-_RANGERS = signals.FRONT | signals.LEFT | signals.RIGHT | signals.SONAR | signals.DOWN | signals.UP
-INDOOR_SENSORS = signals.BAROMETER | signals.FLOW | _RANGERS
+RANGE_SENSORS = signals.FRONT | signals.LEFT | signals.RIGHT | signals.SONAR | signals.DOWN | signals.UP
+INDOOR_SENSORS = signals.BAROMETER | signals.FLOW | RANGE_SENSORS
 OUTDOOR_SENSORS = signals.MAGNETOMETER | signals.BAROMETER | signals.GPS | signals.FLOW | signals.DOWN
 _SENSOR_FLAGS = {
     "magnetometer": signals.MAGNETOMETER, "barometer": signals.BAROMETER, "gps": signals.GPS, "flow": signals.FLOW,

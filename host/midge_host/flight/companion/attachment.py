@@ -21,8 +21,8 @@ from midge_host.flight.records import READINGS, Record, layout_of, span_of
 from midge_host.runtimes.runtime import On, start
 from midge_host.runtimes.session import Session
 from midge_host.simulator.clock import RATE
+from midge_host.simulator.setup import RANGE_SENSORS
 
-_RANGERS = signals.FRONT | signals.LEFT | signals.RIGHT | signals.SONAR | signals.DOWN | signals.UP
 _BELIEFS = ["estimate", "map_pose", "map_turn", "task"]  # of a sample: the companion's, not the controller's
 _CONTROLLERS_OWN = ["variances", "innovations", "innovation_variances"]  # which say nothing of those beliefs
 _COMPANION_STEPS = round(PERIOD * RATE)
@@ -93,8 +93,8 @@ class CompanionMode(Attachment):
             nonlocal steps
             steps += 1
             (fresh,) = _INT.unpack(self._sensed)
-            self._unread |= fresh & (_RANGERS | signals.BATTERY)
-            _INT.pack_into(self._sensed, 0, fresh & ~_RANGERS)
+            self._unread |= fresh & (RANGE_SENSORS | signals.BATTERY)
+            _INT.pack_into(self._sensed, 0, fresh & ~RANGE_SENSORS)
             if steps % _COMPANION_STEPS == 0:
                 _INT.pack_into(self._fresh, 0, self._unread)
                 for ours, theirs in self._wiring:
