@@ -17,7 +17,9 @@ _FLOOR_SHARE = 0.7  # of the height; a beam that tilts further up or down may ha
 _AGREEMENT = 0.03  # m, and as much again for each m of range: about two sigma of laser and sonar together
 _AUDIBLE = 1.9  # m within which the sonar must hear a wall at some point of a turn
 _VISIBLE = 3.0  # m within which a wall that one laser sees comes round to the others
-_OBLIQUE_TURN = 0.5 * pi  # rad, longer than the front laser can see near walls that are all too oblique to hear
+# rad for which the front laser can see near walls that are all too oblique to hear: 35° each of the wall that it
+# leaves, the two faces of a corner that juts out, and the wall that it comes to.
+_OBLIQUE_TURN = 0.78 * pi
 _WARY_PINGS = const(40)  # after an echo from glass: over a turn
 
 
