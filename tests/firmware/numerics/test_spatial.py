@@ -34,6 +34,8 @@ def quaternion(rotation):
 
 def test_vector_arithmetic_is_numpys():
     a, b = Vector3(*A), Vector3(*B)
+    assert_allclose(xyz(3.0 * a / 8.0), 3.0 * A / 8.0)
+    assert_allclose((3.0 * Vector2(*A[:2]) / 8.0).components(), 3.0 * A[:2] / 8.0)
     assert_allclose(xyz(a + b * 2.0), A + B * 2.0)
     assert_allclose(xyz(-a - b), -A - B)
     assert_allclose(xyz(a.cross(b)), np.cross(A, B))

@@ -47,7 +47,7 @@ SOURCE = """
 
         wrench = SHIFT.act_on_wrench(twist.cross_wrench(Wrench(angular, linear)))
         at = put(out, at, (wrench.components(), twist.cross(SHIFT.act_on_twist(twist)).components()))
-        point = SE2.exp(planar).act(Vector2(1.0, 2.0).rotated(wrap_angle(7.0 + angular.x)))
+        point = SE2.exp(2 * planar / 2).act((0.5 * Vector2(4.0, 8.0) / 2).rotated(wrap_angle(7.0 + angular.x)))
         at = put(out, at, (point.components(), (twist.power(wrench), point.cross(Vector2(3.0, 4.0)))))
 
         turn = Quaternion.from_rotation_vector(angular)

@@ -32,6 +32,11 @@ class Vector2:
     def __mul__(self, scale: float) -> "Vector2":
         return Vector2(self.x * scale, self.y * scale)
 
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> "Vector2":
+        return Vector2(self.x / divisor, self.y / divisor)
+
     def components(self) -> tuple[float, float]:
         return self.x, self.y
 
@@ -58,8 +63,7 @@ class Vector2:
 
     def _near_unit(self) -> "Vector2":
         """In the same direction, with 1 as the largest component. It divides, since a reciprocal could overflow."""
-        unit = unit_of(self.x, self.y)
-        return Vector2(self.x / unit, self.y / unit)
+        return self / unit_of(self.x, self.y)
 
     def rotated(self, angle: float) -> "Vector2":
         """Turned anticlockwise: from a craft's axes to the world's, by its heading."""

@@ -32,6 +32,11 @@ class Vector3:
     def __mul__(self, scale: float) -> "Vector3":
         return Vector3(self.x * scale, self.y * scale, self.z * scale)
 
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> "Vector3":
+        return Vector3(self.x / divisor, self.y / divisor, self.z / divisor)
+
     def components(self) -> tuple[float, float, float]:
         return self.x, self.y, self.z
 
@@ -61,8 +66,7 @@ class Vector3:
 
     def _near_unit(self) -> "Vector3":
         """In the same direction, with 1 as the largest component. It divides, since a reciprocal could overflow."""
-        unit = unit_of(self.x, self.y, self.z)
-        return Vector3(self.x / unit, self.y / unit, self.z / unit)
+        return self / unit_of(self.x, self.y, self.z)
 
     def largest(self) -> float:
         """The magnitude of the largest component."""
