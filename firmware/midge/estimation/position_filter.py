@@ -88,6 +88,7 @@ class PositionFilter:
     known: int  # the flags of `State.known`
     cycles: int  # wraps at 2³⁰
     restarts: int  # after the numbers went wrong
+    was_run: bool  # since a caller cleared this
     latitude: int  # 1e-7°, once `origin.is_set`
     longitude: int
     origin: Origin
@@ -111,7 +112,7 @@ class PositionFilter:
     _calm: float  # s since the last impact
 
     def __init__(self, backup: AttitudeEstimator, declination: float, gps_delay: float) -> None:
-        self.health, self.fitted = UNAIDED, -1
+        self.health, self.fitted, self.was_run = UNAIDED, -1, False
         self.known = self.cycles = self.restarts = self.latitude = self.longitude = 0
         self.errors = ErrorState()
         self.imu = Imu()
@@ -156,7 +157,7 @@ class PositionFilter:
         return fresh & MAGNETOMETER != 0 and self.compass.receive_reading(readings.magnetometer, now, must_vary)
 
     def run_slice(self, motors_off: bool) -> bool:
-        errors, stage = self.errors, self._stage
+        errors, stage, self.was_run = self.errors, self._stage, True
         if errors.must_shrink:
             errors.shrink()
             return True

@@ -25,13 +25,12 @@ class GuardedEstimator(Estimator):
     """A subclass of the stock estimator shares its filter with the reserve, so that no work is done twice."""
 
     own: OwnEstimator
-    _shares_filter: bool
     _position_jump: Vector3  # m, added to the stock estimator's sum
     _heading_jump: float  # rad
 
     def __init__(self, own: OwnEstimator, guard: Guard) -> None:
         super().__init__()
-        self.own, self._guard, self._shares_filter = own, guard, isinstance(own, Estimator)
+        self.own, self._guard = own, guard
         if isinstance(own, Estimator):
             self.filter, self.attitude_estimator, self._sample = own.filter, own.attitude_estimator, own._sample
         self._has_taken_over, self._position_jump, self._heading_jump = False, ZERO, 0.0
@@ -75,7 +74,7 @@ class GuardedEstimator(Estimator):
             copy_state(state, self.state)
 
     def work(self) -> bool:
-        worked = False
+        worked = self.filter.was_run = False
         if not self._guard.has_tripped:
             try:
                 if self.own.work():
@@ -83,7 +82,7 @@ class GuardedEstimator(Estimator):
             except Exception:
                 if not self._guard.catches(b".work raised"):
                     raise
-        return (worked and self._shares_filter) or super().work() or worked
+        return (not self.filter.was_run and super().work()) or worked
 
     def _publish(self) -> None:
         """The change of estimator counts as a jump, so that the setpoint goes with it."""

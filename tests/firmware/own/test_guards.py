@@ -70,6 +70,11 @@ def test_a_failed_mode_ends_in_a_landing(fault, delay, event):
         assert_lands_gently(flight, event)
 
 
+def test_the_reserve_keeps_up_when_a_subclass_spends_every_slice_on_its_own_work():
+    with hovering(TROUBLED, parameters={"GUESSES_FAULT": 8}) as own, hovering(board_with()) as stock:
+        assert np.array_equal(own.record.estimate.position, stock.record.estimate.position)
+
+
 def test_a_failure_on_the_ground_refuses_arming():
     with standing(TROUBLED, parameters={"LOOPS_FAULT": 4}) as flight:
         assert not flight.commander.arm()

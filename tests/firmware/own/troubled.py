@@ -63,7 +63,7 @@ class Guesses(Estimator):
     def work(self):
         if self.fault.value == 5:
             raise ValueError("no")
-        return super().work()
+        return self.fault.value == 8 or super().work()
 
 
 class Eastward:
