@@ -85,6 +85,12 @@ class Ranger:
     def sees_within(self, distance: float) -> bool:
         return self.held.echoed and self.held.distance < distance and self._waited < _JUST_NOW
 
+    def is_square_on(self) -> bool:
+        """Whether the surface through its last two hits is within 45° of facing it."""
+        held, before = self.held, self.before
+        chord = held.origin - before.origin + held.direction * held.distance - before.direction * before.distance
+        return abs(held.direction.dot(chord)) < abs(held.direction.cross(chord))
+
     def has_failed(self, dt: float) -> bool:
         """Call it as time passes."""
         self._waited += dt

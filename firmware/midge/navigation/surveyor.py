@@ -17,9 +17,7 @@ _FLOOR_SHARE = 0.7  # of the height; a beam that tilts further up or down may ha
 _AGREEMENT = 0.03  # m, and as much again for each m of range: about two sigma of laser and sonar together
 _AUDIBLE = 1.9  # m within which the sonar must hear a wall at some point of a turn
 _VISIBLE = 3.0  # m within which a wall that one laser sees comes round to the others
-# rad for which the front laser can see near walls that are all too oblique to hear: 35° each of the wall that it
-# leaves, the two faces of a corner that juts out, and the wall that it comes to.
-_OBLIQUE_TURN = 0.78 * pi
+_SILENT_TURN = 1.0  # rad over near walls that face the sonar, in which it must hear one
 _WARY_PINGS = const(40)  # after an echo from glass: over a turn
 
 
@@ -46,7 +44,7 @@ class Surveyor:
         self.sonar = Ranger(0.0, SONAR_REACH)
         self._localiser = localiser
         self._to_clear = NO_BEAM
-        self._unheard_walls = 0.0  # rad that the front laser has turned over near walls since the sonar's last echo
+        self._unheard_walls = 0.0  # rad that the front laser has turned over audible walls since the sonar's last echo
         self._unmoved = self._state_age = self._last_turn = self._laser_before = self._laser_since = 0.0
 
     def sense(self, readings: Readings, state: State, dt: float) -> None:
@@ -85,7 +83,7 @@ class Surveyor:
     def listen(self, turned: float, is_near_something: bool) -> None:
         """A ranger that is stuck at no echo shows only as the craft turns, against the others or its own memory."""
         front, left, right = self.lasers
-        if front.sees_within(_AUDIBLE):
+        if front.sees_within(_AUDIBLE) and front.is_square_on():
             self._unheard_walls += turned
         if is_near_something:
             self.sonar.unheard += turned
@@ -94,7 +92,7 @@ class Surveyor:
                 laser.unheard += turned
 
     def has_sonar_failed(self, dt: float) -> bool:
-        return self.sonar.has_failed(dt) or abs(self._unheard_walls) > _OBLIQUE_TURN
+        return self.sonar.has_failed(dt) or abs(self._unheard_walls) > _SILENT_TURN
 
     def _take(self, ranger: Ranger, state: State) -> None:
         yaw_rate = state.angular_velocity.z

@@ -173,6 +173,12 @@ def test_a_sonar_that_falls_silent_is_noticed_with_no_wall_for_the_lasers():
     assert flown.explorer.outcome == exploring.SONAR_FAILED
 
 
+def test_a_corner_that_juts_out_is_not_taken_for_a_silent_sonar():
+    sortie = Sortie(room=parse_room(generate_room(123)), seed=123, heading=-161.0)
+    with sortie.flight() as flight:
+        assert sortie.fly(flight) == "explored"
+
+
 def test_stray_readings_leave_nothing_on_the_map():
     strays = [
         Fault(sensor, "offset", start, start + length, -0.4)
