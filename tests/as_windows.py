@@ -40,7 +40,7 @@ def _disguised(module):
 
 def _import(name, globals=None, locals=None, fromlist=(), level=0):
     importer = (globals or {}).get("__file__") or ""
-    is_ours = importer.startswith(_PROJECT) and not importer.endswith("_host_system.py")  # its library must load here
+    is_ours = importer.startswith(_PROJECT) and not importer.endswith("host_system.py")  # its library must load here
     if is_ours and name in _ABSENT_MODULES:
         raise ModuleNotFoundError(f"No module named {name!r} on Windows", name=name)
     module = _real_import(name, globals, locals, fromlist, level)

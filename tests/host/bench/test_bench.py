@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from compiled import needs_chip_tools, needs_firmware, needs_unix_port, write
 from midge.control.mixer import SATURATED
 from midge_host.bench.flight_workloads import flight_workloads, other_workloads
-from midge_host.bench.measure import _heap_in_use
+from midge_host.bench.measure import _heap_of_autopilot
 from midge_host.bench.worst_ticks import peaks, times
 from midge_host.cli import main
 from midge_host.runtimes import backends
@@ -69,7 +69,7 @@ def stack():
 def test_making_an_autopilot_interns_too_few_names_to_need_another_pool(stack):
     """MicroPython's pools of 20, 40 ... 640 hold 1,260. The next takes 9 kB in one piece, which a Pico then lacks."""
     with closing(backends.console(stack[1], backends.UNIX)) as console:
-        _heap_in_use(console)
+        _heap_of_autopilot(console)
         report = console.execute("import micropython\nmicropython.qstr_info()")
     assert 1000 < int(re.search(r"n_qstr=(\d+)", report)[1]) <= 1260
 
@@ -104,11 +104,13 @@ def test_the_autopilots_flights_saturate_the_rotors_reset_the_estimate_explore_a
     (autopilot,) = (workload for workload in workloads if workload.name == "autopilot")
     _, outdoors, _, indoors = autopilot.searched()
     native = backends.native(program, modules)
-    outputs = ["self.armed", "self.pulses", "self.estimator.state.position_jumps"]
+    outputs = ["self.guidance.armed", "self.pulses", "self.estimator.state.position_jumps"]
     out, inside = (native.run(replace(leg, outputs=outputs).job(leg.make())).outputs for leg in (outdoors, indoors))
     assert out["self.pulses"].max() == pytest.approx(2000.0, abs=0.01)
     assert abs(out["self.estimator.state.position_jumps"]).max() > 20.0
-    assert [(leg["self.armed"][0], leg["self.armed"][-1]) for leg in (out, inside)] == [(True, False)] * 2
+    assert [(leg["self.guidance.armed"][0], leg["self.guidance.armed"][-1]) for leg in (out, inside)] == [
+        (True, False)
+    ] * 2
     assert indoors.count > 30_000
 
 
