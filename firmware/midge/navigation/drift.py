@@ -175,7 +175,8 @@ class DriftFilter:
         """The sighting runs along the wall."""
         self._kalman.term(_HEADING, 1.0)
         self._kalman.term(landmark.index + 1, -1.0)
-        return self._measure(self._sighting.along.cross(landmark.along), landmark.slant_variance(self._sighting))
+        variance = landmark.repeated_slant_variance(self._sighting)
+        return self._measure(self._sighting.along.cross(landmark.along), variance)
 
     def _measure(self, residual: float, noise: float) -> bool:
         accepted = self._kalman.assess(residual, noise, GATE)

@@ -8,6 +8,7 @@ TURN_NOISE = 0.003**2  # rad², of a sighting's bearing, mostly from the age of 
 
 _UNEVENNESS = 0.005**2  # m², of any wall
 _LASTING_ROUGHNESS = 0.3  # the part of a rough wall's variance that no number of hits averages out
+_STALENESS = 0.1  # by which that part grows with each sighting, since they all share it
 FARTHEST_MISS = 0.3  # m
 _WIDEST_BREAK = 2.0  # m: a wall may go on beyond a door or a window
 _MOST_SLANT = 0.28  # rad
@@ -62,10 +63,16 @@ class Landmark:
         return abs(place.y) if facing > 0.5 and self._start - margin < place.x < self._end + margin else FARTHEST_MISS
 
     def shift_variance(self, sighting: Sighting) -> float:
-        return sighting.variance + _LASTING_ROUGHNESS * (sighting.roughness + self._roughness) + _UNEVENNESS
+        roughness = sighting.roughness + self._roughness * (1.0 + _STALENESS * self._sightings)
+        return sighting.variance + _LASTING_ROUGHNESS * roughness + _UNEVENNESS
 
     def slant_variance(self, sighting: Sighting) -> float:
         return 3.0 * self.shift_variance(sighting) / (sighting.half * sighting.half) + TURN_NOISE
+
+    def repeated_slant_variance(self, sighting: Sighting) -> float:
+        """A rough wall's facets show the same wrong slant each time, so each further sighting of it says less."""
+        repeated = 3.0 * self._roughness * self._sightings / (sighting.half * sighting.half)
+        return self.slant_variance(sighting) + repeated
 
     def correct(self, shift: float, turn: float) -> None:
         left = Vector2(-self.along.y, self.along.x)

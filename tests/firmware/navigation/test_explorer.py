@@ -179,6 +179,13 @@ def test_a_corner_that_juts_out_is_not_taken_for_a_silent_sonar():
         assert sortie.fly(flight) == "explored"
 
 
+def test_following_stepped_walls_does_not_turn_the_map():
+    sortie = Sortie(room=parse_room(generate_room(40)), seed=40, heading=-15.0, strategy="wall")
+    with sortie.flight() as flight:
+        score = debrief(flight, sortie.fly(flight), sortie.settings(), sortie.room).summary["score"]
+    assert score["walls_mapped"] >= 0.97 and score["false_walls"] <= 0.02
+
+
 def test_stray_readings_leave_nothing_on_the_map():
     strays = [
         Fault(sensor, "offset", start, start + length, -0.4)
