@@ -14,7 +14,8 @@ _LANE = 0.8  # of the craft's width; the guard slides it past what is farther ou
 _EDGE = 0.5  # m ahead of a craft of the usual radius; a wall there would have turned the craft already
 _JUMP = 0.5  # m in one step, which the craft cannot have flown
 _PROGRESS = 0.1  # m
-_PATIENCE = 3.0  # s
+_HELD = 1.2  # s without that, after which the craft may pass closer to things, such as the jambs of a door
+_PATIENCE = 4.0  # s
 _BOXED_IN = 30.0  # s of turning from one wall to the next
 _DUE = 0.9 * PERIOD  # time passes in the explorer's steps, so the follower's comes early or late
 _FASTEST = 0.6  # m/s; the guard allows less beside a wall
@@ -50,6 +51,11 @@ class Circuit:
         self.follower.fit(excess)
         self.follower.lookout.half_width = _LANE * (USUAL_RADIUS + excess)
         self._scanner.excess = excess
+
+    @property
+    def is_held(self) -> bool:
+        """The guard has stopped the craft in a lane that looks free."""
+        return self._stalled_for > _HELD
 
     def begin(self) -> None:
         self.velocity, self.is_done, self._turning_for = Vector2(0.0, 0.0), False, 0.0
@@ -104,7 +110,7 @@ class Circuit:
         follower = self.follower
         if not self._grid.contains(*self._grid.cell_at(self._place + course * (_EDGE + self._scanner.excess))):
             return True
-        is_beside_wall = follower.state == FOLLOW_FORWARD or follower.at_window
+        is_beside_wall = (follower.state == FOLLOW_FORWARD or follower.at_window) and not follower.may_be_askew
         return is_beside_wall and self._breadcrumbs.retraces(self._place, course) and follower.is_enclosed
 
     def _watch_progress(self) -> None:

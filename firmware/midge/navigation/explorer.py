@@ -278,7 +278,10 @@ class Explorer:
         self._check_sensors(state, dt, turned)
         self._check_time(dt)
         is_under_way = self.task == EXPLORING and self._flown_for > self._steadying
-        self._guard.hugs_walls = is_under_way and not isinstance(self._strategy, Frontiers)
+        strategy = self._strategy
+        self._guard.hugs_walls = is_under_way and not isinstance(strategy, Frontiers)
+        if is_under_way and not isinstance(strategy, Frontiers):
+            self._guard.squeezes = strategy.is_held
         wanted = self._steer(Vector2(localiser.x, localiser.y), dt)
         if self.finished:
             self.velocity, self.yaw_rate = ZERO, 0.0

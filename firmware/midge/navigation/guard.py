@@ -37,7 +37,7 @@ _DONE = const(3)  # after one of slowing down
 
 
 class Guard:
-    squeezes: bool  # go nearer to things, to get home through a gap
+    squeezes: bool  # go nearer to things, to get through a gap
     velocity: Vector2  # m/s, safe once no work is left
     hugs_walls: bool  # neither veer nor ease away from them
     is_near_something: bool

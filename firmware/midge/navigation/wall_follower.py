@@ -109,6 +109,11 @@ class WallFollower:
         return self._turned > pi
 
     @property
+    def may_be_askew(self) -> bool:
+        """It has yet to learn which way the wall runs."""
+        return self._wall.course_is_doubtful()
+
+    @property
     def looks_for_glass(self) -> bool:
         """Its next decision rests on what the sonar hears in this sweep."""
         return self.state == FOLLOW_CHECK or self._surveying

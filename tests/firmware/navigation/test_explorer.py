@@ -179,8 +179,13 @@ def test_a_corner_that_juts_out_is_not_taken_for_a_silent_sonar():
         assert sortie.fly(flight) == "explored"
 
 
-def test_following_stepped_walls_does_not_turn_the_map():
-    sortie = Sortie(room=parse_room(generate_room(40)), seed=40, heading=-15.0, strategy="wall")
+@pytest.mark.parametrize(
+    ("seed", "heading"),
+    [(40, -15.0), (112, -7.0), (147, 38.0), (121, -149.0)],
+    ids=["stepped walls", "a door in a corner", "a door beside a wall", "a first wall met askew"],
+)
+def test_the_wall_strategy_makes_a_whole_lap_and_a_true_map(seed, heading):
+    sortie = Sortie(room=parse_room(generate_room(seed)), seed=seed, heading=heading, strategy="wall")
     with sortie.flight() as flight:
         score = debrief(flight, sortie.fly(flight), sortie.settings(), sortie.room).summary["score"]
     assert score["walls_mapped"] >= 0.97 and score["false_walls"] <= 0.02
