@@ -95,7 +95,8 @@ class FlightLoop:
         self.core, self._schedule = core, schedule
         self._polls, self._flags = [part.poll for _, part in sensors], tuple(flag for flag, _ in sensors)
         self._bus, self._is_imu_on_i2c = bus, is_imu_on_i2c
-        self._outputs, self._imu, self._link, self._led = outputs, imu, link, led
+        self._outputs, self._link, self._led = outputs, link, led
+        self._path = imu.poll, core.step, outputs.write  # bound here, since that allocates
         self._motor_pins, self._watchdog_control = motor_pins, watchdog_control
         self._watchdog: WDT | None = None
         for name in _SET_UP_MODULES:
@@ -121,7 +122,8 @@ class FlightLoop:
         """Bytecode is slow, so all that a tick needs is in local variables."""
         core, schedule, polls = self.core, self._schedule, self._polls
         pulses, period = core.pulses, core.period
-        imu, outputs, link = self._imu, self._outputs, self._link
+        poll_imu, step, write = self._path
+        link = self._link
         bus: Any = self._bus
         data, is_imu_on_i2c = bus and bus.data, self._is_imu_on_i2c
         status = shown = spent = skipped = unlinked = 0
@@ -136,7 +138,7 @@ class FlightLoop:
                 try:
                     if is_imu_on_i2c and (is_stuck or not data()):
                         is_stuck = not bus.clear()
-                    imu.poll(readings)
+                    poll_imu(readings)
                 except OSError:
                     core.count_bus_error(True)
                     is_stuck = is_imu_on_i2c
@@ -147,8 +149,8 @@ class FlightLoop:
                     if not has_imu_failed:  # it is still polled, since the craft cannot land without it
                         has_imu_failed = True
                         core.disable(IMU)
-                status = core.step(ticks_diff(began, before), spent)
-                outputs.write(pulses)
+                status = step(ticks_diff(began, before), spent)
+                write(pulses)
 
                 for number in others:
                     try:
