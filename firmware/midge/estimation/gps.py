@@ -55,7 +55,7 @@ class Gps:
     has_place: bool  # if not, the next position is taken as it is
     accuracy: float  # m², horizontal
     altitude_offset: Level  # m that it reads at an altitude of zero
-    altitude_silence: float  # s since its altitude was fused
+    altitude_silence: float  # s since its altitude was fused, or followed in reserve
     position_refusal: float  # s
     _patience: float  # s
     _skipping: float  # s for which fixes are still dropped
@@ -215,7 +215,7 @@ class Gps:
         residual = self._position_residual.z - offset.value
         if not leads or offset.count == 0:
             offset.follow(residual, _OFFSET_MEMORY)
-            self.altitude_silence = 0.0 if leads else self.altitude_silence
+            self.altitude_silence = 0.0
         elif self._measure_position(errors, 2, residual, _POSITION_NOISE * _ALTITUDE_NOISE):
             self.altitude_silence = 0.0
             errors.wander = Vector3(errors.wander.x, errors.wander.y, errors.wander.x * _ALTITUDE_NOISE)

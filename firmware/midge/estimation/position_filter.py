@@ -339,12 +339,12 @@ class PositionFilter:
             self.latitude, self.longitude = self.origin.to_degrees(self.errors.position)
 
     def _what_is_known(self) -> int:
-        gps, health = self.gps, self.health
+        gps, health, barometer = self.gps, self.health, self.barometer.source
         is_under_reach = self._has_ground and self._height() < 2.0 * LOW and self.range.source.unheard < RECENT
         has_height = health & USING_RANGE != 0 or is_under_reach
         has_altitude = (
             health & (USING_BAROMETER | USING_RANGE) != 0
-            or gps.altitude_silence < RECENT
+            or (gps.altitude_silence < RECENT and (barometer.refusal == 0.0 or barometer.waited > RECENT))
             or (self.standstill.is_still and (has_height or gps.source.waited < RECENT))
         )
         return (

@@ -119,7 +119,7 @@ class Monitors:
         needed, restarts = ATTITUDE, autopilot.estimator.filter.restarts
         if autopilot.armed:
             needed |= autopilot.modes[self._status.mode].needs
-        else:  # home must be known, for a return
+        elif not self._status.armed:  # home must be known, for a return
             needed |= (ALTITUDE if required & BAROMETER else 0) | (POSITION if required & GPS else 0)
         if needed & ~autopilot.state.known or restarts != self._restarts:
             self._seen |= Reason.NO_ESTIMATE

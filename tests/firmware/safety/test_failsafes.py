@@ -191,6 +191,17 @@ def test_a_dead_sensor_ends_an_automatic_flight(sensor, news):
         assert f"Failsafe: {news}" in craft.news
 
 
+@pytest.mark.parametrize("delay", [0.0, 0.05, 0.1, 0.15])  # s, through the time between two fixes
+def test_the_gps_takes_over_from_a_dead_barometer_with_no_gap_and_the_craft_comes_home(delay):
+    with Craft(NO_RECEIVER, faults=[Fault("barometer", "dead", FAULT_TIME + delay)]) as craft:
+        assert craft.command(ground.GO_TO, 15.0, 0.0, 5.0)
+        assert craft.command(ground.ARM)
+        wait_for_the_fault(craft)
+        assert craft.advance(60.0, lambda now: not now.armed)
+        assert [text for text in craft.news if "Failsafe" in text] == ["Failsafe: no barometer"]
+        assert math.hypot(*craft.now.truth.position[:2]) < 3.0
+
+
 def test_a_dead_sensor_leaves_a_pilot_in_command():
     with Craft(OUTDOOR, faults=[Fault("gps", "dead", FAULT_TIME)]) as craft:
         craft.lift_off(5.0)
@@ -208,6 +219,7 @@ def test_a_lost_estimate_lands_an_automatic_flight():
         assert craft.command(ground.ARM)
         wait_for_the_fault(craft)
         assert_lands(craft, "NO_ESTIMATE")
+        assert craft.news.count("Failsafe: estimate is not ready") == 1
 
 
 def test_a_stuck_bus_ends_an_automatic_flight():
