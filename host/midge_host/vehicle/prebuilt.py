@@ -43,7 +43,7 @@ class _Blocks:
 
 
 class _Arena(Arena):
-    """Leaves each buffer to be a real one, which the interpreter can use too."""
+    """Leaves each buffer and string to be a real one, which the interpreter can use too."""
 
     def __init__(self, linkage: Linkage, memory: _Blocks) -> None:
         super().__init__(linkage, memory)
@@ -63,6 +63,9 @@ class _Arena(Arena):
         try:
             if id(value) in self._imported:
                 raise TypeError(f"the board makes {self._imported[id(value)]} anew on import; keep a copy instead")
+            if isinstance(type_, t.Foreign) and type(value) is str:
+                self.buffers[address := self.place(b"")] = ascii(value)
+                return self._word(address)
             if isinstance(type_, t.Foreign) and value is not None:
                 raise TypeError(f"only the interpreter can hold a {type(value).__name__}; use numbers or an object")
             if isinstance(type_, t.List) and is_open:

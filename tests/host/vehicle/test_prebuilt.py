@@ -129,6 +129,21 @@ CONTAINERS = """
             out[11], out[12] = int(n < self.limit), self.__secret
             self.last = n
 """
+STRINGS = """
+    class Part:
+        def __init__(self, out):
+            self.out, self.tail = out, memoryview(out)[14:]
+            self.phase, self.note = "wait", "it's a \\"long\\" one, in \u00b5s, that is not interned"
+
+        def step(self, n):
+            if self.phase == "wait" and n > 3:
+                self.phase = "go"
+            elif self.phase == "go" and n > 7:
+                self.phase = self.note
+            self.out[0], self.out[1] = self.phase == "wait", self.phase == "go"
+            self.tail[0] = self.phase == "it's a \\"long\\" one, in \u00b5s, that is not interned"
+"""
+
 SHARED = """
     class Counter:
         def __init__(self):
@@ -231,7 +246,9 @@ def on_the_board(program, folder):
 
 
 @needs_unix_port
-@pytest.mark.parametrize("part", [BUFFERS, CONTAINERS, SHARED, CHANGING], ids=["buffers", "held", "shared", "changing"])
+@pytest.mark.parametrize(
+    "part", [BUFFERS, CONTAINERS, SHARED, CHANGING, STRINGS], ids=["buffers", "held", "shared", "changing", "strings"]
+)
 def test_restored_objects_give_cpythons_results(part, tmp_path):
     program = checked(tmp_path, part)
     assert "part" in program.code.hidden

@@ -30,7 +30,7 @@ static unsigned next_number(const uint8_t **at) {
 }
 
 // restore(handle, buffers, plan) gives the object of the last block. The plan has the count of blocks, and each one's
-// size and bytes; then for each pointer, its block, its offset and its target. Buffers are numbered before blocks.
+// size and bytes; then for each pointer, its block, its offset and its target. Buffers and strings come first.
 // If hidden modules have objects, the first two blocks are the record of globals, and a mask of the bits that it sets.
 static __attribute__((unused)) mp_obj restore(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     require_arguments(n_args, n_kw, 3);
@@ -44,7 +44,8 @@ static __attribute__((unused)) mp_obj restore(mp_obj self, size_t n_args, size_t
     char **things = allocate(count * sizeof *things);
     for (size_t i = 0; i < count; i++) {
         if (i < given->length) {
-            things[i] = MG_VIEWS ? as_sequence(given->items[i], &(struct conversion){0}) : given->items[i];
+            bool may_be_view = MG_VIEWS && !((uintptr_t)given->items[i] & 3);  // an interned string is no pointer
+            things[i] = may_be_view ? as_sequence(given->items[i], &(struct conversion){0}) : given->items[i];
         } else {
             size_t size = next_number(&at);
             things[i] = __builtin_memcpy(allocate(size), at, size);
