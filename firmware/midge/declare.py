@@ -77,11 +77,24 @@ def share_declarations(parts: "list[object]") -> None:
         found: dict[object, object] = {}
         for holder in _reached(part):
             for name, one in _fields(holder).items():
-                if isinstance(one, (Parameter, Logged, LoggedVector)):
-                    key = (type(one), tuple(_fields(one).values()))
-                    found[key] = earlier.get(key, one)
-                    setattr(holder, name, found[key])
+                if (shared := _shared(one, earlier, found)) is not one:
+                    setattr(holder, name, shared)
         earlier.update(found)
+
+
+def _shared(item: object, earlier: "dict[object, object]", found: "dict[object, object]") -> object:
+    """A list is changed in place. A tuple is made anew, if it must be."""
+    if isinstance(item, (Parameter, Logged, LoggedVector)):
+        key = (type(item), tuple(_fields(item).values()))
+        found[key] = earlier.get(key, item)
+        return found[key]
+    if isinstance(item, (list, tuple)):
+        items = [_shared(one, earlier, found) for one in item]
+        if isinstance(item, list):
+            item[:] = items
+        elif any(one is not item[i] for i, one in enumerate(items)):
+            return tuple(items)
+    return item
 
 
 def _reached(root: object) -> "list[object]":

@@ -40,6 +40,10 @@ _EMULATED = f"Emulated at 125 MHz, without flash-cache stalls: a real board is s
 _NO_FIRMWARE = "Set MIDGE_PICO_FIRMWARE to time bytecode and to measure the heap."
 _COUNTED = "Allocation was counted on the Unix port."
 _UNCOUNTED = "Allocation was not counted, for lack of a Unix port that loads native code."
+_STOCK_ONLY = (
+    "These are midge's own kernels, without your classes. For those, `midge build` gives the size, "
+    "and the report of `midge fly --board` gives the tick times."
+)
 _ON_UNIX = "Timed in MicroPython's Unix port on this computer. Native times include the call."
 _UNTIMED = "No times: midge has no emulator that counts the {}'s cycles. Plug the board in, and add --on PORT."
 
@@ -80,7 +84,8 @@ def bench(
         if files:
             program, result, remarks = _of_files(files, inputs, timer, progress)
         else:
-            (program, result), remarks = _of_flight_stack(estimator, timer, progress), []
+            program, result = _of_flight_stack(estimator, timer, progress)
+            remarks = [_STOCK_ONLY] * bool(chosen.code.classes or chosen.driver_files)
         if port:
             note = f"Measured on {port} ({timer.console.identity}), by its own clock. {_CALL}"
         elif own_runtime:

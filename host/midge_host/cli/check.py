@@ -18,7 +18,7 @@ def check(files: tuple[Path, ...]) -> None:
     """Report everything outside the subset.
 
     Each fault is one line, file:line:column: message. The modules that the files import are checked too.
-    In files with no tick, each controller, estimator and mode is checked as part of a flight stack.
+    In files with no tick, each controller, estimator, mode and UART driver is checked as part of a vehicle.
     """
     atexit.register(gc.freeze)  # or a sixth of the time goes on searching syntax trees for garbage as Python exits
     names, code = analyse(Sources(files))
@@ -35,14 +35,17 @@ def check(files: tuple[Path, ...]) -> None:
 
 
 def _check_in_a_stack(sources: Sources) -> list[str]:
-    """The names of the controllers, estimators and modes among the files."""
-    from midge_host.cli.flight_classes import flight_code_in
+    """The names of such classes among the files."""
+    from midge_host.cli.flight_classes import flight_code_in, parsers_in
 
-    if all(module.is_firmware for module in sources.given) or not (codes := flight_code_in(sources)):
+    if all(module.is_firmware for module in sources.given):
         return []
-    from midge_host.vehicle.stack import stack_from_board, stack_modules  # these need NumPy
-    from midge_tools.targets.boards import load_board
+    if parsers := parsers_in(sources):
+        analyse(Sources([*(one.path for one in sources.given), sources.firmware / "drivers" / "serial.py"]))
+    for code in (codes := flight_code_in(sources)):
+        from midge_host.vehicle.program import check_vehicle, restoring_module  # these need NumPy
+        from midge_tools.targets.boards import load_board
 
-    for code in codes:
-        analyse(stack_modules(stack_from_board(replace(load_board("pico-outdoor"), code=code))).sources)
-    return [one.name for code in codes for one in code.classes]
+        board = replace(load_board("pico-outdoor"), code=code)
+        restoring_module(check_vehicle(board), board.chip)  # which refuses what cannot be prebuilt
+    return [*(one.name for code in codes for one in code.classes), *parsers]

@@ -1,4 +1,4 @@
-"""Finds the controllers, estimators and modes in a user's files, which need no tick of their own."""
+"""Finds the controllers, estimators, modes and UART drivers in a user's files, which need no tick of their own."""
 
 import ast
 from itertools import zip_longest
@@ -20,6 +20,13 @@ def flight_code_in(sources: Sources) -> list[Code]:
     return [Code(controller, estimator, modes or ()) for controller, estimator, modes in rows]
 
 
+def parsers_in(sources: Sources) -> list[str]:
+    """The names of the drivers that only parse a UART's bytes."""
+    classes = (node for one in sources.given for node in one.tree.body if isinstance(node, ast.ClassDef))
+    methods = ((cls, item) for cls in classes for item in cls.body if isinstance(item, ast.FunctionDef))
+    return [cls.name for cls, method in methods if (method.name, len(method.args.args)) == ("parse", 5)]
+
+
 def _role(node: ast.ClassDef, by_name: dict[str, ast.ClassDef]) -> str | None:
     family = [node]
     for one in family:  # which grows
@@ -32,4 +39,7 @@ def _role(node: ast.ClassDef, by_name: dict[str, ast.ClassDef]) -> str | None:
     is_subclass = any(ast.unparse(base).rpartition(".")[2] == "Estimator" for one in family for base in one.bases)
     if is_subclass or methods.keys() >= {"sense", "advance", "work"}:
         return "estimator"
+    stored = {getattr(one, "attr", "") for cls in family for one in ast.walk(cls)}
+    if methods.get("update") == 2 and "attitude" in stored:
+        return "estimator"  # an attitude filter
     return "mode" if (methods.get("enter"), methods.get("update")) == (3, 5) else None

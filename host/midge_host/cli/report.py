@@ -49,7 +49,8 @@ def report(source: Path, other: Path | None, out: str | None, **flags: Any) -> N
         else:
             write(report_page(open_subject(source, Replay(**flags), given, progress)))
     if other:
-        click.echo(f"A is {click.format_filename(source)}, and B is {click.format_filename(other)}.")
+        for letter, path, flight in zip("AB", (source, other), flights, strict=True):
+            click.echo(f"{letter} is {click.format_filename(path)}{f': {flight.title}' * bool(flight.figures)}.")
         print_table(["RMS tracking error", "A", "B", "change"], tracking_table(flights))
     click.echo(f"Wrote {target}.")
 

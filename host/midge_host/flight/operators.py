@@ -148,7 +148,7 @@ class FlyMode(Commanding):
         self._ground = flight.now.estimate.position[2]
         if self._command_until(self._has_climbed):
             is_flown = self.number == self.MODE or flight.commander.set_mode(self.number)
-            outcome = f"flew {self.name}" if is_flown else f"landed, as {self.name} needs more than the estimate knows"
+            outcome = f"flew {self.name}" if is_flown else f"landed, as {self.name} {self._lack()}"
             if is_flown:
                 self._command_until(lambda now: now.mode != self.number)
         if _is_in_command(flight.now) and self._time_left:
@@ -167,6 +167,11 @@ class FlyMode(Commanding):
 
     def _why_unable(self) -> str:
         return f"the position is not known, or {HEIGHT:g} m is over FENCE_HEIGHT or below MIN_HEIGHT"
+
+    def _lack(self) -> str:
+        unknown = self.flight.autopilot.modes[self.number].needs & ~self.flight.now.known
+        names = [name for name in ("ALTITUDE", "POSITION", "NORTH", "HEIGHT") if unknown & getattr(signals, name)]
+        return f"needs {' and '.join(names)}, which the estimate lacks" if names else "was refused"
 
     def _has_climbed(self, now: Record) -> bool:
         is_there = now.setpoint.position[2] - self._ground > HEIGHT - 0.1

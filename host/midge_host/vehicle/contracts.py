@@ -140,10 +140,29 @@ def _declarations(modules: HostModules) -> Faults:
                 yield f"`{name}` is declared in {holder.__name__} itself; make it in `__init__`, as `self.{name} = ...`"
     for node in _own_nodes(modules):
         match node:
+            case ast.ClassDef():
+                yield from _replaced(node)
             case ast.Attribute(ast.Call(ast.Name(kind)) as call, "value") if any(
                 getattr(module, kind, None) is Parameter for module in own
             ):
                 yield f"`{ast.unparse(node)}` is only the default; keep `{ast.unparse(call)}` in a field"
+
+
+def _replaced(cls: ast.ClassDef) -> Faults:
+    """A field that is given a declaration and then a number would leave the log with zeros."""
+    stores = [
+        (ast.unparse(target), ast.unparse(getattr(node.value, "func", node)).rpartition(".")[2], method.name)
+        for method in cls.body
+        if isinstance(method, ast.FunctionDef)
+        for node in ast.walk(method)
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Attribute)
+    ]
+    declared = {field: kind for field, kind, _ in stores if kind in ("Logged", "LoggedVector")}
+    for target, kind, method in stores:
+        if target in declared and kind not in declared.values() and method != "__init__":
+            yield f"its `{method}` replaces the {declared[target]} in `{target}`; assign `{target}.value`"
 
 
 def _inherited(example: object, stock: object) -> Faults:

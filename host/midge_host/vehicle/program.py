@@ -46,10 +46,14 @@ def check_objects(root: object, modules: HostModules, running: frozenset[str]) -
     return check(sources, Prebuilt(root, modules, running, CORE_MODULE, unasked))
 
 
-def build_vehicle(program: CheckedProgram, chip: Chip, library: bool = False) -> Build:
+def restoring_module(program: CheckedProgram, chip: Chip) -> str:
     assert program.prebuilt and isinstance(program.prebuilt.modules, HostModules)
     linkage = Linkage(program, program.prebuilt.modules, Layout(chip.word_size))
-    source = restoring_source(linkage, program.prebuilt.root)
+    return restoring_source(linkage, program.prebuilt.root)
+
+
+def build_vehicle(program: CheckedProgram, chip: Chip, library: bool = False) -> Build:
+    source = restoring_module(program, chip)
     built = build(program, chip, library)
     restoring = compile_bytecode(built.home.relocated(source), CORE_MODULE)
     return replace(built, files=built.files | {f"{CORE_MODULE}.mpy": restoring})

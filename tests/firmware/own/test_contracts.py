@@ -98,6 +98,22 @@ def test_modes_share_the_declarations_that_they_inherit(tmp_path):
         stack_from_board(board_with(tmp_path, modes=["mine.py:Mine", "mine.py:Other"]))
 
 
+def test_modes_share_those_in_lists_and_tuples_too(tmp_path):
+    body = f"def __init__(self): self.gains, self.pair = [Parameter('A', 1)], (2, (Parameter('B', 1),))\n {MODE}\n"
+    board_of(tmp_path, "modes", "", f"{body}class Child(Mine): pass")
+    stack = stack_from_board(board_with(tmp_path, modes=["mine.py:Mine", "mine.py:Child"]))
+    stack.parameters["A"], stack.parameters["B"] = 5, 6
+    stack.start()
+    owns = [mode.own for mode in stack.autopilot.modes[-2:]]
+    assert [(own.gains[0].value, own.pair[1][0].value) for own in owns] == [(5, 6), (5, 6)]
+
+
+def test_a_number_that_would_replace_a_logged_field_is_refused(tmp_path):
+    body = f"def __init__(self): self.time = Logged('time')\n {MODE.replace('pass', 'self.time = 0.0')}"
+    with pytest.raises(MidgeError, match=r"`enter` replaces the Logged in `self.time`; assign `self.time.value`"):
+        stack_from_board(board_of(tmp_path, "modes", "", body))
+
+
 def test_declarations_are_found_in_parts_and_lists_once_each():
     class Slotted:
         __slots__ = ("gains",)

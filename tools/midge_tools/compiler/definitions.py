@@ -144,6 +144,11 @@ class Class:
     def why_frozen(self, field_name: str) -> str:
         return f"{self.name} is a @value, so only its __init__ can set '{field_name}'; make a new {self.name}"
 
+    def instead_of(self, method: str) -> str:
+        """What to do about a special method that it lacks. A user cannot add one to the library's classes."""
+        fields = [name for name in self.annotations if name[0] != "_"] * self.module.is_firmware
+        return f"use its fields, such as .{fields[0]}" if fields else f"define {self.name}.{method}"
+
     def is_field(self, name: str) -> bool:
         """Whether each object has its own. `LIMIT = 3`, which no method assigns, belongs to the class."""
         if name in self.methods or self.is_enumeration:

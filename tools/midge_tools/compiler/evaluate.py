@@ -222,6 +222,8 @@ def _external(name: str) -> object:
 
 
 def _only_on_the_board(name: str) -> Refusal:
+    if name.partition(".")[0] in ("numpy", "scipy"):
+        return Refusal(f"MicroPython has no {name}; write the numbers out, or compute them with midge.numerics")
     return Refusal(
         f"a constant is computed from {name.removeprefix('builtins.')}, which only the board can know; "
         "annotate the name, as `N: int = ...`, or compute it in __init__ and keep it in a field"

@@ -37,7 +37,7 @@ _ADVICE = {
     "collections.abc": "import it under `if TYPE_CHECKING:`, and quote the annotations that use it",
     "__future__": "quote forward references instead",
     "dataclasses": "write an __init__, and mark an immutable record @value",
-    "enum": "use int constants",
+    "enum": "import Enum and Flag from midge.subset",
     "abc": "use a Protocol from midge.subset",
     "math.hypot": "write sqrt(x * x + y * y)",
     "struct.Struct": "call struct.pack_into and struct.unpack_from with the format",
@@ -57,7 +57,7 @@ def import_warnings(names: Names) -> list[str]:
     """Names each module that only the board can have, once, since it may as well be misspelt or forgotten."""
     places: dict[str, Place] = {}
     for module in (module for module in names.sources.modules.values() if not module.is_firmware):
-        for node in _nodes_that_run(module.tree):
+        for node in _nodes_that_run(module):
             imported = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
             for name in [module.absolute_name(node)] if isinstance(node, ast.ImportFrom) else imported:
                 if not _is_known(names, name):
@@ -79,7 +79,7 @@ def _faults(names: Names, module: Module) -> Iterator[Diagnostic]:
     yield from _unquoted_forward_references(module)
     yield from _respelled_names(module)
     bound_inside = {name for node in module.nodes for name in _locals_of(node)}
-    for node in _nodes_that_run(module.tree):
+    for node in _nodes_that_run(module):
         for reason in _reasons(names, module, node, bound_inside):
             yield Diagnostic(module.place(node), reason)
 
@@ -185,13 +185,18 @@ def _locals_of(node: ast.AST) -> list[str]:
     )
 
 
-def _nodes_that_run(tree: ast.AST) -> Iterator[ast.AST]:
-    """All but what is only for type checkers, and imports that the code is ready to do without."""
-    pending = [tree]
+def _is_for_a_script(module: Module, node: ast.If) -> bool:
+    """A board imports every built module but `main`."""
+    return module.name != "main" and ast.unparse(node.test) == "__name__ == '__main__'"
+
+
+def _nodes_that_run(module: Module) -> Iterator[ast.AST]:
+    """All but what is only for type checkers or a script, and imports that the code is ready to do without."""
+    pending: list[ast.AST] = [module.tree]
     while pending:
         node = pending.pop()
         yield node
-        if isinstance(node, ast.If) and is_type_checking_block(node):
+        if isinstance(node, ast.If) and (is_type_checking_block(node) or _is_for_a_script(module, node)):
             pending += node.orelse
         elif is_guarded_import(node):
             pending += [

@@ -61,6 +61,9 @@ class FieldTypes:
 
     def suggestion(self, annotations: Annotations, function: Function, parameter: ast.arg) -> str:
         """An annotation for a tick's parameter."""
+        library = (one for one in self._names.definitions() if isinstance(one, Class) and one.module.is_firmware)
+        if namesake := next((one for one in library if one.name.lower() == parameter.arg), None):
+            return namesake.name  # as for a driver's `readings`
         holder = function.owner or Class(function.module, ast.ClassDef("", [], [], [], []))
         choice = _Choice(FieldTypes(self._names), self._survey, annotations, (holder, parameter.arg))
         found = self._survey.arguments[parameter]

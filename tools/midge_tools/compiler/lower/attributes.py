@@ -209,10 +209,20 @@ def _of_class(b: Builder, cls: Class, name: str) -> ir.Expression:
     if any(name in {*heir.own, *heir.stored} for heir in cls.family):  # the class is abstract
         cls.lacked.add(name)
         raise b.never_returns(f"{cls.name}.{name}", ir.Raise("AttributeError", f"{cls.name} has no '{name}'"))
+    if cls.module.is_firmware:
+        raise _unknown(cls, name)
     raise Refusal(f"{cls.name} has no '{name}'; if it is a field, annotate it in the class body, as `{name}: float`")
 
 
+def _unknown(cls: Class, name: str) -> Refusal:
+    """Of one of the library's classes, which the user cannot add to."""
+    members = sorted(one for one in {*cls.annotations, *cls.stored, *cls.methods} if one[0] != "_")
+    return Refusal(f"{cls.name} has no '{name}'; it has {', '.join(members)}")
+
+
 def _unannotated(cls: Class, name: str) -> Refusal:
+    if cls.module.is_firmware and not cls.is_field(name):
+        return _unknown(cls, name)
     return Refusal(f"the field {cls.name}.{name} has no type; annotate it in the class body, as `{name}: float`")
 
 

@@ -117,7 +117,7 @@ def special(b: Builder, receiver: ir.Expression, name: str, *arguments: ir.Expre
     if not isinstance(type_, t.Value | t.Instance):
         raise Refusal(f"in tick code {type_} does not support this operation ({name})")
     if name not in type_.cls.methods:
-        raise Refusal(f"{type_} does not support this operation; define {type_}.{name}")
+        raise Refusal(f"{type_} does not support this operation; {type_.cls.instead_of(name)}")
     attributes.reach(b, type_.cls, name)
     return _call(b, attributes.bind(type_.cls.methods[name], receiver), arguments, {})
 

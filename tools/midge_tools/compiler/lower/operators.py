@@ -104,9 +104,9 @@ def _advice(left: ir.Expression, right: ir.Expression, stem: str) -> str:
     if calls.has_method(left.type, f"__{stem}__"):
         return f"; {left.type}.__{stem}__ returns NotImplemented"
     if isinstance(left.type, t.Value | t.Instance):
-        return f"; define {left.type}.__{stem}__"
+        return "; " + left.type.cls.instead_of(f"__{stem}__")
     if isinstance(right.type, t.Value | t.Instance):
-        return f"; define {right.type}.__r{stem}__, or swap the operands"
+        return f"; {right.type.cls.instead_of(f'__r{stem}__')}, or swap the operands"
     if t.is_number(left.type) and t.is_number(right.type):
         return "; convert the float with int(x)"
     return "; work on one element at a time, in a for loop"
