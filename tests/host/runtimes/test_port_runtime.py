@@ -181,7 +181,7 @@ def test_bench_says_on_which_port_it_measured(board, monkeypatch):
 
 @needs_firmware
 def test_the_emulators_port_gives_natives_bits_and_the_cores_times(pico_firmware, tmp_path, monkeypatch):
-    monkeypatch.setattr(_bench, "_heap_in_use", lambda console: None)  # which makes the flight stack's objects
+    monkeypatch.setattr(_bench._Runner, "heap_in_use", lambda *_: None)  # which makes the flight stack's objects
     source = """
         from math import sin
         from midge.numerics.spatial import Vector3
