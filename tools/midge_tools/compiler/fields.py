@@ -16,6 +16,8 @@ def always_set(cls: Class) -> frozenset[str]:
     found: set[str] = set()
     if constructor := cls.methods.get("__init__"):
         _follow(cls, [constructor], found)
+        if cls.module.is_firmware and any(_is(node, "setattr") for node in ast.walk(constructor.node)):
+            found.update(cls.annotations)  # the library sets them all from a table, as `Tuning` does
     return frozenset(found)
 
 
