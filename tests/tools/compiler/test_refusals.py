@@ -315,7 +315,7 @@ MODULES = [
     "\N{MICRO SIGN} = 0.5  # ! write \N{GREEK SMALL LETTER MU}",
     "from typing import Optional  # ! TYPE_CHECKING",
     "import dataclasses  # ! no dataclasses",
-    "from enum import Enum  # ! int constants",
+    "from enum import Enum  # ! Enum and Flag from midge.subset",
     "import numpy  # ! no module numpy",
     "from math import hypot  # ! write sqrt",
     "from collections import defaultdict  # ! no collections.defaultdict",
