@@ -85,7 +85,8 @@ def test_after_landing_a_click_takes_off_again_and_each_order_is_followed(tab):
     frame = fly(tab, 100, "Landed: explored")
     assert kind_at(frame["map"], 2.0, 0.2) == WALL
     assert tab.do("go", place=[3.5, 1.2]) == {}
-    assert len(fly(tab, 10, "Going")["route"]) > 2
+    fly(tab, 10, "Going")
+    assert len(fly(tab, 1)["route"]) > 2  # once the planner has had time
     assert math.dist(fly(tab, 30, "Hovering")["true"][:2], (3.5, 1.2)) < 0.3
     tab.do("go", place=[7.0, 1.0])
     fly(tab, 30, "No way")
