@@ -106,7 +106,8 @@ def test_an_unchanged_build_loads_no_compiler_unless_the_compiler_has_changed(tm
     def compiles():
         path = os.pathsep.join([str(tools.parent), *sys.path])
         loaded = modules_loaded("build", file, "--board", "pico", "--out", tmp_path / "out", PYTHONPATH=path)
-        return bool(loaded & {"midge_tools.compiler.names", "numpy"})
+        of_compiler = {name for name in loaded if name.startswith("midge_tools.compiler.")}
+        return bool(of_compiler - {"midge_tools.compiler.mpy_cross"}) or "numpy" in loaded  # the cache's key needs that
 
     assert [compiles(), compiles()] == [True, False]
     with (tools / "compiler" / "names.py").open("a") as source:
