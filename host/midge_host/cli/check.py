@@ -42,10 +42,12 @@ def _check_in_a_stack(sources: Sources) -> list[str]:
         return []
     if parsers := parsers_in(sources):
         analyse(Sources([*(one.path for one in sources.given), sources.firmware / "drivers" / "serial.py"]))
-    for code in (codes := flight_code_in(sources)):
-        from midge_host.vehicle.program import check_vehicle, restoring_module  # these need NumPy
-        from midge_tools.targets.boards import load_board
+    if not (codes := flight_code_in(sources)):
+        return parsers
+    from midge_host.vehicle.program import check_vehicle, restoring_module  # these need NumPy
+    from midge_tools.targets.boards import load_board
 
+    for code in codes:
         board = replace(load_board("pico-outdoor"), code=code)
         restoring_module(check_vehicle(board), board.chip)  # which refuses what cannot be prebuilt
     return [*(one.name for code in codes for one in code.classes), *parsers]
