@@ -12,6 +12,7 @@ from midge.estimation.estimator import Estimator
 from midge.events import CRITICAL, ERROR, Events
 from midge.housekeeping import Housekeeping
 from midge.link.mavlink import Link
+from midge.mounts import Mounts
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 from midge.parameters.parameters import Parameters
@@ -217,6 +218,7 @@ def make_stack(
     rate: int = 1000,
     explorer: "Explorer | None" = None,
     has_link: bool = False,
+    mounts: "Mounts | None" = None,
     own: "AutopilotMaker | None" = None,
 ) -> FlightStack:
     """fitted: the flags of `Readings.fresh` for the parts on board. Without CHANNELS, a ground station flies the craft.
@@ -228,4 +230,6 @@ def make_stack(
         autopilot = Autopilot(airframe, explorer=explorer, rate=rate)
     else:
         autopilot = own(airframe, explorer, rate, status, events)
+    if mounts is not None:
+        autopilot.place_sensors(mounts)
     return FlightStack(airframe, autopilot, status, events, has_link)

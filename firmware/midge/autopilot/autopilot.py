@@ -12,6 +12,7 @@ from midge.control.pulses import InverseCurve
 from midge.control.setpoint import IDLE, Setpoint
 from midge.control.tuning import Tuning
 from midge.estimation.estimator import Estimator
+from midge.mounts import Mounts
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 from midge.schedule import SLOTS, Job, Scheduler
@@ -34,6 +35,7 @@ class Autopilot:
     curves: tuple[InverseCurve, ...]  # from each rotor's thrust to its pulse
     mission: Mission
     tuning: Tuning
+    mounts: Mounts
 
     def __init__(
         self,
@@ -60,6 +62,14 @@ class Autopilot:
         self.mission.attach(self.estimator.filter.gps.origin, self.estimator.state, self.tuning)
         self.curves = tuple(InverseCurve(motor) for motor in airframe.motors)
         self.pulses = floats([curve.off for curve in self.curves])
+        self.mounts = Mounts()
+
+    def place_sensors(self, mounts: Mounts) -> None:
+        """Before the first step."""
+        self.mounts = mounts
+        self.estimator.filter.place_sensors(mounts)
+        if self.explorer is not None:
+            self.explorer.place_sensors(mounts)
 
     @property
     def armed(self) -> bool:

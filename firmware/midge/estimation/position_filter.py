@@ -32,6 +32,7 @@ from midge.estimation.origin import Origin
 from midge.estimation.range import LOW, Range
 from midge.estimation.source import LONG_AGO, Source
 from midge.estimation.standstill import Standstill
+from midge.mounts import Mounts
 from midge.numerics._scalar import within
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
 from midge.signals import (
@@ -135,6 +136,9 @@ class PositionFilter:
         self._stage = _BEGIN
         self._imu_silence = self._calm = LONG_AGO
         self._is_low, self._has_ground = True, False
+
+    def place_sensors(self, mounts: Mounts) -> None:
+        """Before the first readings."""
 
     def receive_readings(self, readings: Readings, motors_off: bool) -> bool:
         """Returns whether there is a usable magnetometer reading."""

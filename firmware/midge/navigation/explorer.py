@@ -2,6 +2,7 @@
 
 from math import isfinite
 
+from midge.mounts import Mounts
 from midge.navigation.frontiers import Frontiers
 from midge.navigation.grid import Grid
 from midge.navigation.guard import Guard
@@ -160,6 +161,9 @@ class Explorer:
         self._strategy.fit(self._excess)
         if self.task == EXPLORING:
             self._strategy.begin()
+
+    def place_sensors(self, mounts: Mounts) -> None:
+        """Before the first readings."""
 
     def fit(self, radius: float, response_time: float = USUAL_RESPONSE) -> None:
         """Suit the craft, before it flies. An autopilot or a companion that is given the explorer calls this.

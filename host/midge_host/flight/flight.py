@@ -82,6 +82,7 @@ class Flight:
 
     def _start_world(self, world: World, on: On) -> None:
         computer, harness = self.computer, WorldHarness(world, self.computer.ticks_in_step)
+        world.sensors.place(computer.harness.autopilot.mounts)
         if (motors := len(computer.now.pulses)) != len(world.rotors):
             raise MidgeError(f"the autopilot drives {motors} motors, but the vehicle has {len(world.rotors)}")
         controls, truth = layout_of(harness.take), layout_of(harness.report_truth)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Self
 
+from midge.mounts import GPS_DELAY
 from midge.signals import GRAVITY
 from midge_host.simulator.sensors import channel
 from midge_tools.errors import MidgeError
@@ -26,6 +27,7 @@ FAULT_KINDS = {
     "saturated": channel.SATURATED,
     "dead": channel.DEAD,
     "offset": channel.OFFSET,
+    "drift": channel.DRIFT,
 }
 
 
@@ -45,7 +47,7 @@ class Noise:
     barometer_drift: float = 0.5  # m, with a time constant of 300 s
     gps: float = 0.5  # m, with a time constant of 30 s
     gps_velocity: float = 0.1  # m/s
-    gps_delay: float = 0.15  # s
+    gps_delay: float = GPS_DELAY  # s
     flow: float = 0.05  # rad/s, or m/s at 1 m
     flow_scale: float = 0.03
     range: float = 0.01  # m
@@ -69,6 +71,7 @@ class Fault:
     """A sensor, a connection or a rotor has one of `FAULT_KINDS` from `start` until `until`, in seconds.
 
     `offset` is added to the first numbers of the reading. The GPS's are m east, north and up, and then m/s.
+    A drift adds that much more in each second.
     A fault of "rotor1", "rotor2"... acts on the pulse that its ESC is sent, in µs.
     """
 
@@ -86,8 +89,8 @@ class Fault:
             raise MidgeError(f"a fault of the {self.sensor} can only be 'dead', not {self.kind!r}")
         if within("a fault's start", self.start, 0.0, math.inf) >= within("a fault's end", self.until, 0.0, math.inf):
             raise MidgeError(f"a fault must end after it starts, not last from {self.start} until {self.until} s")
-        if (self.kind == "offset") != bool(self.offsets):
-            raise MidgeError("a fault takes an offset if its kind is 'offset', and only then")
+        if (self.kind in ("offset", "drift")) != bool(self.offsets):
+            raise MidgeError("a fault takes an offset if its kind is 'offset' or 'drift', and only then")
         if len(self.offsets) > (most := FAULTY_SENSORS.get(self.sensor, 1)):
             raise MidgeError(f"an offset of {self.sensor} has at most {most} number{'s' * (most > 1)}")
 

@@ -27,11 +27,18 @@ KEYS = {
     "body.centre_offset": Quantity(0.0, 0.5, "as a share of the arm"),
     "motors.thrust_scale": _SCALE,
     "motors.lag_scale": _SCALE,
+    "motors.delay": Quantity(0.0, 0.2, "in s, not ms"),
     "air.wind": _SPEED,
     "air.gusts": _SPEED,
+    "gyroscope.warm_up_deg": Quantity(0.0, 100.0, "in °/s a minute"),
+    "gyroscope.vibration": Quantity(0.0, 20.0, "in rad/s RMS"),
     "accelerometer.vibration": Quantity(0.0, 100.0, "in m/s² RMS"),
     "magnetometer.turn_deg": Quantity(-180.0, 180.0, "in degrees"),
+    "magnetometer.current": Quantity(0.0, 500.0, "in µT"),
+    "barometer.ground_effect": Quantity(0.0, 50.0, "in m"),
+    "barometer.airspeed": Quantity(-5.0, 5.0, "as a share of the dynamic pressure"),
     "gps.delay": Quantity(-0.15, 5.0, "in s, not ms"),
+    "flow.delay": Quantity(-0.5, 1.0, "in s, not ms"),
     "flow.scale": _SCALE,
     "lasers.reach": Quantity(0.1, 20.0, "in m, not cm or mm"),
 }
@@ -47,7 +54,28 @@ class Range(NamedTuple):
     high: float
 
 
-NAMED: dict[str, dict[str, Range]] = {"calm": {}}
+_ROUGH = {
+    "body.mass_scale": Range(0.85, 1.2),
+    "body.inertia_scale": Range(0.6, 1.6),
+    "body.centre_offset": Range(0.0, 0.1),
+    "motors.thrust_scale": Range(0.85, 2.0),
+    "motors.lag_scale": Range(0.5, 2.5),
+    "motors.delay": Range(0.0, 0.01),
+    "air.wind": Range(0.0, 6.0),
+    "air.gusts": Range(0.0, 2.0),
+    "gyroscope.warm_up_deg": Range(0.0, 1.0),
+    "gyroscope.vibration": Range(0.0, 0.7),
+    "accelerometer.vibration": Range(2.0, 10.0),
+    "magnetometer.turn_deg": Range(-60.0, 60.0),
+    "magnetometer.current": Range(0.0, 20.0),
+    "barometer.ground_effect": Range(0.0, 2.0),
+    "barometer.airspeed": Range(0.0, 0.5),
+    "gps.delay": Range(-0.05, 0.1),
+    "flow.delay": Range(-0.02, 0.02),
+    "flow.scale": Range(0.85, 1.15),
+    "lasers.reach": Range(1.3, 4.0),
+}
+NAMED: dict[str, dict[str, Range]] = {"calm": {}, "rough": _ROUGH}
 
 
 @dataclass(frozen=True)

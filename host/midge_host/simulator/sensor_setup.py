@@ -6,18 +6,22 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from midge.numerics.spatial import Vector3
+from midge.mounts import GPS_DELAY, LONGEST_DELAY
+from midge.numerics.spatial import ZERO, Vector3
 from midge_host.simulator.clock import RATE
 from midge_host.simulator.conditions import FAULT_KINDS, Fault, Noise, Place
 from midge_host.simulator.randomness import Generator
+from midge_host.simulator.rigid_body import RigidBody
 from midge_host.simulator.sensors.barometer import Barometer
 from midge_host.simulator.sensors.channel import Channel, Schedule, ScriptedFault
 from midge_host.simulator.sensors.flow import FlowCamera
 from midge_host.simulator.sensors.gps import Gps
 from midge_host.simulator.sensors.imu import Accelerometer, Gyroscope
 from midge_host.simulator.sensors.magnetometer import Magnetometer
+from midge_host.simulator.sensors.past import Motion, Past
 from midge_host.simulator.sensors.rangers import INFRARED, LASER, ULTRASONIC, Ranger
 from midge_host.simulator.sensors.suite import Sensors
+from midge_host.simulator.sensors.vibration import Vibration
 from midge_host.simulator.space import Space
 
 # Hz, and the step of the first reading. These first steps keep any two slow sensors from ever sharing a step.
@@ -70,6 +74,8 @@ def _scripted(name: str, faults: Sequence[Fault]) -> list[ScriptedFault]:
 def make_sensors(
     fitted: int,
     space: Space,
+    body: RigidBody,
+    centre_offset: Vector3,
     rotors: int,
     seed: int,
     noise: Noise,
@@ -89,22 +95,43 @@ def make_sensors(
         Ranger(channel(name), space, *design, noise.range, noise.range_share, noise.dropouts)
         for name, design in (RANGERS | lasers).items()
     )
-    gyroscope_errors = noise.gyroscope, noise.gyroscope_bias, noise.gyroscope_wander, noise.gyroscope_scale
     vibration = values.get("accelerometer.vibration", noise.vibration)
     accelerometer_errors = noise.accelerometer, noise.accelerometer_bias, vibration
-    declination = place.declination + math.radians(values.get("magnetometer.turn_deg", 0.0))
+    barometer_errors = [values.get(f"barometer.{name}", 0.0) for name in ("ground_effect", "airspeed")]
     gps_delay = max(noise.gps_delay + values.get("gps.delay", 0.0), 0.0)
-    gps_errors = gps_delay, noise.gps, noise.gps_velocity
+    gps, flow = channel("gps", delay=gps_delay), channel("flow")
+    gps.lateness = gps_delay - GPS_DELAY
+    flow.lateness = flow_range.channel.lateness = values.get("flow.delay", 0.0)
+    start = Motion(body.position, body.velocity, body.attitude, body.angular_velocity, ZERO)
     return Sensors(
         fitted,
-        Gyroscope(channel("gyroscope", when_dead=0.0), *gyroscope_errors),
+        _gyroscope(channel("gyroscope", when_dead=0.0), rotors, seed, noise, values),
         Accelerometer(channel("accelerometer", when_dead=0.0), *accelerometer_errors, rotors),
-        Magnetometer(channel("magnetometer"), place.field, place.inclination, declination, noise.magnetometer),
-        Barometer(channel("barometer"), place.elevation, noise.barometer, noise.barometer_drift),
-        Gps(channel("gps", delay=gps_delay), place.latitude, place.longitude, place.elevation, *gps_errors),
-        FlowCamera(channel("flow"), flow_range, values.get("flow.scale", 1.0), noise.flow_scale, noise.flow),
+        _magnetometer(channel("magnetometer"), seed, noise, place, values),
+        Barometer(channel("barometer"), place.elevation, noise.barometer, noise.barometer_drift, *barometer_errors),
+        Gps(gps, place.latitude, place.longitude, place.elevation, noise.gps, noise.gps_velocity),
+        FlowCamera(flow, flow_range, values.get("flow.scale", 1.0), noise.flow_scale, noise.flow),
         (front, left, right, sonar, down, up),
         channel("sticks"),
         channel("battery"),
         noise.battery,
+        Past(LONGEST_DELAY + max(gps.lateness, flow.lateness, 0.0), start),
+        centre_offset,
     )
+
+
+def _gyroscope(channel: Channel, rotors: int, seed: int, noise: Noise, values: Mapping[str, float]) -> Gyroscope:
+    errors = noise.gyroscope, noise.gyroscope_bias, noise.gyroscope_wander, noise.gyroscope_scale
+    vibration = Vibration(generator(seed, "gyroscope's tones"), values.get("gyroscope.vibration", 0.0), rotors)
+    gyroscope, random = Gyroscope(channel, *errors, vibration), generator(seed, "gyroscope's warming")
+    warming = math.radians(values.get("gyroscope.warm_up_deg", 0.0)) / 60.0
+    gyroscope.warming = Vector3(*(math.copysign(warming, random.uniform() - 0.5) for _ in range(3)))
+    return gyroscope
+
+
+def _magnetometer(channel: Channel, seed: int, noise: Noise, place: Place, values: Mapping[str, float]) -> Magnetometer:
+    declination = place.declination + math.radians(values.get("magnetometer.turn_deg", 0.0))
+    magnetometer = Magnetometer(channel, place.field, place.inclination, declination, noise.magnetometer)
+    direction = generator(seed, "magnetometer's wires").vector(1.0).normalized()
+    magnetometer.by_current = direction * values.get("magnetometer.current", 0.0)
+    return magnetometer

@@ -35,6 +35,7 @@ _SENSOR_FLAGS = {
 }  # fmt: skip
 
 _LEGS = 0.05  # m from the body origin down to the ground
+_PROPELLER = 0.4  # its radius, over the distance between neighbouring rotors
 _STILL = (0.0, 0.0, 0.0)
 _DEFAULT_NOISE, _DEFAULT_PLACE, _CALM = Noise(), Place(), Conditions()
 
@@ -77,7 +78,9 @@ def make_world(
     if not isinstance(conditions, Conditions):
         conditions = Conditions.load(conditions)
     drawn = conditions.draw(seed)
-    vehicle = _true_vehicle(vehicle, conditions).altered(drawn.values, vehicle.battery)
+    stated = _true_vehicle(vehicle, conditions)
+    vehicle = stated.altered(drawn.values, vehicle.battery)
+    centre_offset = Vector3(*vehicle.centre_of_mass) - Vector3(*stated.centre_of_mass)
     faults = [*faults, *drawn.faults]
     body = RigidBody(vehicle.mass, vehicle.inertia)
     ground = _ground(vehicle, body)
@@ -99,13 +102,14 @@ def make_world(
         body,
         Vector3(*vehicle.centre_of_mass),
         vehicle.drag.area,
-        _rotors(vehicle, seed, faults, is_flying=body.position.z > ground.rest_height),
+        _rotors(vehicle, seed, faults, drawn.values.get("motors.delay", 0.0), body.position.z > ground.rest_height),
+        _hover_power(vehicle),
         _battery(vehicle, within("the charge", charge, 0.0, 1.0)),
         _wind(wind, gusts, drawn.values if room is None else {}, seed),
         space,
         ground,
         Walls(space, vehicle.radius),
-        make_sensors(fitted, space, len(vehicle.rotors), seed, noise, faults, place, drawn.values),
+        make_sensors(fitted, space, body, centre_offset, len(vehicle.rotors), seed, noise, faults, place, drawn.values),
         make_channel("link", seed, faults),
     )
 
@@ -165,26 +169,29 @@ def _ground(vehicle: Vehicle, body: RigidBody) -> Ground:
     return Ground(body, max(0.6 * vehicle.arm, below), below, HEADROOM)
 
 
-def _rotors(vehicle: Vehicle, seed: int, faults: Sequence[Fault], is_flying: bool) -> list[propulsion.SpinningRotor]:
+def _rotors(
+    vehicle: Vehicle, seed: int, faults: Sequence[Fault], delay: float, is_flying: bool
+) -> list[propulsion.SpinningRotor]:
     if (last := max((fault.rotor for fault in faults), default=0)) > len(vehicle.rotors):
         raise MidgeError(f"there is a fault of rotor{last}, but {vehicle.name} has {len(vehicle.rotors)} rotors")
     drag = vehicle.drag.rotors * vehicle.mass / len(vehicle.rotors)
+    radius = _PROPELLER * 2.0 * vehicle.arm * math.sin(math.pi / len(vehicle.rotors))
     rotors: list[propulsion.SpinningRotor] = []
     for rotor, hover in zip(vehicle.rotors, hover_pulses(vehicle.rotors, vehicle.mass), strict=True):
         spin = 1.0 if rotor.spin == CLOCKWISE else -1.0
-        curves = rotor.thrust, rotor.torque, rotor.speed
+        motor = rotor.pulses, rotor.lag, rotor.thrust, rotor.torque, rotor.speed
         esc = make_channel(f"rotor{len(rotors) + 1}", seed, faults)
-        rotors.append(
-            propulsion.SpinningRotor(Vector3(*rotor.position), spin, rotor.pulses, rotor.lag, *curves, hover, drag, esc)
-        )
+        rotors.append(propulsion.SpinningRotor(Vector3(*rotor.position), spin, *motor, hover, drag, radius, esc, delay))
         if is_flying:
-            rotors[-1].pulse = hover
+            rotors[-1].spin_up(hover)
     return rotors
 
 
-def _battery(vehicle: Vehicle, charge: float) -> propulsion.Battery | None:
-    if (battery := vehicle.battery) is None:
-        return None
+def _hover_power(vehicle: Vehicle) -> float:
     hover = zip(vehicle.rotors, hover_pulses(vehicle.rotors, vehicle.mass), strict=True)
-    power = sum(propulsion.rotor_power(propulsion.curve_at(rotor.thrust, pulse)) for rotor, pulse in hover)
-    return propulsion.Battery(battery.full, battery.empty, battery.endurance, power, charge)
+    return sum(propulsion.rotor_power(propulsion.curve_at(rotor.thrust, pulse)) for rotor, pulse in hover)
+
+
+def _battery(vehicle: Vehicle, charge: float) -> propulsion.Battery | None:
+    battery = vehicle.battery
+    return battery and propulsion.Battery(battery.full, battery.empty, battery.endurance, charge)

@@ -47,6 +47,7 @@ class World:
         centre_of_mass: Vector3,
         drag_area: float,
         rotors: "list[SpinningRotor]",
+        hover_power: float,
         battery: "Battery | None",
         wind: Wind,
         space: Space,
@@ -69,6 +70,8 @@ class World:
         self.walls = walls
         self.sensors = sensors
         self._link = link
+        self._hover_power = hover_power  # the sum of `rotor_power` over the rotors
+        self._power = 0.0  # over a hover's
         self._is_midway = False
         self._centre_of_mass = centre_of_mass  # m from the body origin
         self._drag_area = drag_area  # m²
@@ -96,15 +99,16 @@ class World:
     def sense(self, rate: Vector3, share: float) -> None:
         """The body has been moved through that share of a step, at that mean angular velocity."""
         self._is_midway = share < 1.0 and not self._is_midway
+        self.sensors.follow(self.body, rate, share, self._is_midway)
         if self._is_midway:
             self.time = (self.steps + share) / RATE
-            self.sensors.read_imu(self.readings, self.time, self.body, rate, self.rotors, share)
+            self.sensors.read_imu(self.readings, self.time, self.rotors, share)
             return
         self.steps += 1
         self.time = self.steps / RATE
-        self.sensors.gyroscope.wander()
-        self.sensors.read_imu(self.readings, self.time, self.body, rate, self.rotors, share)
-        self.sensors.read_slower(self.readings, self.time, self.body, rate)
+        self.sensors.gyroscope.wander(self.time)
+        self.sensors.read_imu(self.readings, self.time, self.rotors, share)
+        self.sensors.read_slower(self.readings, self.time, self.wind.velocity, self._power)
         self.sensors.relay(self.readings, self.time, self.sticks, self.battery)
         self.has_link = self._link.is_due(self.time) and self._link.flag(LINK) != 0
 
@@ -130,13 +134,16 @@ class World:
         body, battery = self.body, self.battery
         airspeed = body.to_body(body.velocity - self.wind.velocity)
         load = Load(airspeed * (-0.5 * _AIR_DENSITY * self._drag_area * airspeed.norm()), ZERO)
-        supply, power = 1.0 if battery is None else battery.supply(), 0.0
-        for index, rotor in enumerate(self.rotors):
-            rotor.drive(pulses[index], self.time, share)
-            load = load + rotor.push(self._centre_of_mass, airspeed, body.angular_velocity, supply)
-            power += rotor_power(rotor.thrust)
+        supply, voltage, power = 1.0, 1.0, 0.0
         if battery is not None:
-            battery.draw(power, share)
+            supply, voltage = battery.supply(), battery.voltage() / battery.full
+        for index, rotor in enumerate(self.rotors):
+            rotor.drive(pulses[index], self.time, share, voltage)
+            load = load + rotor.push(body, self._centre_of_mass, airspeed, supply)
+            power += rotor_power(rotor.thrust)
+        self._power = power / self._hover_power
+        if battery is not None:
+            battery.draw(self._power, share)
         return load
 
     def _with_upset(self, load: Load) -> Load:

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
+from midge.mounts import Mounts
 from midge_host.runtimes.stand_ins.wiring import Gpio, Wiring
 from midge_host.simulator.clock import ticks_in_step
 from midge_host.simulator.models.esc import Esc
@@ -77,6 +78,7 @@ class SitlBench(ABC):
         self.parts = fit_parts(board, self.wiring)
         self.motor_pins: list[Gpio] = [self.wiring.pins[pin] for pin in board.pins["motors"]]
         world = world or make_world(vehicle, seed=0, fitted=sensor_flags(board))
+        world.sensors.place(Mounts(**board.mounts))
         self.craft = Craft(vehicle, world, ticks_in_step(board.rate))
         self.console = bytearray()  # all that the board has printed
         self.watchdog_resets: list[float] = []  # their times, in s

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import midge.stack
 from midge.control.airframe import Airframe
+from midge.mounts import Mounts
 from midge.navigation.explorer import EXPLORE, WALL, Explorer
 from midge.navigation.grid import Grid
 from midge.stack import FlightStack, make_stack
@@ -35,13 +36,13 @@ def stack_from_board(board: Board, airframe: Airframe | None = None, explorer: E
     airframe = airframe or Vehicle.load(board.vehicle).airframe()
     if explorer is None and (chosen := _exploring(board)):
         explorer = Explorer(**chosen[0], grid=Grid(*chosen[1]))
+    mounts = Mounts(**board.mounts)
     if not (files := own_code_files(board.code, airframe, board.rate)):
-        return make_stack(airframe, explorer=explorer, **_fittings(board))
+        return make_stack(airframe, explorer=explorer, mounts=mounts, **_fittings(board))
     modules = HostModules(HostSources(files))
     try:
-        stack = make_stack(
-            airframe, explorer=explorer, own=_generated(modules, files[-1].stem).CODE, **_fittings(board)
-        )
+        own = _generated(modules, files[-1].stem).CODE
+        stack = make_stack(airframe, explorer=explorer, mounts=mounts, own=own, **_fittings(board))
     except ValueError as error:  # declarations that clash
         raise MidgeError(f"{', '.join(map(str, board.code.classes))}: {error}") from error
     _own_modules[stack] = modules
@@ -66,9 +67,13 @@ def stack_files(board: Board, airframe: Airframe) -> list[Path]:
     if files:
         stack_from_board(board, airframe)  # which explains what cannot be made
     chosen = _exploring(board)
+    mounts = ", ".join(
+        f"{role}=Mount(Vector3{one.position.components()}, {one.delay})" for role, one in board.mounts.items()
+    )
     source = f'''"""Made by midge from a board file. `make()` gives the flight stack, with the default parameters."""
 
 from midge.control.airframe import Airframe, Battery, Motor
+from midge.mounts import Mount, Mounts
 from midge.navigation.explorer import Explorer
 from midge.navigation.grid import Grid
 from midge.numerics.spatial import Vector3
@@ -79,7 +84,8 @@ from midge.stack import make_stack
 def make():
     airframe = {_literal(airframe)}
     explorer = {chosen and f"Explorer(**{chosen[0]}, grid=Grid{chosen[1]})"}
-    return make_stack(airframe, explorer=explorer, own=CODE, **{_fittings(board)})
+    mounts = Mounts({mounts})
+    return make_stack(airframe, explorer=explorer, mounts=mounts, own=CODE, **{_fittings(board)})
 '''
     return [*files, cached_source(CORE_MODULE, source)]
 

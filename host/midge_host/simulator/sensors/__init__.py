@@ -1,1 +1,1 @@
-"""Models of the sensors, which all sit at the centre of mass. Subset code."""
+"""Models of the sensors. Subset code."""

@@ -1,11 +1,13 @@
-"""What every sensor has: a rate, a generator of its own, a full scale, and scripted faults."""
+"""What every sensor has: a rate, a place, a delay, a generator of its own, a full scale, and scripted faults."""
 
 from math import inf, nan
 
-from midge.numerics.spatial import Vector3
+from midge.mounts import Mount
+from midge.numerics.spatial import ZERO, Vector3
 from midge.subset import Floats, floats
 from midge_host.simulator.clock import RATE
 from midge_host.simulator.randomness import Generator
+from midge_host.simulator.sensors.past import Motion, Past
 
 # The kinds of fault.
 NOT_A_NUMBER = 0
@@ -14,6 +16,7 @@ FROZEN = 2
 SATURATED = 3
 DEAD = 4
 OFFSET = 5
+DRIFT = 6
 
 MOST_PARTS = 6  # numbers in a reading
 
@@ -53,6 +56,10 @@ class Schedule:
 class Channel:
     """A sensor measures whatever its faults, so its noise after one is what it would have been without."""
 
+    lever: Vector3  # m from the centre of mass, body axes
+    lateness: float  # s beyond its mount's delay
+
+    _delay: int  # steps
     _faults: tuple[ScriptedFault, ...]
 
     def __init__(
@@ -60,11 +67,21 @@ class Channel:
     ) -> None:
         self.schedule = schedule
         self.random = random
+        self.lever, self.lateness, self._delay = ZERO, 0.0, 0
         self._faults = tuple(faults)
         self._when_dead = when_dead
         self._time = 0.0
         self._held = floats(MOST_PARTS)  # the last report of each part
         self._reported = 0  # a bit for each part
+
+    def place(self, mount: Mount, centre_offset: Vector3) -> None:
+        """centre_offset: m from where the centre of mass is said to be to where it is."""
+        self.lever = mount.position - centre_offset
+        self._delay = max(round((mount.delay + self.lateness) * RATE), 0)
+
+    def motion(self, past: Past) -> Motion:
+        """That which the present reading is of."""
+        return past.before(self._delay).at(self.lever)
 
     def is_due(self, time: float) -> bool:
         self._time = time
@@ -103,6 +120,8 @@ class Channel:
                 number = self._when_dead
             elif fault.kind == OFFSET:
                 number = _clipped(number + fault.offsets[part], full_scale)
+            elif fault.kind == DRIFT:
+                number = _clipped(number + fault.offsets[part] * (self._time - fault.start), full_scale)
             elif self._reported >> part & 1:  # frozen, and there is a reading to hold
                 number = self._held[part]
         self._held[part] = number

@@ -3,9 +3,9 @@
 from math import inf, nan
 
 from midge.numerics.spatial import Vector3
-from midge_host.simulator.rigid_body import RigidBody
 from midge_host.simulator.sensors.channel import Channel
 from midge_host.simulator.sensors.cone import nearest_echo
+from midge_host.simulator.sensors.past import Motion
 from midge_host.simulator.space import OPAQUE, Space
 
 # The kinds of ranger. Light passes through glass; sound does not.
@@ -39,18 +39,20 @@ class Ranger:
         self._share = share
         self._dropouts = dropouts
 
-    def read(self, body: RigidBody) -> float:
-        distance, random = self._distance(body), self.channel.random
+    def read(self, motion: Motion) -> float:
+        """From the craft's centre, as a driver gives it. `motion` is the ranger's own."""
+        distance, random = self._distance(motion), self.channel.random
         error, is_missing = random.normal(), random.uniform() < self._dropouts
         if distance < inf:
             distance = max(distance + error * (self._noise + self._share * distance), 0.0)
+            distance += self.channel.lever.dot(self._direction)
         return self.channel.report(0, nan if is_missing else distance, self._reach)
 
-    def _distance(self, body: RigidBody) -> float:
-        direction = body.attitude.rotate(self._direction)
+    def _distance(self, motion: Motion) -> float:
+        direction = motion.attitude.rotate(self._direction)
         if self._kind == ULTRASONIC:
-            return nearest_echo(self._space, body.position, direction, self._reach)
-        distance = self._space.cast(body.position, direction, self._reach, OPAQUE)[0]
+            return nearest_echo(self._space, motion.position, direction, self._reach)
+        distance = self._space.cast(motion.position, direction, self._reach, OPAQUE)[0]
         if self._kind == INFRARED and distance < _INFRARED_NEAREST:  # its signal falls again, as it does far away
             return min(_INFRARED_NEAREST**2 / max(distance, 1e-3), self._reach)
         return distance

@@ -3,6 +3,8 @@
 from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 
+from midge.mounts import Mount
+from midge.numerics.spatial import Vector3
 from midge_tools.errors import MidgeError
 from midge_tools.settings import SettingsError, UnknownKeyError, check_version, checked_table, plain, read_toml
 from midge_tools.targets.boards.code import ClassName, Code, read_code
@@ -11,6 +13,7 @@ from midge_tools.targets.boards.kinds import ROLES
 from midge_tools.targets.boards.parts import Part, read_parts
 from midge_tools.targets.boards.piloting import check_piloted
 from midge_tools.targets.boards.pins import PinUses
+from midge_tools.targets.boards.placing import SENSORS
 from midge_tools.targets.boards.products import PRODUCTS, Product, plain_product
 from midge_tools.targets.boards.timing import read_clock, read_rate
 from midge_tools.targets.chips import CHIPS, Chip, Limits, Pins
@@ -45,6 +48,12 @@ class Board:
     def fitted(self) -> int:
         """The flags of `midge.signals` for the sensors and the receiver."""
         return sum(ROLES[role] for role in self.parts)
+
+    @property
+    def mounts(self) -> dict[str, Mount]:
+        """The arguments of a `Mounts`."""
+        sensors = {role: part for role, part in self.parts.items() if role in SENSORS}
+        return {role: Mount(Vector3(*part.position), part.delay) for role, part in sensors.items()}
 
     @property
     def used_pins(self) -> set[int]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from midge_tools.settings import SettingsError, checked_table, choice
-from midge_tools.targets.boards.parts import checked_number
+from midge_tools.targets.boards.placing import checked_number
 
 EXPLORING_PARTS = {"flow", "front", "left", "right", "sonar"}
 

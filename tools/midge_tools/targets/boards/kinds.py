@@ -30,6 +30,7 @@ class Kind:
     buses: tuple[str, ...] = ()  # those that it can be on: "spi", "i2c" or "uart"
     optional: tuple[str, ...] = ()  # the keys that may be left out
     rate: int = 50  # Hz, at which a slow sensor is polled
+    delay: float = 0.0  # s by which its readings are late, unless it is a GPS or the board file says otherwise
     address: int = 0  # on I2C, unless the board file gives another
     addresses: tuple[int, ...] = ()  # those that it may give; empty for any
     is_readdressed: bool = False  # its driver wakes it by its `shutdown` pin, and moves it to `address`
@@ -69,7 +70,8 @@ STOCK = (
     _serial("sbus", "receiver", "sbus.Sbus", "sbus.SbusModel", "sbus2"),
     _serial("ubx", "gps", "gps.Ubx", "gps.UbxModel"),
     replace(_serial("nmea", "gps", "gps.Nmea", "gps.NmeaModel"), optional=("baudrate",)),
-    replace(_serial("mtf01", "flow", "mtf01.Mtf01", "mtf01.Mtf01Model"), takes=("axes", "offset")),
+    # Its delay is what Betaflight allows for it.
+    replace(_serial("mtf01", "flow", "mtf01.Mtf01", "mtf01.Mtf01Model"), takes=("axes", "offset"), delay=0.06),
     Kind("usb", ("link",), "midge.drivers.usb_link.UsbLink", None, ("link", "usb_interrupt")),
     Kind(
         "uart", ("link",), "midge.drivers.uart_link.UartLink", "telemetry.TelemetryRadio", ("uart", "link"),

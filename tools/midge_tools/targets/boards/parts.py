@@ -13,6 +13,7 @@ from midge_tools.settings import SettingsError, checked_table, choice
 from midge_tools.targets.boards.code import read_class
 from midge_tools.targets.boards.kinds import STOCK, Kind
 from midge_tools.targets.boards.pins import Job, PinUses
+from midge_tools.targets.boards.placing import Position, checked_number, placing_keys, take_placing
 
 Pins = Mapping[str, tuple[int, ...]]
 
@@ -47,6 +48,8 @@ class Part:
     address: int  # on I2C; 0 if only its driver knows
     axes: tuple[int, int, int]  # those of its own that point forward, left and up; negative if reversed
     settings: dict[str, object]  # the other keys that were given
+    position: Position
+    delay: float  # s
 
     @property
     def kind(self) -> str:
@@ -71,7 +74,7 @@ def _kind(role: str, content: object, folder: Path) -> tuple[Kind, dict[str, obj
         kind = describe(role, read_class(f"{role}.part", named, folder))
     # With the stock parts' keys, so that one left over from those is not called unknown.
     known = (key for one in [kind, *stock] if one for bus in one.buses or [None] for key in _keys(role, one, bus))
-    given = checked_table(content, dict.fromkeys(("part", *known, "model")), role)
+    given = checked_table(content, dict.fromkeys(("part", *known, *placing_keys(role, None), "model")), role)
     given.pop("part", None)
     kind = kind or _stock(f"{role}.part", stock[0].name if named is None and len(stock) == 1 else named, stock)
     if (model := given.pop("model", None)) is None:
@@ -110,6 +113,7 @@ def _read_part(role: str, kind: Kind, given: dict[str, object], pins: Pins, uses
     if bus in _BUS_PINS and (len(kind.buses) > 1 or "bus" in given):
         bus = choice(f"{role}.bus", given.pop("bus", None), kind.buses)
     keys = [key for key in _keys(role, kind, bus) if key != "bus"]
+    placing = {key: given.pop(key) for key in placing_keys(role, kind) if key in given}
     if stray := next((key for key in given if key not in keys), None):
         place = "on SPI" if (stray, bus) == ("address", "spi") else f"to {kind.name}"
         takes = f", whose __init__ takes {', '.join(kind.takes) or 'nothing'}" if kind.file else ""
@@ -124,8 +128,9 @@ def _read_part(role: str, kind: Kind, given: dict[str, object], pins: Pins, uses
     own_pins = {key: uses.take(f"{role}.{key}", given.pop(key), jobs[key]) for key in [*given] if key in jobs}
     address = _address(role, kind, given.pop("address", None), own_pins) if bus == "i2c" else 0
     axes = read_axes(role, given.pop("forward"), given.pop("up")) if "axes" in kind.takes else (1, 2, 3)
-    settings = {key: _setting(role, kind, key, value) for key, value in given.items()}
-    return Part(kind, bus, _wired(role, kind, bus, own_pins, pins, uses), address, axes, settings)
+    settings = {key: _setting(role, kind, key, value) for key, value in given.items()} | placing
+    position, delay = take_placing(role, kind, settings)
+    return Part(kind, bus, _wired(role, kind, bus, own_pins, pins, uses), address, axes, settings, position, delay)
 
 
 def _wired(role: str, kind: Kind, bus: str | None, own: dict[str, int], pins: Pins, uses: PinUses) -> dict[str, int]:
@@ -167,12 +172,6 @@ def _data(key: str, given: object) -> object:
     if isinstance(given, int | str) or (isinstance(given, float) and math.isfinite(given)):
         return given
     raise SettingsError(f"{key} has {given!r}; give a finite number, true or false, text, or a list of those")
-
-
-def checked_number(role: str, key: str, given: object, least: float, most: float, unit: str) -> float:
-    if isinstance(given, bool) or not isinstance(given, int | float) or not least <= given <= most:
-        raise SettingsError(f"{role}.{key} is {given!r}; give a number from {least:g} to {most:g}, {unit}")
-    return type(least)(given)
 
 
 def _address(role: str, kind: Kind, given: object, pins: Mapping[str, int]) -> int:
