@@ -8,11 +8,13 @@ import pytest
 from scipy import stats
 
 from midge import signals
+from midge.mounts import Mount, Mounts
+from midge.numerics.spatial import Vector3
 from midge.signals import Sticks
 from midge_host import MidgeError, Vehicle, make_world
 from midge_host.formats.maps.room import parse_room
 from midge_host.simulator.conditions import Fault, Noise
-from midge_host.simulator.conditions_file import NAMED, Conditions, Range
+from midge_host.simulator.conditions_file import KEYS, NAMED, Conditions, Range
 from simulated import NO_DRAG, load_text, numbers, record, reference_text, run
 
 REFERENCE = Vehicle.load("reference")  # 1 kg, and it hovers at 1500 µs
@@ -127,6 +129,77 @@ def test_the_sensors_keys(aloft):
     assert run(sliding, 0.1, 1500.0).readings.flow.forward == pytest.approx(1.2 / 2, rel=1e-3)
     shaken = record(aloft("accelerometer.vibration = 6"), "readings.accelerometer", 3000, pulses=1500.0)
     assert np.std(shaken, axis=0).mean() == pytest.approx(6, rel=0.4)
+
+
+def test_an_esc_obeys_only_after_its_delay(aloft):
+    world = run(aloft("motors.delay = 0.008"), 0.008, 2000.0)
+    assert world.rotors[0].pulse == pytest.approx(1500.0)
+    assert run(world, 0.05, 2000.0).rotors[0].pulse == pytest.approx(2000.0 - 500.0 / math.e)
+
+
+def test_a_warming_gyroscope_moves_each_axis_either_way_for_three_minutes(aloft):
+    worlds = [aloft("gyroscope.warm_up_deg = 0.5", seed) for seed in range(4)]
+    assert {np.sign(rate) for world in worlds for rate in numbers(world.sensors.gyroscope.warming)} == {-1, 1}
+    rates = np.degrees(record(worlds[0], "readings.gyroscope", 4, 60_000, 1500.0))
+    assert abs(rates) == pytest.approx(np.outer([0.5, 1.0, 1.5, 1.5], [1, 1, 1]), abs=0.002)
+
+
+def test_the_gyroscope_is_shaken_at_the_rotors_frequency_and_twice_it(aloft):
+    worlds = [aloft("gyroscope.vibration = 0.5", seed) for seed in range(8)]
+    shaken = np.array([record(world, "readings.gyroscope", 1000, pulses=1500.0) for world in worlds])
+    assert shaken.std() == pytest.approx(0.5, rel=0.2)
+    power, hertz = (abs(np.fft.rfft(shaken, axis=1)) ** 2).sum(axis=(0, 2)), 528.33 / math.tau
+    assert sorted(np.argsort(power)[-2:]) == [round(hertz), round(2 * hertz)]
+
+
+def test_the_motors_current_bends_the_field_with_their_power(aloft):
+    clean = numbers(run(aloft(""), 0.1, 1500.0).readings.magnetometer)
+    hovering, stopped = (run(aloft("magnetometer.current = 15"), 1.0, pulse) for pulse in (1500.0, 1100.0))
+    assert np.linalg.norm(numbers(hovering.readings.magnetometer) - clean) == pytest.approx(15)
+    assert numbers(stopped.readings.magnetometer) == pytest.approx(clean, abs=0.01)
+
+
+@pytest.mark.parametrize(("height", "error"), [(0.4, -1.0), (0.6, -0.5), (0.9, 0.0)])
+def test_the_barometer_reads_low_in_the_rotors_wash(aloft, height, error):
+    world = run(aloft("barometer.ground_effect = 2", position=(0, 0, height)), 0.01, 1500.0)
+    assert world.readings.barometer - 400 - height == pytest.approx(error, abs=0.001)
+
+
+def test_the_barometer_feels_a_share_of_the_dynamic_pressure(aloft):
+    world = run(aloft("barometer.airspeed = 0.4", velocity=(6, 0, 0), wind=(-4, 0, 0)), 0.01, 1500.0)
+    pressure = 0.4 * 0.5 * 1.2 * 10**2  # Pa
+    assert world.readings.barometer == pytest.approx(500 - pressure / (1.2 * G))
+
+
+@pytest.mark.parametrize(("told", "beyond"), [(0.0, 0.0), (0.06, 0.0), (0.06, -0.02), (0.0, 0.1)])
+def test_the_flow_and_its_range_are_as_late_as_told_and_more(aloft, told, beyond):
+    world = aloft(f"flow.delay = {beyond}", position=(0, 0, 2), velocity=(1, 0, 2))
+    world.sensors.place(Mounts(flow=Mount(delay=told)))
+    flow = run(world, 0.506, 1500.0).readings.flow
+    assert flow.range == pytest.approx(2 + 2 * (0.506 - told - beyond), abs=0.001)
+    assert flow.forward == pytest.approx(1 / (flow.range - 2 * 0.01), rel=0.002)  # a mean over 20 ms
+
+
+def test_sensors_off_the_centre_go_round_with_the_craft(aloft):
+    world, ahead = aloft("", position=(0, 0, 2), angular_velocity=(0, 0, 3)), Mount(Vector3(0.2, 0.0, 0.0))
+    world.sensors.place(Mounts(imu=ahead, flow=ahead, gps=ahead))
+    readings = run(world, 0.5, 1500.0).readings
+    assert numbers(readings.accelerometer) == pytest.approx([-0.2 * 3**2, 0, G], abs=1e-3)
+    assert (readings.flow.forward, readings.flow.left) == pytest.approx((0, 0.2 * 3 / 2), abs=1e-3)
+    assert readings.gps.velocity.norm() == pytest.approx(0.2 * 3)
+
+
+def test_a_ranger_looks_from_its_place_and_counts_from_the_centre(aloft):
+    centred, moved = (aloft("", position=(0, 0, 0.5), roll=0.3) for _ in range(2))
+    moved.sensors.place(Mounts(down=Mount(Vector3(0.0, 0.1, -0.04))))
+    ranges = [run(world, 0.004, 1500.0).readings.down for world in (centred, moved)]
+    assert ranges == pytest.approx([0.5 / math.cos(0.3), (0.5 + 0.1 * math.sin(0.3)) / math.cos(0.3)], abs=1e-3)
+
+
+def test_rough_has_every_key_and_leaves_a_rooms_air_still():
+    assert set(NAMED["rough"]) == set(KEYS)
+    assert make_world(REFERENCE, seed=1, conditions="rough").wind.steady.norm() > 0
+    assert make_world(REFERENCE, seed=1, conditions="rough", room=hall()).wind.steady.norm() == 0
 
 
 @pytest.mark.parametrize("beyond", [-0.15, 0.1])

@@ -363,11 +363,13 @@ def faulty_flight(faults=(), seed=0, fitted=EVERYTHING):
 
 @pytest.mark.parametrize("kind", FAULT_KINDS)
 def test_each_kind_of_fault_shows_on_each_sensor_for_its_time_and_no_longer(kind):
-    offsets = {name: [0.125] * parts if kind == "offset" else () for name, parts in FAULTY_SENSORS.items()}
+    offsets = {name: [0.125] * parts if kind in ("offset", "drift") else () for name, parts in FAULTY_SENSORS.items()}
     sound_fresh, sound = faulty_flight()
     fresh, faulty = faulty_flight([Fault(name, kind, 0.6, 1.2, offsets[name]) for name in FAULTY_SENSORS])
     before, during, after = slice(0, 599), slice(800, 1199), slice(1400, None)
     for name, trace in faulty.items():
+        steps = np.arange(1, len(trace) + 1)
+        read_at = np.maximum.accumulate(steps * (np.diff(trace[:, 0], prepend=0.0) != 0))[during, None] / 1000
         expected = {
             "nan": math.nan,
             "infinity": math.inf,
@@ -375,6 +377,7 @@ def test_each_kind_of_fault_shows_on_each_sensor_for_its_time_and_no_longer(kind
             "saturated": FULL_SCALES[name],
             "dead": 0.0 if name in ("gyroscope", "accelerometer") else math.nan,
             "offset": sound[name][during] + 0.125,
+            "drift": sound[name][during] + 0.125 * (read_at - 0.6),
         }[kind]
         assert np.isfinite(sound[name][during]).all(), name
         np.testing.assert_allclose(trace[during], np.broadcast_to(expected, trace[during].shape), err_msg=name)
@@ -411,8 +414,8 @@ def test_a_seed_repeats_bit_for_bit_and_each_sensor_has_its_own_noise():
 def test_the_compiled_world_is_the_one_that_cpython_runs():
     options = {"seed": 2, "room": HALL, "gusts": 5.0, "position": (0.51, 2, 0.07), "velocity": (-1, 0, -1)}
     compiled, interpreted = make_world(DEFAULT, **options), make_world(DEFAULT, **options)
-    interpreted.run(pulses_of(interpreted, 1600.0), 300)
-    run(compiled, 0.3, 1600.0)
+    interpreted.run(pulses_of(interpreted, 1550.0), 300)
+    run(compiled, 0.3, 1550.0)
     assert (compiled.walls.contacts, compiled.ground.touching) == (1, True)
     for world_field in (lambda world: world.body.position, lambda world: world.readings.accelerometer):
         assert numbers(world_field(compiled)) == pytest.approx(numbers(world_field(interpreted)), abs=1e-10)

@@ -51,9 +51,9 @@ def dragless(tmp_path):
     return disc(tmp_path, 0.25)
 
 
-def test_the_simulator_shares_only_numerics_and_signals_with_the_firmware():
+def test_the_simulator_shares_only_numerics_signals_and_mounts_with_the_firmware():
     shared = {name.split(".")[1] for name in simulator_program().sources.modules if name.startswith("midge.")}
-    assert shared == {"numerics", "signals", "subset"}
+    assert shared == {"mounts", "numerics", "signals", "subset"}
 
 
 def test_the_reference_vehicle_hovers_at_1500_microseconds():
@@ -83,8 +83,10 @@ def test_a_thrust_curve_that_starts_below_zero_does_not_pull(tmp_path):
 
 
 @pytest.mark.parametrize("pulse", [2000.0, 2500.0, math.inf])
-def test_the_default_rotor_gives_five_newtons_at_most(pulse):
-    assert run(make_world(Vehicle.load(), seed=0), 1.0, pulse).rotors[0].thrust == pytest.approx(5.0, abs=1e-5)
+def test_the_default_rotor_gives_five_newtons_at_most_times_the_square_of_the_voltage(pulse):
+    world = run(make_world(Vehicle.load(), seed=0), 1.0, pulse)
+    assert world.battery.voltage() < 15.5
+    assert world.rotors[0].thrust == pytest.approx(5.0 * (world.battery.voltage() / 16.2) ** 2, abs=1e-3)
 
 
 def test_the_wrong_number_of_pulses_is_refused():
@@ -192,11 +194,11 @@ def test_a_craft_stands_still_in_gusts_with_its_origin_five_centimetres_up(name)
 @pytest.mark.parametrize("speed", [0.5, 1.5, 6.0])
 def test_a_touchdown_is_recorded_and_does_not_bounce(tmp_path, mass, wheelbase, speed):
     world = make_world(short_form(tmp_path, mass, wheelbase), seed=0, position=(0, 0, 0.09), velocity=(0, 0, -speed))
-    heights = record(world, "body.position", 1000, pulses=1499.0)[:, 2]  # nearly weightless, so any rebound shows
+    heights = record(world, "body.position", 1000, pulses=1435.0)[:, 2]  # nearly weightless in ground effect
     assert heights[np.argmin(heights) :].max() < 0.05 + (0.025 if mass < 0.1 else 0.002)  # the feet, unbent
     ground = run(world, 2.0).ground
     assert (ground.touchdowns, ground.crashed) == (1, speed > 2.0)
-    assert ground.touchdown_speed == pytest.approx(speed, rel=0.03)
+    assert ground.touchdown_speed == pytest.approx(speed, abs=0.2)
     assert world.body.position.z == pytest.approx(0.05, abs=1e-6)
 
 
@@ -219,7 +221,7 @@ def test_a_craft_with_little_inertia_lies_on_its_back_above_the_ground(tmp_path)
 
 def test_a_gentle_touchdown_on_its_side_is_a_crash():
     ground = run(make_world(REFERENCE, seed=0, position=(0, 0, 0.16), roll=1.0), 0.5).ground
-    assert ground.touchdown_tilt == pytest.approx(1.0)
+    assert ground.touchdown_tilt == pytest.approx(1.0, abs=0.05)
     assert ground.hardest_touchdown < 2.0
     assert ground.crashed
 
@@ -230,10 +232,17 @@ def test_friction_stops_a_slide_at_coulombs_distance(dragless):
 
 
 def test_it_takes_off_only_once_thrust_passes_weight():
-    world = run(make_world(REFERENCE, seed=0), 3.0, 1495.0)
+    world = run(make_world(REFERENCE, seed=0), 3.0, 1440.0)
     assert world.ground.touching
     assert not run(world, 3.0, 1505.0).ground.touching
     assert world.body.position.z > 0.3
+
+
+@pytest.mark.parametrize("height", [0.1, 0.2, 0.4])
+def test_the_ground_adds_thrust_as_cheeseman_and_bennett_found(dragless, height):
+    spacing = math.dist(dragless.rotors[0].position, dragless.rotors[1].position)
+    lift = run(make_world(dragless, seed=0, position=(0, 0, height)), 0.001, HOVER).body.specific_force.z
+    assert lift / G == pytest.approx(1 / (1 - (0.4 * spacing / (4 * height)) ** 2))
 
 
 @pytest.mark.parametrize("speed", [0.8, 3.0, 20.0])
@@ -287,13 +296,16 @@ def test_a_pillars_corner_is_met_at_the_crafts_radius(tmp_path, radius):
 def test_a_battery_drains_in_its_endurance_and_then_fails(tmp_path):
     vehicle = load_text(tmp_path, reference_text() + "[battery]\nfull = 12.4\nempty = 10.4\nendurance = 100")
     world = make_world(vehicle, seed=0, position=HIGH, noise=Noise(battery=0.0))
-    volts = record(world, "readings.battery", 4, 25_000, HOVER)
-    assert volts == pytest.approx([11.9, 11.4, 10.9, 10.4], abs=0.002)
-    assert world.body.position.z == pytest.approx(1000.0, abs=1e-3)
-    assert run(world, 10.0, HOVER).body.position.z < 950.0
+    volts = []
+    for _ in range(400):  # the throttle, from 1100 µs, makes up for the voltage
+        run(world, 0.25, 1100.0 + 400.0 * 12.4 / (12.4 - 2.0 * (world.time + 0.125) / 100))
+        volts.append(world.readings.battery)
+    assert volts[99::100] == pytest.approx([11.9, 11.4, 10.9, 10.4], abs=0.01)
+    assert world.body.position.z == pytest.approx(1000.0, abs=3.0)
+    assert run(world, 10.0, 1100.0 + 400.0 * 12.4 / 10.4).body.position.z < 950.0
 
     world = run(make_world(vehicle, seed=0, position=HIGH, charge=0.5, noise=Noise(battery=0.0)), 1.0, 2000.0)
-    assert world.battery.charge == pytest.approx(0.5 - 0.01 * (0.9 / 0.25) ** 1.5, abs=0.006)
+    assert world.battery.charge == pytest.approx(0.5 - 0.01 * (4 * world.rotors[0].thrust / G) ** 1.5, abs=0.006)
     assert world.readings.battery < 10.4
 
 

@@ -139,6 +139,15 @@ def test_a_vehicle_file_is_found_beside_the_board_file(tmp_path):
         ("pico-outdoor", (RECEIVER, "", COMPASS, ""), r"nothing could pilot .* north; add a \[receiver\], or a \[comp"),
         ("pico-indoor", ("shutdown = 21", ""), "left.shutdown is missing"),
         ("pico-indoor", ("offset = 0.05", "offset = 5"), "front.offset is 5; .* in m"),
+        (
+            "pico-indoor",
+            ("offset = 0.05", "offset = 0.05\nposition = [0.1, 0, 0]"),
+            "front.offset is part of front.pos",
+        ),
+        ("pico-indoor", ("[flow]", "[flow]\ndelay = 60"), "flow.delay is 60; .* in s, not ms"),
+        ("pico-indoor", ("[flow]", "[flow]\nposition = [10, 0, 0]"), "flow.position is 10; .* in m, not cm"),
+        ("pico-indoor", ("[flow]", "[flow]\nposition = 0.1"), r"flow.position is 0.1; give \[forward, left, up\]"),
+        ("pico-indoor", ("[receiver]", "[receiver]\ndelay = 0.1"), "delay"),
         ("pico-indoor", ("pin = 27", "pin = 6"), "down.pin: .* not analogue"),
         ("pico-outdoor", ("led = 25", "uart_tx = 20\nuart_rx = 21", '"usb"', '"uart"'), r"\[link\] needs a UART"),
         ("esp32-outdoor", ('"servo"\nfrequency = 400', '"dshot300"'), "DShot needs an RP2"),
@@ -147,6 +156,18 @@ def test_a_vehicle_file_is_found_beside_the_board_file(tmp_path):
 def test_a_part_that_cannot_work_is_refused_with_the_cause(tmp_path, name, changes, cause):
     with pytest.raises(MidgeError, match=rf"mine\.toml: .*{cause}"):
         edited(tmp_path, name, *changes)
+
+
+def test_a_sensor_has_its_parts_delay_unless_the_file_gives_one(tmp_path):
+    indoor, outdoor = load_board("pico-indoor").mounts, load_board("pico-outdoor").mounts
+    assert (indoor["flow"].delay, indoor["imu"].delay, outdoor["gps"].delay) == (0.06, 0.0, 0.15)
+    assert edited(tmp_path, "pico-outdoor", "[gps]", "[gps]\nDelay = 0.22").mounts["gps"].delay == 0.22
+
+
+def test_a_rangers_offset_is_its_position_along_its_beam(tmp_path):
+    board = edited(tmp_path, "pico-indoor", "[flow]", "[flow]\nposition = [0.1, 0, -0.03]")
+    assert (board.mounts["flow"].position.x, board.parts["flow"].settings["offset"]) == (0.1, 0.03)
+    assert board.mounts["right"].position.components() == (0.0, -0.05, 0.0)
 
 
 def test_the_explorer_is_shaped_by_its_table(tmp_path):
