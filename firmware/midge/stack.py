@@ -7,6 +7,7 @@ from midge.autopilot.guidance import Guidance
 from midge.control.airframe import Airframe
 from midge.control.controller import Controller
 from midge.control.mixer import Mixer
+from midge.control.vibration import VibrationFilter
 from midge.declare import declared_in
 from midge.estimation.estimator import Estimator
 from midge.events import CRITICAL, ERROR, Events
@@ -26,9 +27,11 @@ from midge.safety.failsafes import Failsafes
 from midge.safety.mode_selector import ModeSelector
 from midge.safety.monitors import Monitors
 from midge.safety.motors import Motors
+from midge.safety.notices import Notices
 from midge.safety.pilot import Pilot
 from midge.safety.radio import Radio
 from midge.safety.reasons import NAMES, loss_name
+from midge.safety.stand_ins import StandIns
 from midge.safety.status import Status
 from midge.schedule import Job
 from midge.signals import CHANNELS, RECORDER, STICKS, Readings
@@ -63,7 +66,9 @@ class FlightStack:
     monitors: Monitors  # see what is wrong
     failsafes: Failsafes  # say what to do about it
     arming: Arming  # the state machine
+    stand_ins: StandIns  # for an IMU that has failed
     estimator: Estimator  # from readings to a state
+    vibration: VibrationFilter  # cleans the state's rates
     controller: Controller  # from the setpoint and the state to a thrust and a torque
     mixer: Mixer  # from those to each rotor's thrust
     motors: Motors  # from thrusts to pulses
@@ -72,6 +77,7 @@ class FlightStack:
     pilot: Pilot  # follows the mode switch
     configuration: Configuration  # hands out the parameters
     guidance: Guidance  # the flight mode: from the state and the sticks to a setpoint
+    notices: Notices
     recorder: Recorder
     housekeeping: Housekeeping
 
@@ -84,13 +90,14 @@ class FlightStack:
         self.parameters = parameters = Parameters(airframe, own_parameters)
         self.autopilot = autopilot
         self.estimator, self.guidance = autopilot.estimator, autopilot.guidance
-        self.controller, self.mixer = autopilot.controller, autopilot.mixer
+        self.controller, self.mixer, self.vibration = autopilot.controller, autopilot.mixer, autopilot.vibration
         self.estimator.filter.fitted = status.fitted
         self.clock = clock = Clock(self.period, status, events)
         self.calibration, self.radio = Calibration(), Radio(status.fitted & CHANNELS != 0)
         self.monitors = monitors = Monitors(autopilot, self.radio, status, parameters, clock)
         self._selector = selector = ModeSelector(autopilot, monitors.fence, status, parameters)
-        self.failsafes = failsafes = Failsafes(autopilot, monitors, status, parameters, events)
+        self.stand_ins, self.notices = StandIns(autopilot, airframe.inertia), Notices(autopilot, events)
+        self.failsafes = failsafes = Failsafes(autopilot, monitors, self.stand_ins, status, parameters, events)
         self.motors = Motors(autopilot, status)
         self.pulses = self.motors.pulses
         self.configuration = Configuration(parameters, own_parameters, autopilot, monitors, self.motors)
@@ -114,7 +121,7 @@ class FlightStack:
 
         `elapsed` is the µs since the last tick began, and `spent` is how long that one took.
         """
-        readings, due = self.readings, self.autopilot.scheduler.advance()
+        readings, state, due = self.readings, self.estimator.state, self.autopilot.scheduler.advance()
         readings.dt = self.clock.advance(elapsed, spent)
         self.calibration.correct(readings)
         self.monitors.sense(readings)
@@ -123,11 +130,12 @@ class FlightStack:
             self.failsafes.update()
             self.arming.update()
             self.clock.end_cycle()
-        self.failsafes.screen_readings(readings)
+        self.stand_ins.replace(readings)
         self.estimator.motors_off = not self.guidance.armed
         self.estimator.sense(readings)
-        self.controller.track_rates(self.guidance.setpoint, self.estimator.state)
-        self.mixer.allocate(self.controller.thrust, self.controller.torque)
+        state.angular_velocity = self.vibration.filter(state.angular_velocity)
+        self.controller.track_rates(self.guidance.setpoint, state)
+        self.autopilot.allocate(self.controller.thrust, self.controller.torque)
         self.motors.drive(self.mixer.thrusts)
 
     @tick
@@ -156,12 +164,15 @@ class FlightStack:
         self.guidance.sense(readings, state)
         if due & Job.ATTITUDE:
             self.estimator.advance()
-            self.failsafes.screen_estimate(state)
-            self.guidance.ground.hover.sense(state)
+            self.autopilot.watch_motion()
             self.controller.track_attitude(setpoint, state, self.mixer)
         elif due & Job.GUIDANCE:
             self.guidance.update(state, self.controller.thrust, self.mixer.thrust_shortfall)
             self.controller.track_position(setpoint, state, self.mixer)
+        if due & Job.FAILSAFES:
+            self.autopilot.adapt()
+            self.stand_ins.update()
+            self.notices.update()
         self.autopilot.run_slices()
 
         readings.fresh = 0

@@ -1,11 +1,18 @@
 """The modes that the autopilot flies by itself. The mission's is in `waypoints`."""
 
+from math import inf
+
+from midge.autopilot.mission import ARRIVED
 from midge.autopilot.mode import Mode
 from midge.autopilot.route import Route
 from midge.control.limits import level, up
 from midge.control.setpoint import Setpoint
 from midge.navigation.explorer import Explorer
 from midge.signals import ALTITUDE, POSITION, State, Sticks
+
+_PATIENCE = 10.01  # s in which a return must gain on its goal,
+_CRAWL = 0.15  # at this share of its speed
+_OVER_HOME = 3.0  # m
 
 
 class Automatic(Mode):
@@ -70,22 +77,37 @@ class Explore(Automatic):
 
 
 class Return(Automatic):
-    """Climbs, then crosses to above home."""
+    """Climbs, then crosses to above home. If the wind or a fault keeps it from that, it lands where it is."""
 
     ends_flight = True
+
+    _nearest: float  # m from the goal, when it last gained on it
+    _stalled: float  # s since then
+
+    def __init__(self, route: Route) -> None:
+        self._route, self._nearest, self._stalled = route, inf, 0.0
 
     def enter(self, state: State, setpoint: Setpoint) -> None:
         route, tuning = self._route, self._route.tuning
         route.goal = level(route.goal) + up(max(route.goal.z, tuning.return_height, tuning.min_height))
+        self._nearest, route.is_stranded = inf, False
 
     def update(self, state: State, sticks: Sticks, setpoint: Setpoint, dt: float) -> bool:
         route = self._route
-        if not route.fly_to_goal(state):
+        is_there, way = route.fly_to_goal(state), route.course.aim - state.position
+        is_stalled = self._has_stalled(way.norm(), dt)
+        if level(route.goal).squared_norm() > 0.0 and (is_there or is_stalled or abs(way.z) < ARRIVED):
+            route.goal, self._nearest = up(route.goal.z), inf
             return True
-        if level(route.goal).squared_norm() > 0.0:
-            route.goal = up(route.goal.z)
-            return True
-        return not route.is_settled()
+        route.is_stranded = is_stalled and level(way).squared_norm() > _OVER_HOME**2
+        return not (is_stalled or (is_there and route.is_settled()))
+
+    def _has_stalled(self, distance: float, dt: float) -> bool:
+        tuning = self._route.tuning
+        self._stalled += dt
+        if distance < self._nearest - _CRAWL * _PATIENCE * min(tuning.max_speed, tuning.max_climb, 2.0):
+            self._nearest, self._stalled = distance, 0.0
+        return self._stalled > _PATIENCE
 
 
 class Land(Automatic):

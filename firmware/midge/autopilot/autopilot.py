@@ -1,6 +1,6 @@
 """The autopilot: the estimator, guidance, controller and mixer. Alone, it has no arming checks and no failsafes."""
 
-from midge.control.controller import Controller  # isort: skip (first, or imports nest too deep for a Pico's stack)
+from midge.control.controller import ATTITUDE_PERIOD, Controller  # isort: skip (first, or imports nest too deep)
 from midge.autopilot.guidance import Guidance
 from midge.autopilot.hover import HoverEstimator
 from midge.autopilot.mission import Mission, is_reachable
@@ -9,14 +9,17 @@ from midge.autopilot.modes import EXPLORE, GO_TO, RETURN, TAKE_OFF
 from midge.control.airframe import Airframe
 from midge.control.mixer import Mixer
 from midge.control.pulses import InverseCurve
+from midge.control.ringing import RingDamper
+from midge.control.rotor_loss import FEWEST_ROTORS, NONE, RotorLoss
 from midge.control.setpoint import IDLE, Setpoint
 from midge.control.tuning import Tuning
+from midge.control.vibration import VibrationFilter
 from midge.estimation.estimator import Estimator
 from midge.mounts import Mounts
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 from midge.schedule import SLOTS, Job, Scheduler
-from midge.signals import ATTITUDE, Readings, State
+from midge.signals import ATTITUDE, GRAVITY, Readings, State
 from midge.subset import Floats, floats, tick
 
 RESPONSE_LAG = 1.4  # time constants of the tilt loop, by which the craft's acceleration lags a command
@@ -32,6 +35,9 @@ class Autopilot:
     guidance: Guidance
     controller: Controller
     mixer: Mixer
+    vibration: VibrationFilter
+    ringing: RingDamper
+    rotor_loss: "RotorLoss | None"
     curves: tuple[InverseCurve, ...]  # from each rotor's thrust to its pulse
     mission: Mission
     tuning: Tuning
@@ -56,8 +62,10 @@ class Autopilot:
         if explorer is not None:
             explorer.fit(airframe.radius, RESPONSE_LAG / self.tuning.tilt_gain)
         self.controller = controller or Controller(airframe, self.tuning, 1.0 / rate)
-        hover = HoverEstimator(rotors, lag)  # made here, since a Pico's stack has no room for deeper constructors
+        hover = HoverEstimator(rotors, lag, airframe.mass * GRAVITY)  # here, since a Pico's stack is short
         self.guidance = Guidance(airframe, hover, self.tuning, explorer)
+        self.vibration, self.ringing = VibrationFilter(airframe, 1.0 / rate), RingDamper(self.tuning)
+        self.rotor_loss = RotorLoss(self.mixer, airframe.inertia) if len(rotors) >= FEWEST_ROTORS else None
         self.mission = self.guidance.mission
         self.mission.attach(self.estimator.filter.gps.origin, self.estimator.state, self.tuning)
         self.curves = tuple(InverseCurve(motor) for motor in airframe.motors)
@@ -104,6 +112,10 @@ class Autopilot:
     def landed(self) -> bool:
         return self.guidance.ground.landed
 
+    @property
+    def has_lost_rotor(self) -> bool:
+        return self.rotor_loss is not None and self.rotor_loss.lost != NONE
+
     @tick
     def step(self, readings: Readings) -> None:
         """One tick without a flight stack, whose own step has the safety parts between these."""
@@ -111,22 +123,47 @@ class Autopilot:
         state, setpoint, due = self.state, self.setpoint, self.scheduler.advance()
         estimator.motors_off = not self.armed
         estimator.sense(readings)
+        state.angular_velocity = self.vibration.filter(state.angular_velocity)
         guidance.sense(readings, state)
         if due & Job.ATTITUDE:
             estimator.advance()
-            guidance.ground.hover.sense(state)
+            self.watch_motion()
             controller.track_attitude(setpoint, state, mixer)
         elif due & Job.GUIDANCE:
             guidance.update(state, controller.thrust, mixer.thrust_shortfall)
             controller.track_position(setpoint, state, mixer)
+        if due & Job.FAILSAFES:
+            self.adapt()
         self.run_slices()
         controller.track_rates(setpoint, state)
-        mixer.allocate(controller.thrust, controller.torque)
+        self.allocate(controller.thrust, controller.torque)
         for i, curve in enumerate(self.curves):
             if self.armed:
                 self.pulses[i] = curve.idle if setpoint.lift == IDLE else curve.pulse(mixer.thrusts[i])
             else:
                 self.pulses[i] = curve.off
+
+    def allocate(self, thrust: float, torque: Vector3) -> None:
+        """Set the mixer's `thrusts`, for the battery as it is and the rotors that are left."""
+        boost = self.guidance.battery.boost
+        if self.rotor_loss is not None and self.rotor_loss.lost != NONE:
+            self.rotor_loss.allocate(thrust * boost, torque * boost)
+        else:
+            self.mixer.allocate(thrust * boost, torque * boost)
+
+    def watch_motion(self) -> None:
+        """Each time that the estimate has advanced."""
+        self.guidance.ground.hover.sense(self.state)
+        self.ringing.watch(self.vibration.smooth, ATTITUDE_PERIOD)
+
+    def adapt(self) -> None:
+        """At 50 Hz: follow the battery and the rotors, and calm a loop that rings."""
+        ground, battery, setpoint = self.guidance.ground, self.guidance.battery, self.setpoint
+        battery.update()
+        self.vibration.follow(ground.hover.spun_up, not ground.touching)
+        self.ringing.update(setpoint, not ground.touching)
+        if self.rotor_loss is not None:
+            self.rotor_loss.update(self.vibration.smooth, setpoint.torque_scale * battery.boost, ground.is_clear)
 
     def run_slices(self) -> None:
         """The position filter and the explorer are too long for a tick, so each does a slice of its work in a slot."""

@@ -31,6 +31,7 @@ class Guidance:
     piloting: Piloting
     route: Route
     mission: Mission
+    battery: BatteryGauge
     explorer: "Explorer | None"
 
     def __init__(self, airframe: Airframe, hover: HoverEstimator, tuning: Tuning, explorer: "Explorer | None") -> None:
@@ -38,7 +39,7 @@ class Guidance:
         self.setpoint, self.ground = trajectory.setpoint, trajectory.ground
         self.piloting = piloting = Piloting(airframe, trajectory, tuning)
         self.route = route = Route(trajectory, tuning)
-        self.mission, self.explorer, self._gauge = Mission(), explorer, BatteryGauge(airframe.battery)
+        self.mission, self.explorer, self.battery = Mission(), explorer, BatteryGauge(airframe)
         self.modes = (
             Acro(piloting), Stabilize(piloting), AltitudeHold(piloting), PositionHold(piloting),
             TakeOff(route), GoTo(route), Waypoints(route, self.mission), Explore(route, explorer),
@@ -56,7 +57,7 @@ class Guidance:
             self.explorer.sense(readings, state)
         if readings.fresh & STICKS:
             self.take(readings.sticks)
-        self._gauge.sense(readings, self.armed)
+        self.battery.sense(readings, self.armed)
 
     def take(self, sticks: Sticks) -> None:
         """Acro's rates are passed on at once, since a pilot feels any delay in them."""
@@ -77,13 +78,13 @@ class Guidance:
             return
         # What the mixer adds for a torque that turns nothing is left out, since the ground may be the cause.
         is_turning = state.angular_velocity.squared_norm() > _CALM**2
-        thrust -= shortfall if is_turning else max(shortfall, 0.0)
+        thrust -= (shortfall if is_turning else max(shortfall, 0.0)) / self.battery.boost
         self._trajectory.begin(state, thrust)
         self._fly(state)
         self._trajectory.probe(state, thrust)
         self.armed = not (self.number == LAND and self.ground.landed)
         if self.armed and self.explorer is not None:
-            self.explorer.time_left = min(self.explorer.time_left, self._gauge.time_left)
+            self.explorer.time_left = min(self.explorer.time_left, self.battery.time_left)
 
     def _fly(self, state: State) -> None:
         route, is_manual = self.route, self.mode.is_manual
@@ -105,4 +106,5 @@ class Guidance:
         route.vertical.pause()
         route.is_launching = self.mode.takes_off
         route.waits = route.waits and self.number == GO_TO
+        route.is_stranded = False
         route.home = self.mission.home = state.position

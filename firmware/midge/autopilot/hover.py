@@ -1,4 +1,4 @@
-"""Learns the thrust that a hover takes, from the force that the accelerometer feels. The stated weight has no part."""
+"""Learns the thrust that a hover takes, from the force that the accelerometer feels."""
 
 from math import exp
 
@@ -11,7 +11,10 @@ from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import ALTITUDE, GRAVITY, State
 from midge.subset import const
 
-_FIRST_THRUST = 0.025  # of full thrust, above the least: where a take-off starts
+# Where a take-off starts: the greater of these.
+_FIRST_THRUST = 0.025  # of full thrust, above the least
+_FIRST_WEIGHT = 0.22  # of the stated weight, so that rotors three times as strong as stated do not throw the craft
+
 _OVER = 0.3  # the cosine of a tilt past any hold's, at which the rotors bear nothing
 _SMOOTHING = 0.2  # of each change that is taken at an update, against vibration
 _RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust doubles in 0.4 s
@@ -34,27 +37,29 @@ class HoverEstimator:
 
     thrust: float  # N
     full_thrust: float  # N
+    spun_up: float  # N that the rotors were given, as their lag lets it through
     support: float  # g, smoothed: from the ground, the air, or an error in `thrust`
     acceleration: float  # m/s², upward, smoothed
     climb: float  # m/s; dead-reckoned while there is no altitude
     has_accelerometer: bool  # the accelerometer worked in the last period
-    accelerometer_failed: bool  # for good, as the failsafes have found
+    accelerometer_failed: bool  # so the estimate has a stand-in for it
 
     _least: float  # N: a craft that hovers on less could hardly come down
+    _first: float  # N
     _sum: Vector3  # m/s², of the accelerations since the last update
     _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
-    _spun_up: float  # N, as the motors' lag lets it through
-    _given: float  # N, the same, smoothed
+    _given: float  # N, `spun_up` smoothed
     _felt: float  # g along the rotors' axis, smoothed
     _spinning_up: float  # of a change in the thrust that arrives in one period
     _memory: int
 
-    def __init__(self, rotors: "list[Rotor]", lag: float) -> None:
-        """`lag` is the slowest motor's time constant, in s."""
+    def __init__(self, rotors: "list[Rotor]", lag: float, weight: float) -> None:
+        """`lag` is the slowest motor's time constant, in s, and `weight` the stated one, in N."""
         self.full_thrust = sum(rotor.max_thrust for rotor in rotors)
         self._least = 0.005 * self.full_thrust + 1.2 * sum(rotor.min_thrust for rotor in rotors)
+        self._first = max(self._least + _FIRST_THRUST * self.full_thrust, _FIRST_WEIGHT * weight)
         self._spinning_up = 1.0 - exp(-POSITION_PERIOD / lag)
-        self.support = self.acceleration = self.climb = self._spun_up = self._given = self._bias = 0.0
+        self.support = self.acceleration = self.climb = self.spun_up = self._given = self._bias = 0.0
         self._felt, self._sum, self._samples = 1.0, ZERO, 0
         self.has_accelerometer = self.accelerometer_failed = self._is_over = False
         self.rest()
@@ -71,8 +76,8 @@ class HoverEstimator:
         mean = self._sum * (1.0 / self._samples) - up(self._bias) if self.has_accelerometer else ZERO
         self._sum, self._samples = ZERO, 0
         axis = vertical_in_body(state.attitude.conjugate())
-        self._spun_up += (thrust - self._spun_up) * self._spinning_up
-        self._given += (self._spun_up - self._given) * _SMOOTHING
+        self.spun_up += (thrust - self.spun_up) * self._spinning_up
+        self._given += (self.spun_up - self._given) * _SMOOTHING
         self._felt += (axis.dot(mean) * (1.0 / GRAVITY) + axis.z - self._felt) * _SMOOTHING
         self.acceleration += (mean.z - self.acceleration) * _SMOOTHING
         self._is_over = axis.z < _OVER
@@ -87,7 +92,7 @@ class HoverEstimator:
 
     def rest(self) -> None:
         """At idle on the ground. The next take-off finds the hover from below, since the load may have changed."""
-        self.thrust, self.climb = self._least + _FIRST_THRUST * self.full_thrust, 0.0
+        self.thrust, self.climb = self._first, 0.0
         self._bias += within(self.acceleration, 0.3) * _BIAS_AT_REST
         self.forget()
 

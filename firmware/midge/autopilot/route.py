@@ -17,6 +17,7 @@ class Route:
     goal: Vector3  # m from home
     waits: bool  # on the ground or at the goal, until a mode is entered or a goal is given
     is_launching: bool  # climbing straight up from the ground, before the mode proper
+    is_stranded: bool  # a return has made no progress
     course: Course
     vertical: Vertical
     trajectory: Trajectory
@@ -24,7 +25,7 @@ class Route:
 
     def __init__(self, trajectory: Trajectory, tuning: Tuning) -> None:
         self.home = self.goal = ZERO
-        self.waits = self.is_launching = False
+        self.waits = self.is_launching = self.is_stranded = False
         self.course, self.vertical = Course(trajectory, tuning), Vertical(trajectory, tuning)
         self.trajectory, self.tuning = trajectory, tuning
 

@@ -19,6 +19,7 @@ class Motor:
     pulses: the shortest and longest pulse, in µs.
     lag: s, the time constant of its speed.
     thrust, torque: (a, b, c), for (a · pulse² + b · pulse + c) · g in N and N·m.
+    speed: (a, b), for a · pulse + b in rad/s. The notch filters follow it.
     """
 
     position: Vector3
@@ -27,6 +28,7 @@ class Motor:
     lag: float
     thrust: tuple[float, float, float]
     torque: tuple[float, float, float]
+    speed: tuple[float, float]
     idle: float  # µs
 
     def __init__(
@@ -37,8 +39,9 @@ class Motor:
         lag: float,
         thrust: "tuple[float, float, float]",
         torque: "tuple[float, float, float]",
+        speed: "tuple[float, float]" = (0.0, 0.0),
     ) -> None:
-        for number in tuple(thrust) + tuple(torque):
+        for number in tuple(thrust) + tuple(torque) + tuple(speed):
             _require_finite("a curve's coefficient", number)
         _require_positive("the shortest pulse", pulses[0])
         _require_positive("the range of pulses", pulses[1] - pulses[0])
@@ -49,6 +52,7 @@ class Motor:
         self.lag = lag
         self.thrust = thrust
         self.torque = torque
+        self.speed = speed
         self.idle = pulses[0] + _IDLE * (pulses[1] - pulses[0])
         a, b, c = thrust
         if not self.thrust_at(pulses[1]) > 0.0:
@@ -120,6 +124,16 @@ class Airframe:
         self.motors = tuple(motors)
         self.battery = battery
         self.radius = swept_radius(motors) if radius is None else radius
+
+    def hover_pulse(self) -> float:
+        """µs, for the first motor to bear an equal share of the weight."""
+        motor, share = self.motors[0], self.mass * GRAVITY / len(self.motors)
+        pulse = motor.pulses[1]
+        for _ in range(8):  # Newton's method
+            pulse = max(
+                motor.idle, min(pulse - (motor.thrust_at(pulse) - share) / motor.slope_at(pulse), motor.pulses[1])
+            )
+        return pulse
 
 
 def swept_radius(motors: "list[Motor]") -> float:

@@ -34,11 +34,12 @@ class Controller:
         self._mass = airframe.mass
         self._tuning = tuning
         self._translation = TranslationController(POSITION_PERIOD, tuning)
-        self._rate = RateController(airframe.inertia, period, tuning)
+        self._rate = RateController(airframe, period, tuning)
 
     def track_position(self, setpoint: Setpoint, state: State, mixer: Mixer) -> None:
         """Choose the attitude and the lift."""
         translation = self._translation
+        self._rate.scale(setpoint.torque_scale)
         if setpoint.lift == IDLE:
             translation.rest()
         elif setpoint.lift == BY_ALTITUDE:
@@ -64,8 +65,8 @@ class Controller:
             self.thrust = 0.0 if setpoint.lift == IDLE else setpoint.thrust
         if setpoint.lift == IDLE:
             self._rate.forget_trim()
-        elif not setpoint.on_ground:
-            self._rate.learn_trim(self.rates, mixer.torque_shortfall, ATTITUDE_PERIOD)
+        else:  # on the ground it only resists tipping, since a slope is no imbalance
+            self._rate.learn_trim(ZERO if setpoint.on_ground else self.rates, mixer.torque_shortfall, ATTITUDE_PERIOD)
 
     def track_rates(self, setpoint: Setpoint, state: State) -> None:
         """Choose the torque."""

@@ -41,6 +41,11 @@ class Setpoint:
         self.rates = self.lean = self.position = self.velocity = self.acceleration = ZERO
         self.thrust = self.heading = self.yaw_rate = 0.0
 
+    @property
+    def torque_scale(self) -> float:
+        """Rotors that lift more than is stated also turn the craft harder. A load that is carried makes little odds."""
+        return max(0.25, min(self.hover_scale, 1.25))
+
     def copy_from(self, other: "Setpoint") -> None:
         """All that a mode chooses."""
         self.steering, self.lift, self.thrust = other.steering, other.lift, other.thrust

@@ -42,6 +42,7 @@ class Configuration:
         self._monitors.configure(values)
         self._motors.configure(values)
         tuning.configure(values)
+        self._autopilot.ringing.restore(self._autopilot.armed)
         tuning.return_height = min(tuning.return_height, 0.9 * self._monitors.fence.height)
         for parameter in self._own:
             parameter.value = values[parameter.index]

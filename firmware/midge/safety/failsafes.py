@@ -6,16 +6,18 @@ from midge.parameters.parameters import Parameters
 from midge.parameters.table import index_of
 from midge.safety.monitors import Monitors
 from midge.safety.reasons import FAILSAFES, NAMES, Reason, first_name
+from midge.safety.stand_ins import StandIns
 from midge.safety.states import FlightState
 from midge.safety.status import Status
 from midge.safety.transitions import When
-from midge.signals import ALTITUDE, ATTITUDE, BATTERY, CHANNELS, STICKS, Readings, State
+from midge.signals import ALTITUDE
 from midge.subset import Floats
 
-_ALWAYS_STOP = Reason.KILL_SWITCH | Reason.DEAD_GYROSCOPE | Reason.RUNAWAY | Reason.CRASH | Reason.BLIND_DESCENT
+_ALWAYS_STOP = Reason.KILL_SWITCH | Reason.RUNAWAY | Reason.CRASH | Reason.BLIND_DESCENT
 _ALWAYS_LAND = (
-    Reason.DEAD_ACCELEROMETER | Reason.CRITICAL_BATTERY | Reason.OVERRUNS | Reason.NO_ESTIMATE | Reason.OWN_CODE
-)
+    Reason.DEAD_GYROSCOPE | Reason.DEAD_ACCELEROMETER | Reason.CRITICAL_BATTERY | Reason.OVERRUNS | Reason.NO_ESTIMATE
+    | Reason.OWN_CODE | Reason.LOST_ROTOR
+)  # fmt: skip
 _CHOSEN = (
     (Reason.NO_RADIO, index_of("FS_RADIO_ACTION")),
     (Reason.NO_LINK, index_of("FS_LINK_ACTION")),
@@ -29,6 +31,8 @@ _LEFT_TO_PILOT = Reason.STUCK_BUS | Reason.DEAD_SENSOR | Reason.NO_ESTIMATE  # w
 _UNTIL_DISARMED = Reason.LOW_BATTERY | Reason.CRITICAL_BATTERY  # the voltage comes back when the load falls
 _UNTIL_RESTART = Reason.DEAD_GYROSCOPE | Reason.DEAD_ACCELEROMETER | Reason.RUNAWAY | Reason.CRITICAL_BATTERY
 
+_LONGEST_RECKONING = 1.1  # s without a gyroscope, after which the rotors may as well throw the craft as hold it up
+
 
 class Failsafes:
     demands: When  # as conditions of the safety table
@@ -38,10 +42,16 @@ class Failsafes:
     _overridden: Reason  # failsafes from which control was taken back
 
     def __init__(
-        self, autopilot: Autopilot, monitors: Monitors, status: Status, parameters: Parameters, events: Events
+        self,
+        autopilot: Autopilot,
+        monitors: Monitors,
+        stand_ins: StandIns,
+        status: Status,
+        parameters: Parameters,
+        events: Events,
     ) -> None:
         self._autopilot, self._monitors, self._status = autopilot, monitors, status
-        self._values, self._events = parameters.values, events
+        self._stand_ins, self._values, self._events = stand_ins, parameters.values, events
         self.demands, self.grounding, self._overridden = When.NEVER, Reason.NONE, Reason.NONE
 
     def update(self) -> None:
@@ -52,20 +62,6 @@ class Failsafes:
     def override(self) -> None:
         """The pilot or the ground station has taken the craft back."""
         self._overridden = self._status.failsafe & ~_ALWAYS_STOP
-
-    def screen_readings(self, readings: Readings) -> None:
-        """Without the accelerometer the estimated velocity lags, and a hold would swing ever wider or fly away.
-
-        So the craft is then flown by its gyroscope alone.
-        """
-        hover = self._autopilot.guidance.ground.hover
-        hover.accelerometer_failed = self._status.armed and self._status.failsafe & Reason.DEAD_ACCELEROMETER != 0
-        if hover.accelerometer_failed:
-            readings.fresh &= CHANNELS | STICKS | BATTERY
-
-    def screen_estimate(self, state: State) -> None:
-        if self._autopilot.guidance.ground.hover.accelerometer_failed:
-            state.known &= ATTITUDE
 
     def _note(self, failsafe: Reason) -> None:
         new = failsafe & ~self._status.failsafe
@@ -85,7 +81,8 @@ class Failsafes:
         return pressing
 
     def _responses(self, failsafes: Reason) -> When:
-        demands = When.MUST_STOP if failsafes & _ALWAYS_STOP else When.NEVER
+        must_stop = failsafes & _ALWAYS_STOP != 0 or self._stand_ins.gyroscope_silence > _LONGEST_RECKONING
+        demands = When.MUST_STOP if must_stop else When.NEVER
         if failsafes & _ALWAYS_LAND:
             demands |= When.MUST_LAND
         for reasons, parameter in _CHOSEN:

@@ -4,7 +4,7 @@ from midge.numerics.spatial import Vector3
 from midge.parameters.table import index_of
 from midge.safety.clock import WRAP
 from midge.safety.reasons import Reason
-from midge.signals import BAROMETER, BATTERY, GPS, MAGNETOMETER, Readings
+from midge.signals import BAROMETER, BATTERY, FLOW, GPS, MAGNETOMETER, Readings
 from midge.subset import Floats, const, floats, shorts
 
 _BAT_CRITICAL = index_of("BAT_CRITICAL")
@@ -12,7 +12,7 @@ _BAT_LOW = index_of("BAT_LOW")
 
 _FLAGS = const(13)  # of `Readings.fresh`
 _PATIENCE = const(600)  # ms without a new reading
-_GPS_PATIENCE = const(2500)  # ms, since a receiver may give one fix a second
+_AID_PATIENCE = const(4000)  # ms, for the GPS and the flow: the estimate coasts through that
 _MOST_OVERRUNS = const(1)  # between two updates
 _BATTERY_SMOOTHING = 0.02  # at each update, for a time constant of 1 s
 _UNDER_LOAD = 0.97  # of its resting voltage, is about what a battery gives in a hover
@@ -66,7 +66,7 @@ class Health:
         was_working, self.working = self.working, 0
         for i, credit in enumerate(self._credit):
             flag = 1 << i
-            patience = _GPS_PATIENCE if flag == GPS else _PATIENCE
+            patience = _AID_PATIENCE if flag & (GPS | FLOW) else _PATIENCE
             self._credit[i] = left = patience if self._heard & flag else max(credit - elapsed, 0)
             if left:
                 self.working |= flag

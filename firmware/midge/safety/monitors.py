@@ -70,6 +70,8 @@ class Monitors:
             reasons |= Reason.FAILED_PART
         if self._status.own_code_failed or self._status.failed & IMU:  # a driver of ours raises only for its bus
             reasons |= Reason.OWN_CODE
+        if self._autopilot.has_lost_rotor:
+            reasons |= Reason.LOST_ROTOR
         return reasons
 
     def configure(self, values: Floats) -> None:

@@ -5,6 +5,7 @@ from math import cos
 from midge.autopilot.autopilot import Autopilot
 from midge.autopilot.modes import LAND
 from midge.control.attitude_loop import vertical_in_body
+from midge.control.limits import level
 from midge.control.setpoint import BY_RATES, IDLE
 from midge.numerics.spatial import Vector3
 from midge.parameters.table import index_of
@@ -24,6 +25,9 @@ _STUCK_RATE = 0.7  # a craft that turns less than this,
 _STUCK_ERROR = 2.0  # though asked for this much more, is held by something
 _SPINNING_RATE = 6.0  # beyond what is asked for, as when a propeller is lost
 _RUNAWAY_RATE = 1.5
+_RUNAWAY_YAW = 3.0
+_TIPPED = 0.64  # the cosine of 50°; a lopsided craft leans less than that as it lifts off
+_RIGHTING = 0.01  # gained in that cosine from one update to the next
 _GAINING = 1.08  # of the squared rate, from one update to the next
 _FADING = 0.96  # of the squared demand, at each update: the rotors answer it late
 _TAKE_OFF_TIME = const(20_000)  # ms off the ground,
@@ -43,10 +47,11 @@ class Motion:
     _blind_time: int  # ms of descent with no altitude
     _flight_time: int  # ms
     _turning: float  # the squared rate at the last update
+    _upright: float  # and the cosine of the tilt
     _demand: float  # the most that has lately been asked for, squared
 
     def __init__(self) -> None:
-        self.force = self._force_sum = self._level = self._turning = self._demand = 0.0
+        self.force = self._force_sum = self._level = self._turning = self._upright = self._demand = 0.0
         self.is_unpowered = False
         self._samples = self._blind_limit = self._blind_time = self._flight_time = 0
 
@@ -61,7 +66,7 @@ class Motion:
     def check(self, autopilot: Autopilot, has_accelerometer: bool, elapsed: int) -> Reason:
         """The reasons that are seen now."""
         self.force, self._force_sum, self._samples = self._force_sum / self._samples, 0.0, 0
-        rate = autopilot.state.angular_velocity
+        rate = autopilot.vibration.smooth
         upright, turning = vertical_in_body(autopilot.state.attitude).z, rate.squared_norm()
         if autopilot.armed:
             seen = self._check_descent(autopilot, has_accelerometer, elapsed)
@@ -71,19 +76,20 @@ class Motion:
             self._flight_time = self._blind_time = 0
             is_still = turning < _STILL_RATE**2 and abs(self.force - GRAVITY * upright) < _STILL_FORCE
             seen = (Reason.NONE if is_still else Reason.MOVING) | (0 if upright > self._level else Reason.NOT_LEVEL)
-        self._turning = turning
+        self._turning, self._upright = turning, upright
         return seen
 
     def _check_control(self, autopilot: Autopilot, rate: Vector3, turning: float, upright: float) -> Reason:
-        """A knock starts a turn at once. Only a runaway keeps gaining, against the demand and beyond it."""
+        """A knock starts a turn at once. Only a runaway keeps gaining, against the demand, until the craft is lost."""
         state, setpoint = autopilot.state, autopilot.setpoint
         if setpoint.lift == IDLE:
             return Reason.CRASH if upright < _ON_ITS_SIDE else Reason.NONE
         error, demand = rate - autopilot.controller.rates, autopilot.controller.rates.squared_norm()
         self._demand = max(self._demand * _FADING, demand)
-        is_over = upright < _ON_ITS_SIDE and setpoint.steering != BY_RATES
-        is_stuck = turning < _STUCK_RATE**2 and error.x * error.x + error.y * error.y > _STUCK_ERROR**2
-        seen = Reason.CRASH if is_over or is_stuck or turning > self._demand + _SPINNING_RATE**2 else Reason.NONE
+        is_over = upright < _ON_ITS_SIDE and upright < self._upright + _RIGHTING and setpoint.steering != BY_RATES
+        is_stuck = turning < _STUCK_RATE**2 and level(error).squared_norm() > _STUCK_ERROR**2
+        spin = level(rate).squared_norm() if autopilot.has_lost_rotor else turning  # the others may not hold the yaw
+        seen = Reason.CRASH if is_over or is_stuck or spin > self._demand + _SPINNING_RATE**2 else Reason.NONE
         if self._flight_time >= _TAKE_OFF_TIME:
             return seen
         if state.known & ALTITUDE and state.position.z - autopilot.home.z > _TAKE_OFF_HEIGHT:
@@ -91,7 +97,8 @@ class Motion:
         elif demand > _RUNAWAY_RATE**2 and error.squared_norm() < _FOLLOWING * demand:
             self._flight_time += _PROOF
         is_gaining = turning > max(_GAINING * self._turning, self._demand, _RUNAWAY_RATE**2)
-        return seen | Reason.RUNAWAY if is_gaining and error.dot(rate) > 0.8 * turning else seen
+        is_lost = upright < min(_TIPPED, self._upright) or (abs(rate.z) > _RUNAWAY_YAW and spin == turning)
+        return seen | Reason.RUNAWAY if is_gaining and is_lost and error.dot(rate) > 0.8 * turning else seen
 
     def _check_descent(self, autopilot: Autopilot, has_accelerometer: bool, elapsed: int) -> Reason:
         """With no altitude, a landing may end at a jolt from below. With no accelerometer, it ends in time."""

@@ -37,6 +37,7 @@ class Reason(Flag):
     POOR_GPS = 1 << 26
     FAILED_PART = 1 << 27  # the link, the recorder or the LED raised an exception
     OWN_CODE = 1 << 28  # a user's class raised one, or gave a number that is not finite
+    LOST_ROTOR = 1 << 29
 
 
 # In flight, these are failsafes. The others only refuse arming.
@@ -44,7 +45,7 @@ FAILSAFES = (
     Reason.KILL_SWITCH | Reason.DEAD_GYROSCOPE | Reason.DEAD_ACCELEROMETER | Reason.RUNAWAY | Reason.CRASH
     | Reason.BLIND_DESCENT | Reason.NO_RADIO | Reason.NO_LINK | Reason.CRITICAL_BATTERY | Reason.LOW_BATTERY
     | Reason.STUCK_BUS | Reason.DEAD_SENSOR | Reason.OVERRUNS | Reason.NO_ESTIMATE | Reason.OUTSIDE_FENCE
-    | Reason.FAILED_PART | Reason.OWN_CODE
+    | Reason.FAILED_PART | Reason.OWN_CODE | Reason.LOST_ROTOR
 )  # fmt: skip
 
 # For each, in order: its name, and the ms for which it must be seen before it holds, and unseen before it ends.
@@ -79,6 +80,7 @@ _REASONS = (
     (b"GPS accuracy is poor",        0,    1000),
     (b"a part has failed",           0,    0),
     (b"own code failed",             0,    0),
+    (b"a rotor is lost",             0,    0),
 )  # fmt: skip
 
 # What the loss of each part is called: by its flag in `signals`.

@@ -164,7 +164,7 @@ class Vehicle:
             spin = layouts.CLOCKWISE if rotor.spin == CLOCKWISE else layouts.ANTICLOCKWISE
             thrust, torque = _scaled(rotor.thrust, scale), _scaled(rotor.torque, scale)
             try:
-                motors.append(firmware.Motor(lever, spin, rotor.pulses, rotor.lag, thrust, torque))
+                motors.append(firmware.Motor(lever, spin, rotor.pulses, rotor.lag, thrust, torque, rotor.speed))
                 motors[-1].rotor()
             except layouts.RotorError as error:
                 raise VehicleError(f"rotor {number}: {error}") from None

@@ -121,7 +121,7 @@ def _literal(airframe: Airframe) -> str:
 
     motors = ", ".join(
         f"Motor(Vector3{numbers(*one.position.components())}, {int(one.spin)}, {numbers(*one.pulses)}, "
-        f"{float(one.lag)}, {numbers(*one.thrust)}, {numbers(*one.torque)})"
+        f"{float(one.lag)}, {numbers(*one.thrust)}, {numbers(*one.torque)}, {numbers(*one.speed)})"
         for one in airframe.motors
     )
     battery = (cell := airframe.battery) and f"Battery{numbers(cell.full, cell.empty, cell.endurance)}"

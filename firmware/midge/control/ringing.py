@@ -1,0 +1,95 @@
+"""Notices roll or pitch that swings to and fro unasked, and lowers the gains until it stops."""
+
+from math import pi
+
+from midge.control.limits import level
+from midge.control.setpoint import BY_LEAN, BY_RATES, POSITION_PERIOD, Setpoint
+from midge.control.tuning import Tuning
+from midge.numerics.spatial import ZERO, Vector3
+from midge.signals import GRAVITY
+from midge.subset import const
+
+_SWING = 0.3  # rad/s each way, beyond what was asked for
+_SWINGS = const(4)  # in a row
+_SLOWEST = 0.5  # of the tilt's gain: a swing of a lower frequency is a manoeuvre
+_FADING = 0.95  # at each update, of the rate that was asked for: the craft answers it late
+
+_STEP = 0.8  # of a gain, each time
+_LEAST = 0.1  # of a gain, in all
+_SEPARATION = 2.1  # the rate loop's bandwidth over the tilt's gain, as the defaults have it
+
+
+class _Swings:
+    """About one axis."""
+
+    count: int
+    frequency: float  # rad/s, of the last
+
+    def __init__(self) -> None:
+        self.count, self.frequency, self._time, self._side = 0, 0.0, 0.0, 1.0
+
+    def watch(self, rate: float, least: float, longest: float, dt: float) -> None:
+        """A swing takes the rate from `least` on one side to that on the other, within `longest` seconds."""
+        self._time = min(self._time + dt, longest)
+        if self._time == longest:
+            self.count = 0
+        if rate * self._side < -least:
+            self.count, self.frequency, self._time, self._side = self.count + 1, pi / self._time, 0.0, -self._side
+
+
+class RingDamper:
+    """It changes the `Tuning`, so it works for any controller that follows one. A restart or `restore` undoes that."""
+
+    has_rung: bool
+
+    _asked: Vector3  # m/s², the last lean or planned acceleration
+    _demand: float  # rad/s, the most that the setpoint has lately called for
+
+    def __init__(self, tuning: Tuning) -> None:
+        self._tuning, self._roll, self._pitch = tuning, _Swings(), _Swings()
+        self._asked, self._demand, self._longest = ZERO, 0.0, 1.0
+        self._rate_share = self._damping_share = self._outer_share = 1.0
+        self.has_rung = False
+
+    def watch(self, rate: Vector3, dt: float) -> None:
+        """At 250 Hz, with the rates free of vibration."""
+        least = _SWING + self._demand
+        self._roll.watch(rate.x, least, self._longest, dt)
+        self._pitch.watch(rate.y, least, self._longest, dt)
+
+    def update(self, setpoint: Setpoint, is_flying: bool) -> None:
+        """At 50 Hz."""
+        asked = setpoint.lean if setpoint.steering == BY_LEAN else level(setpoint.acceleration)
+        turning = (asked - self._asked) * (2.0 / (GRAVITY * POSITION_PERIOD))
+        demand = (setpoint.rates * 2.0 if setpoint.steering == BY_RATES else turning).largest()
+        self._asked, self._demand = asked, max(self._demand * _FADING, min(demand, 2.0 * self._tuning.max_rate))
+        self._longest = pi / (_SLOWEST * self._tuning.tilt_gain)
+        swings = self._roll if self._roll.count > self._pitch.count else self._pitch
+        if not is_flying:
+            self._roll.count = self._pitch.count = 0
+        elif swings.count >= _SWINGS:
+            self._roll.count = self._pitch.count = 1
+            self._lower(swings.frequency)
+
+    def restore(self, is_armed: bool) -> None:
+        """The parameters have set the gains afresh. In flight, they are lowered again as they were."""
+        if is_armed:
+            self._tuning.lower(self._rate_share, self._damping_share, self._outer_share)
+        else:
+            self._rate_share = self._damping_share = self._outer_share = 1.0
+            self.has_rung = False
+
+    def _lower(self, frequency: float) -> None:
+        """A fast ring comes of the damping and a delay, and a slow one of the outer loops and the motors' lag."""
+        tuning = self._tuning
+        if min(self._rate_share, self._outer_share) < _LEAST:
+            return
+        damping = _STEP if frequency > tuning.rate_gain else 1.0
+        bandwidth = _STEP * tuning.rate_gain / (1.0 + damping * tuning.rate_damping)
+        most = _STEP if frequency < 2.0 * tuning.tilt_gain else 1.0
+        outer = max(0.5, min(bandwidth / (_SEPARATION * tuning.tilt_gain), most))
+        tuning.lower(_STEP, damping, outer)
+        self._rate_share *= _STEP
+        self._damping_share *= damping
+        self._outer_share *= outer
+        self.has_rung = True
