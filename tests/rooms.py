@@ -1,6 +1,7 @@
-"""Seeded, closed rooms in the text format. `python tests/rooms.py SEED...` prints some.
+"""Seeded, closed rooms in the text format. `python tests/rooms.py [--furnished] SEED...` prints some.
 
 All of a room's floor can be reached by a square 1 m wide, and its start is at least 0.55 m from every wall.
+Furniture leaves 1 m to each wall and to other furniture, but a person's path leads anywhere, also through doors.
 """
 
 import sys
@@ -20,8 +21,11 @@ SOLID, FLOOR, GLASS = 0, 1, 2
 _SQUARE = np.ones((DOOR, DOOR), bool)
 
 
-def generate_room(seed, kind=None):
-    """The text of a room. Unless one of `KINDS` is named, successive seeds take them in turn."""
+def generate_room(seed, kind=None, furnished=False):
+    """The text of a room. Unless one of `KINDS` is named, successive seeds take them in turn.
+
+    furnished: the same room with up to three poles, two tables and a person, where they fit.
+    """
     kind = kind or KINDS[seed % len(KINDS)]
     random = Random(f"{kind} {seed}")
     while True:
@@ -32,13 +36,15 @@ def generate_room(seed, kind=None):
             drawing = _draw(plan)
             _add_windows(random, drawing, plan == FLOOR)
             _add_start(random, drawing, plan == FLOOR)
+            if furnished:
+                _furnish(random, drawing, plan == FLOOR)
             return "".join("".join(row).rstrip() + "\n" for row in drawing)
 
 
-def write_room(folder, seed, kind=None):
+def write_room(folder, seed, kind=None, furnished=False):
     """Write a room into the folder, and give its path."""
     path = folder / f"{kind or KINDS[seed % len(KINDS)]}-{seed}.txt"
-    path.write_text(generate_room(seed, kind), encoding="utf-8")
+    path.write_text(generate_room(seed, kind, furnished), encoding="utf-8")
     return path
 
 
@@ -183,6 +189,39 @@ def _add_start(random, drawing, floor):
         drawing[tuple(random.choice(np.argwhere(starts).tolist()))] = "S"
 
 
+def _furnish(random, drawing, floor):
+    free, start = floor.copy(), tuple(np.argwhere(drawing == "S")[0]) if "S" in drawing else (3, 3)
+    is_by_start = np.zeros_like(floor)
+    is_by_start[start] = True
+    is_by_start = ndimage.binary_dilation(is_by_start, np.ones((7, 7)))
+    for symbol in "|=||=":
+        shape = (1, 1) if symbol == "|" else random.choice([(3, 5), (5, 3), (3, 3)])
+        fits = ndimage.binary_erosion(free, np.ones(np.add(shape, 2 * DOOR)))
+        fits &= ~ndimage.binary_dilation(is_by_start, np.ones(shape))
+        if fits.any():
+            row, column = np.subtract(random.choice(np.argwhere(fits).tolist()), np.floor_divide(shape, 2))
+            place = slice(row, row + shape[0]), slice(column, column + shape[1])
+            drawing[place], free[place] = symbol, False
+    _add_person(random, drawing, ndimage.binary_erosion(free, np.ones((3, 3))) & ~is_by_start)
+
+
+def _add_person(random, drawing, walkable):
+    """On a shortest way between two places, so that it never runs beside itself."""
+    if not walkable.any():
+        return
+    pending = [tuple(random.choice(np.argwhere(walkable).tolist()))]
+    before = {pending[0]: None}
+    for row, column in pending:
+        for block in ((row + 1, column), (row, column + 1), (row - 1, column), (row, column - 1)):
+            if walkable[block] and block not in before:
+                before[block] = row, column
+                pending.append(block)
+    block = random.choice(pending[len(pending) // 2 :])
+    drawing[block] = "@"
+    while block := before[block]:
+        drawing[block] = ":"
+
+
 _PLANS = {
     "rooms": _rooms,
     "hall": _hall,
@@ -196,4 +235,5 @@ KINDS = tuple(_PLANS)
 
 if __name__ == "__main__":
     for argument in sys.argv[1:]:
-        print(generate_room(int(argument)))
+        if argument != "--furnished":
+            print(generate_room(int(argument), furnished="--furnished" in sys.argv))

@@ -2,6 +2,8 @@
 
 PYTHONPATH=tests python -m trials.exploring_trials                     the six shared rooms, from five headings each
 PYTHONPATH=tests python -m trials.exploring_trials --generated 200     that many generated rooms
+
+The script knows neither furniture nor another radius than 0.25 m, so with those the flight's own score is taken.
 """
 
 import argparse
@@ -16,7 +18,9 @@ import numpy as np
 
 from midge_host.flight.debrief import fly_and_debrief
 from midge_host.flight.sortie import STRATEGIES, Sortie
+from midge_host.formats.maps.furniture import FURNITURE
 from midge_host.formats.maps.room import read_room
+from midge_host.simulator.conditions_file import Conditions
 from midge_host.simulator.vehicle import Vehicle
 from rooms import write_room
 from shared_data import DATA
@@ -28,6 +32,8 @@ HEADINGS = (2.0, -2.0, 10.0, -10.0, 30.0)
 AT_LEAST, AT_MOST = ">=", "<="
 FIGURES = {
     "contacts, in all": ("contacts", np.sum, AT_MOST, 0, 0),
+    "with a contact, share": ("has_touched", np.mean, AT_MOST, None, None),
+    "'explored' under 90%": ("is_untrue", np.sum, AT_MOST, 0, 0),
     "walls mapped, mean": ("walls_mapped", np.mean, AT_LEAST, 0.97, 0.9),
     "walls mapped, least": ("walls_mapped", np.min, AT_LEAST, 0.9, None),
     "floor mapped, least": ("floor_mapped", np.min, AT_LEAST, 0.9, None),
@@ -43,6 +49,8 @@ FIGURES = {
     "time, mean (s)": ("seconds", np.mean, AT_MOST, None, None),
     "time, most (s)": ("seconds", np.max, AT_MOST, None, None),
 }
+ROUGH = "rough"  # the targets in any conditions but calm ones, and among furniture
+ROUGH_BOUNDS = {"with a contact, share": 0.02, "'explored' under 90%": 0, "walls mapped, mean": 0.95}
 
 
 def least_clearance(room, truth, radius=0.25):
@@ -57,21 +65,28 @@ def trial(path, scratch, **settings):
     for name, content in flown.files.items():
         (scratch / name).write_bytes(content)
     extras = {"outcome": flown.summary["outcome"], "seconds": flown.truth[-1, 0]}
-    radius = flown.summary["radius_m"]
-    if radius != 0.25:  # the only one that the script knows
-        extras["contacts"] = flown.summary["score"]["contacts"]
+    radius, own = flown.summary["radius_m"], flown.summary["score"]
+    if set(FURNITURE) & set(room.text()):
+        extras |= own
+    elif radius != 0.25:
+        extras["contacts"] = own["contacts"]
     return _scorer()(path, scratch) | extras | {"clearance": least_clearance(room, flown.truth, radius)}
 
 
-def judged(scores, strategy):
-    """Each figure's name, value and bound, and whether it is met."""
+def judged(scores, targets):
+    """Each figure's name, value and bound, and whether it is met. `targets` is a strategy's name, or ROUGH."""
     windows = sum(score["windows"] for score in scores)
     share = sum(score["windows_mapped"] for score in scores) / windows if windows else 1.0
     for name, (key, combine, sense, *bounds) in FIGURES.items():
-        figure = combine([(score | {"window_share": share})[key] for score in scores])
-        bound = bounds[strategy == "wall"]
+        figure = combine([(score | _flags(score) | {"window_share": share})[key] for score in scores])
+        bound = ROUGH_BOUNDS.get(name) if targets == ROUGH else bounds[targets == "wall"]
         is_met = bound is None or (figure >= bound if sense == AT_LEAST else figure <= bound)
         yield name, figure, "" if bound is None else f"{sense} {bound:g}", is_met
+
+
+def _flags(score):
+    is_untrue = score.get("outcome") == "explored" and score["walls_mapped"] < 0.9
+    return {"has_touched": score["contacts"] > 0, "is_untrue": is_untrue}
 
 
 @cache
@@ -83,7 +98,7 @@ def _flights(options, scratch):
     """The room, seed and heading of each."""
     if options.generated:
         for seed in range(options.first, options.first + options.generated):
-            yield write_room(scratch, seed), seed, round(Random(seed).uniform(-180.0, 180.0))
+            yield write_room(scratch, seed, None, options.furnished), seed, round(Random(seed).uniform(-180.0, 180.0))
     else:
         pairs = ((name, heading) for name in SHARED_ROOMS for heading in HEADINGS)
         for seed, (name, heading) in enumerate(pairs, options.first):
@@ -96,23 +111,26 @@ def main():
     parser.add_argument("--first", type=int, default=0, metavar="SEED", help="the first seed")
     parser.add_argument("--strategy", choices=STRATEGIES, default="explore")
     parser.add_argument("--vehicle", default="default")
+    parser.add_argument("--conditions", default="calm", metavar="NAME or FILE")
+    parser.add_argument("--furnished", action="store_true", help="add poles, tables and a person to generated rooms")
     parser.add_argument("--no-drift-correction", action="store_true")
     options = parser.parse_args()
     settings = {"strategy": options.strategy, "drift_correction": not options.no_drift_correction}
-    settings["vehicle"] = Vehicle.load(options.vehicle)
+    settings |= {"vehicle": Vehicle.load(options.vehicle), "conditions": Conditions.load(options.conditions)}
+    targets = options.strategy if options.conditions == "calm" and not options.furnished else ROUGH
     scores, flawless = [], 0
     with tempfile.TemporaryDirectory() as folder:
         for path, seed, heading in _flights(options, Path(folder)):
             score = trial(path, Path(folder), seed=seed, heading=float(heading), **settings)
             scores.append(score)
-            missed = [f"{name} {figure:.3g}" for name, figure, _, met in judged([score], options.strategy) if not met]
+            missed = [f"{name} {figure:.3g}" for name, figure, _, met in judged([score], targets) if not met]
             flawless += not missed
             line = f"{path.stem:12} seed {seed:<4}{heading:5.0f}° {score['seconds']:4.0f} s {score['clearance']:.2f} m"
             print(line, score["outcome"], *missed, sep="; ", flush=True)
     print(f"\n{len(scores)} flights, of which {flawless} meet every bound alone")
     for outcome, count in Counter(score["outcome"] for score in scores).most_common():
         print(f"{count:5} {outcome}")
-    results = list(judged(scores, options.strategy))
+    results = list(judged(scores, targets))
     for name, figure, bound, is_met in results:
         print(f"{name:26}{figure:9.4g}  {bound:9}{'' if is_met else 'MISSED'}")
     return not all(is_met for *_, is_met in results)

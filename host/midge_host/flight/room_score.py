@@ -8,7 +8,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from midge_host.formats.maps.blocks import POLE_RADIUS, TABLE_HEIGHT, TABLE_THICKNESS
+from midge_host.formats.maps.furniture import FURNITURE, POLE, TABLE, Furniture
 from midge_host.formats.maps.room import BLOCK, GLASS, WALL, Room
+from midge_host.simulator.walls import HEADROOM
 
 Points = NDArray[np.float64]  # a row for each, in m in the room's frame
 Blocks = NDArray[np.bool_]  # by column and row, within a margin
@@ -27,8 +30,8 @@ _MARGIN = 2 * _REACH + 1
 class RoomScore:
     contacts: int
     walls_mapped: float  # of the wall blocks that face the reachable floor
-    false_walls: float  # of the wall and window cells: more than a block from any wall
-    floor_mapped: float  # of the reachable floor that is more than a block from any wall
+    false_walls: float  # of the wall and window cells: more than a block from any wall, pole or table
+    floor_mapped: float  # of the reachable floor that is more than a block from any of those
     false_free: float  # of the free cells: over half a block inside a wall
     windows: int
     windows_mapped: int  # along at least half of their length
@@ -40,28 +43,30 @@ class RoomScore:
 
 
 def score_room(
-    room: Room, path: Points, believed: Points, cells: Mapping[str, Points], radius: float = 0.25
+    room: Room, path: Points, believed: Points, cells: Mapping[str, Points], radius: float = 0.25, people: int = 0
 ) -> RoomScore:
     """`path` is the true x, y, z, `believed` the estimate at the same times, and `cells` the map's, by kind.
 
-    radius: m, the craft's.
+    radius: m, the craft's. people: its contacts with them, which the drawing cannot tell.
     """
-    wall, glass, drawn_floor = (_blocks_of(room, kind) for kind in (WALL, GLASS, " "))
+    wall, glass, drawn_floor = (_blocks_of(room, kind) for kind in (WALL, GLASS, " " + FURNITURE))
     solid, ground = wall | glass, path[:, :2]
+    standing = solid | _blocks_of(room, POLE + TABLE)
     floor = _connected(drawn_floor, tuple(_block_at(ground[:1], solid)[0]))
     exposed = wall & np.any([_beside(floor, side) for side in _SIDES], axis=0)
     open_floor = floor.copy()
-    open_floor[floor] = _distances((np.argwhere(floor) - _MARGIN + 0.5) * BLOCK, solid) > BLOCK
+    open_floor[floor] = _distances((np.argwhere(floor) - _MARGIN + 0.5) * BLOCK, standing) > BLOCK
     panes = [pane for pane in _regions(glass) if pane.sum() >= _SMALLEST_WINDOW]
 
     free, marks = cells["free"], np.vstack([cells["wall"], cells["window"]])
     seen_glass = _faces_mapped(cells["window"], floor)
     touching = (_distances(ground, solid, math.ceil(radius / BLOCK)) < radius - _GRAZE) | (path[:, 2] > _HIGHEST)
+    touching |= _touches_furniture(room.furniture, path, radius - _GRAZE)
     drift = np.hypot(*(believed[:, :2] - ground).T)
     return RoomScore(
-        contacts=int((np.diff(touching.astype(int), prepend=0) > 0).sum()),
+        contacts=int((np.diff(touching.astype(int), prepend=0) > 0).sum()) + people,
         walls_mapped=_share(_faces_mapped(cells["wall"], floor)[exposed]),
-        false_walls=_share(_distances(marks, solid) > BLOCK),
+        false_walls=_share(_distances(marks, standing) > BLOCK),
         floor_mapped=_share(_marked(free, floor, (0, 0), BLOCK)[open_floor]),
         false_free=_share((_distances(free, exposed) == 0) & (_distances(free, floor) > BLOCK / 2)),
         windows=len(panes),
@@ -74,14 +79,27 @@ def score_room(
     )
 
 
+def _touches_furniture(furniture: Furniture, path: Points, radius: float) -> Blocks:
+    ground, height = path[:, :2], path[:, 2]
+    touching: Blocks = np.zeros(len(path), bool)
+    underside = TABLE_HEIGHT - TABLE_THICKNESS
+    for places, tallest in ((furniture.poles, math.inf), (furniture.legs, underside)):
+        for place in places:
+            touching |= (np.hypot(*(ground - place).T) < radius + POLE_RADIUS) & (height < tallest)
+    is_level = (underside - HEADROOM + _GRAZE < height) & (height < TABLE_HEIGHT + HEADROOM - _GRAZE)
+    for edges in furniture.tops:
+        touching |= (np.hypot(*(ground - np.clip(ground, edges[:2], edges[2:])).T) < radius) & is_level
+    return touching
+
+
 def _share(flags: Blocks) -> float:
     return float(flags.mean()) if flags.size else 0.0
 
 
-def _blocks_of(room: Room, kind: str) -> Blocks:
+def _blocks_of(room: Room, kinds: str) -> Blocks:
     width = max(map(len, room.rows))
     drawing = np.array([list(row.ljust(width, "?")) for row in room.rows]).T
-    return np.pad(drawing == kind, _MARGIN)
+    return np.pad(np.isin(drawing, list(kinds)), _MARGIN)
 
 
 def _block_at(points: Points, blocks: Blocks) -> NDArray[np.int64]:

@@ -5,13 +5,16 @@ from numpy.typing import NDArray
 
 from midge.navigation.grid import FREE, WALL, WINDOW
 from midge_host.formats.maps.floor_plan import FloorPlan
+from midge_host.formats.maps.furniture import Furniture
 from midge_host.formats.maps.reader import plan_of_room
+from midge_host.formats.maps.room import WALL as WALL_BLOCK
 from midge_host.formats.ulog.flight_log import Numbers, Series
 from midge_host.report.charts import Area, Chart, Line, Section
 from midge_host.report.subject import Indoors
 from midge_host.report.traces import Traces, broken, error_length, line, seconds
 
 _TITLE = "Track and map"
+_POLE, _PATH = 0.08, 0.1  # m, the radii that they are drawn with
 _AROUND = 2.0  # m of the room that is drawn beyond the map and the track
 
 
@@ -41,12 +44,13 @@ def _indoors(traces: Traces, indoors: Indoors) -> Section:
     cells = {kind: _runs(plan, plan.kinds == kind) for kind in (FREE, WALL, WINDOW)}
     seen = np.vstack([truth.values[:, :2], *(corners.reshape(-1, 2) for corners in cells.values())])
     low, high = np.nanmin(seen, axis=0) - _AROUND, np.nanmax(seen, axis=0) + _AROUND
-    room = plan_of_room(indoors.room)
+    room = plan_of_room(indoors.room, WALL_BLOCK)
     solid = {kind: _within(_runs(room, room.kinds == kind), low, high) for kind in (WALL, WINDOW)}
     areas = [
         Area("Mapped floor", "free", cells[FREE]),
         Area("True walls", "red", solid[WALL], 0.18),
         Area("True windows", "blue", solid[WINDOW], 0.3),
+        *_furniture(indoors.room.furniture),
         Area("Mapped walls", "wall", cells[WALL]),
         Area("Mapped windows", "glass", cells[WINDOW]),
     ]
@@ -70,6 +74,17 @@ def _indoors(traces: Traces, indoors: Indoors) -> Section:
             Chart("Drift", "m", drift, remark=f"{np.fmax.reduce(corrected.values[:, 0]):.2f} at worst on the map"),
         ],
     )
+
+
+def _furniture(found: Furniture) -> list[Area]:
+    """Only the kinds that the room has."""
+    tops = [np.reshape([(w, s), (e, s), (e, n), (w, n)], (1, 4, 2)) for w, s, e, n in found.tops]
+    kinds = (
+        ("Tables", "orange", tops, 0.25),
+        ("Poles", "red", [_disc(place, _POLE) for place in found.poles], 0.6),
+        ("Where people walk", "yellow", [_disc(place, _PATH) for walk in found.walks for place in walk], 0.4),
+    )
+    return [Area(label, colour, np.vstack(parts), opacity) for label, colour, parts, opacity in kinds if parts]
 
 
 def _tracks(truth: Series | None, estimate: Series | None) -> list[Line]:

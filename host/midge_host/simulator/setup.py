@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from midge import signals
-from midge.numerics.spatial import Quaternion, Vector3
+from midge.numerics.spatial import Quaternion, Vector2, Vector3
+from midge_host.formats.maps.blocks import POLE_RADIUS, TABLE_HEIGHT, TABLE_THICKNESS
 from midge_host.formats.maps.room import GLASS, WALL, Room, read_room
 from midge_host.simulator import propulsion
 from midge_host.simulator.conditions import Fault, Noise, Place, within
 from midge_host.simulator.conditions_file import Conditions
+from midge_host.simulator.furniture import Person, Post, Top
 from midge_host.simulator.ground import Ground
 from midge_host.simulator.rigid_body import RigidBody
 from midge_host.simulator.sensor_setup import generator, make_channel, make_sensors
@@ -159,8 +161,12 @@ def _start(position: Sequence[float] | None, room: Room | None, rest_height: flo
 def _space(room: Room | None) -> Space:
     if room is None:
         return Space(bytearray(), 0, math.inf)
-    columns, kinds = max(map(len, room.rows)), {WALL: OPAQUE, GLASS: CLEAR, " ": 0}
-    return Space(bytearray(kinds[block] for row in room.rows for block in row.ljust(columns)), columns, CEILING)
+    columns, kinds, found = max(map(len, room.rows)), {WALL: OPAQUE, GLASS: CLEAR}, room.furniture
+    blocks = bytearray(kinds.get(block, 0) for row in room.rows for block in row.ljust(columns))
+    poles = tuple(Post(Vector2(*place), POLE_RADIUS, CEILING) for place in found.poles)
+    legs = tuple(Post(Vector2(*place), POLE_RADIUS, TABLE_HEIGHT - TABLE_THICKNESS) for place in found.legs)
+    tops, people = tuple(Top(*edges) for edges in found.tops), tuple(Person(walk) for walk in found.walks)
+    return Space(blocks, columns, CEILING, poles + legs, tops, people)
 
 
 def _ground(vehicle: Vehicle, body: RigidBody) -> Ground:

@@ -1,9 +1,10 @@
-"""What there is to see and to hit: the ground, and a room's walls, glass and ceiling. Subset code."""
+"""What there is to see and to hit: the ground, and a room's walls, glass, ceiling and furniture. Subset code."""
 
 from math import floor, inf
 
 from midge.numerics.spatial import Vector3
 from midge_host.formats.maps.blocks import BLOCK as BLOCK
+from midge_host.simulator.furniture import Person, Post, Top
 
 CEILING = 3.0  # m
 
@@ -16,6 +17,7 @@ SOLID = OPAQUE | CLEAR
 EAST_WEST = 0
 NORTH_SOUTH = 1
 VERTICAL = 2
+FURNITURE = 3  # any way
 
 
 class Space:
@@ -25,12 +27,37 @@ class Space:
     columns: int
     rows: int
     ceiling: float  # m; `inf` outdoors
+    posts: tuple[Post, ...]  # poles and tables' legs, and then the people's bodies
+    tops: tuple[Top, ...]
+    people: tuple[Person, ...]
 
-    def __init__(self, blocks: bytearray, columns: int, ceiling: float) -> None:
+    def __init__(
+        self,
+        blocks: bytearray,
+        columns: int,
+        ceiling: float,
+        posts: "tuple[Post, ...]" = (),
+        tops: "tuple[Top, ...]" = (),
+        people: "tuple[Person, ...]" = (),
+    ) -> None:
         self.blocks = blocks
         self.columns = columns
         self.rows = len(blocks) // columns if columns else 0
         self.ceiling = ceiling
+        self.posts = posts + tuple(person.body for person in people)
+        self.tops = tops
+        self.people = people
+
+    def move_people(self, craft: Vector3, radius: float, dt: float) -> None:
+        for person in self.people:
+            person.walk(craft, radius, dt)
+
+    def height_of(self, point: Vector3) -> float:
+        """In m above what is under it: the floor, or a table."""
+        for top in self.tops:
+            if point.z >= top.high.z and top.beyond(point).squared_norm() == 0.0:
+                return point.z - top.high.z
+        return point.z
 
     def block(self, column: int, row: int) -> int:
         inside = 0 <= column < self.columns and 0 <= row < self.rows
@@ -42,10 +69,17 @@ class Space:
         return self.rows > 0 and -reach < point.x < east + reach and -reach < point.y < north + reach
 
     def cast(self, origin: Vector3, direction: Vector3, reach: float, stopped_by: int) -> tuple[float, int]:
-        """How far a ray of unit direction goes, or `inf` if past `reach`; and the axis that what it hits faces along.
+        """How far a ray of unit direction goes, or `inf` if past `reach`; and the axis that the surface faces along."""
+        distance, face = self._cast_at_blocks(origin, direction, reach, stopped_by)
+        nearest = inf
+        for post in self.posts:
+            nearest = min(nearest, post.cast(origin, direction))
+        for top in self.tops:
+            nearest = min(nearest, top.cast(origin, direction))
+        return (nearest, FURNITURE) if nearest < min(distance, reach) else (distance, face)
 
-        The ray visits the blocks that it crosses in order (Amanatides and Woo, 1987).
-        """
+    def _cast_at_blocks(self, origin: Vector3, direction: Vector3, reach: float, stopped_by: int) -> tuple[float, int]:
+        """The ray visits the blocks that it crosses in order (Amanatides and Woo, 1987)."""
         level = inf
         if direction.z != 0.0:
             level = max(((self.ceiling if direction.z > 0.0 else 0.0) - origin.z) / direction.z, 0.0)

@@ -1,8 +1,10 @@
-"""A room's walls, glass and ceiling stop the craft, which they meet as an upright disc. Subset code."""
+"""A room's walls, glass, ceiling and furniture stop the craft, which they meet as an upright disc. Subset code."""
 
 from math import ceil, floor
 
-from midge.numerics.spatial import ZERO, Vector3
+from midge.numerics.spatial import ZERO, Vector2, Vector3
+from midge_host.formats.maps.blocks import TABLE_HEIGHT, TABLE_THICKNESS
+from midge_host.simulator.furniture import Post
 from midge_host.simulator.rigid_body import NO_LOAD, Load, RigidBody
 from midge_host.simulator.space import BLOCK, Space
 
@@ -19,13 +21,14 @@ class Walls:
     radius: float  # m, the craft's
     touching: bool
     contacts: int  # so far
+    people_touched: int  # those of the contacts that began on a person
 
     _steps_apart: float
 
     def __init__(self, space: Space, radius: float) -> None:
         self.radius = radius
         self.touching = False
-        self.contacts = 0
+        self.contacts = self.people_touched = 0
         self._space = space
         self._steps_apart = _APART
 
@@ -34,12 +37,13 @@ class Walls:
         self.touching = False
         acceleration = self._resist(body, Vector3(0.0, 0.0, -1.0), body.position.z + HEADROOM - self._space.ceiling)
         if self._space.is_near(body.position, self.radius):
-            acceleration = acceleration + self._blocks(body)
+            acceleration = acceleration + self._blocks(body) + self._posts(body) + self._table(body)
         if not self.touching:
             self._steps_apart = min(self._steps_apart + share, _APART)
             return NO_LOAD
         if self._steps_apart == _APART:
             self.contacts += 1
+            self.people_touched += any(self._overlap(body, person.body) > 0.0 for person in self._space.people)
         self._steps_apart = 0.0
         return Load(body.to_body(acceleration * body.mass), ZERO)
 
@@ -60,6 +64,35 @@ class Walls:
                 if distance > 0.0:
                     total = total + self._resist(body, away * (1.0 / distance), self.radius - distance)
         return total
+
+    def _posts(self, body: RigidBody) -> Vector3:
+        total = ZERO
+        for post in self._space.posts:
+            overlap = self._overlap(body, post)
+            if overlap > 0.0:
+                away = Vector3(body.position.x - post.centre.x, body.position.y - post.centre.y, 0.0)
+                total = total + self._resist(body, away * (1.0 / (away.norm() + 1e-9)), overlap)
+        return total
+
+    def _overlap(self, body: RigidBody, post: Post) -> float:
+        if body.position.z > post.height:
+            return 0.0
+        return self.radius + post.radius - (Vector2(body.position.x, body.position.y) - post.centre).norm()
+
+    def _table(self, body: RigidBody) -> Vector3:
+        """The nearest top pushes the craft out the shortest way: aside, or up or down."""
+        above = body.position.z - (TABLE_HEIGHT - 0.5 * TABLE_THICKNESS)
+        upright = HEADROOM + 0.5 * TABLE_THICKNESS - abs(above)
+        if upright <= 0.0:
+            return ZERO
+        distance, away = self.radius, Vector2(0.0, 0.0)
+        for top in self._space.tops:
+            beyond = top.beyond(body.position)
+            if beyond.norm() < distance:
+                distance, away = beyond.norm(), beyond
+        if distance > 0.0 and self.radius - distance < upright:
+            return self._resist(body, Vector3(away.x, away.y, 0.0) * (1.0 / distance), self.radius - distance)
+        return self._resist(body, Vector3(0.0, 0.0, 1.0 if above > 0.0 else -1.0), upright)
 
     def _resist(self, body: RigidBody, normal: Vector3, overlap: float) -> Vector3:
         """The acceleration from one surface."""

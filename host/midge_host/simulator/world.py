@@ -90,6 +90,7 @@ class World:
         body = self.body
         if not self._is_midway:
             self.wind.blow()
+            self.space.move_people(body.position, self.walls.radius, DT)
         load = self._air_load(pulses, share) + self.ground.push(body, share) + self.walls.push(body, share)
         load = self._with_upset(load)
         rate_before = body.angular_velocity

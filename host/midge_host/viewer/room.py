@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from midge.numerics.spatial import Quaternion
+from midge.numerics.spatial import Quaternion, Vector2
 from midge_host.flight.records import Record
 from midge_host.flight.sortie import STRATEGIES, Sortie
 from midge_host.formats.maps.room import decode_room
@@ -70,6 +70,7 @@ class RoomView(View):
         self._survey = Survey(stack_of(self._flight), self._sheet.start, self._radius)
         self._surveys, self._scorings = Ration(period=0.1, share=0.2), Ration(period=0.5, share=0.05)
         self._surveyed_at = 0.0  # s of the flight
+        self._people = [walk[0] for walk in self._sheet.furniture.walks]
         self._scored = 0, 0  # the editions of the sheet and the map
 
     def _advance(self) -> None:
@@ -99,6 +100,7 @@ class RoomView(View):
             "mapped": self._mapped,
             "refusals": {refusal: check() == refusal for refusal, check in self._refusals.items()},
             "route": self._survey.route,
+            "people": self._people,
             "goal": goal and sheet.start + goal,
             "strategy": self._sortie.strategy,
             "correction": self._sortie.drift_correction,
@@ -123,6 +125,9 @@ class RoomView(View):
         if self._surveyed_at != self._flight.time:
             with self._surveys.spent():
                 self._survey.refresh(stack_of(self._flight))
+                if self._people:  # or the world need not be fetched
+                    corner = Vector2(*self._sheet.corner.tolist())
+                    self._people = [(one.body.centre + corner).components() for one in self._flight.world.space.people]
             self._surveyed_at = self._flight.time
 
     def _refresh_coverage(self) -> None:

@@ -4,10 +4,13 @@ import math
 import uuid
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from midge_host.formats.maps.blocks import PERSON_RADIUS, POLE_RADIUS
+from midge_host.formats.maps.furniture import FURNITURE
 from midge_host.formats.maps.room import BLOCK, GLASS, MOST_BLOCKS, WALL, Room
 from midge_host.simulator.space import CLEAR, OPAQUE
 from midge_host.viewer.view import Answer, new_edition
@@ -19,16 +22,18 @@ BRUSHES = {"floor": 0, "wall": OPAQUE, "window": CLEAR}
 _MARGIN = 32  # blocks of floor around the room, to draw on
 _MOST_STROKES = 100  # that can be undone
 _SYMBOLS = {0: " ", OPAQUE: WALL, CLEAR: GLASS}
-_TO_BLOCKS = str.maketrans({symbol: chr(kind) for kind, symbol in _SYMBOLS.items()})
 
 
 class Sheet:
     def __init__(self, room: Room, name: str, radius: float) -> None:
         """radius: m, the craft's."""
         width = max(map(len, room.rows))
-        drawn = "".join(row.ljust(width) for row in room.rows).translate(_TO_BLOCKS).encode()
+        drawn = "".join(row.ljust(width) for row in room.rows).encode()
         across, along = (min(_MARGIN, (MOST_BLOCKS - side) // 2) for side in (width, len(room.rows)))
-        self.blocks = np.pad(np.frombuffer(drawn, np.uint8).reshape(-1, width), [(along, along), (across, across)])
+        symbols = np.pad(np.frombuffer(drawn, np.uint8).reshape(-1, width), [(along, along), (across, across)])
+        self.blocks = np.select([symbols == ord(WALL), symbols == ord(GLASS)], [OPAQUE, CLEAR]).astype(np.uint8)
+        self.furniture = room.furniture  # which cannot be redrawn
+        self._furnished = symbols * np.isin(symbols, list(FURNITURE.encode()))  # its symbols, and elsewhere 0
         self.corner = np.array([across, along]) * -BLOCK  # of the sheet, which is the simulator's origin
         self.start = np.array(room.start)
         self.name, self._radius = name, radius
@@ -45,9 +50,13 @@ class Sheet:
         """The part that is drawn on, as far as `reach` m each way from the start."""
         (bottom, left, top, right), (column, row) = self._used(), self._block_at(self.start.tolist())
         most = round(reach / BLOCK)
-        return self._part(
-            max(bottom, row - most), max(left, column - most), min(top, row + most + 1), min(right, column + most + 1)
+        near = (
+            max(bottom, row - most),
+            max(left, column - most),
+            min(top, row + most + 1),
+            min(right, column + most + 1),
         )
+        return self._part(*((bottom, left, top, right) if self.furniture.walks else near))  # a path cannot be cut
 
     def describe(self) -> Answer:
         bottom, left, top, right = self._used()
@@ -58,6 +67,7 @@ class Sheet:
             "size": BLOCK,
             "columns": self.blocks.shape[1],
             "cells": self.blocks.tobytes(),
+            "furniture": {**asdict(self.furniture), "poleRadius": POLE_RADIUS, "personRadius": PERSON_RADIUS},
             "start": self.start,
             "strokes": len(self._strokes),
             "bounds": [self.corner + np.array(place) * BLOCK for place in ((left, bottom), (right, top))],
@@ -79,6 +89,8 @@ class Sheet:
         for column, row in _line(self._block_at(start), self._block_at(end)):
             if not self._contains(column, row):
                 note = "Walls can be drawn only on the grid." if kind else None
+            elif self._furnished[row, column]:
+                note = "Poles, tables and people's paths can be changed only in the room's file."
             elif self._is_in_the_way(column, row, kind, craft):
                 note = "A wall cannot stand on the vehicle, or on its start."
             elif self.blocks[row, column] != kind:
@@ -116,11 +128,13 @@ class Sheet:
     def _used(self) -> tuple[int, int, int, int]:
         """The first row and column with a block or the start, and those after the last."""
         column, row = self._block_at(self.start.tolist())
-        rows, columns = ([at, *np.flatnonzero(self.blocks.any(axis)).tolist()] for at, axis in ((row, 1), (column, 0)))
+        used = self.blocks | self._furnished
+        rows, columns = ([at, *np.flatnonzero(used.any(axis)).tolist()] for at, axis in ((row, 1), (column, 0)))
         return min(rows), min(columns), max(rows) + 1, max(columns) + 1
 
     def _part(self, bottom: int, left: int, top: int, right: int) -> Room:
-        rows = tuple(row.tobytes().decode().translate(_SYMBOLS) for row in self.blocks[bottom:top, left:right])
+        drawn = self.blocks[bottom:top, left:right] | self._furnished[bottom:top, left:right]
+        rows = tuple(row.tobytes().decode().translate(_SYMBOLS) for row in drawn)
         east, north = self.start - self.corner - np.array([left, bottom]) * BLOCK
         return Room(rows, (float(east), float(north)), self.name)
 

@@ -9,6 +9,7 @@ from midge.navigation import map_file
 from midge.navigation.grid import FREE, WALL, WINDOW
 from midge_host.formats.maps import room
 from midge_host.formats.maps.floor_plan import MOST_CELLS, SIZE_LIMIT, FloorPlan, MapError, check_size
+from midge_host.formats.maps.furniture import POLE, TABLE
 from midge_host.formats.maps.moving_ai import parse_moving_ai
 from midge_host.formats.maps.ros import parse_ros_map
 from midge_host.formats.text_file import read_text
@@ -43,8 +44,9 @@ def _parse_saved(text: str, name: str) -> FloorPlan:
     return FloorPlan.from_grid(grid)
 
 
-def plan_of_room(drawn: room.Room) -> FloorPlan:
+def plan_of_room(drawn: room.Room, walls: str = room.WALL + POLE + TABLE) -> FloorPlan:
+    """`walls`: the kinds of block that count as such."""
     width = max(map(len, drawn.rows))
     blocks = np.array([list(row.ljust(width)) for row in drawn.rows])
-    kinds = np.select([blocks == room.WALL, blocks == room.GLASS], [WALL, WINDOW], FREE)
+    kinds = np.select([np.isin(blocks, list(walls)), blocks == room.GLASS], [WALL, WINDOW], FREE)
     return FloorPlan(kinds.astype(np.uint8), room.BLOCK)

@@ -4,10 +4,12 @@ import io
 import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
 from midge_host.formats.maps.blocks import BLOCK as BLOCK
+from midge_host.formats.maps.furniture import FURNITURE, PERSON, POLE, TABLE, Furniture, find_furniture
 from midge_tools.errors import MidgeError
 
 MOST_BLOCKS = 1000  # lines, and characters in a line
@@ -16,6 +18,7 @@ DEMO_ROOM = Path(__file__).with_name("demo_room.txt")
 WALL = "#"
 GLASS = "&"
 _START = "S"
+_OBSTACLES = {WALL + GLASS: "a wall", POLE: "a pole", TABLE: "a table", PERSON: "a person"}
 _DEFAULT_START = (0.8, 0.9)  # m east and south of the top left corner
 MOST_CHARACTERS = 2 * MOST_BLOCKS**2  # room for line ends and trailing spaces
 
@@ -31,6 +34,10 @@ class Room:
     rows: tuple[str, ...]  # southmost first; may be ragged
     start: tuple[float, float]
     start_place: str  # file:line:column, for messages
+
+    @cached_property
+    def furniture(self) -> Furniture:
+        return find_furniture(self.rows, lambda block, problem: RoomError(f"{self.start_place}: {problem}"))
 
     def block(self, column: int, row: int) -> str:
         inside = 0 <= row < len(self.rows) and 0 <= column < len(self.rows[row])
@@ -53,12 +60,12 @@ class Room:
                 distance, row, next_row = next_row, row + row_step, next_row + row_span
         return math.inf
 
-    def clearance(self, x: float, y: float, reach: float) -> float:
-        """The distance to the nearest wall or glass, or `reach` if that is less."""
+    def clearance(self, x: float, y: float, reach: float, kinds: str = WALL + GLASS) -> float:
+        """The distance to the nearest block of those kinds, or `reach` if that is less."""
         nearest = reach
         for row in range(math.floor((y - reach) / BLOCK), math.floor((y + reach) / BLOCK) + 1):
             for column in range(math.floor((x - reach) / BLOCK), math.floor((x + reach) / BLOCK) + 1):
-                if self.block(column, row) != " ":
+                if self.block(column, row) in kinds:
                     east = max(column * BLOCK - x, x - (column + 1) * BLOCK, 0.0)
                     north = max(row * BLOCK - y, y - (row + 1) * BLOCK, 0.0)
                     nearest = min(nearest, math.hypot(east, north))
@@ -66,13 +73,14 @@ class Room:
 
     def require_space(self, radius: float, start: tuple[float, float] | None = None) -> None:
         """Refuse a start, by default the room's own, at which a craft of that radius would stand in a wall."""
-        if (clearance := self.clearance(*(start or self.start), radius)) < radius:
-            place = f"({start[0]:g}, {start[1]:g})" if start else self.start_place
-            raise RoomError(
-                f"{place}: the start is within the vehicle's radius, {radius:g} m, of a wall {clearance:.2f} m away; "
-                + ("give a position" if start else "mark a start with 'S'")
-                + " in more open floor"
-            )
+        for kinds, thing in _OBSTACLES.items():
+            if (gap := self.clearance(*(start or self.start), radius, kinds)) < radius:
+                place = f"({start[0]:g}, {start[1]:g})" if start else self.start_place
+                raise RoomError(
+                    f"{place}: the start is within the vehicle's radius, {radius:g} m, of {thing} {gap:.2f} m away; "
+                    + ("give a position" if start else "mark a start with 'S'")
+                    + " in more open floor"
+                )
 
     def text(self) -> str:
         """As a file holds it. A start that is not the default is marked, and so moves to its block's centre."""
@@ -122,12 +130,13 @@ def parse_room(text: str, name: str = "room") -> Room:
     for index, line in enumerate(lines):
         if len(line) > MOST_BLOCKS or index - top >= MOST_BLOCKS:
             raise RoomError(f"{name}:{index + 1}: {too_large}")
-        for found in re.finditer(f"[^{WALL}{GLASS} ]", line):
+        for found in re.finditer(f"[^{WALL}{GLASS}{FURNITURE} ]", line):
             place = f"{name}:{index + 1}:{found.start() + 1}"
             if found[0] != _START:
                 raise RoomError(
                     f"{place}: unknown character {found[0]!r}; use '#' for wall, '&' for glass, "
-                    "a space for floor and 'S' for the start"
+                    "a space for floor and 'S' for the start; or '|' for a pole, '=' for a table, '@' for a person "
+                    "and ':' for their path"
                 )
             if marked:
                 raise RoomError(
@@ -139,8 +148,10 @@ def parse_room(text: str, name: str = "room") -> Room:
     east, south = ((marked[1] + 0.5) * BLOCK, (marked[0] - top + 0.5) * BLOCK) if marked else _DEFAULT_START
     column, down = int(east / BLOCK), int(south / BLOCK)
     room = Room(rows, (east, len(rows) * BLOCK - south), f"{name}:{top + down + 1}:{column + 1}")
-    if room.block(column, len(rows) - 1 - down) != " ":
-        raise RoomError(f"{room.start_place}: the default start is inside a wall; mark a start with 'S'")
+    if (held := room.block(column, len(rows) - 1 - down)) != " ":
+        where = f"on a {held!r}" if held in FURNITURE else "inside a wall"
+        raise RoomError(f"{room.start_place}: the default start is {where}; mark a start with 'S'")
+    find_furniture(rows, lambda at, problem: RoomError(f"{name}:{len(lines) - at[1]}:{at[0] + 1}: {problem}"))
     if not marked and (down >= len(rows) or column >= max(map(len, rows))):
         raise RoomError(f"{room.start_place}: the default start is outside the drawing; mark a start with 'S'")
     return room

@@ -1,17 +1,20 @@
 """The nearest echo within a sonar's cone.
 
 The nearest echoing point of a flat face is on the ray that meets it most squarely, or else on one of its edges. So one
-ray for each way that a face can point, and one to each corner in the cone, find it exactly.
+ray for each way that a face can point, and one to each corner in the cone, find it exactly. Furniture is heard
+only from as far as its thickness allows.
 """
 
 from math import acos, atan2, ceil, copysign, cos, floor, inf, radians, sin, sqrt
 
-from midge.numerics.spatial import Vector3
+from midge.numerics.spatial import Vector2, Vector3
+from midge_host.simulator.furniture import Post, Top
 from midge_host.simulator.space import BLOCK, SOLID, Space
 
 HALF_ANGLE = radians(7.5)
 _COSINE, _SINE = cos(HALF_ANGLE), sin(HALF_ANGLE)
 _LEAST_SQUARENESS = cos(radians(45.0))  # a face that is more oblique sends the sound away
+_AUDIBLE = 30.0  # times a thing's thickness, beyond which its echo is too faint
 _SHORT = 1e-6  # m: a corner is in view if the ray to it gets this near
 
 
@@ -27,7 +30,34 @@ def nearest_echo(space: Space, origin: Vector3, axis: Vector3, reach: float) -> 
                 nearest = min(nearest, distance)
     if space.is_near(origin, reach):
         nearest = min(nearest, _nearest_corner(space, origin, axis, min(nearest, reach)))
+        for post in space.posts:
+            nearest = min(nearest, _post_echo(space, origin, axis, post, reach))
+        for top in space.tops:
+            nearest = min(nearest, _top_echo(space, origin, axis, top, reach))
     return nearest
+
+
+def _post_echo(space: Space, origin: Vector3, axis: Vector3, post: Post, reach: float) -> float:
+    """Along the ray of the cone that points most nearly at it."""
+    offset = post.centre - Vector2(origin.x, origin.y)
+    face = offset * max(1.0 - post.radius / (offset.norm() + _SHORT), 0.0)
+    ray = _nearest_ray(axis, Vector3(face.x, face.y, min(post.height - origin.z, 0.0)).normalized())
+    distance = post.cast(origin, ray)
+    if distance > min(reach, _AUDIBLE * 2.0 * post.radius):
+        return inf
+    return distance if space.cast(origin, ray, distance - _SHORT, SOLID)[0] == inf else inf
+
+
+def _top_echo(space: Space, origin: Vector3, axis: Vector3, top: Top, reach: float) -> float:
+    """From its edge, straight ahead. Its flat sides send the sound away."""
+    level, middle = Vector3(axis.x, axis.y, 0.0), 0.5 * (top.low.z + top.high.z)
+    along = top.cast(Vector3(origin.x, origin.y, middle), level)
+    if not 0.0 < along < min(reach, _AUDIBLE * (top.high.z - top.low.z)):
+        return inf
+    offset = level * along + Vector3(0.0, 0.0, middle - origin.z)
+    distance, ray = offset.norm(), offset.normalized()
+    is_in_view = ray.dot(axis) >= _COSINE and space.cast(origin, ray, reach, SOLID)[0] > distance - BLOCK
+    return distance if is_in_view else inf
 
 
 def _nearest_ray(axis: Vector3, direction: Vector3) -> Vector3:

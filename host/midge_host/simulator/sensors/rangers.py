@@ -48,6 +48,10 @@ class Ranger:
             distance += self.channel.lever.dot(self._direction)
         return self.channel.report(0, nan if is_missing else distance, self._reach)
 
+    def height(self, motion: Motion) -> float:
+        """In m above the floor, or above the table that it is over."""
+        return self._space.height_of(motion.position)
+
     def _distance(self, motion: Motion) -> float:
         direction = motion.attitude.rotate(self._direction)
         if self._kind == ULTRASONIC:

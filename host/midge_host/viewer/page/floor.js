@@ -70,6 +70,7 @@ export class Cells {
 export function drawRoom(surface, camera, scene) {
   drawGrid(surface, camera, scene.blocks);
   scene.blocks.draw(surface, camera, BLOCKS);
+  drawFurniture(surface, camera, scene, 1);
   drawTracks(surface, camera, scene);
   for (const beam of Object.values(scene.beams)) drawBeam(surface, camera, scene.true, beam);
   drawCraft(surface, camera, scene, scene.true, "red");
@@ -82,10 +83,21 @@ export function drawMap(surface, camera, scene) {
   scene.map.draw(surface, camera, MAP_FLOOR);
   drawGrid(surface, camera, scene.map);
   scene.blocks.draw(surface, camera, FAINT_BLOCKS);
+  drawFurniture(surface, camera, scene, 0.3);
   scene.map.draw(surface, camera, MAP_WALLS);
   drawTracks(surface, camera, scene);
   drawCraft(surface, camera, scene, scene.believed, "green");
   drawOutline(surface, camera, scene, scene.true, "red");
+}
+
+function drawFurniture(surface, { toPoint, scale }, { sheet, people }, opacity) {
+  const { tops, poles, legs, walks, poleRadius, personRadius } = sheet.furniture;
+  for (const [west, south, east, north] of tops) {
+    surface.polygon([[west, south], [east, south], [east, north], [west, north]].map(toPoint), colour("orange", 0.25 * opacity));
+  }
+  for (const place of [...poles, ...legs]) surface.circle(toPoint(place), Math.max(poleRadius * scale, 2)).fill(colour("wall", opacity));
+  for (const walk of walks) surface.line(walk.map(toPoint), colour("yellow", 0.6 * opacity), 1.5, [2, 4]);
+  for (const place of people) surface.circle(toPoint(place), personRadius * scale).fill(colour("yellow", opacity));
 }
 
 function drawGrid(surface, camera, { corner, farCorner }) {
