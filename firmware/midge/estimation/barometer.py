@@ -35,7 +35,7 @@ class Barometer:
         source, offset = self.source, self.offset
         if not source.ready(_INTERVAL):
             return False
-        residual = source.take().x - offset.value - (errors.position.z - errors.velocity.z * source.age)
+        residual = source.take().x - offset.value - errors.position.z - errors.rise(source.lever, source.age)
         noise = max(_LEAST_NOISE, min(2.0 * self._scatter.value, _MOST_NOISE))
         if leads and offset.count:
             errors.kalman.term(2, 1.0)

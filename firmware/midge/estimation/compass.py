@@ -1,10 +1,11 @@
 """Magnetic heading: the field, turned into world axes, points at magnetic north."""
 
-from math import atan2, cos, radians, sin
+from math import atan2, cos, radians, sin, sqrt
 
 from midge.estimation.error_state import ErrorState
-from midge.estimation.health import ATTITUDE_ERROR, MAGNETIC_HEADING
+from midge.estimation.health import ATTITUDE_ERROR, GYROSCOPE_BIAS_ERROR, MAGNETIC_HEADING
 from midge.estimation.source import Source
+from midge.numerics._scalar import within
 from midge.numerics.spatial import Vector3
 
 _LARGEST_FIELD = 500.0**2  # µT²
@@ -14,6 +15,10 @@ _NOISE = radians(8.0) ** 2  # rad²; mostly errors of calibration, which do not 
 _LATENESS = 0.25**2  # s²; a magnetometer's reading is late by an unknown time
 _FIRST_VARIANCE = radians(15.0) ** 2  # rad²
 _GATE = 3.5
+_HEADING_DOUBT, _BIAS_DOUBT = radians(3.0) ** 2, radians(0.6) ** 2  # that a second of misfit adds, in rad² and (rad/s)²
+_STRENGTH_TOLERANCE = 0.1  # the share by which a field that is not disturbed may differ from the usual one
+_DIP_TOLERANCE = radians(12.0)  # wide, since an error of the filter's tilt is in it
+_ADOPTION = 0.002  # the share of the difference that the usual field takes from each reading
 _PATIENCE = 5.0  # s of refusal in a field that looks right, after which the heading is reset
 
 
@@ -23,6 +28,7 @@ class Compass:
 
     def __init__(self, declination: float) -> None:
         self.source = Source(25)
+        self._strength = self._dip = 0.0  # µT and rad, as they usually are
         self._north = _north(declination)
 
     def set_declination(self, declination: float) -> None:
@@ -35,13 +41,13 @@ class Compass:
             self.source.add(field, -now)
         return usable
 
-    def fuse(self, errors: ErrorState, is_disturbed: bool, may_reset: bool, is_starting: bool) -> bool:
+    def fuse(self, errors: ErrorState, may_reset: bool, is_starting: bool) -> bool:
         source = self.source
         if not source.ready(_INTERVAL):
             return False
         field = errors.earlier(source.take(), source.age)
         horizontal = field.x * field.x + field.y * field.y
-        if is_disturbed or not horizontal > _LEAST_HORIZONTAL:
+        if not horizontal > _LEAST_HORIZONTAL or self._is_disturbed(field, horizontal, is_starting):
             source.judge(False)
             source.refusal = 0.0
             return True
@@ -54,7 +60,20 @@ class Compass:
         errors.kalman.terms(ATTITUDE_ERROR, Vector3(-field.x * dip, -field.y * dip, 1.0))
         noise = _NOISE + _LATENESS * errors.rate.squared_norm()
         source.judge(errors.measure(MAGNETIC_HEADING, residual, noise, _GATE))
+        doubt = errors.excess_misfit(MAGNETIC_HEADING, 1) * source.interval
+        errors.doubt(ATTITUDE_ERROR + 2, 1, _HEADING_DOUBT * doubt)
+        errors.doubt(GYROSCOPE_BIAS_ERROR + 2, 1, _BIAS_DOUBT * doubt)
         return True
+
+    def _is_disturbed(self, field: Vector3, horizontal: float, is_starting: bool) -> bool:
+        """By what the heading cannot change. A field that lasts becomes the usual one, in about a minute."""
+        strength, dip = sqrt(horizontal + field.z * field.z), atan2(field.z, sqrt(horizontal))
+        if is_starting or self._strength == 0.0:
+            self._strength, self._dip = strength, dip
+        stronger, steeper = strength - self._strength, dip - self._dip
+        self._strength += within(stronger, self._strength) * _ADOPTION
+        self._dip += steeper * _ADOPTION
+        return abs(stronger) > _STRENGTH_TOLERANCE * self._strength or abs(steeper) > _DIP_TOLERANCE
 
 
 def _north(declination: float) -> Vector3:

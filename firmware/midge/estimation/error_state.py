@@ -4,7 +4,7 @@ After Solà, "Quaternion kinematics for the error-state Kalman filter", 2017, wi
 Each cycle works on a copy of the nominal state, the epoch, while the original moves on.
 """
 
-from math import radians
+from math import radians, sqrt
 
 from midge.estimation.health import (
     ACCELEROMETER_BIAS_ERROR,
@@ -27,8 +27,8 @@ AXES = (Vector3(1.0, 0.0, 0.0), Vector3(0.0, 1.0, 0.0), UP)
 # Variances for position, velocity, attitude and the two biases: with nothing known, and the most that is kept.
 UNKNOWN = (1e-4, 10.0**2, radians(5.0) ** 2, radians(1.5) ** 2, 0.15**2)
 UNKNOWN_CLIMB = 3.0**2  # (m/s)²
-_LARGEST = (1e6, 1e4, 1.0, radians(3.0) ** 2, 1.0)
-_LARGEST_GYROSCOPE_BIAS = radians(10.0)  # rad/s
+_LARGEST = (1e6, 1e4, 1.0, radians(6.0) ** 2, 1.0)
+_LARGEST_GYROSCOPE_BIAS = radians(20.0)  # rad/s
 _LARGEST_ACCELEROMETER_BIAS = 2.0  # m/s²
 _WITHHELD = 0.8  # the share of a correction that is left for the next cycle
 
@@ -37,11 +37,18 @@ _WITHHELD = 0.8  # the share of a correction that is left for the next cycle
 _VELOCITY_NOISE, _VELOCITY_ALIASING = 0.015**2, 0.2  # (m/s)²
 _ATTITUDE_NOISE, _ATTITUDE_ALIASING = 0.0003**2, 1e-3  # rad²
 _GYROSCOPE_WANDER, _GYROSCOPE_ALIASING = 3e-5**2, 2e-8  # (rad/s)²
+_GYROSCOPE_WARMING = 4e-4**2  # (rad/s)², on each axis that some sensor can see
 _ACCELEROMETER_WANDER, _ACCELEROMETER_ALIASING = 0.002**2, 3e-4  # (m/s²)²
 _FORCE_SCALE, _FORCE_ALIASING = 0.02**2, 0.7  # s; scale errors and misalignment, for each squared acceleration
 _RATE_SCALE, _RATE_ALIASING = 0.002**2, 2.3e-3  # s, and for each squared rate
 _BLIND_VELOCITY_NOISE = 2.0  # (m/s)², while the IMU is not to be trusted
 _BLIND_ATTITUDE_NOISE = 0.02  # rad²
+
+# A misfit is the recent mean of a measurement's innovations, in standard deviations. By chance it is about 0.33.
+_MISFIT_SHARE = 0.2  # of each innovation
+_STRAINED = 1.0  # from which refused readings count too: the filter's errors grow by degrees, and a sensor's jump
+_MISFITTING = 1.3**2  # the squared misfit beyond which the filter doubts itself
+_DOUBTS = (0.1**2, radians(1.0) ** 2, radians(0.6) ** 2)  # that a second adds to velocity, tilt and gyroscope bias
 
 
 class ErrorState:
@@ -49,7 +56,9 @@ class ErrorState:
     nominal: Strapdown
     innovations: Floats
     innovation_variances: Floats
+    misfits: Floats
     must_shrink: bool  # a measurement is half done
+    imu_lever: Vector3  # m from the centre of mass, body axes
 
     # The epoch.
     position: Vector3  # m
@@ -71,6 +80,7 @@ class ErrorState:
     yawed: float  # rad in all, until there is north
     unaided: float  # s since anything measured the horizontal velocity
     _recent_acceleration: Vector3  # m/s²
+    _imu_swing: Vector3  # m/s at which the IMU moves about the centre of mass
     _corrected_velocity: Vector3  # m/s, the epoch's, with the cycle's correction
     _velocity_change: Vector3  # m/s, from one epoch to the next, without gravity
 
@@ -79,6 +89,8 @@ class ErrorState:
         self.nominal = Strapdown()
         self.innovations = floats(MEASUREMENTS)
         self.innovation_variances = floats(MEASUREMENTS)
+        self.misfits = floats(MEASUREMENTS)
+        self.imu_lever = self._imu_swing = ZERO
         self.must_shrink = self.has_north = False
         self.position = self.velocity = self.rate = self.acceleration = self.wander = self.withheld = self.jumps = ZERO
         self._recent_acceleration = self._corrected_velocity = self._velocity_change = ZERO
@@ -93,6 +105,9 @@ class ErrorState:
         self.dt = dt = nominal.time
         per_second = 1.0 / dt
         self.rate = nominal.turned * per_second - nominal.gyroscope_bias
+        if self.imu_lever.x != 0.0 or self.imu_lever.y != 0.0 or self.imu_lever.z != 0.0:
+            last_swing, self._imu_swing = self._imu_swing, nominal.attitude.rotate(self.rate.cross(self.imu_lever))
+            nominal.velocity = nominal.velocity + last_swing - self._imu_swing
         self.acceleration = (nominal.velocity - self._corrected_velocity) * per_second
         self._recent_acceleration = self._recent_acceleration + (self.acceleration - self._recent_acceleration) * 0.2
         self.manoeuvre = self._recent_acceleration.squared_norm()
@@ -143,6 +158,7 @@ class ErrorState:
             (_ACCELEROMETER_WANDER + _ACCELEROMETER_ALIASING * period) * dt,
         )
         wander, self.wander = self.wander.components(), ZERO
+        self.doubt(GYROSCOPE_BIAS_ERROR, 3 if self.has_north else 2, _GYROSCOPE_WARMING * dt)
         is_sound = True
         for i in range(STATES):
             self.kalman.grow(i, wander[i] if i < VELOCITY_ERROR else noise[i // 3 - 1])
@@ -154,7 +170,25 @@ class ErrorState:
         self.must_shrink = accepted = self.kalman.assess(residual, noise, gate)
         self.innovations[measurement] = self.kalman.innovation
         self.innovation_variances[measurement] = self.kalman.innovation_variance
+        misfit = self.misfits[measurement]
+        if accepted or (abs(misfit) > _STRAINED and self.kalman.innovation_variance > 0.0):
+            deviations = within(self.kalman.innovation / sqrt(self.kalman.innovation_variance), gate)
+            self.misfits[measurement] = misfit + (deviations - misfit) * _MISFIT_SHARE
         return accepted
+
+    def excess_misfit(self, first: int, count: int) -> float:
+        """How far those measurements have lately kept to one side of the filter, beyond what chance explains."""
+        return max(sum(self.misfits[i] ** 2 for i in range(first, first + count)) - _MISFITTING, 0.0)
+
+    def doubt(self, first: int, count: int, variance: float) -> None:
+        for i in range(first, first + count):
+            self.kalman.grow(i, variance)
+
+    def doubt_level_motion(self, amount: float) -> None:
+        """An aid keeps to one side of the filter, as it does when the gyroscope's bias has moved."""
+        if amount > 0.0:
+            for part, variance in enumerate(_DOUBTS):
+                self.doubt(VELOCITY_ERROR + 3 * part, 2, variance * amount)
 
     def judge_aid(self, source: Source, accepted: bool) -> None:
         """For a source of horizontal velocity."""
@@ -223,7 +257,11 @@ class ErrorState:
 
     def speed_along(self, axis: Vector3, age: float) -> float:
         """In m/s, `age` seconds before the epoch."""
-        return axis.dot(self.velocity - self.acceleration * age)
+        return axis.dot(self.velocity - self._recent_acceleration * age)
+
+    def rise(self, point: Vector3, age: float) -> float:
+        """The m by which a point of the body, `age` seconds before the epoch, was above the epoch's position."""
+        return self.earlier(point, age).z - (self.velocity.z - 0.5 * self._recent_acceleration.z * age) * age
 
     def earlier(self, vector: Vector3, age: float) -> Vector3:
         """A vector in the body's axes as they lay `age` seconds before the epoch, in world axes."""

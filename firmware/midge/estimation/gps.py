@@ -12,6 +12,7 @@ from midge.estimation.health import GPS_POSITION, GPS_VELOCITY, RECENT, VELOCITY
 from midge.estimation.history import History
 from midge.estimation.origin import HALF_TURN, QUARTER_TURN, Origin
 from midge.estimation.source import LONG_AGO, Level, Source
+from midge.mounts import Mounts
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import GRAVITY, GpsFix
 from midge.subset import const
@@ -21,6 +22,7 @@ _FASTEST = 450.0  # m/s
 _WORST_ACCURACY = 25.0  # m
 _USUAL_ACCURACY = 1.0  # m, if the receiver does not say
 _INTERVAL = 0.0737  # s
+_WAIT = 0.1  # s that a fix may wait to be fused
 
 # The velocity's noise is its innovations' own scatter, within limits. In (m/s)², horizontal and vertical.
 _LEAST_VELOCITY_NOISE = 0.1**2
@@ -78,13 +80,17 @@ class Gps:
         self.altitude_offset = Level()
         self.altitude_silence = LONG_AGO
         self._patience = _LEAST_PATIENCE
-        self._delay = delay  # s
-        self._history = History(delay + 0.05)
+        self.source.delay = delay
+        self._history = History(delay + _WAIT)
         self._course = Course()
         self._scatter = Level(), Level()
         self._fix = GpsFix(0, 0, 0.0, ZERO)
         self._step = _IDLE
         self._gained = self._place = self._velocity = self._position_residual = ZERO
+
+    def place(self, mounts: Mounts) -> None:
+        self.source.place(mounts.gps, mounts.imu)
+        self._history = History(mounts.gps.delay + _WAIT)
 
     def receive_reading(self, fix: GpsFix, now: float, must_vary: bool) -> None:
         """A receiver that stands still may well repeat itself, but then it gives no speed."""
@@ -103,7 +109,7 @@ class Gps:
 
     def skip_fixes(self, ahead: float) -> None:
         """Drop those measured up to `ahead` seconds from now, since the IMU's history cannot be trusted that far."""
-        self._skipping, self.source.count = self._delay + ahead, 0
+        self._skipping, self.source.count = self.source.delay + ahead, 0
 
     def watch(self, errors: ErrorState) -> None:
         """Once in each cycle."""
@@ -135,15 +141,18 @@ class Gps:
     def _look_back(self, errors: ErrorState) -> None:
         fix, source = self._fix, self.source
         source.take()
-        self._age = age = source.age + self._delay
-        self._gained, shortfall = self._history.since(age)
+        self._age = age = source.age
+        self._gained = self._history.mean(0.0, max(age, 0.001)) * age
         if not self.origin.is_set:
             self.origin.place(fix)
             errors.shift_altitude(errors.datum - errors.position.z)
         last_place, self._place = self._place, self.origin.to_metres(fix.latitude, fix.longitude, fix.altitude)
-        self._position_residual = self._place - (errors.position - errors.velocity * age + shortfall)
+        self._position_residual = self._place - errors.position + (errors.velocity - self._gained * 0.5) * age
         self._has_velocity = isfinite(fix.velocity.x + fix.velocity.y)
         self._velocity = fix.velocity if self._has_velocity else (self._place - last_place) * (1.0 / source.interval)
+        if source.lever.x != 0.0 or source.lever.y != 0.0 or source.lever.z != 0.0:
+            self._position_residual = self._position_residual - errors.earlier(source.lever, age)
+            self._velocity = self._velocity - errors.earlier(errors.rate.cross(source.lever), age)
         accuracy = max(fix.accuracy, 0.1) if fix.accuracy > 0.0 else _USUAL_ACCURACY
         self.accuracy = accuracy * accuracy
 

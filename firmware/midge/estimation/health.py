@@ -19,6 +19,7 @@ RANGE_FAULT = const(512)
 MAGNETOMETER_FAULT = const(1024)
 IMU_FAULT = const(2048)
 UNAIDED = const(4096)  # nothing measures the horizontal velocity, so the attitude estimator gives the tilt
+HEADING_CORRECTED = const(8192)  # the GPS has overruled the compass. It stays on
 
 # Where each part of the state starts, for `filter.variance`. All but the biases are in world axes.
 POSITION_ERROR = const(0)  # m

@@ -26,6 +26,7 @@ FROM_ELSEWHERE = const(2)
 
 class Imu:
     rate: Vector3  # rad/s, the latest usable reading
+    last_turn: Vector3  # rad, in the latest step
     period: float  # s, the recent mean step; it stands in for one that is not a time
     time: float  # s in the sums
     turn: Vector3  # rad, the integral of the gyroscope
@@ -39,7 +40,7 @@ class Imu:
     _last_force: Vector3
 
     def __init__(self) -> None:
-        self.rate = self.turn = self.push = self._last_rate = self._last_force = ZERO
+        self.rate = self.last_turn = self.turn = self.push = self._last_rate = self._last_force = ZERO
         self.period = self.time = self.push_time = self.blind_time = 0.0
         self.impact = NO_IMPACT
         self.is_lively = False
@@ -67,7 +68,8 @@ class Imu:
             self._missed_rates += 1
         else:
             self.rate = bias
-        self.turn = self.turn + self.rate * dt
+        self.last_turn = self.rate * dt
+        self.turn = self.turn + self.last_turn
         self.time += dt
         self.period += (min(dt, _GAP) - self.period) * 0.1
 

@@ -1,6 +1,6 @@
 """The position filter's cycle, cut into slices: predict, fuse what each sensor has brought, correct."""
 
-from midge.estimation.attitude import MAGNETIC_DISTURBANCE, AttitudeEstimator
+from midge.estimation.attitude import AttitudeEstimator
 from midge.estimation.barometer import Barometer
 from midge.estimation.compass import Compass
 from midge.estimation.drag import RotorDrag
@@ -61,6 +61,10 @@ _COASTING_TIME = 10.0
 _PATIENCE = 5.0  # when it is refusing the GPS or the flow
 _LONGEST_GAP = 0.6  # or when the IMU misses this much at once
 
+# The position stays known for these s without its aid, while the velocity is good.
+_GPS_OUTAGE, _FLOW_OUTAGE = 6.0, 3.0
+_GOOD_VELOCITY = 1.0**2  # (m/s)², east and north together
+
 _FASTEST = 1000.0**2  # (m/s)²
 _GYROSCOPE_SCALE = 0.005  # its error, one sigma
 _REBOUND = 0.3**2  # (m/s)²
@@ -85,6 +89,7 @@ _CORRECT = const(10)
 
 class PositionFilter:
     fitted: int  # the flags of the sensors on board. A build leaves out the code of the others
+    force_is_modelled: bool  # the accelerometer has failed, and its readings are a stand-in, made from the thrust
     health: int
     known: int  # the flags of `State.known`
     cycles: int  # wraps at 2³⁰
@@ -114,6 +119,7 @@ class PositionFilter:
 
     def __init__(self, backup: AttitudeEstimator, declination: float, gps_delay: float) -> None:
         self.health, self.fitted, self.was_run = UNAIDED, -1, False
+        self.force_is_modelled = False
         self.known = self.cycles = self.restarts = self.latitude = self.longitude = 0
         self.errors = ErrorState()
         self.imu = Imu()
@@ -138,13 +144,20 @@ class PositionFilter:
         self._is_low, self._has_ground = True, False
 
     def place_sensors(self, mounts: Mounts) -> None:
-        """Before the first readings."""
+        """Before the first readings. The filter keeps the IMU's time, and the position of the centre of mass."""
+        self.errors.imu_lever = mounts.imu.position
+        self.barometer.source.place(mounts.barometer, mounts.imu)
+        self.compass.source.place(mounts.compass, mounts.imu)
+        self.gps.place(mounts)
+        self.flow.place(mounts)
+        self.range.place(mounts)
 
     def receive_readings(self, readings: Readings, motors_off: bool) -> bool:
         """Returns whether there is a usable magnetometer reading."""
         imu, fresh, nominal = self.imu, readings.fresh & self.fitted, self.errors.nominal
         dt = imu.add_sample(readings, nominal.gyroscope_bias, motors_off)
-        self.flow.turn(imu.rate, dt)
+        if self.fitted & FLOW:
+            self.flow.turn(imu.last_turn, dt)
         if not fresh:
             return False
         now, must_vary = nominal.time + imu.time, imu.is_lively
@@ -172,7 +185,8 @@ class PositionFilter:
             errors.predict_errors(0, VELOCITY_ERROR + 1)
         elif stage == _PREDICT_VELOCITY:
             errors.predict_errors(VELOCITY_ERROR + 1, ATTITUDE_ERROR)
-            self.gps.watch(errors)
+            if self.fitted & GPS:
+                self.gps.watch(errors)
         elif stage == _PREDICT_ATTITUDE:
             errors.predict_errors(ATTITUDE_ERROR, GYROSCOPE_BIAS_ERROR)
             self.standstill.watch(errors, motors_off)
@@ -240,9 +254,8 @@ class PositionFilter:
             has_ground = self.health & USING_RANGE != 0 if has_gps else self._has_ground
             return self.flow.fuse(errors, self._height(), has_ground, self.standstill.is_still)
         if stage == _COMPASS and self.fitted & MAGNETOMETER:
-            is_disturbed = self._backup.status & MAGNETIC_DISTURBANCE != 0
             is_confirmed = has_gps and errors.kalman.variance(ATTITUDE_ERROR + 2) < _GOOD_HEADING
-            return self.compass.fuse(errors, is_disturbed, not is_confirmed, self._age < _LEVELLING_TIME)
+            return self.compass.fuse(errors, not is_confirmed, self._age < _LEVELLING_TIME)
         # One sensor at a time sets the altitude. The others learn their offsets, so that they take over with no jump.
         is_held = self.standstill.is_still or (self.range.source.silence < _RANGE_TIME and not has_gps)
         if stage == _BAROMETER and self.fitted & BAROMETER:
@@ -342,6 +355,10 @@ class PositionFilter:
         if self.origin.is_set:
             self.latitude, self.longitude = self.origin.to_degrees(self.errors.position)
 
+    def _has_good_velocity(self) -> bool:
+        kalman = self.errors.kalman
+        return kalman.variance(VELOCITY_ERROR) + kalman.variance(VELOCITY_ERROR + 1) < _GOOD_VELOCITY
+
     def _what_is_known(self) -> int:
         gps, health, barometer = self.gps, self.health, self.barometer.source
         is_under_reach = self._has_ground and self._height() < 2.0 * LOW and self.range.source.unheard < RECENT
@@ -351,10 +368,12 @@ class PositionFilter:
             or (gps.altitude_silence < RECENT and (barometer.refusal == 0.0 or barometer.waited > RECENT))
             or (self.standstill.is_still and (has_height or gps.source.waited < RECENT))
         )
+        is_coasting = gps.source.silence < _GPS_OUTAGE or self.flow.source.silence < _FLOW_OUTAGE
+        has_position = health & (USING_GPS | USING_FLOW) != 0 or (is_coasting and self._has_good_velocity())
         return (
             ATTITUDE
             | (ALTITUDE if has_altitude else 0)
-            | (POSITION if min(gps.source.silence, self.flow.source.silence) < RECENT else 0)
+            | (POSITION if has_position else 0)
             | (NORTH if self.errors.has_north else 0)
             | (HEIGHT if has_height else 0)
         )

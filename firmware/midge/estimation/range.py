@@ -7,6 +7,7 @@ from midge.estimation.error_state import ErrorState
 from midge.estimation.health import ATTITUDE_ERROR, GROUND_RANGE, VELOCITY_ERROR
 from midge.estimation.source import Level, Source
 from midge.estimation.strapdown import UP
+from midge.mounts import Mounts
 from midge.numerics.spatial import Vector3
 from midge.subset import const
 
@@ -29,12 +30,16 @@ class Range:
     def __init__(self) -> None:
         self.source = Source(12)
         self.ground = Level()
-        self._infrared = Source(12)  # only screens its own
+        self._infrared = Source(12)  # only screens and places its own
         self._camera_silence = 0  # infrared readings since the camera's ranger gave a usable one
+
+    def place(self, mounts: Mounts) -> None:
+        self.source.place(mounts.flow, mounts.imu)
+        self._infrared.place(mounts.down, mounts.imu)
 
     def receive_reading(self, distance: float, now: float, must_vary: bool) -> None:
         if self.source.hear(distance, -0.1 < distance < _FARTHEST, must_vary):
-            self.source.add(Vector3(distance, 0.0, 0.0), -now)
+            self.source.add(Vector3(self.source.lever.x, self.source.lever.y, -distance), -now)
             self._camera_silence = 0
 
     def receive_infrared(self, distance: float, now: float, must_vary: bool, is_low: bool) -> None:
@@ -43,7 +48,8 @@ class Range:
         self._camera_silence = min(self._camera_silence + 1, _CAMERA_PATIENCE)
         usable = self._infrared.hear(distance, LOW < distance < _FARTHEST, must_vary)
         if usable and self.needs_infrared and not is_low:
-            self.source.add(Vector3(distance, 0.0, 0.0), -now)
+            lever, lateness = self._infrared.lever, self._infrared.delay - self.source.delay
+            self.source.add(Vector3(lever.x, lever.y, -distance), lateness - now)
 
     @property
     def needs_infrared(self) -> bool:
@@ -53,13 +59,13 @@ class Range:
         source, ground = self.source, self.ground
         if not source.ready(_INTERVAL):
             return False
-        distance = source.take().x
+        spot = source.take()  # where the beam meets the ground, in body axes
         axis = errors.earlier(UP, source.age)
         if axis.z < _STEEPEST:
             return True
-        height = errors.position.z - errors.velocity.z * source.age - ground.value
-        residual = distance * axis.z - height
-        deviation = _NOISE + _NOISE_BY_RANGE * distance
+        height = errors.position.z - ground.value
+        residual = -errors.rise(spot, source.age) - height
+        deviation = _NOISE - _NOISE_BY_RANGE * spot.z
         if leads and ground.count >= _SURVEY:
             errors.kalman.term(2, 1.0)
             errors.kalman.term(VELOCITY_ERROR + 2, -source.age)

@@ -1,6 +1,7 @@
 """What the position filter keeps for each sensor: its unused readings, and how its last ones fared."""
 
 from midge.estimation.health import RECENT
+from midge.mounts import Mount
 from midge.numerics._scalar import counted
 from midge.numerics.spatial import ZERO, Vector3
 from midge.subset import const
@@ -12,6 +13,8 @@ _MOST_READINGS = const(64)  # in one mean
 class Source:
     """Times run to the filter's epoch, so a reading that came after it has a negative age."""
 
+    lever: Vector3  # m from the centre of mass, body axes
+    delay: float  # s by which its readings are later than the IMU's
     age: float  # s, of the mean last taken
     count: int  # of the readings waiting
     waited: float  # s since a mean was last taken
@@ -25,11 +28,14 @@ class Source:
     repeats: int  # of the last reading
 
     def __init__(self, patience: int) -> None:
-        self.age = self.interval = self.refusal = self._ages = self._signature = 0.0
+        self.delay = self.age = self.interval = self.refusal = self._ages = self._signature = 0.0
         self.waited = self.silence = self.unheard = LONG_AGO
         self.count = self.rejected = self.repeats = 0
-        self._sum = ZERO
+        self.lever = self._sum = ZERO
         self._patience = patience  # how often a working sensor may repeat itself
+
+    def place(self, mount: Mount, imu: Mount) -> None:
+        self.lever, self.delay = mount.position, mount.delay - imu.delay
 
     def hear(self, signature: float, usable: bool, must_vary: bool) -> bool:
         """Whether to use a reading. `signature` is any number that changes with it."""
@@ -66,7 +72,7 @@ class Source:
     def take(self) -> Vector3:
         """The mean of the readings, which must be ready."""
         share = 1.0 / self.count
-        self.age = self._ages * share
+        self.age = self._ages * share + self.delay
         self.interval = min(self.waited, RECENT)
         self.count, self.waited = 0, 0.0
         return self._sum * share

@@ -14,6 +14,7 @@ _INTERVAL = 0.0937  # s
 _RATE_NOISE = radians(0.012) ** 2  # (rad/s)² s
 _VELOCITY_NOISE = 0.01**2  # (m/s)²
 _GATE = 5.0
+_ANY_BIAS = radians(5.0) ** 2  # (rad/s)²
 _PATIENCE = 1.0  # s of refused rates, after which the bias is learnt afresh
 
 
@@ -25,7 +26,7 @@ class Standstill:
     def __init__(self) -> None:
         self.source = Source(1)
         self.is_still = self._accepted = False
-        self._detector = RestDetector(radians(8.0), _QUIET_TIME)
+        self._detector = RestDetector(radians(15.0), _QUIET_TIME)
         self._rate = ZERO
         self._step = 0  # three rates, then three velocities
 
@@ -60,7 +61,7 @@ class Standstill:
         if step == 2:
             source.judge(self._accepted)
             if source.refusal > _PATIENCE:
-                errors.forget(GYROSCOPE_BIAS_ERROR, 3, UNKNOWN[3])
+                errors.forget(GYROSCOPE_BIAS_ERROR, 3, _ANY_BIAS)
         elif step > 2 and not accepted and (step == 5 or errors.unaided > _PATIENCE):  # as after a crash
             errors.forget(VELOCITY_ERROR + step - 3, 1, UNKNOWN[1])
         elif step == 4 and accepted:

@@ -156,7 +156,8 @@ def test_without_an_aid_the_attitude_estimator_takes_over_smoothly_and_hands_bac
     flight, estimator = sense(path, 55, fitted), Estimator()
     lose(flight, aid, 20, 40)
     found, turned = estimate(runtime, flight, estimator), 0.0 if fitted & GPS else path.heading
-    assert not np.any(found.known[during(flight, 21.5, 40)] & POSITION)
+    assert np.all(found.known[during(flight, 3, 22.5)] & POSITION)
+    assert not np.any(found.known[during(flight, 26.1 if aid == GPS else 23.1, 40)] & POSITION)
     assert np.all(found.health[during(flight, 21.5, 40)] & health.UNAIDED)
     assert np.all(found.known[during(flight, 3)] & ALTITUDE)
     assert np.abs(found.position - flight.position)[during(flight, 3), 2].max() < 0.4

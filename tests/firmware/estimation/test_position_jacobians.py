@@ -121,7 +121,7 @@ def test_magnetic_heading(errors):
         world = truth.attitude.rotate(field)
         return [atan2(world.y, world.x)]
 
-    rows = finish(errors, lambda: compass.fuse(errors, False, False, False))
+    rows = finish(errors, lambda: compass.fuse(errors, False, False))
     assert rows == pytest.approx(slopes(errors, bearing), abs=1e-9)
 
 
