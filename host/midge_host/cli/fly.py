@@ -1,7 +1,7 @@
 """`midge fly`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,12 @@ from typing import Any
 import click
 
 from midge_host.cli import options
+from midge_host.cli.command_line import command_again
 from midge_host.cli.sortie_options import make_sortie, sortie_options
 from midge_host.flight import campaign
+from midge_host.flight.campaign_printing import describe_campaign
+from midge_host.flight.campaign_summary import Summary, summarise
+from midge_host.flight.cluster import require_address
 from midge_host.flight.companion.stock_controller import STICK_MODES
 from midge_host.flight.debrief import file_names, fly_and_debrief
 from midge_host.flight.mavlink.operator import USUAL_SECONDS
@@ -30,7 +34,6 @@ from midge_tools.targets.boards import ClassName
 _Command = Callable[..., None]
 
 _MOST_FLIGHTS = 10_000
-_MOST_LISTED = 10  # seeds, of those with one outcome
 _LONGEST_SIDE = 100.0  # m, of a map
 _CLASHES = (
     ("seed", ["seeds"], "the first is for one flight, and the second for a campaign"),
@@ -80,6 +83,9 @@ def _setting(name: str, metavar: str, least: float, most: float, help: str) -> C
 @_setting("seconds", "S", 0.02, 7200.0, "The time allowed. In a room, the craft turns back in time to land.")
 @options.seed
 @click.option("--seeds", type=_seeds, metavar="A..B", help="A campaign: a flight for each seed, on all cores.")
+@click.option(
+    "--cluster", type=require_address, metavar="ADDRESS", help="Fly the campaign on that Dask scheduler's workers."
+)
 @_setting("heading", "DEG", -360.0, 360.0, "At the start: 0 is east, and 90 north.")
 @options.on(default="native", help="Where the firmware runs. PORT is a board's.")
 @sortie_options
@@ -113,7 +119,7 @@ def _setting(name: str, metavar: str, least: float, most: float, help: str) -> C
     metavar="udpout:HOST:PORT",
     help=f"Run in real time for a ground station on this computer, until Ctrl-C or --seconds, then {USUAL_SECONDS:g}.",
 )
-def fly(room: Path | None, out: Path, seeds: range | None, on: str, **settings: Any) -> None:
+def fly(room: Path | None, out: Path, seeds: range | None, cluster: str | None, on: str, **settings: Any) -> None:
     """Fly the flight stack in the simulator, with its arming checks and failsafes.
 
     Without ROOM, the craft flies a square outdoors, or --mode or --mission, and lands. With one, it explores, comes
@@ -130,7 +136,7 @@ def fly(room: Path | None, out: Path, seeds: range | None, on: str, **settings: 
     if mode is not None:
         sortie.mode_to_fly()  # refuses a wrong name before anything is compiled
     if seeds:
-        _fly_campaign(sortie, seeds, on, out)
+        _fly_campaign(sortie, seeds, on, out, cluster)
         return
     require_room_for(file_names(sortie), out)
     with progress_bar("Flying") as progress:
@@ -149,33 +155,31 @@ def _require_agreement(room: Path | None, settings: dict[str, Any]) -> None:
         raise MidgeError("--companion is for a flight in a room; give one")
     if options.was_given("sticks") and not settings["companion"]:
         raise MidgeError("--sticks is for a flight with --companion")
+    if options.was_given("cluster") and not options.was_given("seeds"):
+        raise MidgeError("--cluster is for a campaign; give --seeds")
     for name, others, reason in _CLASHES:
         for other in filter(options.was_given, others if options.was_given(name) else ()):
             raise MidgeError(f"give --{name} or --{other}, but not both: {reason}")
 
 
-def _fly_campaign(sortie: Sortie, seeds: range, on: str, out: Path) -> None:
-    flights = []
-    with campaign.flying(sortie, seeds, on, out) as results, progress_bar("Flying") as progress:
-        for flight in results:
-            flights.append(flight)
-            progress(len(flights) / len(seeds))
-    summary = campaign.summarise(flights)
+def _fly_campaign(sortie: Sortie, seeds: range, on: str, out: Path, cluster: str | None) -> None:
+    with campaign.flying(sortie, seeds, on, out, cluster) as results, progress_bar("Flying") as progress:
+
+        def watched() -> Iterator[Summary]:
+            for count, flight in enumerate(results, 1):
+                progress(count / len(seeds))
+                yield flight
+
+        summary = summarise(watched(), sortie)
     write_folder(out, summary, {})
     print_table(
         ["figure", "least", "mean", "most"],
         [[name, *(f"{x:.3f}" for x in spread.values())] for name, spread in summary["figures"].items()],
     )
-    flown = "1 flight" if len(seeds) == 1 else f"{len(seeds)} flights"
-    click.echo(f"Of {flown}, {summary['landed']} landed and {summary['crashed']} crashed.")
-    for outcome in summary["outcomes"]:
-        chosen = [str(row["seed"]) for row in summary["flights"] if row["outcome"] == outcome]
-        listed = f" (seeds: {', '.join(chosen)})" if len(chosen) <= min(_MOST_LISTED, len(seeds) - 1) else ""
-        click.echo(f"  {len(chosen)} {outcome}{listed}")
-    for notice in dict.fromkeys(notice for flight in flights for notice in flight.get("notices", ())):
-        click.echo(f"{notice}.")
-    if refusals := dict.fromkeys(reason for flight in flights for reason in flight.get("refusals", ())):
-        click.echo(f"The craft would not arm: {'; '.join(refusals)}.")
+    click.echo(describe_campaign(summary))
+    seed = next((group["seeds"][0] for group in (*summary["failures"], *summary["unfinished"])), seeds[0])
+    again = command_again(("out", "seeds", "cluster"), ["--seed", str(seed), "--out", str(out / f"replay-{seed}")])
+    click.echo(f"With the same flags, a seed replays its flight bit for bit:\n  {again}")
     click.echo(f"Wrote {SUMMARY} and a folder for each seed in {out}.")
     if others := campaign.other_flights(out, seeds):
         click.echo(f"The summary leaves out {others} of the seeds' folders there, from an earlier campaign.")

@@ -1,8 +1,7 @@
 """What a sortie leaves: its tracks and its map in the room's frame, its figures, and their files."""
 
-import io
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +12,7 @@ import numpy as np
 from midge import signals
 from midge.navigation.explorer import WAITING
 from midge.navigation.grid import FREE, WALL, WINDOW
+from midge_host.flight.causes import judge
 from midge_host.flight.flight import Flight
 from midge_host.flight.operators import NEVER_READY, Operator
 from midge_host.flight.records import Record
@@ -55,8 +55,8 @@ def fly_and_debrief(sortie: Sortie, on: str, progress: Callable[[float], None] =
             _fly(sortie, sortie.operator(twin))
     with sortie.flight(timer if timer and on == "native" else on) as flight:
         outcome = _fly(sortie, operator := sortie.operator(flight, progress))
-        result = debrief(flight, outcome, sortie.settings() | {"on": on}, sortie.room, timer)
         refusals = operator.refusals() if outcome == NEVER_READY else []
+        result = debrief(flight, outcome, sortie.settings() | {"on": on}, sortie.room, timer, refusals)
         has_raised = any(event.text.endswith(" raised") for event in flight.events)
     extras = {
         "refusals": refusals,
@@ -105,7 +105,12 @@ def _report(result: Debrief) -> bytes:
 
 
 def debrief(
-    flight: Flight, outcome: str, settings: Mapping[str, Any], room: Room | None, timer: TickTimer | None = None
+    flight: Flight,
+    outcome: str,
+    settings: Mapping[str, Any],
+    room: Room | None,
+    timer: TickTimer | None = None,
+    refusals: Sequence[str] = (),
 ) -> Debrief:
     """The estimate and the map are placed by the true start pose alone. `settings` has the heading, in degrees."""
     record, explorer, start = flight.record, flight.explorer, flight.start.truth.position.astype(float)
@@ -122,13 +127,14 @@ def debrief(
     summary |= {loop.key: errors.get(loop) for loop in LOOPS}
     summary["events"] = [[event.time, event.text] for event in flight.events]
     if not explorer:
-        return Debrief(summary, truth, files)
+        return Debrief(summary | judge(flight, summary, refusals)._asdict(), truth, files)
     pose = float(start[0]), float(start[1]), heading
     plan = FloorPlan.from_grid(explorer.grid, *pose)
     if room:
         cells, radius = cells_by_kind(plan), flight.world.walls.radius
         score = score_room(room, truth[:, _POSITION], estimate[:, _POSITION], cells, radius)
         summary |= {"radius_m": radius, "score": asdict(score), "room": room.text().splitlines()}
+    summary |= judge(flight, summary, refusals)._asdict()
     return Debrief(summary, truth, files | map_files(explorer.grid, *pose), plan)
 
 
@@ -180,6 +186,5 @@ def _track(*columns: Points) -> Points:
 
 
 def _csv(track: Points) -> bytes:
-    text = io.BytesIO()
-    np.savetxt(text, track, ["%.3f"] + [f"%.{_TRACK_DIGITS}f"] * 10, ",", header=_HEADER, comments="")
-    return text.getvalue()
+    row = ",".join(["%.3f"] + [f"%.{_TRACK_DIGITS}f"] * 10) + "\n"
+    return (f"{_HEADER}\n" + row * len(track) % tuple(track.ravel().tolist())).encode()

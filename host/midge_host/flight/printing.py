@@ -26,6 +26,8 @@ def describe(result: Debrief, sortie: Sortie) -> str:
     summary = result.summary
     lines = [_result(result, sortie), *(f"{notice}." for notice in summary.get("notices", ()))]
     lines += [f"{time:8.2f} s  {text}" for time, text in summary["events"]]
+    if summary["failed"] and "refusals" not in summary:
+        lines.append(f"The flight failed: {summary['cause']}.")
     if "refusals" in summary:
         lines.append(f"The craft would not arm: {'; '.join(summary['refusals'])}.")
     return "\n".join(lines)

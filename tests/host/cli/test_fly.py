@@ -3,6 +3,7 @@
 import json
 import math
 import runpy
+import shlex
 from contextlib import nullcontext
 from dataclasses import asdict
 
@@ -145,6 +146,40 @@ def test_a_campaign_holds_the_same_files_as_single_flights_and_sums_them_up(tmp_
     assert "Of 3 flights, 0 landed and 0 crashed." in result.stdout
 
 
+def test_a_campaign_names_the_value_behind_its_failures(tmp_path):
+    (tmp_path / "heavy.toml").write_text(
+        "version = 1\n[body]\nmass_scale = { from = 0.9, to = 4.5 }\n[flow]\nscale = { from = 0.99, to = 1.01 }\n"
+    )
+    result = fly("--conditions", tmp_path / "heavy.toml", "--seconds", 9, "--seeds", "1..16", "--out", tmp_path / "out")
+    whole = summary(tmp_path / "out")
+    (stuck,) = (group for group in whole["failures"] if group["cause"] == "never took off")
+    heights = {seed: track(tmp_path / "out" / f"seed-{seed}", "truth")[:, 3] for seed in range(1, 17)}
+    assert stuck["seeds"] == [seed for seed, z in heights.items() if z.max() - z[0] < 0.3]
+    masses = [summary(tmp_path / "out" / f"seed-{seed}")["drawn"]["body.mass_scale"] for seed in stuck["seeds"]]
+    assert [(one["key"], one["side"], one["ranges"]) for one in stuck["values"]] == [
+        ("body.mass_scale", "high", [[min(masses), max(masses)]])
+    ]
+    assert whole["failed"] == sum(group["count"] for group in whole["failures"]) == 16
+    assert f"body.mass_scale is high: {min(masses):.3g} to {max(masses):.3g}" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--wind", "-1.23456789", "--heading", "1rad", "--param", "MAX_SPEED=3", "--param", "RATE_GAIN=15"],
+        ["--no-drift-correction", "--map-size", "12,14.5", "--", "-it's $(a) room.txt"],
+    ],
+)
+def test_the_command_that_a_campaign_prints_replays_a_flight_bit_for_bit(tmp_path, monkeypatch, flags):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "-it's $(a) room.txt").write_bytes(DEMO_ROOM.read_bytes())
+    printed = fly("--conditions", "rough", "--seconds", 6, "--seeds", "7..8", "--out", "a; b", *flags).stdout
+    (words,) = (shlex.split(line) for line in printed.splitlines() if line.startswith("  midge fly "))
+    assert fly(*words[2:]).exit_code == 0
+    seed = words[words.index("--seed") + 1]
+    assert contents(tmp_path / "a; b" / f"replay-{seed}") == contents(tmp_path / "a; b" / f"seed-{seed}") != {}
+
+
 def test_a_campaign_says_that_an_earlier_ones_other_flights_are_left(tmp_path):
     assert "leaves out" not in fly("--out", tmp_path, "--seeds", "1..3", "--seconds", 0.1).stdout
     assert "leaves out 2 of" in fly("--out", tmp_path, "--seeds", "3..4", "--seconds", 0.1).stdout
@@ -202,6 +237,9 @@ def test_a_file_of_the_users_is_never_overwritten(tmp_path, name, text, words):
         ("room.txt --companion --thrust-scale 0.3", "will not fly; choose scales nearer 1"),
         ("--seeds 5..1", "as in 1..50"),
         ("--seeds 1..2 --seed 3", "not both"),
+        ("--cluster tcp://127.0.0.1:1", "give --seeds"),
+        ("--seeds 1..2 --cluster=", "is not a Dask scheduler's address"),
+        ("--seeds 1..2 --cluster 127.0.0.1:65536", "is not a Dask scheduler's address"),
         ("--no-drift-correction", "--no-drift-correction is for a flight in a room"),
         ("room.txt --wind 3", "--wind is for a flight outdoors"),
         ("room.txt --map-size 30", "two numbers"),
