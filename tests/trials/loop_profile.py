@@ -16,6 +16,7 @@ from midge_tools.emulator.timing import FIRST_OWNER, FLASH_CODE
 from midge_tools.targets.boards import load_board
 
 CYCLE = 0.02  # s, of the scheduler
+SUPPORT = ("__", "mg_thunk", "mg_least", "mg_most")
 OUTSIDE = ["(waiting for a bus, short sleeps)", "(interpreter)", "(cache stalls)", "(interrupts)"]
 
 
@@ -27,7 +28,7 @@ class Profile:
         address = image_address(image, bytes(self._chip.sram))
         starts = sorted({offset & ~1: name for name, offset in image.symbols.items()}.items())
         functions = [(name, start, end) for (start, name), (end, _) in pairwise([*starts, (len(image.code), "")])]
-        functions = [one for one in functions if with_support or not one[0].startswith("__")]
+        functions = [one for one in functions if with_support or not one[0].startswith(SUPPORT)]
         self.names = [*OUTSIDE, *(name for name, _, _ in functions)]
         spans = [(FLASH_CODE, RAM_ADDRESS, address - RAM_ADDRESS)]  # some of MicroPython runs from RAM
         spans += [(i, address + start, end - start) for i, (_, start, end) in enumerate(functions, FIRST_OWNER)]

@@ -74,9 +74,8 @@ class Ticker:
             self._status = core.finish() | self._lost
             self._poller.poll(self._time_left())
             self._watch_usb(self._status & ARMED != 0)
-            spare = self._spare()
-            self._serve_link(spare)
-            if spare > _SPARE_TIME or (self._status ^ before) & (ARMED | SAVE):
+            self._serve_link(self._spare())
+            if self._spare() > _SPARE_TIME or (self._status ^ before) & (ARMED | SAVE):
                 break
         if self.watchdog is not None:
             self.watchdog.feed()

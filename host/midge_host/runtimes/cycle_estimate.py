@@ -29,7 +29,7 @@ _COMPARISON, _CONVERSION, _MATH_FUNCTION, _CALL, _WORD, _OTHER = 22, 45, 300, 8,
 _PRIMITIVES = {
     "is_zero": 2, "square": 60, "cube": 110, "math_sqrt": 90, "math_sin": 260, "math_cos": 260, "math_atan2": 420,
     "math_fabs": 2, "math_copysign": 4, "math_isfinite": 4, "math_isinf": 4, "math_isnan": 4,
-    "unpack_real": 2,
+    "unpack_real": 2, "least": _COMPARISON, "most": _COMPARISON,
 }  # fmt: skip
 
 _COUNTER = """

@@ -73,7 +73,8 @@ class Meter:
 
 
 def _rough_work(node: ir.Statement | ir.Expression) -> int:
-    return _FUNCTION_WORK if isinstance(node, ir.Primitive) and node.type == t.FLOAT else 1
+    is_function = isinstance(node, ir.Primitive) and node.type == t.FLOAT and node.name not in ("least", "most")
+    return _FUNCTION_WORK if is_function else 1
 
 
 def metered(

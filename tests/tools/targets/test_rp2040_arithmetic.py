@@ -24,7 +24,8 @@ COMPARISONS = {f"__aeabi_fcmp{name}": getattr(operator, name) for name in ("eq",
 COMPARISONS["__aeabi_fcmpun"] = lambda a, b: np.isnan(a) | np.isnan(b)
 INTEGER_ROUTINES = ["i2f", "ui2f", "l2f", "ul2f", "f2iz", "f2uiz", "idiv", "idivmod", "uidiv", "uidivmod"]
 INTEGER_ROUTINES += ["lmul", "llsl", "llsr", "lasr", "ldivmod", "uldivmod"]
-NUMERIC = [*ARITHMETIC, *COMPARISONS, *(f"__aeabi_{name}" for name in INTEGER_ROUTINES)]
+EXTREMES = {"mg_least": min, "mg_most": max}
+NUMERIC = [*ARITHMETIC, *EXTREMES, *COMPARISONS, *(f"__aeabi_{name}" for name in INTEGER_ROUTINES)]
 ALIGNMENTS = {"": 1, "4": 4, "8": 8}
 MEMORY = ["memcpy", "memmove", "memset"]
 MEMORY += [f"__aeabi_mem{name}{suffix}" for name in ("cpy", "move", "set", "clr") for suffix in ALIGNMENTS]
@@ -136,6 +137,13 @@ def test_ordinary_operations_keep_to_their_cycle_budgets(pico, name, budget):
 def test_comparisons_are_ieee(pico, name):
     a, b = float_pairs(300)
     np.testing.assert_array_equal(run(pico, name, a, b, result=np.uint32)[:, 0], COMPARISONS[name](a, b))
+
+
+@pytest.mark.parametrize("name", EXTREMES)
+def test_the_least_and_the_most_are_pythons(pico, name):
+    a, b = float_pairs(300)
+    expected = np.array(list(map(EXTREMES[name], a, b)), np.float32)
+    np.testing.assert_array_equal(run(pico, name, a, b, result=np.uint32)[:, 0], expected.view(np.uint32))
 
 
 @pytest.mark.parametrize(("name", "kind"), [("i2f", "i4"), ("ui2f", "u4"), ("l2f", "i8"), ("ul2f", "u8")])

@@ -12,6 +12,7 @@ from midge_tools.compiler.declarations import Declarations, string
 from midge_tools.compiler.definitions import Class
 from midge_tools.compiler.emit import emit_functions, entry_symbol, interpreter_lines, may_tear
 from midge_tools.compiler.layout import Layout, round_up
+from midge_tools.compiler.marks import FOR_ROOM
 from midge_tools.compiler.outside import reach
 from midge_tools.errors import MidgeError
 
@@ -83,6 +84,7 @@ def native_module(program: ir.Program, layout: Layout) -> NativeModule:
     tables = _Tables(program, declarations)
     table_lines = tables.lines()
     lines = [
+        *[FOR_ROOM] * program.is_prebuilt,
         *tables.widths(),
         '#include "schema.h"',
         *interpreter_lines(program),

@@ -12,6 +12,7 @@ from midge_tools.compiler.ranges import Refiner, is_for_speed
 from midge_tools.compiler.ranges.effects import loops
 
 _LARGEST_BY_VALUE = 8  # bytes of a struct
+_LARGEST_RETURNED = 16  # in four registers
 _SMALL_LIBRARY = 3000  # statements of IR; the flight stack has ten times as many
 _LARGEST_INDEXER = 150  # nodes of IR
 
@@ -136,6 +137,8 @@ class _Function:
                 copies.append(f" {type_} {name} = *at_{name};")
                 name = f"const *restrict at_{name}"
             parameters.append(f"{type_} {name}")
+        if isinstance(function.result, t.Struct) and self._c.layout.shape(function.result).size <= _LARGEST_RETURNED:
+            storage += " MG_IN_REGISTERS"
         head = f"{storage} {self._c.type(function.result)} {symbol}"
         body = list(self._block(function.body, "    "))
         local_variables = list(self._variables.items())[len(parameters) :]

@@ -183,6 +183,8 @@ def _extreme(beats: ast.cmpop, b: Builder, *arguments: ir.Expression) -> ir.Expr
     def better(best: ir.Expression, other: ir.Expression) -> ir.Expression:
         if t.is_integer(best.type) and t.is_integer(other.type) and t.BOOL not in (best.type, other.type):
             return integers.binary(b, "min" if isinstance(beats, ast.Lt) else "max", best, other)
+        if best.type == other.type == t.FLOAT and not (ir.is_constant(best) and ir.is_constant(other)):
+            return b.primitive(t.FLOAT, "least" if isinstance(beats, ast.Lt) else "most", best, other, is_pure=True)
         return b.branch(b.condition(conditions.compare(b, beats, other, best)), lambda: other, lambda: best)
 
     if len(arguments) > 1:

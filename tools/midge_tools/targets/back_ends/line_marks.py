@@ -16,7 +16,7 @@ Line = tuple[str, int]  # a module's path in an import root, and a line of it
 ENTRY = (PROGRAM, 1)  # the C around a tick that was inlined into it
 
 _FUNCTION = re.compile(r"^([A-Za-z_][\w.$]*):[^\n]*\n((?:(?!^[A-Za-z_]).)*?)(?=^\.Lfunc_end)", re.DOTALL | re.MULTILINE)
-_THUNK = re.compile(r"^(mg_thunk_\d+):\n((?:\t[a-z].*\n?)+)", re.MULTILINE)
+_THUNK = re.compile(r"^(mg_thunk_\d+):\n(?=((?:(?!\tbx?\t).*\n)*.*))", re.MULTILINE)  # up to its jump
 _INSTRUCTION = re.compile(r"\t([a-z]\S*)\s*([^@]*)")
 _PYTHON_LINE = re.compile(r"@\[? ([^@:]+\.py):([1-9]\d*):")  # the first is the innermost
 _ENTRY_LINE = re.compile(rf"@ {re.escape(PROGRAM)}:[1-9]\d*:\d+$")
@@ -65,8 +65,8 @@ def _keys(text: str, thunks: Mapping[str, list[str]]) -> Iterator[str]:
     elif found := _INSTRUCTION.match(text):
         operation, operands = found[1], found[2].strip()
         if operands in thunks:
-            yield from (key for line in thunks[operands] for key in _keys(line, {}))
-        elif operands.startswith("__aeabi_f"):
+            yield from (key for line in thunks[operands] if line != "\tbx\tlr" for key in _keys(line, thunks))
+        elif operands.startswith("__aeabi_f") or (operation == "blx" and operands in ("r8", "r9", "r10", "r11")):
             yield "float routine"
         elif operands.startswith(".L"):
             yield "branch"

@@ -5,10 +5,10 @@ outliner does not handle these cores.
 """
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 
+from midge_tools.targets.back_ends.thumb_code import Function, functions
 from midge_tools.targets.back_ends.thumb_layout import laid_out
+from midge_tools.targets.back_ends.thumb_outlining import outline
 
 PROCESSOR = "-mcpu=cortex-m0plus"
 # For the program alone. Each makes the flight stack smaller, and together they make it no slower.
@@ -22,15 +22,12 @@ _LLVM_OPTIONS = (
 )
 # The same holds of these, but only where no loop is compiled for speed.
 _SIZE_OPTIONS = ("-enable-gvn-hoist", "-enable-pre=false", "-enable-load-pre=false", "-disable-block-placement")
-_THUNK_SECTIONS = (".text.thunks_before", ".text.thunks_after")
-SECTION_ORDER = "*({}.*) *(.text.__aeabi_f*) *({}.*)".format(*_THUNK_SECTIONS)  # for the linker
+_MACROS = ("-DMG_QUICK=static inline", "-DMG_IN_REGISTERS=__attribute__((swiftcall))")
 
 _SWAPPED = {
     "fadd": "fadd", "fmul": "fmul", "fsub": "frsub",
     "fcmplt": "fcmpgt", "fcmpgt": "fcmplt", "fcmple": "fcmpge", "fcmpge": "fcmple",
 }  # fmt: skip
-_ROUTINES = "|".join(dict.fromkeys([*_SWAPPED, "frsub", "fdiv"]))
-_CALL = re.compile(rf"\tbl\t__aeabi_({_ROUTINES})")
 _RESULT_SECOND = re.compile(
     r"\tmov\tr1, r0\n\t(mov|movs|ldr)\tr0, (?!.*\br[01]\b)(.*)\n\tbl\t__aeabi_(" + "|".join(_SWAPPED) + ")$",
     re.MULTILINE,
@@ -43,25 +40,44 @@ _OVERFLOW_RETEST = re.compile(
 )
 # The shift in `mg_is_zero` has set the Z flag, which LLVM cannot see past `mg_opaque`.
 _ZERO_RETEST = re.compile(r"(\tlsls\t(r\d), r\d, #1\n)\t@APP\n\t@NO_APP\n\tcmp\t\2, #0\n(?=\tb(?:eq|ne)\t)")
-_MOVABLE = re.compile(r"\t(movs?|ldr|str|lsls|adds?)\t(?!.*(\.L|\b(pc|lr)\b))r\d.*")  # means the same anywhere
-_MANY_CALLERS = 8
-_LONGEST_THUNK = 5  # instructions before its jump
-_THUNK_ROOM = 1100  # bytes in each section: a jump reaches 2 kB, and the routines take 0.9
+_HELD = re.compile(r"^mg_held_routines:\n((?:\t\.long\t\w+\n)+)", re.MULTILINE)
+_TICK_CODE = re.compile(r"^(?:p|mg_entry)_\w+:.*?^\.Lfunc_end", re.DOTALL | re.MULTILINE)
+_HIGH_REGISTERS = ("r8", "r9", "r10", "r11")
 
 
 def flags(is_for_speed: bool) -> list[str]:
     options = _LLVM_OPTIONS if is_for_speed else (*_LLVM_OPTIONS, *_SIZE_OPTIONS)
-    return ["-DMG_QUICK=static inline", *(word for option in options for word in ("-mllvm", option))]
+    return [*_MACROS, *(word for option in options for word in ("-mllvm", option))]
 
 
-def shortened(assembly: str) -> str:
+def shortened(assembly: str, is_for_speed: bool) -> str:
     lines = [_without_comment(line) for line in assembly.splitlines()]
     text = "\n".join(line for line in lines if line) + "\n"
     text = _RESULT_SECOND.sub(lambda found: f"\t{found[1]}\tr1, {found[2]}\n\tbl\t__aeabi_{_SWAPPED[found[3]]}", text)
     text = _RETEST.sub(r"\1", text)  # a comparison returns with its result in the flags too
     text = _ZERO_RETEST.sub(r"\1", text)
     text = _OVERFLOW_RETEST.sub(r"\1\4", text)
-    return laid_out("\n".join(_with_thunks(text.splitlines())) + "\n")
+    found = functions(text)
+    _call_through_registers(text, found)
+    thunks = outline(found, is_for_speed)
+    parts, end = [], 0
+    for function in found:
+        start = text.rindex("\t.section\t", end, function.span[0])
+        body = laid_out(function) or text[slice(*function.span)]
+        parts += [text[end:start], thunks.pop(function.name, ""), text[start : function.span[0]], body]
+        end = function.span[1]
+    return "".join([*parts, text[end:], *thunks.values()])
+
+
+def _call_through_registers(assembly: str, found: list[Function]) -> None:
+    """Those that `enter_tick` in c/binding.h fills, unless LLVM has a use for them, which is rare."""
+    table, code = _HELD.search(assembly), _TICK_CODE.findall(assembly)
+    if not table or re.search(rf"\b({'|'.join(_HIGH_REGISTERS)})\b", "".join(code)):
+        return
+    registers = dict(zip(table[1].split()[1::2], _HIGH_REGISTERS, strict=True))
+    names = {text.partition(":")[0] for text in code}
+    for item in (item for one in found if one.name in names for item in one.items if item.callee in registers):
+        item.text, item.operand, item.size = f"\tblx\t{registers[item.callee]}", item.callee, 2
 
 
 def _without_comment(line: str) -> str:
@@ -69,41 +85,3 @@ def _without_comment(line: str) -> str:
     if line.startswith("\t"):
         return line if '"' in line else re.sub(r"\s+@ .*", "", line)
     return line
-
-
-def _with_thunks(lines: list[str]) -> list[str]:
-    """A common run of moves before a call becomes a thunk that jumps on to the routine. That costs two cycles."""
-    places: dict[tuple[str, ...], set[int]] = defaultdict(set)
-    for end in _calls_seldom_run(lines):
-        for start in range(end - 1, end - 1 - _LONGEST_THUNK, -1):
-            if not _MOVABLE.fullmatch(lines[start]):
-                break
-            places[tuple(lines[start : end + 1])].add(end)
-
-    def saving(run: tuple[str, ...]) -> int:
-        """In bytes, less a byte for each call that it slows."""
-        return (2 * (len(run) - 1) - 1) * len(places[run]) - 2 * len(run)
-
-    thunks: list[str] = []
-    for section in _THUNK_SECTIONS:
-        room = _THUNK_ROOM
-        while places and saving(run := max(places, key=saving)) > 0 and (room := room - 2 * len(run)) >= 0:
-            name, ends = f"mg_thunk_{len(thunks)}", places[run]
-            for end in ends:
-                lines[end + 1 - len(run) : end + 1] = [""] * (len(run) - 1) + [f"\tbl\t{name}"]
-            places = {other: left for other, at in places.items() if (left := at - ends)}
-            head = [f'\t.section\t{section}.{name},"ax",%progbits', "\t.p2align\t1", "\t.thumb_func", f"{name}:"]
-            thunks.append("\n".join([*head, *run[:-1], run[-1].replace("bl", "b", 1)]))
-    return [*filter(None, lines), *thunks]
-
-
-def _calls_seldom_run(lines: list[str]) -> Iterator[int]:
-    """Those that are in no loop, nor in a function that is called from many places."""
-    callers = Counter(line.removeprefix("\tbl\t") for line in lines if line.startswith("\tbl\t"))
-    is_in_loop = is_busy = False
-    for number, line in enumerate(lines):
-        if not line.startswith("\t"):
-            is_in_loop = "Loop" in line or (is_in_loop and line.startswith(" "))
-            is_busy = callers[line.partition(":")[0]] >= _MANY_CALLERS if line[0].isalpha() else is_busy
-        elif not (is_in_loop or is_busy) and _CALL.fullmatch(line):
-            yield number

@@ -5,54 +5,19 @@ jumps over a longer jump, which takes 2 or 4 bytes more, and a cycle more when i
 literals out of reach too, so all branches and literal pools are placed anew.
 """
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
-_PAIRS = [("eq", "ne"), ("hs", "lo"), ("mi", "pl"), ("vs", "vc"), ("hi", "ls"), ("ge", "lt"), ("gt", "le")]
-_OPPOSITE = dict([*_PAIRS, *((b, a) for a, b in _PAIRS)])
-_FUNCTION = re.compile(r"(?<=\t\.fnstart\n).*?(?=^\.Lfunc_end)", re.DOTALL | re.MULTILINE)
-_LITERAL = re.compile(r"^(\.LCPI\w+):\n\t\.long\t(.*)\n", re.MULTILINE)
-_BRANCH = re.compile(rf"\tb({'|'.join(_OPPOSITE)}|l?)\t(\.LBB\w+)")
-_LOAD = re.compile(r"\tldr\t(r\d), (\.LCPI\w+)")
-_RAISE = re.compile(r"\tbl\tmg_fail_\d+")
-_PLACE = re.compile(r"\tmovs\tr0, #\d+")  # the number of the line that raises
-_LEAVES = re.compile(r"\t(pop\t.*pc\}|bx\t.*)")
-_IGNORED = re.compile(r"\s*@.*|\t\.(p2align|save|pad)\t.*")  # no unwinding tables are made
-_UNKNOWN = re.compile(r"\.L|^\t?\.|^\t(?!pop).*\bpc\b")
+from midge_tools.targets.back_ends.thumb_code import OPPOSITE, Function, Item
 
 # In bytes, from the instruction's address plus 4.
 _NEAR, _FAR, _LITERAL_REACH = 254, 2046, 1020
 _LONGEST = 8  # bytes that one item can become
 
 
-@dataclass(eq=False)
-class _Item:
-    kind: Literal["label", "plain", "load", "branch", "raise"]
-    text: str = ""  # a label's name, an instruction, the register of a load, or the call that raises
-    operand: str = ""  # a literal, the label of a branch, or the instruction that comes before a call that raises
-    condition: str = ""
-    size: int = 2
-
-    @property
-    def ends_flow(self) -> bool:
-        return not self.condition and (self.kind in ("branch", "raise") or bool(_LEAVES.fullmatch(self.text)))
-
-
-def laid_out(assembly: str) -> str:
-    """A function that holds anything unforeseen is left as it is."""
-    count = iter(range(len(assembly)))
-    return _FUNCTION.sub(lambda found: _function(found[0], f".Lmg{next(count)}_") or found[0], assembly)
-
-
-def _function(text: str, prefix: str) -> str | None:
-    items = _parsed(text)
-    if not items:
-        return None
-    items = _simplified(items)
-    uses_of_lr = [item.text for item in items if re.search(r"\blr\b", item.text)]
-    may_call = len(uses_of_lr) == 1 and items[0].text == uses_of_lr[0] and items[0].text.startswith("\tpush")
+def laid_out(function: Function) -> str | None:
+    """Its body. None if a branch is out of reach."""
+    items, prefix, may_call = _simplified(function.items), f".L{function.name}_", function.may_call
     while True:
         placer = _Placer(items, prefix)
         short = [item for item, at in placer.branches if not _reaches(item, at, placer.labels[item.operand])]
@@ -64,40 +29,19 @@ def _function(text: str, prefix: str) -> str | None:
                 return None
 
 
-def _is_call(branch: _Item) -> bool:
+def _is_call(branch: Item) -> bool:
     return branch.size == (6 if branch.condition else 4)
 
 
-def _reaches(branch: _Item, at: int, target: int) -> bool:
+def _reaches(branch: Item, at: int, target: int) -> bool:
     reach = _NEAR if branch.condition and branch.size == 2 else _FAR
     return _is_call(branch) or -reach - 2 <= target - (at + branch.size - 2 + 4) <= reach
 
 
-def _parsed(text: str) -> list[_Item] | None:
-    literals = dict(_LITERAL.findall(text))
-    items: list[_Item] = []
-    for line in _LITERAL.sub("", text).splitlines():
-        if _IGNORED.fullmatch(line):
-            continue
-        if line.startswith(".LBB"):
-            items.append(_Item("label", line.partition(":")[0], size=0))
-        elif found := _BRANCH.fullmatch(line):
-            items.append(_Item("branch", operand=found[2], condition=found[1] if found[1] in _OPPOSITE else ""))
-        elif (found := _LOAD.fullmatch(line)) and found[2] in literals and ".LPC" not in literals[found[2]]:
-            items.append(_Item("load", found[1], literals[found[2]]))
-        elif _RAISE.fullmatch(line) and items and _PLACE.fullmatch(items[-1].text):
-            items.append(_Item("raise", line, items.pop().text))
-        elif _UNKNOWN.search(line) or not line.startswith("\t"):
-            return None
-        else:
-            items.append(_Item("plain", line, size=4 if line.startswith(("\tbl\t", "\tmrs\t", "\tmsr\t")) else 2))
-    return items
-
-
-def _simplified(items: list[_Item]) -> list[_Item]:
+def _simplified(items: list[Item]) -> list[Item]:
     """Each branch goes straight to its target, however far, and one that leads to an error raises it."""
     while True:
-        after: dict[str, _Item] = {}
+        after: dict[str, Item] = {}
         following = items[-1]
         for item in reversed(items):
             following = following if item.kind == "label" else item
@@ -108,17 +52,17 @@ def _simplified(items: list[_Item]) -> list[_Item]:
         items = simpler
 
 
-def _shortcut(item: _Item, after: dict[str, _Item]) -> _Item:
+def _shortcut(item: Item, after: dict[str, Item]) -> Item:
     target = after[item.operand] if item.kind == "branch" else None
     if target and not target.condition and (target.kind == "raise" or (target.kind == "plain" and target.ends_flow)):
         return replace(target, condition=item.condition) if target.kind == "raise" or not item.condition else item
     return item
 
 
-def _joined(items: list[_Item]) -> Iterator[_Item]:
+def _joined(items: list[Item]) -> Iterator[Item]:
     """Drops unused labels and what cannot be reached, and joins a jump with the branch that skips it."""
     used = {item.operand for item in items if item.kind == "branch"}
-    kept: list[_Item] = []
+    kept: list[Item] = []
     for item in items:
         if item.kind != "label":
             kept += [] if kept and kept[-1].ends_flow else [item]
@@ -127,12 +71,12 @@ def _joined(items: list[_Item]) -> Iterator[_Item]:
             if last and last.kind == "branch" and last.operand == item.text:
                 kept.pop()
             elif last and before and _skips(before, last, item):
-                kept[-2:] = [replace(last, condition=_OPPOSITE[before.condition])]
+                kept[-2:] = [replace(last, condition=OPPOSITE[before.condition])]
             kept.append(item)
     yield from kept
 
 
-def _skips(branch: _Item, jump: _Item, label: _Item) -> bool:
+def _skips(branch: Item, jump: Item, label: Item) -> bool:
     is_jump = jump.kind in ("branch", "raise") and not jump.condition
     return is_jump and branch.kind == "branch" and bool(branch.condition) and branch.operand == label.text
 
@@ -140,10 +84,10 @@ def _skips(branch: _Item, jump: _Item, label: _Item) -> bool:
 class _Placer:
     """One pass through a function. Raising calls and literals wait for a gap in the flow, as long as they can."""
 
-    def __init__(self, items: list[_Item], prefix: str) -> None:
+    def __init__(self, items: list[Item], prefix: str) -> None:
         self.lines: list[str] = []
         self.labels: dict[str, int] = {}
-        self.branches: list[tuple[_Item, int]] = []  # each with its address
+        self.branches: list[tuple[Item, int]] = []  # each with its address
         self._prefix, self._count, self._at = prefix, 0, 0
         self._raised: dict[tuple[str, str], str] = {}  # the label of the latest copy of each call
         self._shared: dict[str, str] = {}  # and of the call itself, which other lines jump to
@@ -167,7 +111,7 @@ class _Placer:
                 self._place_calls()
         self._place_literals()
 
-    def _place(self, item: _Item, to_gap: int) -> None:
+    def _place(self, item: Item, to_gap: int) -> None:
         if item.kind == "label":
             self._label(item.text)
         elif item.kind == "plain":
@@ -180,13 +124,13 @@ class _Placer:
             self.branches.append((item, self._at))
             jump = f"\tb{'l' if _is_call(item) else item.condition * (item.size == 2)}\t{item.operand}"
             if item.condition and item.size > 2:
-                self._line(f"\tb{_OPPOSITE[item.condition]}\t{(onward := self._new_label())}", 2)
+                self._line(f"\tb{OPPOSITE[item.condition]}\t{(onward := self._new_label())}", 2)
                 self._line(jump, item.size - 2)
                 self._label(onward)
             else:
                 self._line(jump, item.size)
 
-    def _raise(self, item: _Item, to_gap: int) -> None:
+    def _raise(self, item: Item, to_gap: int) -> None:
         call, reach = (item.text, item.operand), _NEAR if item.condition else _FAR
         latest_start = self._at + 4 + _NEAR - 6 * len(self._calls)
         if call in self._raised and self._at + 4 - self.labels[self._raised[call]] <= reach + 2:
@@ -197,7 +141,7 @@ class _Placer:
                 self._calls[call] = self._new_label()
             self._line(f"\tb{item.condition}\t{self._calls[call]}", 2)
         elif item.condition:
-            self._line(f"\tb{_OPPOSITE[item.condition]}\t{(onward := self._new_label())}", 2)
+            self._line(f"\tb{OPPOSITE[item.condition]}\t{(onward := self._new_label())}", 2)
             self._call(call, self._new_label())
             self._label(onward)
         else:

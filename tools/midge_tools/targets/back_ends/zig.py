@@ -12,6 +12,7 @@ from midge_tools.cache import cache_directory
 from midge_tools.errors import MidgeError
 from midge_tools.targets.back_ends import line_marks, thumb
 from midge_tools.targets.back_ends.common import ENTRY, PROGRAM, run_checked
+from midge_tools.targets.back_ends.thumb_outlining import SECTION_ORDER
 from midge_tools.targets.back_ends.thumb_spills import in_high_registers
 from midge_tools.targets.call_graph import is_named, read_symbols
 from midge_tools.targets.chips import Chip
@@ -20,7 +21,7 @@ from midge_tools.targets.image import ALIGNMENT, Linked
 _DIRECTORY = Path(ziglang.__file__).parent
 HEADERS = _DIRECTORY / "lib" / "include"  # the freestanding ones, which suit any clang of this version
 
-_CODE = f"*(.text.{ENTRY} .text.*.{ENTRY}) {thumb.SECTION_ORDER} *(.text .text.*) *(.got .got.plt)"
+_CODE = f"*(.text.{ENTRY} .text.*.{ENTRY}) {SECTION_ORDER} *(.text .text.*) *(.got .got.plt)"
 _DATA = "*(.rodata .rodata.* .srodata.* .data.rel.ro .data.rel.ro.*) *(.data .data.* .bss .bss.*)"
 _UNUSED = "*(.ARM.exidx .ARM.exidx.* .eh_frame .stack_sizes .comment .note.*)"
 
@@ -46,7 +47,7 @@ def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
     if thumb.PROCESSOR in flags and source.name == PROGRAM:
         options = thumb.flags(is_for_speed := "-O2" in flags)
         plain = listing(*options)
-        shortened = thumb.shortened(in_high_registers(plain) if is_for_speed else plain)
+        shortened = thumb.shortened(in_high_registers(plain) if is_for_speed else plain, is_for_speed)
         try:
             assemble(shortened, *options)
         except MidgeError:  # a function that was not laid out again has a literal or a label out of reach

@@ -14,6 +14,23 @@ void mg_chip_init(void);
 
 #pragma clang attribute push(__attribute__((minsize)), apply_to = function)
 
+// A vehicle on a Cortex-M0+ keeps the commonest float routines in r8 to r11, through which a call is half as long and
+// a cycle quicker. back_ends/thumb.py finds this table, and changes the calls in tick code.
+MG_INLINE void enter_tick(void (*enter)(void *frame), void *frame) {
+#if defined(MG_FOR_ROOM) && defined(__ARM_ARCH_6M__)
+    void __aeabi_fmul(void), __aeabi_fadd(void), __aeabi_fcmplt(void), __aeabi_fsub(void);
+    static void (*const routines[])(void) __asm__("mg_held_routines") = {__aeabi_fmul, __aeabi_fadd, __aeabi_fcmplt, __aeabi_fsub};
+    __asm__ volatile(
+        "mov\tr3, %0\n\tldm\tr3, {r0, r1, r2, r3}\n\tmov\tr8, r0\n\tmov\tr9, r1\n\tmov\tr10, r2\n\tmov\tr11, r3\n\t"
+        "mov\tr0, %1\n\tblx\t%2"
+        :: "l"(routines), "l"(frame), "l"(enter)
+        : "r0", "r1", "r2", "r3", "r8", "r9", "r10", "r11", "r12", "lr", "cc", "memory"
+    );
+#else
+    enter(frame);
+#endif
+}
+
 #include "binding_convert.h"
 #include "binding_records.h"
 #include "binding_prebuilt.h"
@@ -72,7 +89,7 @@ static mp_obj call_tick(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *a
         enter_noting_site(tick->enter, frame);
     } else
 #endif
-    tick->enter(frame);
+    enter_tick(tick->enter, frame);
     return to_python(parameter->type, frame + parameter->offset, false);
 }
 

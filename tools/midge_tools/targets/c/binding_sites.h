@@ -29,7 +29,7 @@ static __attribute__((noinline)) void enter_noting_site(void (*enter)(void *), v
         mg_site = outer;
         mp_raise_object(exception);
     }
-    enter(frame);
+    enter_tick(enter, frame);
     MG_POP();
     mg_site = outer;
 }

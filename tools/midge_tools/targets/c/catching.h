@@ -121,8 +121,12 @@ MG_INLINE bool mg_has_class(mg_caught caught) {
     return caught.raised;
 }
 
+MG_HELPER bool mg_matches(mp_obj raised, mp_obj cls) {
+    return mp_binary_op(MP_OP_EXCEPTION_MATCH, raised, mg_box_object(cls)) == mp_true;
+}
+
 MG_INLINE bool mg_is_of_class(mg_caught caught, mp_obj cls) {
-    return mp_binary_op(MP_OP_EXCEPTION_MATCH, caught.raised, mg_box_object(cls)) == mp_true;
+    return mg_matches(caught.raised, cls);
 }
 
 MG_INLINE bool mg_is_among(mg_caught caught, int32_t letters) {

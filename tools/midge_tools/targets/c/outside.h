@@ -57,7 +57,14 @@ MG_INLINE bool mg_is_small(int64_t number) {
     return number >= INTPTR_MIN / 2 && number <= INTPTR_MAX / 2;
 }
 
+MG_SHARED mp_obj mg_box_word(intptr_t number) {
+    return mg_is_small(number) ? MP_SMALL_INT(number) : mp_from_word(number, MP_NATIVE_INT);
+}
+
 MG_INLINE mp_obj mg_box_int(int64_t number) {
+    if (MG_IS_FOR_ROOM && !__builtin_constant_p(mg_is_small(number))) {
+        return number == (intptr_t)number ? mg_box_word(number) : mg_box_long(number);
+    }
     return mg_is_small(number) ? MP_SMALL_INT(number) : mg_box_long(number);
 }
 
@@ -115,7 +122,7 @@ MG_SHARED mp_obj mg_lend(mg_sequence *header, mp_obj target, int32_t method, str
     return copy;
 }
 
-MG_INLINE mp_obj mg_box_buffer_in(
+MG_HELPER mp_obj mg_box_buffer_in(
     mg_sequence *room, struct mg_known_method *known, const mg_sequence *buffer, mp_obj target, int32_t method
 ) {
     if (buffer->type) return (mp_obj)buffer;
@@ -152,7 +159,7 @@ MG_INLINE mp_obj mg_held(mp_obj object) {
     return object == mp_none ? NULL : object;
 }
 
-MG_INLINE bool mg_is_true(mp_obj object) {
+MG_HELPER bool mg_is_true(mp_obj object) {
     return object && mp_to_word(object, MP_NATIVE_BOOL);
 }
 
@@ -160,7 +167,7 @@ MG_SHARED bool mg_is_long(mp_obj object) {
     return object && (object == mp_true || object == mp_false || mp_type_of(object) == mp_type_of(MP_SMALL_INT(0)));
 }
 
-MG_INLINE bool mg_is_int(mp_obj object) {
+MG_HELPER bool mg_is_int(mp_obj object) {
     return MP_IS_SMALL_INT(object) || mg_is_long(object);
 }
 
@@ -173,7 +180,7 @@ MG_SHARED int64_t mg_unbox_long(mp_obj object) {
     return number;
 }
 
-MG_INLINE int64_t mg_unbox_int(mp_obj object) {
+MG_HELPER int64_t mg_unbox_int(mp_obj object) {
     return MP_IS_SMALL_INT(object) ? MP_SMALL_INT_VALUE(object) : mg_unbox_long(object);
 }
 
@@ -192,16 +199,27 @@ MG_SHARED mp_obj mg_invoke_method_on(mp_obj *arguments, mp_obj target, uint32_t 
 
 #define mg_invoke_method(target, name, count, keywords, ...) \
     mg_invoke_method_on((mp_obj[]){0, 0, __VA_ARGS__}, target, (uint32_t)(name) << 16 | (keywords) << 8 | (count), MG_KNOWN_METHOD)
-#define mg_invoke(target, count, keywords, ...) \
-    mp_call(mg_box_object(target), (count) | (keywords) << 8, (mp_obj[]){0, __VA_ARGS__} + 1)
+
+MG_HELPER mp_obj mg_invoke_with(mp_obj target, uint32_t counts, mp_obj *arguments) {
+    return mp_call(mg_box_object(target), counts, arguments + 1);
+}
+
+#define mg_invoke(target, count, keywords, ...) mg_invoke_with(target, (count) | (keywords) << 8, (mp_obj[]){0, __VA_ARGS__})
+
+MG_INLINE uintptr_t mg_count_of(mp_obj count) {
+    return MP_IS_SMALL_INT(count) ? MP_SMALL_INT_VALUE(count) : mp_to_word(count, MP_NATIVE_INT);
+}
+
+MG_HELPER uintptr_t mg_count_from(mp_obj clock) {
+    return mg_count_of(mp_call(mg_box_object(clock), 0, (mp_obj[]){0} + 1));
+}
 
 // `name` is 0 if the target is the function itself.
 MG_INLINE int64_t mg_read_clock(mp_obj target, int32_t name) {
-    mp_obj count = name ? mg_invoke_method(target, name, 0, 0, ) : mg_invoke(target, 0, 0, );
-    return (intptr_t)(MP_IS_SMALL_INT(count) ? MP_SMALL_INT_VALUE(count) : mp_to_word(count, MP_NATIVE_INT)) & (UINTPTR_MAX >> 2);
+    return (name ? mg_count_of(mg_invoke_method(target, name, 0, 0, )) : mg_count_from(target)) & (UINTPTR_MAX >> 2);
 }
 
-MG_INLINE mp_obj mg_load_attribute(mp_obj target, int32_t name) {
+MG_HELPER mp_obj mg_load_attribute(mp_obj target, int32_t name) {
     return mp_load_attr(mg_box_object(target), mg_qstr(name));
 }
 
@@ -219,7 +237,7 @@ MG_INLINE mg_nothing mg_store_item(mp_obj target, mp_obj index, mp_obj value) {
     return 0;
 }
 
-MG_INLINE mp_obj mg_built_in(int32_t name) {
+MG_HELPER mp_obj mg_built_in(int32_t name) {
     return mp_load_attr(mg_interpreter.builtins, mg_qstr(name));
 }
 

@@ -334,8 +334,8 @@ division __aeabi_idivmod, __aeabi_idiv, SIGNED_DIVIDEND, SIGNED_DIVISOR
 division __aeabi_uidivmod, __aeabi_uidiv, UNSIGNED_DIVIDEND, UNSIGNED_DIVISOR
 
 // Whether low < high (`holds` is lo) or low <= high (ls). Floats of one sign order as their bits do, or in reverse.
-// The result is left in the Z flag too, which back_ends/thumb.py relies on.
-.macro comparison name, low, high, holds, zeros
+// It returns after the instruction `no` or `yes`.
+.macro comparison name, low, high, holds, zeros, no="movs r0, #0", yes="movs r0, #1"
 function \name
     ldr r2, =INFINITE
     movs r3, r0
@@ -345,7 +345,7 @@ function \name
     bhi 3f
     cmp \low, \high
     b\holds 2f
-3:  movs r0, #0
+3:  \no
     bx lr
 1:  lsls r3, #1
     beq \zeros
@@ -359,17 +359,21 @@ function \name
     bhi 3b
     cmp \high, \low
     b\holds 2f
-    movs r0, #0
+    \no
     bx lr
-2:  movs r0, #1
+2:  \yes
     bx lr
 end \name
 .endm
 
+// The result is left in the Z flag too, which back_ends/thumb.py relies on.
 comparison __aeabi_fcmplt, r0, r1, lo, 3b
 comparison __aeabi_fcmple, r0, r1, ls, 2f
 comparison __aeabi_fcmpgt, r1, r0, lo, 3b
 comparison __aeabi_fcmpge, r1, r0, ls, 2f
+
+comparison mg_least, r1, r0, lo, 3b, " ", "movs r0, r1"
+comparison mg_most, r0, r1, lo, 3b, " ", "movs r0, r1"
 
 // Integer to float. r1 holds the sign and the exponent, less the 1 that the mantissa's leading bit will add.
 function __aeabi_i2f

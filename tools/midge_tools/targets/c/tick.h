@@ -11,6 +11,16 @@
 #ifndef MG_QUICK  // worth some room to inline, which matters only on a Cortex-M0+
 #define MG_QUICK static
 #endif
+#ifdef MG_FOR_ROOM  // a helper is quicker inlined, and smaller shared
+#define MG_HELPER MG_SHARED
+#define MG_IS_FOR_ROOM true
+#else
+#define MG_HELPER MG_INLINE
+#define MG_IS_FOR_ROOM false
+#endif
+#ifndef MG_IN_REGISTERS  // a function that returns a struct of up to four words
+#define MG_IN_REGISTERS
+#endif
 #define MG_UNLIKELY(test) __builtin_expect((test), 0)
 #define mg_unlikely MG_UNLIKELY
 #define mg_never() false

@@ -48,16 +48,23 @@ MG_INLINE mg_real mg_math_fabs(mg_real x) { return mg_from_bits(mg_bits(x) & ~MG
 MG_INLINE bool mg_is_below(mg_real low, mg_real high, bool or_equal) {
 #ifdef __SOFTFP__
     uint32_t a = mg_bits(low), b = mg_bits(high), infinity = mg_bits(MG_INFINITY);
-    if (__builtin_constant_p(a) && a < infinity && (a || !or_equal)) {
-        a += !or_equal;
-        return mg_opaque(b - a) <= infinity - a;
-    }
+    const uint32_t nans = INT32_MAX - infinity;  // adding this takes infinity to the largest int, and a NaN past it
+    if (__builtin_constant_p(a) && a - 1 < infinity - 1) return (int32_t)mg_opaque(b + nans) > (int32_t)(a + nans - or_equal);
+    if (__builtin_constant_p(a) && !a && !or_equal) return mg_opaque(b - 1) < infinity;
     if (__builtin_constant_p(b) && b - 1 < infinity && __builtin_constant_p(a >> 31) && !(a >> 31)) {
         return mg_opaque(a) < b + or_equal;
     }
 #endif
     return or_equal ? low <= high : low < high;
 }
+
+// Python's `min` and `max`: the first wins a tie, or a comparison with NaN.
+#if defined(MG_FOR_ROOM) && defined(__ARM_ARCH_6M__)  // in rp2040_float.S
+__attribute__((const)) mg_real mg_least(mg_real a, mg_real b), mg_most(mg_real a, mg_real b);
+#else
+MG_INLINE mg_real mg_least(mg_real a, mg_real b) { return mg_is_below(b, a, false) ? b : a; }
+MG_INLINE mg_real mg_most(mg_real a, mg_real b) { return mg_is_below(a, b, false) ? b : a; }
+#endif
 
 // Chips disagree on the sign of a NaN, so it counts as positive.
 MG_INLINE mg_real mg_math_copysign(mg_real size, mg_real sign) {

@@ -120,7 +120,7 @@ MG_INLINE mg_nothing mg_copy_items(
     const mg_sequence *to, int32_t to_start, const mg_sequence *from, int32_t from_start, int32_t count, int32_t size
 ) {
     void *target = mg_item_address(to, to_start, size), *source = mg_item_address(from, from_start, size);
-    if (sizeof(void *) == 8) {
+    if (sizeof(void *) == 8 || MG_IS_FOR_ROOM) {
         if (count) __builtin_memmove(target, source, (size_t)count * size);
     } else if (size == 4) {
         mg_move_words(target, source, count);
