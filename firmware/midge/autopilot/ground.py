@@ -36,11 +36,11 @@ class GroundDetector:
     landed: bool
     touching: bool  # landed, or probably about to be
     is_clear: bool  # not touching, and it has surely left the ground since it last was
+    supported_time: float  # s for which something other than the rotors has borne it
     hover: HoverEstimator
 
     _ground_level: float  # m
     _crept: float  # m
-    _supported_time: float  # s
 
     def __init__(self, hover: HoverEstimator) -> None:
         self.hover = hover
@@ -49,12 +49,12 @@ class GroundDetector:
 
     @property
     def is_probing(self) -> bool:
-        return self._supported_time > 0.0
+        return self.supported_time > 0.0
 
     def rest(self) -> None:
         """While disarmed."""
         self.landed = self.touching = True
-        self.is_clear, self._supported_time = False, 0.0
+        self.is_clear, self.supported_time = False, 0.0
 
     def update(self, state: State, setpoint: Setpoint, thrust: float, wants_down: bool, may_probe: bool) -> None:
         """All but `state` are the last period's. `thrust` is in N. `wants_down` says that a landing is expected."""
@@ -63,7 +63,7 @@ class GroundDetector:
             self._watch_lift_off(state, setpoint)
         else:
             self._watch_touchdown(state, setpoint, wants_down, may_probe)
-        self.touching = self.landed or self._supported_time > _TOUCHING_TIME
+        self.touching = self.landed or self.supported_time > _TOUCHING_TIME
         if self.touching:
             self.is_clear = False
             if setpoint.lift == IDLE or not self.landed:
@@ -75,7 +75,7 @@ class GroundDetector:
 
     def _watch_lift_off(self, state: State, setpoint: Setpoint) -> None:
         hover = self.hover
-        self._supported_time = 0.0
+        self.supported_time = 0.0
         if setpoint.lift == IDLE:
             hover.rest()
             self.landed = hover.acceleration > -0.6 * GRAVITY  # or it has slipped off an edge
@@ -99,10 +99,10 @@ class GroundDetector:
         )
         is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.has_accelerometer and hover.climb > -_PLUNGE
         if may_probe and is_still and hover.support > least and abs(hover.acceleration) < _FALLING:
-            self._supported_time += POSITION_PERIOD
-            self.landed = self._supported_time > needed and setpoint.lift == IDLE
+            self.supported_time += POSITION_PERIOD
+            self.landed = self.supported_time > needed and setpoint.lift == IDLE
             return
-        self._supported_time = 0.0
+        self.supported_time = 0.0
         if was_probing:
             hover.forget()
         # Coming down by thrust alone, the air's drag would be learnt as lift.

@@ -82,6 +82,7 @@ class Guidance:
         self._trajectory.begin(state, thrust)
         self._fly(state)
         self._trajectory.probe(state, thrust)
+        self.setpoint.is_desperate = self.number == LAND and self.route.is_stranded
         self.armed = not (self.number == LAND and self.ground.landed)
         if self.armed and self.explorer is not None:
             self.explorer.time_left = min(self.explorer.time_left, self.battery.time_left)

@@ -20,6 +20,10 @@ _COASTING = 3.7  # s for which a lost position is still good enough to brake and
 _HEADING_LEASH = 0.6  # rad
 _HOLDING = 0.05  # m/s; less is no request to climb
 _PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
+_SPENT, _SPENDING = (
+    0.05,
+    0.25,
+)  # of a hover's thrust, and more in each second of a probe, at which the rotors go to idle
 
 
 class Trajectory:
@@ -66,7 +70,8 @@ class Trajectory:
         self._may_probe = self.wants_down or (self.setpoint.lift == BY_ALTITUDE and self._climb < _HOLDING)
         if self.ground.is_probing and self._may_probe:
             self.push(_PROBING * thrust, state)
-            if self.ground.touching and thrust < 0.1 * self.ground.hover.thrust:  # steering, too, gives thrust
+            share = min(_SPENT + _SPENDING * self.ground.supported_time, 0.6)  # steering, too, gives thrust
+            if self.ground.touching and thrust < share * self.ground.hover.thrust:
                 self.idle(state)
 
     def _follow_estimate(self, state: State) -> None:

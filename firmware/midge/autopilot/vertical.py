@@ -21,7 +21,11 @@ _BLIND_GAIN = 0.3  # for each m/s outside it
 _BLIND_AUTHORITY = 0.3
 _BLIND_THRUST = 0.99
 _BLIND_DECAY = 0.0015  # a second, so that no bias of the accelerometer can keep the craft up
-_OPEN_LOOP_THRUST = 0.95  # with no accelerometer either
+
+# With no accelerometer either.
+_OPEN_LOOP_THRUST = 0.98
+_OPEN_LOOP_DECAY = 0.005  # a second, or the craft would float on the ground's cushion
+PIROUETTE = 0.5  # rad/s of yaw: a craft that follows it is still flying
 
 
 class Vertical:
@@ -53,15 +57,16 @@ class Vertical:
             trajectory.idle(state)
             return
         haste = _haste(state.height if state.known & HEIGHT else height)
-        trajectory.fly(up(-self._tuning.landing_speed - haste), 0.0, state)
+        is_open_loop = not (hover.has_accelerometer or state.known & ALTITUDE)
+        trajectory.fly(up(-self._tuning.landing_speed - haste), PIROUETTE if is_open_loop else 0.0, state)
         trajectory.release_altitude(state)
         if not state.known & ALTITUDE:
             self._count(True)
             error = hover.climb + _BLIND_DESCENT
             correction = within((error - within(error, _BLIND_LEEWAY)) * _BLIND_GAIN, _BLIND_AUTHORITY)
-            share = (
-                _BLIND_THRUST - _BLIND_DECAY * self.time - correction if hover.has_accelerometer else _OPEN_LOOP_THRUST
-            )
+            share = _BLIND_THRUST - _BLIND_DECAY * self.time - correction
+            if is_open_loop:
+                share = _OPEN_LOOP_THRUST - _OPEN_LOOP_DECAY * self.time
             trajectory.push(share * hover.thrust, state)
 
     def _count(self, is_landing: bool) -> None:

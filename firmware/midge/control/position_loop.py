@@ -14,6 +14,7 @@ _SIDE_FORCE_RATE = 6.0  # 1/s at which a side force is followed; much faster wou
 _LARGEST_SIDE_FORCE = 2.0  # m/s² that is leant against at once; more may be a wall
 _LARGEST_ON_GROUND = 0.5  # m/s²; more is a slope
 _LARGEST_CORRECTION = 2.0  # m/s with which the craft makes for a position that it has been blown off
+_DESPERATE_LEAN = 0.9 * GRAVITY  # m/s², at 42°: any steeper, and a touchdown would overturn the craft
 
 
 class TranslationController:
@@ -65,7 +66,7 @@ class TranslationController:
         lead = setpoint.acceleration - self._planned
         self._planned = self._planned + lead * (tuning.tilt_gain * self._period)
         wanted = level(setpoint.acceleration + lead - side_force) + push + self.wind_trim
-        limit = tuning.max_lean
+        limit = max(tuning.max_lean, _DESPERATE_LEAN) if setpoint.is_desperate else tuning.max_lean
         at_limit = saturated or wanted.squared_norm() > limit * limit
         if not (setpoint.on_ground or (at_limit and push.dot(wanted) > 0.0)):
             self.wind_trim = level_within(self.wind_trim + push * (tuning.velocity_integral * self._period), limit)

@@ -22,6 +22,7 @@ class Setpoint:
     steering: int
     lift: int
     on_ground: bool  # the ground may be holding the craft, so errors say nothing of its trim
+    is_desperate: bool  # the wind is carrying the craft off, so it may lean beyond its limit
     hover_scale: float  # the thrust of a hover, as learnt, over the stated weight
 
     rates: Vector3  # rad/s, body axes
@@ -36,7 +37,7 @@ class Setpoint:
     def __init__(self) -> None:
         self.steering = BY_LEAN
         self.lift = IDLE
-        self.on_ground = True
+        self.on_ground, self.is_desperate = True, False
         self.hover_scale = 1.0
         self.rates = self.lean = self.position = self.velocity = self.acceleration = ZERO
         self.thrust = self.heading = self.yaw_rate = 0.0

@@ -86,5 +86,6 @@ class GuardedController(Controller):
     def _copy(self, setpoint: Setpoint, state: State) -> None:
         self._setpoint.copy_from(setpoint)
         self._setpoint.on_ground, self._setpoint.hover_scale = setpoint.on_ground, setpoint.hover_scale
+        self._setpoint.is_desperate = setpoint.is_desperate
         copy_state(state, self._state)
         self._state.angular_velocity = state.angular_velocity

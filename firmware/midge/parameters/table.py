@@ -75,7 +75,7 @@ def _failsafes(airframe: "Airframe | None") -> "list[Row]":
         (b"FS_SENSOR_ACTION", b"", 0, 2, 1, _CHOICE,
          "For a dead sensor or a stuck bus, unless a pilot is flying: 0 warn, 1 return, 2 land"),
         (b"FS_BLIND_TIME", b"s", 1.0, 60.0, 10.0, ON_GROUND,
-         "The longest descent with a dead accelerometer, after which the motors stop"),
+         "With no accelerometer and no altitude, the least descent before the motors may stop"),
         (b"BAT_LOW", b"V", 0.0, 100.0, empty + 0.25 * span, ON_GROUND,
          "A low battery, under load; 0 for never. By default a quarter of the way from empty to full"),
         (b"BAT_LOW_ACTION", b"", 0, 2, 1, _CHOICE,

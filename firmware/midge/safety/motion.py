@@ -4,6 +4,7 @@ from math import cos
 
 from midge.autopilot.autopilot import Autopilot
 from midge.autopilot.modes import LAND
+from midge.autopilot.vertical import PIROUETTE
 from midge.control.attitude_loop import vertical_in_body
 from midge.control.limits import level
 from midge.control.setpoint import BY_RATES, IDLE
@@ -35,6 +36,7 @@ _TAKE_OFF_HEIGHT = 3.0  # or m above home, after which the motors and the board 
 _FOLLOWING = 0.15  # of the squared demand: a craft whose squared error is less obeys a brisk command,
 _PROOF = const(5000)  # and each such update counts as this many ms of flight
 _SPIN_DOWN = const(500)  # ms after which the rotors no longer give the thrust of before
+_HELD = const(1000)  # ms
 _IMPACT = 2.0 * GRAVITY
 
 
@@ -45,6 +47,7 @@ class Motion:
     _level: float  # the cosine of the steepest tilt for arming
     _blind_limit: int  # ms
     _blind_time: int  # ms of descent with no altitude
+    _held_time: int  # ms in which it has failed to turn
     _flight_time: int  # ms
     _turning: float  # the squared rate at the last update
     _upright: float  # and the cosine of the tilt
@@ -53,7 +56,7 @@ class Motion:
     def __init__(self) -> None:
         self.force = self._force_sum = self._level = self._turning = self._upright = self._demand = 0.0
         self.is_unpowered = False
-        self._samples = self._blind_limit = self._blind_time = self._flight_time = 0
+        self._samples = self._blind_limit = self._blind_time = self._held_time = self._flight_time = 0
 
     def configure(self, values: Floats) -> None:
         self._level, self._blind_limit = cos(values[_ARM_MAX_TILT]), milliseconds(values[_FS_BLIND_TIME])
@@ -101,13 +104,19 @@ class Motion:
         return seen | Reason.RUNAWAY if is_gaining and is_lost and error.dot(rate) > 0.8 * turning else seen
 
     def _check_descent(self, autopilot: Autopilot, has_accelerometer: bool, elapsed: int) -> Reason:
-        """With no altitude, a landing may end at a jolt from below. With no accelerometer, it ends in time."""
+        """With no altitude, a landing may end at a jolt from below. With no accelerometer, once it cannot turn."""
         if autopilot.mode != LAND:
             self._blind_time = 0
         if autopilot.mode != LAND or autopilot.state.known & ALTITUDE:
             return Reason.NONE  # the time is kept, so that an altitude which comes and goes cannot put off the end
         self._blind_time = later(self._blind_time, elapsed)
         if not has_accelerometer:
-            return Reason.BLIND_DESCENT if self._blind_time > self._blind_limit else Reason.NONE
+            is_held = autopilot.vibration.smooth.z < 0.3 * PIROUETTE < autopilot.controller.rates.z
+            self._held_time = later(self._held_time, elapsed) if is_held else 0
+            return (
+                Reason.BLIND_DESCENT
+                if self._held_time > _HELD and self._blind_time > self._blind_limit
+                else Reason.NONE
+            )
         self._blind_time = min(self._blind_time, _SPIN_DOWN)
         return Reason.BLIND_DESCENT if self._blind_time == _SPIN_DOWN and self.force > _IMPACT else Reason.NONE
