@@ -54,7 +54,8 @@ class Autopilot:
         rate: int = 1000,
     ) -> None:
         self.scheduler = Scheduler(rate)
-        self.tuning = tuning or Tuning(airframe)
+        usual = Tuning(airframe)
+        self.tuning = tuning or usual
         rotors, lag = [motor.rotor() for motor in airframe.motors], max(motor.lag for motor in airframe.motors)
         self.mixer = Mixer(rotors)  # first, since its set-up needs much of a Pico's heap for a moment
         self.estimator = estimator or Estimator()
@@ -64,7 +65,7 @@ class Autopilot:
         self.controller = controller or Controller(airframe, self.tuning, 1.0 / rate)
         hover = HoverEstimator(rotors, lag, airframe.mass * GRAVITY)  # here, since a Pico's stack is short
         self.guidance = Guidance(airframe, hover, self.tuning, explorer)
-        self.vibration, self.ringing = VibrationFilter(airframe, 1.0 / rate), RingDamper(self.tuning)
+        self.vibration, self.ringing = VibrationFilter(airframe, 1.0 / rate), RingDamper(self.tuning, usual)
         self.rotor_loss = RotorLoss(self.mixer, airframe.inertia) if len(rotors) >= FEWEST_ROTORS else None
         self.mission = self.guidance.mission
         self.mission.attach(self.estimator.filter.gps.origin, self.estimator.state, self.tuning)

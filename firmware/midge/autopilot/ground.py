@@ -25,6 +25,7 @@ _UNEXPECTED = (0.2, 1.51)
 _DOUBTFUL = (0.5, 1.51)  # the accelerometer is silent, or the craft seems to be aloft or sliding
 _ALOFT = 0.7  # m, by a ranger
 _SLIDING = 1.5  # m/s
+_SKATING = 0.3  # m/s, before a lift-off
 
 
 class GroundDetector:
@@ -81,7 +82,7 @@ class GroundDetector:
             self.landed = hover.acceleration > -0.6 * GRAVITY  # or it has slipped off an edge
             return
         if setpoint.lift == BY_ALTITUDE:
-            hover.ramp()
+            hover.ramp(is_skating(state, _SKATING))
         else:
             hover.learn()
         has_altitude = state.known & ALTITUDE != 0
@@ -91,9 +92,7 @@ class GroundDetector:
 
     def _watch_touchdown(self, state: State, setpoint: Setpoint, wants_down: bool, may_probe: bool) -> None:
         hover, known, was_probing = self.hover, state.known, self.is_probing
-        is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or (
-            known & POSITION != 0 and level(state.velocity).squared_norm() > _SLIDING**2
-        )
+        is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or is_skating(state, _SLIDING)
         least, needed = (
             _DOUBTFUL if is_denied or not hover.has_accelerometer else _EXPECTED if wants_down else _UNEXPECTED
         )
@@ -108,3 +107,8 @@ class GroundDetector:
         # Coming down by thrust alone, the air's drag would be learnt as lift.
         if not (wants_down and setpoint.lift == BY_THRUST) or hover.acceleration > _FALLING:
             hover.learn()
+
+
+def is_skating(state: State, speed: float) -> bool:
+    """Whether the craft is known to move sideways at over that many m/s."""
+    return state.known & POSITION != 0 and level(state.velocity).squared_norm() > speed * speed

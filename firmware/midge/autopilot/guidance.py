@@ -82,7 +82,7 @@ class Guidance:
         self._trajectory.begin(state, thrust)
         self._fly(state)
         self._trajectory.probe(state, thrust)
-        self.setpoint.is_desperate = self.number == LAND and self.route.is_stranded
+        self.setpoint.is_desperate = self.mode.ends_flight and (self.setpoint.is_desperate or self._trajectory.is_blown)
         self.armed = not (self.number == LAND and self.ground.landed)
         if self.armed and self.explorer is not None:
             self.explorer.time_left = min(self.explorer.time_left, self.battery.time_left)
@@ -107,5 +107,5 @@ class Guidance:
         route.vertical.pause()
         route.is_launching = self.mode.takes_off
         route.waits = route.waits and self.number == GO_TO
-        route.is_stranded = False
+        route.is_stranded = route.vertical.is_blown_away = self.setpoint.is_desperate = False
         route.home = self.mission.home = state.position

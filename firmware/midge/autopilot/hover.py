@@ -18,6 +18,8 @@ _FIRST_WEIGHT = 0.22  # of the stated weight, so that rotors three times as stro
 _OVER = 0.3  # the cosine of a tilt past any hold's, at which the rotors bear nothing
 _SMOOTHING = 0.2  # of each change that is taken at an update, against vibration
 _RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust doubles in 0.4 s
+_LEAP = _RAMP**4
+_LEAP_WEIGHT = 0.7  # of the stated weight, at which a leap ends
 _FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
 
 # How the accelerometer's bias is followed at each update.
@@ -46,6 +48,7 @@ class HoverEstimator:
 
     _least: float  # N: a craft that hovers on less could hardly come down
     _first: float  # N
+    _leaping: float  # N
     _sum: Vector3  # m/s², of the accelerations since the last update
     _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
     _given: float  # N, `spun_up` smoothed
@@ -58,6 +61,7 @@ class HoverEstimator:
         self.full_thrust = sum(rotor.max_thrust for rotor in rotors)
         self._least = 0.005 * self.full_thrust + 1.2 * sum(rotor.min_thrust for rotor in rotors)
         self._first = max(self._least + _FIRST_THRUST * self.full_thrust, _FIRST_WEIGHT * weight)
+        self._leaping = _LEAP_WEIGHT * weight
         self._spinning_up = 1.0 - exp(-POSITION_PERIOD / lag)
         self.support = self.acceleration = self.climb = self.spun_up = self._given = self._bias = 0.0
         self._felt, self._sum, self._samples = 1.0, ZERO, 0
@@ -100,9 +104,11 @@ class HoverEstimator:
         """Learn quickly for a while."""
         self._memory = _SHORTEST_MEMORY
 
-    def ramp(self) -> None:
-        """The ground still holds a craft that is to climb."""
-        self.thrust = min(self.thrust * _RAMP, self.full_thrust)
+    def ramp(self, is_hurried: bool) -> None:
+        """The ground still holds a craft that is to climb. One that the wind is pushing along it cannot wait."""
+        self.thrust = min(
+            self.thrust * (_LEAP if is_hurried and self.thrust < self._leaping else _RAMP), self.full_thrust
+        )
 
     def learn(self) -> None:
         if self.has_accelerometer and not self._is_over:

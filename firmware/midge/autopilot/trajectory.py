@@ -16,6 +16,7 @@ _RESPONSE = 6.0  # 1/s at which the velocity nears the one wanted, once the acce
 _APPROACH = 1.2  # 1/s at which the last of a distance is closed; under a quarter of _RESPONSE, so as not to overshoot
 _LEASH = 1.5  # m that the setpoint may lead the craft
 _DRAGGED = 3.0  # m at which a craft that cannot stop in time takes the setpoint with it
+_BLOWN = 3.01  # s of that, after which the wind is the cause
 _COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by, with an accelerometer
 _HEADING_LEASH = 0.6  # rad
 _HOLDING = 0.05  # m/s; less is no request to climb
@@ -38,6 +39,7 @@ class Trajectory:
 
     _position_jumps: Vector3  # those of the state that have been followed
     _climb: float  # m/s, as last asked for
+    _dragged: float  # s for which the craft has taken the setpoint with it
     _unplaced: float  # s since the position was known
     _per_weight: float  # 1/N, of the stated weight
 
@@ -46,10 +48,14 @@ class Trajectory:
         self.ground = GroundDetector(hover)
         self._per_weight = 1.0 / (airframe.mass * GRAVITY)
         self._position_jumps = ZERO
-        self._heading_jumps = self._climb = 0.0
+        self._heading_jumps = self._climb = self._dragged = 0.0
         self._unplaced = inf
         self.wants_down = self._may_probe = False
         self._tuning = tuning
+
+    @property
+    def is_blown(self) -> bool:
+        return self._dragged > _BLOWN
 
     def rest(self, state: State) -> None:
         """In place of all that, while disarmed."""
@@ -155,6 +161,7 @@ class Trajectory:
         setpoint.velocity = setpoint.velocity + setpoint.acceleration * POSITION_PERIOD
         lead = setpoint.position - state.position
         squared_lead = lead.squared_norm()
+        self._dragged = self._dragged + POSITION_PERIOD if squared_lead > (0.9 * _DRAGGED) ** 2 else 0.0
         if squared_lead > _DRAGGED**2:
             setpoint.position = state.position + lead * (_DRAGGED / sqrt(squared_lead))
         if squared_lead < _LEASH**2 or lead.dot(setpoint.velocity) < 0.0:

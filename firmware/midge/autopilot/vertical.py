@@ -1,5 +1,6 @@
 """The two ends of an automatic flight: straight up from the ground, and straight down to it."""
 
+from midge.autopilot.ground import is_skating
 from midge.autopilot.trajectory import Trajectory
 from midge.control.limits import up
 from midge.control.setpoint import POSITION_PERIOD
@@ -12,6 +13,7 @@ CLIMBED = 0.1  # m below a height
 # Times fall between two periods, so that 32 and 64-bit floats count the same number of them.
 _SPOOL_UP = 1.01  # s at idle before a take-off: a warning, and time for every motor to start
 _LONGEST_TAKE_OFF = 8.01  # s in which the craft must be clear of the ground
+_BLOWN_AWAY = 1.3  # m/s over the ground, before it has lifted off
 _TAKE_OFF_SPEED = 0.7  # m/s
 _FLARE_HEIGHT = 2.0  # m, below which the craft climbs and descends slowly
 
@@ -32,9 +34,10 @@ class Vertical:
     """Each period, call `take_off`, `land` or `pause`. `height` is in m above home."""
 
     time: float  # s of this take-off, or of this landing with no altitude
+    is_blown_away: bool  # so the last take-off was given up
 
     def __init__(self, trajectory: Trajectory, tuning: Tuning) -> None:
-        self.time, self._is_landing = 0.0, False
+        self.time, self._is_landing, self.is_blown_away = 0.0, False, False
         self._trajectory, self._tuning = trajectory, tuning
 
     def pause(self) -> None:
@@ -49,7 +52,8 @@ class Vertical:
         else:
             trajectory.fly(up(min(1.5 * to_climb + CLIMBED, _TAKE_OFF_SPEED + _haste(height))), 0.0, state)
             trajectory.release_altitude(state)
-        return trajectory.ground.is_clear or self.time < _LONGEST_TAKE_OFF
+        self.is_blown_away = trajectory.ground.landed and is_skating(state, _BLOWN_AWAY)
+        return trajectory.ground.is_clear or (self.time < _LONGEST_TAKE_OFF and not self.is_blown_away)
 
     def land(self, state: State, height: float) -> None:
         trajectory, hover = self._trajectory, self._trajectory.ground.hover

@@ -13,6 +13,7 @@ _LARGEST_LIFT_TRIM = 0.8 * GRAVITY
 _SIDE_FORCE_RATE = 6.0  # 1/s at which a side force is followed; much faster would let in vibration
 _LARGEST_SIDE_FORCE = 2.0  # m/s² that is leant against at once; more may be a wall
 _LARGEST_ON_GROUND = 0.5  # m/s²; more is a slope
+_RISING = 0.15  # m/s
 _LARGEST_CORRECTION = 2.0  # m/s with which the craft makes for a position that it has been blown off
 _DESPERATE_LEAN = 0.9 * GRAVITY  # m/s², at 42°: any steeper, and a touchdown would overturn the craft
 
@@ -61,7 +62,11 @@ class TranslationController:
         tuning = self._tuning
         correction = level_within((setpoint.position - state.position) * tuning.position_gain, _LARGEST_CORRECTION)
         push = level(setpoint.velocity + correction - state.velocity) * tuning.velocity_gain
-        side_force = level_within(self._side_force, _LARGEST_ON_GROUND if setpoint.on_ground else _LARGEST_SIDE_FORCE)
+        side_force = level_within(self._side_force, _LARGEST_SIDE_FORCE)
+        if setpoint.on_ground:  # as it lifts off, the wind meets it all at once
+            side_force = (
+                side_force * 2.0 if state.velocity.z > _RISING else level_within(side_force, _LARGEST_ON_GROUND)
+            )
         # The tilt follows its command late, so a change in the planned acceleration is asked for twice over at first.
         lead = setpoint.acceleration - self._planned
         self._planned = self._planned + lead * (tuning.tilt_gain * self._period)

@@ -15,7 +15,8 @@ _SLOWEST = 0.5  # of the tilt's gain: a swing of a lower frequency is a manoeuvr
 _FADING = 0.95  # at each update, of the rate that was asked for: the craft answers it late
 
 _STEP = 0.8  # of a gain, each time
-_LEAST = 0.1  # of a gain, in all
+_FIRM = 0.6  # of the usual rate gain; less would not calm a slow ring, and would let the craft be pushed about
+_LEAST = 0.25  # of any usual gain
 _SEPARATION = 2.1  # the rate loop's bandwidth over the tilt's gain, as the defaults have it
 
 
@@ -44,8 +45,12 @@ class RingDamper:
 
     _asked: Vector3  # m/s², the last lean or planned acceleration
     _demand: float  # rad/s, the most that the setpoint has lately called for
+    _usual_rate_gain: float
+    _usual_tilt_gain: float
 
-    def __init__(self, tuning: Tuning) -> None:
+    def __init__(self, tuning: Tuning, usual: Tuning) -> None:
+        """`usual` has the airframe's defaults."""
+        self._usual_rate_gain, self._usual_tilt_gain = usual.rate_gain, usual.tilt_gain
         self._tuning, self._roll, self._pitch = tuning, _Swings(), _Swings()
         self._asked, self._demand, self._longest = ZERO, 0.0, 1.0
         self._rate_share = self._damping_share = self._outer_share = 1.0
@@ -82,14 +87,16 @@ class RingDamper:
     def _lower(self, frequency: float) -> None:
         """A fast ring comes of the damping and a delay, and a slow one of the outer loops and the motors' lag."""
         tuning = self._tuning
-        if min(self._rate_share, self._outer_share) < _LEAST:
-            return
-        damping = _STEP if frequency > tuning.rate_gain else 1.0
-        bandwidth = _STEP * tuning.rate_gain / (1.0 + damping * tuning.rate_damping)
-        most = _STEP if frequency < 2.0 * tuning.tilt_gain else 1.0
+        is_fast = frequency > tuning.rate_gain
+        may_soften = tuning.rate_gain > (_LEAST if is_fast else _FIRM) * self._usual_rate_gain
+        rate, damping = _STEP if may_soften else 1.0, _STEP if may_soften and is_fast else 1.0
+        bandwidth = rate * tuning.rate_gain / (1.0 + damping * tuning.rate_damping)
+        most = 1.0 if may_soften and frequency > 2.0 * tuning.tilt_gain else _STEP
         outer = max(0.5, min(bandwidth / (_SEPARATION * tuning.tilt_gain), most))
-        tuning.lower(_STEP, damping, outer)
-        self._rate_share *= _STEP
+        if tuning.tilt_gain < _LEAST * self._usual_tilt_gain:
+            outer = 1.0
+        tuning.lower(rate, damping, outer)
+        self._rate_share *= rate
         self._damping_share *= damping
         self._outer_share *= outer
         self.has_rung = True

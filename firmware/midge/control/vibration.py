@@ -1,7 +1,7 @@
 """Takes the rotors' vibration out of the gyroscope's readings, with notches that follow their speed.
 
-The speed comes from the thrust that the rotors were given, by the vehicle file. That may be a third out, so the first
-notch also steers itself onto the tone that it hears (Regalia, IEEE Trans. Signal Processing 39(9), 1991).
+The speed comes from the thrust that the rotors were given, by the vehicle file. That may be a third out, so the
+notches also steer themselves onto the tones that they hear (Regalia, IEEE Trans. Signal Processing 39(9), 1991).
 """
 
 from math import cos, pi
@@ -25,20 +25,20 @@ class _Notch:
 
     tone: Vector3  # rad/s, the band-pass's output
     tone_before: Vector3
+    cosine: float  # of its frequency. It turns negative where a tone of twice that begins to alias
     _given: Vector3
     _given_before: Vector3
 
     def __init__(self) -> None:
         self.tone = self.tone_before = self._given = self._given_before = ZERO
-        self._gain = self._pull = self._keep = 0.0
+        self._gain = self._pull = self._keep = self.cosine = 0.0
 
     def tune(self, turn: float, lowest: float) -> None:
         """Both are in rad a tick. A tone that the ticks are too slow to hear is left to the IMU's own filter."""
         half_width = min(_WIDTH * turn, _WIDEST)
         share = half_width / (1.0 + half_width)
-        self._keep = 1.0 - 2.0 * share
-        self._pull = (1.0 + self._keep) * cos(turn)
-        self._gain = share
+        self.cosine, self._gain, self._keep = cos(turn), share, 1.0 - 2.0 * share
+        self._pull = (1.0 + self._keep) * self.cosine
         if not lowest < turn < 2.0 * pi - 3.0 * lowest:
             self._gain = self._pull = self._keep = 0.0
 
@@ -78,7 +78,7 @@ class VibrationFilter:
     def follow(self, thrust: float, is_flying: bool) -> None:
         """`thrust` is that of all the rotors, in N, as their lag lets it through."""
         if is_flying:  # what is left of a tone leads the band-pass if the notch is too low, and else lags it
-            rest, tone = self._rest - self.smooth, self._once.tone_before
+            rest, tone = self._rest - self.smooth, self._once.tone_before + self._twice.tone_before * self._once.cosine
             step = -_STEERING * rest.dot(tone) / (rest.squared_norm() + tone.squared_norm() + _QUIET)
             self.correction = max(_SLOWEST, min(self.correction * (1.0 + step), _FASTEST))
         turn = (self._speed_line[0] * self._curve.pulse(thrust * self._share) + self._speed_line[1]) * self.correction

@@ -10,6 +10,7 @@ _TEXTS = packed([
     b"GPS disagrees: not used",
     b"Barometer disagrees: not used",
     b"Compass disagrees: not used",
+    b"Too windy to take off",
 ])  # fmt: skip
 
 
@@ -27,11 +28,12 @@ class Notices:
             health & GPS_FAULT != 0,
             health & BAROMETER_FAULT != 0,
             health & MAGNETOMETER_FAULT != 0,
+            autopilot.guidance.route.vertical.is_blown_away,
         )
         if not autopilot.armed:
             self._told = 0
-        elif not autopilot.landed:
-            for number, has_trouble in enumerate(troubles):
-                if has_trouble and not self._told >> number & 1:
-                    self._told |= 1 << number
-                    self._events.add(WARNING, b"", _TEXTS, number)
+            return
+        for number, has_trouble in enumerate(troubles):
+            if has_trouble and not self._told >> number & 1:
+                self._told |= 1 << number
+                self._events.add(WARNING, b"", _TEXTS, number)

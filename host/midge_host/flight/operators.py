@@ -18,7 +18,7 @@ HEIGHT = 3.0  # m, of the square and of a take-off
 # In s.
 _STRIDE = 1.0  # between reports of progress
 _SETTLING = 0.2  # on the ground, that end the record
-_TOUCHING_DOWN = 4.0  # that a landing takes, beyond its descent
+_TOUCHING_DOWN = 5.5  # that a landing takes, beyond its descent
 
 _DESCENT = 0.7  # m/s, which a landing is counted on for
 _STILL = 0.1  # m/s
