@@ -13,16 +13,19 @@ CLIMBED = 0.1  # m below a height
 # Times fall between two periods, so that 32 and 64-bit floats count the same number of them.
 _SPOOL_UP = 1.01  # s at idle before a take-off: a warning, and time for every motor to start
 _LONGEST_TAKE_OFF = 8.01  # s in which the craft must be clear of the ground
-_BLOWN_AWAY = 1.3  # m/s over the ground, before it has lifted off
+_BLOWN_AWAY = 1.2  # m/s over the ground, before it has lifted off
 _TAKE_OFF_SPEED = 0.7  # m/s
 _FLARE_HEIGHT = 2.0  # m, below which the craft climbs and descends slowly
 
 # With no altitude. Thrusts are shares of a hover's.
 _BLIND_DESCENT, _BLIND_LEEWAY = 1.75, 0.75  # m/s: dead reckoning is trusted only outside this band
+_BLIND_NARROWING = (
+    14.0  # s. Dead reckoning forgets a steady descent, so the band shrinks to a half, or speed would build
+)
 _BLIND_GAIN = 0.3  # for each m/s outside it
 _BLIND_AUTHORITY = 0.3
-_BLIND_THRUST = 0.99
-_BLIND_DECAY = 0.0015  # a second, so that no bias of the accelerometer can keep the craft up
+_BLIND_THRUST = 0.996
+_BLIND_DECAY = 0.0015  # a second after that, so that no bias of the accelerometer can keep the craft up
 
 # With no accelerometer either.
 _OPEN_LOOP_THRUST = 0.98
@@ -66,9 +69,10 @@ class Vertical:
         trajectory.release_altitude(state)
         if not state.known & ALTITUDE:
             self._count(True)
-            error = hover.climb + _BLIND_DESCENT
-            correction = within((error - within(error, _BLIND_LEEWAY)) * _BLIND_GAIN, _BLIND_AUTHORITY)
-            share = _BLIND_THRUST - _BLIND_DECAY * self.time - correction
+            band = max(1.0 - self.time * (1.0 / _BLIND_NARROWING), 0.5)
+            error = hover.climb + _BLIND_DESCENT * band
+            correction = within((error - within(error, _BLIND_LEEWAY * band)) * _BLIND_GAIN, _BLIND_AUTHORITY)
+            share = _BLIND_THRUST - _BLIND_DECAY * max(self.time - _BLIND_NARROWING, 0.0) - correction
             if is_open_loop:
                 share = _OPEN_LOOP_THRUST - _OPEN_LOOP_DECAY * self.time
             trajectory.push(share * hover.thrust, state)

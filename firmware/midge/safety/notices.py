@@ -18,7 +18,7 @@ class Notices:
     _told: int  # a bit for each text
 
     def __init__(self, autopilot: Autopilot, events: Events) -> None:
-        self._autopilot, self._events, self._told = autopilot, events, 0
+        self._autopilot, self._events, self._told, self._was_armed = autopilot, events, 0, False
 
     def update(self) -> None:
         autopilot, health = self._autopilot, self._autopilot.estimator.filter.health
@@ -30,7 +30,8 @@ class Notices:
             health & MAGNETOMETER_FAULT != 0,
             autopilot.guidance.route.vertical.is_blown_away,
         )
-        if not autopilot.armed:
+        was_armed, self._was_armed = self._was_armed, autopilot.armed
+        if not was_armed:
             self._told = 0
             return
         for number, has_trouble in enumerate(troubles):
