@@ -7,7 +7,7 @@ from midge.autopilot.hover import HoverEstimator
 from midge.autopilot.manual import Acro, AltitudeHold, PositionHold, Stabilize
 from midge.autopilot.mission import Mission
 from midge.autopilot.mode import Mode
-from midge.autopilot.modes import ACRO, GO_TO, LAND, STABILIZE
+from midge.autopilot.modes import ACRO, GO_TO, LAND, RETURN, STABILIZE
 from midge.autopilot.piloting import Piloting
 from midge.autopilot.route import Route
 from midge.autopilot.trajectory import Trajectory
@@ -16,13 +16,18 @@ from midge.control.airframe import Airframe
 from midge.control.setpoint import POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
 from midge.navigation.explorer import Explorer
-from midge.signals import STICKS, Readings, State, Sticks
+from midge.signals import POSITION, STICKS, Readings, State, Sticks
 
 _CALM = 0.5  # rad/s
+
+# The s for which a craft is carried off before it leans beyond its limit, and before it gives up its task.
+_BLOWN = 3.01
+_CARRIED_OFF = 10.01
 
 
 class Guidance:
     armed: bool  # until a landing ends
+    was_carried_off: bool  # in this flight, so an automatic mode gave up
     modes: tuple[Mode, ...]  # by their numbers in `modes`, and then the user's
     number: int  # of the mode that is flown
     mode: Mode
@@ -45,6 +50,7 @@ class Guidance:
             TakeOff(route), GoTo(route), Waypoints(route, self.mission), Explore(route, explorer),
             Return(route), Land(route),
         )  # fmt: skip
+        self.was_carried_off = False
         self.armed, self.number, self.mode = False, STABILIZE, self.modes[STABILIZE]
 
     @property
@@ -82,7 +88,8 @@ class Guidance:
         self._trajectory.begin(state, thrust)
         self._fly(state)
         self._trajectory.probe(state, thrust)
-        self.setpoint.is_desperate = self.mode.ends_flight and (self.setpoint.is_desperate or self._trajectory.is_blown)
+        is_blown = self.setpoint.is_desperate or self._trajectory.dragged > _BLOWN
+        self.setpoint.is_desperate = self.mode.ends_flight and is_blown
         self.armed = not (self.number == LAND and self.ground.landed)
         if self.armed and self.explorer is not None:
             self.explorer.time_left = min(self.explorer.time_left, self.battery.time_left)
@@ -94,6 +101,9 @@ class Guidance:
             is_grounded = self.ground.landed and not route.is_launching
             if self.number != LAND and (is_grounded or self.mode.needs & ~state.known):
                 self.enter(LAND, state)
+            elif self._trajectory.dragged > _CARRIED_OFF and not self.mode.ends_flight:
+                self.was_carried_off = True
+                self.enter(RETURN if self.explorer is None and state.known & POSITION else LAND, state)
         if not (route.is_launching or self.number == LAND):
             route.vertical.pause()
         if route.waits and not is_manual:
@@ -108,4 +118,5 @@ class Guidance:
         route.is_launching = self.mode.takes_off
         route.waits = route.waits and self.number == GO_TO
         route.is_stranded = route.vertical.is_blown_away = self.setpoint.is_desperate = False
+        self.was_carried_off = False
         route.home = self.mission.home = state.position

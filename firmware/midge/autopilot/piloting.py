@@ -14,6 +14,7 @@ from midge.signals import ALTITUDE, GRAVITY, POSITION, State, Sticks
 _LOW_THROTTLE = 0.05
 _DEAD_BAND = 0.1  # of a stick's travel from its middle
 _SETTLED = 0.05  # g of support, within which the hover's thrust is well known
+_TRIMMING = 1.0  # m/s² of lean, within which a pilot is taken to be holding the craft in one place
 _HEADROOM = 0.9  # of the rotors' thrust at full throttle; the rest is for steering
 
 
@@ -77,6 +78,8 @@ class Piloting:
         else:
             trajectory.fly(velocity, yaw_rate, state)
             trajectory.lean(self._in_world(sticks.pitch, sticks.roll) * tuning.max_lean, state)
+            if not (self.is_unattended or state.known & POSITION) and trajectory.setpoint.lean.largest() < _TRIMMING:
+                trajectory.learn_hover_lean(state)
         if not holds_altitude:
             trajectory.push(self._thrust(), state)
             return

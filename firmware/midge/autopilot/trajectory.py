@@ -2,9 +2,10 @@
 
 from math import atan2, inf, sqrt
 
-from midge.autopilot.ground import GroundDetector
+from midge.autopilot.ground import GroundDetector, is_skating
 from midge.autopilot.hover import HoverEstimator
 from midge.control.airframe import Airframe
+from midge.control.attitude_loop import vertical_in_body
 from midge.control.limits import level, level_within, up
 from midge.control.setpoint import BY_ALTITUDE, BY_LEAN, BY_POSITION, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
@@ -16,9 +17,10 @@ _RESPONSE = 6.0  # 1/s at which the velocity nears the one wanted, once the acce
 _APPROACH = 1.2  # 1/s at which the last of a distance is closed; under a quarter of _RESPONSE, so as not to overshoot
 _LEASH = 1.5  # m that the setpoint may lead the craft
 _DRAGGED = 3.0  # m at which a craft that cannot stop in time takes the setpoint with it
-_BLOWN = 3.01  # s of that, after which the wind is the cause
 _COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by, with an accelerometer
 _HEADING_LEASH = 0.6  # rad
+_HOVERING = 1.0  # m/s
+_LEARNING = 0.005  # of the way to the present lean, in each period of a hover
 _HOLDING = 0.05  # m/s; less is no request to climb
 _PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
 _SPENT, _SPENDING = (
@@ -36,10 +38,11 @@ class Trajectory:
     setpoint: Setpoint
     ground: GroundDetector
     wants_down: bool  # the mode expects to land in this period
+    dragged: float  # s for which the craft has been carried off, and has taken the setpoint with it
 
     _position_jumps: Vector3  # those of the state that have been followed
     _climb: float  # m/s, as last asked for
-    _dragged: float  # s for which the craft has taken the setpoint with it
+    _hover_lean: Vector3  # m/s², that has kept the craft in one place: against the wind, and any error of the tilt
     _unplaced: float  # s since the position was known
     _per_weight: float  # 1/N, of the stated weight
 
@@ -47,21 +50,18 @@ class Trajectory:
         self.setpoint = Setpoint()
         self.ground = GroundDetector(hover)
         self._per_weight = 1.0 / (airframe.mass * GRAVITY)
-        self._position_jumps = ZERO
-        self._heading_jumps = self._climb = self._dragged = 0.0
+        self._position_jumps = self._hover_lean = ZERO
+        self._heading_jumps = self._climb = self.dragged = 0.0
         self._unplaced = inf
         self.wants_down = self._may_probe = False
         self._tuning = tuning
-
-    @property
-    def is_blown(self) -> bool:
-        return self._dragged > _BLOWN
 
     def rest(self, state: State) -> None:
         """In place of all that, while disarmed."""
         self.begin(state, 0.0)
         self.ground.rest()
         self.idle(state)
+        self._hover_lean, self.dragged = ZERO, 0.0
 
     def begin(self, state: State, thrust: float) -> None:
         """Take in the last period, in which the rotors were given `thrust`, in N."""
@@ -70,6 +70,15 @@ class Trajectory:
         self.wants_down = False
         self.setpoint.on_ground = not self.ground.is_clear
         self.setpoint.hover_scale = self.ground.hover.thrust * self._per_weight
+        if state.known & POSITION and not is_skating(state, _HOVERING):
+            self.learn_hover_lean(state)
+
+    def learn_hover_lean(self, state: State) -> None:
+        """For a period in which the craft is all but still."""
+        if self.ground.is_clear:
+            axis = vertical_in_body(state.attitude.conjugate())
+            lean = level_within(level(axis) * (GRAVITY / max(axis.z, 0.5)), self._tuning.max_lean)
+            self._hover_lean = self._hover_lean + (lean - self._hover_lean) * _LEARNING
 
     def probe(self, state: State, thrust: float) -> None:
         """While the ground seems to bear the craft, take its thrust away, unless it is asked to climb."""
@@ -95,14 +104,15 @@ class Trajectory:
         self.setpoint.lift = IDLE
 
     def fly(self, velocity: Vector3, yaw_rate: float, state: State) -> None:
-        """As near to those as the limits allow. Without a position to hold, or on the ground, the craft keeps level."""
+        """As near to those as the limits allow. Without a position to hold, the craft leans as it last hovered."""
         self.setpoint.steering, self.setpoint.lift = BY_POSITION, BY_ALTITUDE
         self._move(velocity, state)
         self._turn(yaw_rate, state)
-        if self.ground.touching or self._unplaced > (_COASTING if self.ground.hover.has_accelerometer else 0.0):
-            self.lean(ZERO, state)
         if self.ground.touching:
+            self.lean(ZERO, state)
             self.release_heading(state)
+        elif self._unplaced > (_COASTING if self.ground.hover.has_accelerometer else 0.0):
+            self.lean(self._hover_lean, state)
 
     def hold(self, state: State, velocity: Vector3) -> None:
         """Start afresh from where the craft is, and brake from that velocity."""
@@ -116,7 +126,7 @@ class Trajectory:
         self.setpoint.copy_from(wanted)
         self._climb = wanted.velocity.z
         if wanted.steering == BY_POSITION and self._unplaced > _COASTING:
-            self.lean(ZERO, state)
+            self.lean(self._hover_lean, state)
 
     def lean(self, lean: Vector3, state: State) -> None:
         """Set the tilt, and hold no position."""
@@ -161,7 +171,7 @@ class Trajectory:
         setpoint.velocity = setpoint.velocity + setpoint.acceleration * POSITION_PERIOD
         lead = setpoint.position - state.position
         squared_lead = lead.squared_norm()
-        self._dragged = self._dragged + POSITION_PERIOD if squared_lead > (0.9 * _DRAGGED) ** 2 else 0.0
+        self.dragged = self.dragged + POSITION_PERIOD if squared_lead > (0.9 * _DRAGGED) ** 2 else 0.0
         if squared_lead > _DRAGGED**2:
             setpoint.position = state.position + lead * (_DRAGGED / sqrt(squared_lead))
         if squared_lead < _LEASH**2 or lead.dot(setpoint.velocity) < 0.0:

@@ -5,7 +5,7 @@ from midge.control.attitude_loop import vertical_in_body, wanted_attitude, wante
 from midge.control.mixer import Mixer
 from midge.control.position_loop import TranslationController
 from midge.control.rate_loop import RateController
-from midge.control.setpoint import BY_ALTITUDE, BY_POSITION, BY_RATES, IDLE, POSITION_PERIOD, Setpoint
+from midge.control.setpoint import BY_ALTITUDE, BY_POSITION, BY_RATES, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
 from midge.signals import GRAVITY, State
@@ -13,6 +13,7 @@ from midge.signals import GRAVITY, State
 ATTITUDE_PERIOD = 0.004  # s between calls of `track_attitude`
 
 _STEEP = 0.5  # the cosine of the tilt past which more thrust does more harm sideways than good upward
+_BEARING = 0.7  # of a hover's thrust, below which a craft on the ground steers less
 
 
 class Controller:
@@ -25,13 +26,14 @@ class Controller:
 
     _lift: float  # N, upward
     _mass: float  # kg
+    _per_bearing: float  # 1/N
 
     def __init__(self, airframe: Airframe, tuning: Tuning, period: float) -> None:
         """`period` is the time between calls of `track_rates`, in s."""
         self.attitude = IDENTITY
         self.rates = self.torque = ZERO
         self.thrust = self._lift = 0.0
-        self._mass = airframe.mass
+        self._mass, self._per_bearing = airframe.mass, 1.0 / (_BEARING * airframe.mass * GRAVITY)
         self._tuning = tuning
         self._translation = TranslationController(POSITION_PERIOD, tuning)
         self._rate = RateController(airframe, period, tuning)
@@ -39,7 +41,10 @@ class Controller:
     def track_position(self, setpoint: Setpoint, state: State, mixer: Mixer) -> None:
         """Choose the attitude and the lift."""
         translation = self._translation
-        self._rate.scale(setpoint.torque_scale)
+        scale = setpoint.torque_scale
+        if setpoint.on_ground and setpoint.lift == BY_THRUST:  # or its steering would keep it light on its feet
+            scale = min(scale, setpoint.thrust * self._per_bearing)
+        self._rate.scale(scale)
         if setpoint.lift == IDLE:
             translation.rest()
         elif setpoint.lift == BY_ALTITUDE:

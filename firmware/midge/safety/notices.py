@@ -11,6 +11,7 @@ _TEXTS = packed([
     b"Barometer disagrees: not used",
     b"Compass disagrees: not used",
     b"Too windy to take off",
+    b"Cannot hold against the wind: going home",
 ])  # fmt: skip
 
 
@@ -29,6 +30,7 @@ class Notices:
             health & BAROMETER_FAULT != 0,
             health & MAGNETOMETER_FAULT != 0,
             autopilot.guidance.route.vertical.is_blown_away,
+            autopilot.guidance.was_carried_off,
         )
         was_armed, self._was_armed = self._was_armed, autopilot.armed
         if not was_armed:

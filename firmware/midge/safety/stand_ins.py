@@ -44,6 +44,7 @@ class StandIns:
             readings.gyroscope = self._turned(readings.dt) + autopilot.estimator.filter.errors.nominal.gyroscope_bias
         is_modelled = self._accelerometer_silence > _FROZEN
         autopilot.guidance.ground.hover.accelerometer_failed = is_modelled
+        autopilot.estimator.filter.force_is_modelled = is_modelled
         if is_modelled:
             readings.accelerometer = self._force
 

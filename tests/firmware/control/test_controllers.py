@@ -95,7 +95,7 @@ def test_an_inverted_craft_is_rolled_upright():
 
 @pytest.mark.parametrize(("frequency", "least", "most"), [(5.0, 0.99, 1.0), (90.0, 0.66, 0.76), (350.0, 0.0, 0.3)])
 def test_the_gyroscope_filter_is_3_db_down_at_its_cutoff(frequency, least, most):
-    controller, outputs = RateController(AIRFRAME.inertia, 0.001, Tuning(AIRFRAME, gyroscope_cutoff=90.0)), []
+    controller, outputs = RateController(AIRFRAME, 0.001, Tuning(AIRFRAME, gyroscope_cutoff=90.0)), []
     for step in range(2000):
         controller.sense(Vector3(math.sin(2 * math.pi * frequency * step / 1000), 0.0, 0.0))
         outputs.append(controller.rate.x)
@@ -103,7 +103,7 @@ def test_the_gyroscope_filter_is_3_db_down_at_its_cutoff(frequency, least, most)
 
 
 def test_the_rate_integral_stops_only_in_the_direction_of_the_mixers_shortfall():
-    controller = RateController(AIRFRAME.inertia, 0.001, Tuning(AIRFRAME))
+    controller = RateController(AIRFRAME, 0.001, Tuning(AIRFRAME))
     for _ in range(100):
         controller.learn_trim(Vector3(0.1, -0.1, 0.1), Vector3(0.5, 0.5, 0.0), 0.004)
     controller.track(ZERO)
