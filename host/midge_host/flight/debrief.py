@@ -127,14 +127,14 @@ def debrief(
     summary |= {loop.key: errors.get(loop) for loop in LOOPS}
     summary["events"] = [[event.time, event.text] for event in flight.events]
     if not explorer:
-        return Debrief(summary | judge(flight, summary, refusals)._asdict(), truth, files)
+        return Debrief(summary | judge(flight, summary, room, refusals)._asdict(), truth, files)
     pose = float(start[0]), float(start[1]), heading
     plan = FloorPlan.from_grid(explorer.grid, *pose)
     if room:
-        cells, radius = cells_by_kind(plan), flight.world.walls.radius
-        score = score_room(room, truth[:, _POSITION], estimate[:, _POSITION], cells, radius)
+        cells, radius, people = cells_by_kind(plan), flight.world.walls.radius, flight.world.walls.people_touched
+        score = score_room(room, truth[:, _POSITION], estimate[:, _POSITION], cells, radius, people)
         summary |= {"radius_m": radius, "score": asdict(score), "room": room.text().splitlines()}
-    summary |= judge(flight, summary, refusals)._asdict()
+    summary |= judge(flight, summary, room, refusals)._asdict()
     return Debrief(summary, truth, files | map_files(explorer.grid, *pose), plan)
 
 

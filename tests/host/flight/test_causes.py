@@ -7,6 +7,25 @@ from midge_host import Fault, Receiver
 from midge_host.flight.causes import judge
 from midge_host.flight.debrief import debrief, fly_and_debrief
 from midge_host.flight.sortie import Sortie
+from midge_host.formats.maps.room import parse_room
+
+ROOM = """\
+####################
+#                  #
+#                  #
+#   |          @   #
+#                  #
+#                  #
+#                  #
+#                  &
+#        S         &
+#                  &
+#                  #
+#                  #
+#                  #
+#                  #
+####################
+"""
 
 
 def dead(start, *sensors):
@@ -82,3 +101,18 @@ def test_a_flight_that_landed_is_judged_by_its_outcome_and_its_score():
         assert judged("explored", walls_mapped=0.89) == (True, 'said "explored" with under 90% of the walls mapped')
         assert judged("found no way home", walls_mapped=0.5) == (False, "found no way home")
         assert judged("explored", contacts=1) == judged("called home", contacts=2) == (True, "touched a wall")
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "thing"),
+    [(0.47, 1.5, "a wall"), (4.53, 1.6, "a window"), (1.37, 2.9, "a pole"), (3.45, 2.9, "a person")],
+)
+def test_a_contact_is_counted_and_named(x, y, thing):
+    sortie = Sortie(room=parse_room(ROOM))
+    with sortie.flight() as flight:
+        assert sortie.arm(flight)
+        assert flight.advance(10.0, lambda now: now.truth.position[2] > 0.5)
+        flight.world.body.position = Vector3(x, y, 0.5)
+        flight.advance(0.1)
+        summary = debrief(flight, "still flying when the time was up", sortie.settings(), sortie.room).summary
+    assert (summary["failed"], summary["cause"], summary["score"]["contacts"]) == (True, f"touched {thing}", 1)
