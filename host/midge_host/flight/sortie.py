@@ -96,6 +96,8 @@ class Sortie:
         """With the flags' classes in its code. The simulator's own has no receiver if it has a ground station."""
         roles = [*(INDOOR_PARTS if self.room else AIDS[self.aid]), "link" if self.mavlink else "receiver"]
         board = self.board or simulated_board([*roles, "battery"] if self.vehicle.battery else roles)
+        if not (self.vehicle.battery or (self.conditions.vehicle or self.vehicle).battery):  # nothing to measure
+            board = replace(board, parts={role: part for role, part in board.parts.items() if role != "battery"})
         code = board.code
         is_new = isinstance(self.mode, ClassName) and self.mode not in code.modes
         own_modes = (*code.modes, cast(ClassName, self.mode)) if is_new else code.modes
