@@ -16,6 +16,7 @@ _STILL = 1.0  # wide, since a barometer is disturbed near the ground
 _PLUNGE = 4.0  # dead-reckoned; it may be the air that ends a longer fall's acceleration
 
 _FALLING = 1.5  # m/s², up or down
+_ROCKING = 3.0  # m/s² down, as when a craft that touched with one foot drops onto the others
 _CLEAR = 0.2  # m of climb from the ground
 _TOUCHING_TIME = 0.21  # s
 
@@ -92,12 +93,15 @@ class GroundDetector:
 
     def _watch_touchdown(self, state: State, setpoint: Setpoint, wants_down: bool, may_probe: bool) -> None:
         hover, known, was_probing = self.hover, state.known, self.is_probing
-        is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or is_skating(state, _SLIDING)
+        is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or (
+            is_skating(state, _SLIDING) and not setpoint.is_desperate
+        )
         least, needed = (
             _DOUBTFUL if is_denied or not hover.has_accelerometer else _EXPECTED if wants_down else _UNEXPECTED
         )
         is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.has_accelerometer and hover.climb > -_PLUNGE
-        if may_probe and is_still and hover.support > least and abs(hover.acceleration) < _FALLING:
+        is_steady = hover.acceleration > -_ROCKING if self.touching else abs(hover.acceleration) < _FALLING
+        if may_probe and is_still and is_steady and hover.support > least:
             self.supported_time += POSITION_PERIOD
             self.landed = self.supported_time > needed and setpoint.lift == IDLE
             return

@@ -43,6 +43,7 @@ class Trajectory:
     _position_jumps: Vector3  # those of the state that have been followed
     _climb: float  # m/s, as last asked for
     _hover_lean: Vector3  # m/s², that has kept the craft in one place: against the wind, and any error of the tilt
+    _probed: float  # N, to which a probe has lowered the thrust
     _unplaced: float  # s since the position was known
     _per_weight: float  # 1/N, of the stated weight
 
@@ -52,7 +53,7 @@ class Trajectory:
         self._per_weight = 1.0 / (airframe.mass * GRAVITY)
         self._position_jumps = self._hover_lean = ZERO
         self._heading_jumps = self._climb = self.dragged = 0.0
-        self._unplaced = inf
+        self._unplaced = self._probed = inf
         self.wants_down = self._may_probe = False
         self._tuning = tuning
 
@@ -84,10 +85,13 @@ class Trajectory:
         """While the ground seems to bear the craft, take its thrust away, unless it is asked to climb."""
         self._may_probe = self.wants_down or (self.setpoint.lift == BY_ALTITUDE and self._climb < _HOLDING)
         if self.ground.is_probing and self._may_probe:
-            self.push(_PROBING * thrust, state)
+            self._probed = _PROBING * min(thrust, self._probed)
+            self.push(self._probed, state)
             share = min(_SPENT + _SPENDING * self.ground.supported_time, 0.6)  # steering, too, gives thrust
             if self.ground.touching and thrust < share * self.ground.hover.thrust:
                 self.idle(state)
+        else:
+            self._probed = inf
 
     def _follow_estimate(self, state: State) -> None:
         """When the estimate is reset, the setpoint goes with it, so that the craft does not lurch."""

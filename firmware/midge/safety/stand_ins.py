@@ -8,6 +8,8 @@ from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import GRAVITY, Readings
 
 _FROZEN = 0.0075  # s without a new reading; a flying craft shakes too much for that
+_BRISK = 30.0  # rad/s, over the three axes,
+_JUMP = 20.0  # that no craft reaches from this far off in one tick
 
 # Shares of the gap that are closed at each update.
 _TRIMMING = 0.04  # by the torque that turns nothing
@@ -34,13 +36,18 @@ class StandIns:
 
     def replace(self, readings: Readings) -> None:
         autopilot, is_flown = self._autopilot, self._autopilot.setpoint.lift != IDLE
-        has_rate, self._gyroscope = _is_new(readings.gyroscope, self._gyroscope), readings.gyroscope
+        rate = readings.gyroscope
+        is_wild = not (
+            abs(rate.x) + abs(rate.y) + abs(rate.z) < _BRISK or (rate - self._rate).squared_norm() < _JUMP**2
+        )
+        has_rate, self._gyroscope = _is_new(rate, self._gyroscope) and not is_wild, rate
         has_force, self._accelerometer = _is_new(readings.accelerometer, self._accelerometer), readings.accelerometer
         self.gyroscope_silence = self.gyroscope_silence + readings.dt if is_flown and not has_rate else 0.0
         self._accelerometer_silence = self._accelerometer_silence + readings.dt if is_flown and not has_force else 0.0
         if self.gyroscope_silence == 0.0:
             self._rate = autopilot.vibration.smooth
-        elif self.gyroscope_silence > _FROZEN:
+        elif is_wild or self.gyroscope_silence > _FROZEN:
+            autopilot.estimator.filter.imu.blind_time += readings.dt
             readings.gyroscope = self._turned(readings.dt) + autopilot.estimator.filter.errors.nominal.gyroscope_bias
         is_modelled = self._accelerometer_silence > _FROZEN
         autopilot.guidance.ground.hover.accelerometer_failed = is_modelled

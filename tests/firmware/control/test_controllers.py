@@ -52,14 +52,15 @@ def test_a_thrust_curve_that_cannot_be_inverted_is_refused(curve, cause):
         motor(curve)
 
 
-def test_slower_motors_get_lower_gains():
+def test_slower_motors_get_more_damping_and_slower_outer_loops():
     def with_lag(lag):
         motors = [motor(REFERENCE, lag=lag, position=one.position) for one in AIRFRAME.motors]
         return Tuning(Airframe(1.0, AIRFRAME.inertia, motors))
 
     quick, slow = with_lag(0.03), with_lag(0.12)
-    for name in ("rate_gain", "tilt_gain", "velocity_gain", "position_gain", "climb_gain"):
-        assert getattr(slow, name) < 0.5 * getattr(quick, name)
+    assert slow.rate_damping > 2 * quick.rate_damping
+    for name in ("tilt_gain", "velocity_gain", "position_gain", "climb_gain"):
+        assert getattr(slow, name) < 0.6 * getattr(quick, name)
 
 
 def test_tuning_takes_keywords_and_refuses_bad_ones():

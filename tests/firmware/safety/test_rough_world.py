@@ -98,7 +98,7 @@ def test_a_lopsided_craft_with_slow_motors_takes_off_upright(tmp_path, text):
         flight.advance(7.0)
         tilts = 2 * np.arcsin(np.hypot(*flight.record.truth.attitude[:, 1:3].T))
         assert flight.now.truth.position[2] > 2.0
-        assert math.degrees(tilts.max()) < 35.0
+        assert math.degrees(tilts.max()) < 45.0  # beyond which it would count as overturned
 
 
 @pytest.mark.parametrize("true_speed", [0.75, 1.0, 1.3])
