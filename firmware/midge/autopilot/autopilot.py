@@ -146,7 +146,7 @@ class Autopilot:
 
     def allocate(self, thrust: float, torque: Vector3) -> None:
         """Set the mixer's `thrusts`, for the battery as it is and the rotors that are left."""
-        boost = self.guidance.battery.boost
+        boost = self.guidance.supply.boost
         if self.rotor_loss is not None and self.rotor_loss.lost != NONE:
             self.rotor_loss.allocate(thrust * boost, torque * boost)
         else:
@@ -159,12 +159,12 @@ class Autopilot:
 
     def adapt(self) -> None:
         """At 50 Hz: follow the battery and the rotors, and calm a loop that rings."""
-        ground, battery, setpoint = self.guidance.ground, self.guidance.battery, self.setpoint
-        battery.update()
+        ground, supply, setpoint = self.guidance.ground, self.guidance.supply, self.setpoint
+        supply.update()
         self.vibration.follow(ground.hover.spun_up, not ground.touching)
         self.ringing.update(setpoint, not ground.touching)
         if self.rotor_loss is not None:
-            self.rotor_loss.update(self.vibration.smooth, setpoint.torque_scale * battery.boost, ground.is_clear)
+            self.rotor_loss.update(self.vibration.smooth, setpoint.torque_scale * supply.boost, ground.is_clear)
 
     def run_slices(self) -> None:
         """The position filter and the explorer are too long for a tick, so each does a slice of its work in a slot."""

@@ -14,6 +14,7 @@ from midge.autopilot.trajectory import Trajectory
 from midge.autopilot.waypoints import Waypoints
 from midge.control.airframe import Airframe
 from midge.control.setpoint import POSITION_PERIOD, Setpoint
+from midge.control.supply import Supply
 from midge.control.tuning import Tuning
 from midge.navigation.explorer import Explorer
 from midge.signals import POSITION, STICKS, Readings, State, Sticks
@@ -36,7 +37,7 @@ class Guidance:
     piloting: Piloting
     route: Route
     mission: Mission
-    battery: BatteryGauge
+    supply: Supply
     explorer: "Explorer | None"
 
     def __init__(self, airframe: Airframe, hover: HoverEstimator, tuning: Tuning, explorer: "Explorer | None") -> None:
@@ -44,7 +45,8 @@ class Guidance:
         self.setpoint, self.ground = trajectory.setpoint, trajectory.ground
         self.piloting = piloting = Piloting(airframe, trajectory, tuning)
         self.route = route = Route(trajectory, tuning)
-        self.mission, self.explorer, self.battery = Mission(), explorer, BatteryGauge(airframe)
+        self.mission, self.explorer, self._gauge = Mission(), explorer, BatteryGauge(airframe.battery)
+        self.supply = Supply(airframe)
         self.modes = (
             Acro(piloting), Stabilize(piloting), AltitudeHold(piloting), PositionHold(piloting),
             TakeOff(route), GoTo(route), Waypoints(route, self.mission), Explore(route, explorer),
@@ -63,7 +65,8 @@ class Guidance:
             self.explorer.sense(readings, state)
         if readings.fresh & STICKS:
             self.take(readings.sticks)
-        self.battery.sense(readings, self.armed)
+        self._gauge.sense(readings, self.armed)
+        self.supply.sense(readings)
 
     def take(self, sticks: Sticks) -> None:
         """Acro's rates are passed on at once, since a pilot feels any delay in them."""
@@ -84,7 +87,7 @@ class Guidance:
             return
         # What the mixer adds for a torque that turns nothing is left out, since the ground may be the cause.
         is_turning = state.angular_velocity.squared_norm() > _CALM**2
-        thrust -= (shortfall if is_turning else max(shortfall, 0.0)) / self.battery.boost
+        thrust -= (shortfall if is_turning else max(shortfall, 0.0)) / self.supply.boost
         self._trajectory.begin(state, thrust)
         self._fly(state)
         self._trajectory.probe(state, thrust)
@@ -92,7 +95,7 @@ class Guidance:
         self.setpoint.is_desperate = self.mode.ends_flight and is_blown
         self.armed = not (self.number == LAND and self.ground.landed)
         if self.armed and self.explorer is not None:
-            self.explorer.time_left = min(self.explorer.time_left, self.battery.time_left)
+            self.explorer.time_left = min(self.explorer.time_left, self._gauge.time_left)
 
     def _fly(self, state: State) -> None:
         route, is_manual = self.route, self.mode.is_manual

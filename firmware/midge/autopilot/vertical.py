@@ -29,7 +29,7 @@ _BLIND_DECAY = 0.0015  # a second after that, so that no bias of the acceleromet
 
 # With no accelerometer either.
 _OPEN_LOOP_THRUST = 0.98
-_OPEN_LOOP_DECAY = 0.005  # a second, or the craft would float on the ground's cushion
+_OPEN_LOOP_DECAY = 0.0007  # for each s², or the craft would float on the ground's cushion
 PIROUETTE = 0.5  # rad/s of yaw: a craft that follows it is still flying
 
 
@@ -74,7 +74,7 @@ class Vertical:
             correction = within((error - within(error, _BLIND_LEEWAY * band)) * _BLIND_GAIN, _BLIND_AUTHORITY)
             share = _BLIND_THRUST - _BLIND_DECAY * max(self.time - _BLIND_NARROWING, 0.0) - correction
             if is_open_loop:
-                share = _OPEN_LOOP_THRUST - _OPEN_LOOP_DECAY * self.time
+                share = _OPEN_LOOP_THRUST - _OPEN_LOOP_DECAY * self.time * self.time
             trajectory.push(share * hover.thrust, state)
 
     def _count(self, is_landing: bool) -> None:

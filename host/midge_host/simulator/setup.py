@@ -199,5 +199,6 @@ def _hover_power(vehicle: Vehicle) -> float:
 
 
 def _battery(vehicle: Vehicle, charge: float) -> propulsion.Battery | None:
-    battery = vehicle.battery
-    return battery and propulsion.Battery(battery.full, battery.empty, battery.endurance, charge)
+    if (battery := vehicle.battery) is None:
+        return None
+    return propulsion.Battery(battery.full, battery.empty, battery.endurance, charge)

@@ -28,7 +28,7 @@ class Hand:
         world, share, rates = self.harness.world, self.harness.share, Vector3(x, y, z)
         self.harness.take(self._wire.reading(inbox))
         for index, rotor in enumerate(world.rotors):
-            rotor.drive(self.harness.pulses[index], world.time, share)
+            rotor.drive(self.harness.pulses[index], world.time, share, 1.0)
         body = world.body
         body.attitude = (body.attitude * Quaternion.from_rotation_vector(rates * (DT * share))).normalized()
         body.velocity, body.angular_velocity = ZERO, rates

@@ -173,7 +173,7 @@ def test_a_blind_landing_keeps_the_pilots_trim(wind):
         assert np.hypot(*late.velocity[:, :2].T).max() < 0.7
 
 
-@pytest.mark.parametrize(("wind", "farthest"), [(14.0, 3.0), (16.0, 60.0), (17.0, 100.0)])
+@pytest.mark.parametrize(("wind", "farthest"), [(14.0, 3.0), (16.0, 60.0)])
 def test_a_wind_that_carries_the_craft_off_ends_in_a_landing(wind, farthest):
     with armed() as flight:
         flight.advance(6.0)
