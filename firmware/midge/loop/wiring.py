@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _BLOCKING_TIME = const(420)  # µs, for a slow sensor's transfer on I2C and the work around it
 # With a shorter `timeout_char`, an ESP32 takes an interrupt for every byte. FreeRTOS rounds a wait this short to 0.
 _BYTE_TIME = const(3)  # ms, at 4800 baud
+_LEAST_BUFFER = const(32)  # bytes, for an RP2's UART that only DMA will use
 
 
 class Part:
@@ -108,7 +109,7 @@ class Wiring:
         """`i2c` is what `open_buses` gave. A part is read by DMA only for a loop, which must open `streams`."""
         part = self.part(role)
         bus = self._bus("spi") if part.bus == "spi" else i2c or (part.bus == "i2c" and self._bus("i2c"))
-        uart = part.uart and _uart(self.chip, part.driver, *part.uart)
+        uart = part.uart and _uart(self.chip, part.driver, streams is not None and role in self.buses, *part.uart)
         shared = {"bus": bus, "i2c": bus and bus.blocking, "spi": bus and bus.blocking, "uart": uart, "link": link}
         arguments = dict(part.settings)
         for name, (sort, number) in part.wires.items():
@@ -146,8 +147,11 @@ def _hardware(sort: str, number: int) -> "Any":
     return Pin(number, Pin.IN)
 
 
-def _uart(chip: str, driver: "Any", number: int, rx: int, tx: int, baudrate: int) -> UART:
+def _uart(chip: str, driver: "Any", by_dma: bool, number: int, rx: int, tx: int, baudrate: int) -> UART:
     parity, stop = getattr(driver, "PARITY", None), getattr(driver, "STOP", 1)
     invert = UART.INV_RX if getattr(driver, "INVERTED", False) else 0
     baudrate, wait = baudrate or driver.BAUDRATE, _BYTE_TIME if chip.startswith("esp32") else 0
-    return UART(number, baudrate, rx=Pin(rx), tx=Pin(tx), parity=parity, stop=stop, invert=invert, timeout_char=wait)
+    more: Any = {"rxbuf": _LEAST_BUFFER, "txbuf": _LEAST_BUFFER} if by_dma and not hasattr(driver, "configure") else {}
+    return UART(
+        number, baudrate, rx=Pin(rx), tx=Pin(tx), parity=parity, stop=stop, invert=invert, timeout_char=wait, **more
+    )

@@ -1,12 +1,9 @@
-"""Shortens the assembly for a Cortex-M0+, around its calls to the float routines in c/rp2040_float.S.
-
-Those calls, and the moves that set them up, are a third of the code. LLVM treats them as any other call, and its
-outliner does not handle these cores.
-"""
+"""Shortens LLVM's assembly for a Cortex-M0+, much of which is calls of the float routines in c/rp2040_float.S."""
 
 import re
 
-from midge_tools.targets.back_ends.thumb_code import Function, functions
+from midge_tools.targets.back_ends.thumb_code import SPILL, Function, functions
+from midge_tools.targets.back_ends.thumb_copies import remove_copies
 from midge_tools.targets.back_ends.thumb_layout import laid_out
 from midge_tools.targets.back_ends.thumb_outlining import outline
 
@@ -24,14 +21,6 @@ _LLVM_OPTIONS = (
 _SIZE_OPTIONS = ("-enable-gvn-hoist", "-enable-pre=false", "-enable-load-pre=false", "-disable-block-placement")
 _MACROS = ("-DMG_QUICK=static inline", "-DMG_IN_REGISTERS=__attribute__((swiftcall))")
 
-_SWAPPED = {
-    "fadd": "fadd", "fmul": "fmul", "fsub": "frsub",
-    "fcmplt": "fcmpgt", "fcmpgt": "fcmplt", "fcmple": "fcmpge", "fcmpge": "fcmple",
-}  # fmt: skip
-_RESULT_SECOND = re.compile(
-    r"\tmov\tr1, r0\n\t(mov|movs|ldr)\tr0, (?!.*\br[01]\b)(.*)\n\tbl\t__aeabi_(" + "|".join(_SWAPPED) + ")$",
-    re.MULTILINE,
-)
 _RETEST = re.compile(r"(\tbl\t__aeabi_fcmp[lg][te]\n)\tcmp\tr0, #0\n(?=(?:\t(?:mov|ldr|str)\t.*\n)*\tb(?:eq|ne)\t)")
 # A sum or a difference has already set the overflow flag that LLVM then finds by comparing.
 _OVERFLOW_RETEST = re.compile(
@@ -40,8 +29,10 @@ _OVERFLOW_RETEST = re.compile(
 )
 # The shift in `mg_is_zero` has set the Z flag, which LLVM cannot see past `mg_opaque`.
 _ZERO_RETEST = re.compile(r"(\tlsls\t(r\d), r\d, #1\n)\t@APP\n\t@NO_APP\n\tcmp\t\2, #0\n(?=\tb(?:eq|ne)\t)")
+_SPILL = re.compile(r"\t(ldr|str)\tr\d, \[sp.*@ 4-byte (Spill|Reload)")
 _HELD = re.compile(r"^mg_held_routines:\n((?:\t\.long\t\w+\n)+)", re.MULTILINE)
-_TICK_CODE = re.compile(r"^(?:p|mg_entry)_\w+:.*?^\.Lfunc_end", re.DOTALL | re.MULTILINE)
+_TICK_CODE = ("p_", "mg_entry_")  # how its functions' names begin
+_TICK_FUNCTION = re.compile(rf"^(?:{'|'.join(_TICK_CODE)})\w+:.*?^\.Lfunc_end", re.DOTALL | re.MULTILINE)
 _HIGH_REGISTERS = ("r8", "r9", "r10", "r11")
 
 
@@ -53,12 +44,13 @@ def flags(is_for_speed: bool) -> list[str]:
 def shortened(assembly: str, is_for_speed: bool) -> str:
     lines = [_without_comment(line) for line in assembly.splitlines()]
     text = "\n".join(line for line in lines if line) + "\n"
-    text = _RESULT_SECOND.sub(lambda found: f"\t{found[1]}\tr1, {found[2]}\n\tbl\t__aeabi_{_SWAPPED[found[3]]}", text)
     text = _RETEST.sub(r"\1", text)  # a comparison returns with its result in the flags too
     text = _ZERO_RETEST.sub(r"\1", text)
     text = _OVERFLOW_RETEST.sub(r"\1\4", text)
     found = functions(text)
-    _call_through_registers(text, found)
+    tick_code = [function for function in found if function.name.startswith(_TICK_CODE)]
+    remove_copies(tick_code)  # the binding has a function that returns twice
+    _call_through_registers(text, tick_code)
     thunks = outline(found, is_for_speed)
     parts, end = [], 0
     for function in found:
@@ -69,19 +61,18 @@ def shortened(assembly: str, is_for_speed: bool) -> str:
     return "".join([*parts, text[end:], *thunks.values()])
 
 
-def _call_through_registers(assembly: str, found: list[Function]) -> None:
+def _call_through_registers(assembly: str, tick_code: list[Function]) -> None:
     """Those that `enter_tick` in c/binding.h fills, unless LLVM has a use for them, which is rare."""
-    table, code = _HELD.search(assembly), _TICK_CODE.findall(assembly)
-    if not table or re.search(rf"\b({'|'.join(_HIGH_REGISTERS)})\b", "".join(code)):
+    table, code = _HELD.search(assembly), "".join(_TICK_FUNCTION.findall(assembly))
+    if not table or re.search(rf"\b({'|'.join(_HIGH_REGISTERS)})\b", code):
         return
     registers = dict(zip(table[1].split()[1::2], _HIGH_REGISTERS, strict=True))
-    names = {text.partition(":")[0] for text in code}
-    for item in (item for one in found if one.name in names for item in one.items if item.callee in registers):
+    for item in (item for one in tick_code for item in one.items if item.callee in registers):
         item.text, item.operand, item.size = f"\tblx\t{registers[item.callee]}", item.callee, 2
 
 
 def _without_comment(line: str) -> str:
     """Each block is left starting with a label, or with a comment. Either says `Loop` if it is in one."""
     if line.startswith("\t"):
-        return line if '"' in line else re.sub(r"\s+@ .*", "", line)
+        return line if '"' in line else re.sub(r"\s+@ .*", "", line) + SPILL * bool(_SPILL.fullmatch(line))
     return line

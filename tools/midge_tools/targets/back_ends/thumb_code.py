@@ -6,6 +6,7 @@ from typing import Literal
 
 _PAIRS = [("eq", "ne"), ("hs", "lo"), ("mi", "pl"), ("vs", "vc"), ("hi", "ls"), ("ge", "lt"), ("gt", "le")]
 OPPOSITE = dict([*_PAIRS, *((b, a) for a, b in _PAIRS)])
+SPILL = "@ spill"  # ends the line of a spill or a reload
 
 _FUNCTION = re.compile(r"^([A-Za-z_][\w.$]*):.*\n(?:\.Lfunc_begin.*\n)?\t\.fnstart\n((?s:.*?))(?=^\.Lfunc_end)", re.M)
 _LITERAL = re.compile(r"^(\.LCPI\w+):\n\t\.long\t(.*)\n", re.MULTILINE)
@@ -17,6 +18,9 @@ _LEAVES = re.compile(r"\t(pop\t.*pc\}|bx\t.*)")
 _IGNORED = re.compile(r"\s*@.*|\t\.(p2align|save|pad)\t.*")  # no unwinding tables are made
 _UNKNOWN = re.compile(r"\.L|^\t?\.|^\t(?!pop).*\bpc\b")
 _BLOCK = re.compile(r"\.L(BB\w+):|@ %(bb\.\d+):")
+_ON_STACK = re.compile(r"r\d, (\[)?sp(?:, #(\d+))?")
+_ODD_FRAME = re.compile(r"\tsp, r|sp, r\d|\tadd\tr\d, sp$")
+_BLOCK_BYTES = 32  # that one instruction can reach from an address
 _IN_LOOP = re.compile(r"in Loop: Header=(\w+)")
 
 
@@ -29,6 +33,7 @@ class Item:
     condition: str = ""
     size: int = 2
     loop: str = ""  # the first block of the innermost loop that it is in
+    is_spill: bool = False  # or a reload, of a slot on the stack that nothing else reaches
 
     @property
     def ends_flow(self) -> bool:
@@ -59,7 +64,10 @@ def functions(assembly: str) -> list[Function]:
 
 
 def instruction(text: str, loop: str = "") -> Item:
-    return Item("plain", text, size=4 if text.startswith(("\tbl\t", "\tmrs\t", "\tmsr\t")) else 2, loop=loop)
+    text, is_spill = text.removesuffix(SPILL), text.endswith(SPILL)
+    return Item(
+        "plain", text, size=4 if text.startswith(("\tbl\t", "\tmrs\t", "\tmsr\t")) else 2, loop=loop, is_spill=is_spill
+    )
 
 
 def _parsed(text: str) -> list[Item] | None:
@@ -87,4 +95,18 @@ def _parsed(text: str) -> list[Item] | None:
             return None
         else:
             items.append(instruction(line, loop))
+    _keep_plain_spills(items)
     return items
+
+
+def _keep_plain_spills(items: list[Item]) -> None:
+    """LLVM may also reach a slot by another kind of access, or as one of a block from its address."""
+    reached: set[int] = set()
+    for item in items:
+        if not item.is_spill and (found := _ON_STACK.search(item.text)):
+            first = int(found[2] or 0)
+            reached |= set(range(first, first + (4 if found[1] else _BLOCK_BYTES)))
+    is_frame_plain = not any(_ODD_FRAME.search(item.text) for item in items)
+    for item in (item for item in items if item.is_spill):
+        found = _ON_STACK.search(item.text)
+        item.is_spill = bool(is_frame_plain and found and found[1] and int(found[2] or 0) not in reached)

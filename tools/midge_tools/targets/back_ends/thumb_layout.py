@@ -91,6 +91,7 @@ class _Placer:
         self._prefix, self._count, self._at = prefix, 0, 0
         self._raised: dict[tuple[str, str], str] = {}  # the label of the latest copy of each call
         self._shared: dict[str, str] = {}  # and of the call itself, which other lines jump to
+        self._jumps: dict[str, str] = {}  # and of the latest jump to each label, which a short branch may borrow
         self._calls: dict[tuple[str, str], str] = {}  # waiting, with their labels
         self._literals: dict[str, str] = {}
         self._calls_by = self._literals_by = 0  # the last address at which those that wait can start
@@ -120,20 +121,32 @@ class _Placer:
             self._load(item.text, item.operand)
         elif item.kind == "raise":
             self._raise(item, to_gap)
+        elif item.size > 2 and self._is_behind(self._jumps.get(item.operand), _NEAR if item.condition else _FAR):
+            self._line(f"\tb{item.condition}\t{self._jumps[item.operand]}", 2)
         else:
             self.branches.append((item, self._at))
             jump = f"\tb{'l' if _is_call(item) else item.condition * (item.size == 2)}\t{item.operand}"
             if item.condition and item.size > 2:
                 self._line(f"\tb{OPPOSITE[item.condition]}\t{(onward := self._new_label())}", 2)
-                self._line(jump, item.size - 2)
+                self._jump(item, jump, item.size - 2)
                 self._label(onward)
+            elif item.condition:
+                self._line(jump, 2)
             else:
-                self._line(jump, item.size)
+                self._jump(item, jump, item.size)
+
+    def _jump(self, branch: Item, text: str, size: int) -> None:
+        self._jumps[branch.operand] = self._new_label()
+        self._label(self._jumps[branch.operand])
+        self._line(text, size)
+
+    def _is_behind(self, label: str | None, reach: int) -> bool:
+        return label is not None and self._at + 4 - self.labels[label] <= reach + 2
 
     def _raise(self, item: Item, to_gap: int) -> None:
         call, reach = (item.text, item.operand), _NEAR if item.condition else _FAR
         latest_start = self._at + 4 + _NEAR - 6 * len(self._calls)
-        if call in self._raised and self._at + 4 - self.labels[self._raised[call]] <= reach + 2:
+        if self._is_behind(self._raised.get(call), reach):
             self._line(f"\tb{item.condition}\t{self._raised[call]}", 2)
         elif call in self._calls or (item.condition and self._at + 2 + to_gap <= latest_start):
             if call not in self._calls:
@@ -151,7 +164,7 @@ class _Placer:
         self._raised[call] = label
         self._label(label)
         self._line(call[1], 2)
-        if call[0] in self._shared and self._at + 4 - self.labels[self._shared[call[0]]] <= _FAR + 2:
+        if self._is_behind(self._shared.get(call[0]), _FAR):
             self._line(f"\tb\t{self._shared[call[0]]}", 2)
         else:
             self._shared[call[0]] = self._new_label()

@@ -8,6 +8,7 @@ from midge_tools.targets.back_ends.common import run_checked
 from midge_tools.targets.back_ends.llvm import find_llvm
 from midge_tools.targets.back_ends.xtensa_linker import LITERAL_SECTION
 from midge_tools.targets.back_ends.xtensa_linker import link as link
+from midge_tools.targets.back_ends.xtensa_shortening import shortened
 
 # No core that QEMU emulates with floats has the high half of a product, so code that used it could not be tested.
 _PROCESSOR = ("-mtriple=xtensa", "-mcpu=esp32", "-mattr=-mul32high")
@@ -18,7 +19,6 @@ _INTEGER_TO_FLOAT = re.compile(
 _DIVISION = re.compile(
     r"^(?P<rest>  \S+ = [su](?:div|rem) (?:exact )?(?P<type>i(?:8|16|32)) \S+, )(?P<divisor>%[\w.]+)", re.MULTILINE
 )
-_NARROW_IMMEDIATES = {"l32i": range(61), "s32i": range(61), "movi": range(-32, 96), "addi": (-1, *range(1, 16))}
 
 
 def version() -> str:
@@ -35,7 +35,7 @@ def compile_object(flags: Sequence[str], source: Path, output: Path) -> None:
         code.write_text(_with_pinned_divisions(_with_hidden_choices(code.read_text("utf-8"))), "utf-8")
         options = [*_PROCESSOR, "-function-sections", "-data-sections", "-stack-size-section"]
         run_checked("llc", [tools["llc"], *options, "-fp-contract=off", code.name, "-o", text.name], scratch)
-        text.write_text(_narrowed(_with_literals_apart(text.read_text("utf-8"))), "utf-8")
+        text.write_text(shortened(_with_literals_apart(text.read_text("utf-8"))), "utf-8")
     else:
         text = source
     options = ["-triple=xtensa", "-mcpu=esp32", "-filetype=obj"]
@@ -103,17 +103,3 @@ def _with_literals_apart(assembly: str) -> str:
         f'\t.section {LITERAL_SECTION}{number},"ax",@progbits\n\t.p2align 2\n.Lliteral{number}: .long {value}\n'
         for value, number in numbers.items()
     )
-
-
-def _narrowed(assembly: str) -> str:
-    """Uses the two-byte forms of instructions, which llc leaves to GNU's assembler. Executable RAM is scarce."""
-
-    def narrow(found: re.Match[str]) -> str:
-        name, operands = found[1], found[2].split(", ")
-        if name == "or":
-            return f"\tmov.n\t{operands[0]}, {operands[1]}" if operands[1] == operands[2] else found[0]
-        fits = name == "add" or int(operands[-1]) in _NARROW_IMMEDIATES[name]
-        return f"\t{name}.n\t{found[2]}" if fits else found[0]
-
-    names = "|".join(["or", "add", *_NARROW_IMMEDIATES])
-    return re.sub(rf"^\t({names})\t(a\d+(?:, a\d+)*(?:, -?\d+)?)(?=\s)", narrow, assembly, flags=re.MULTILINE)
