@@ -2,8 +2,10 @@
 
 from math import atan2, cos, radians, sin, sqrt
 
+from midge.estimation.declination import declination_at
 from midge.estimation.error_state import ErrorState
 from midge.estimation.health import ATTITUDE_ERROR, GYROSCOPE_BIAS_ERROR, MAGNETIC_HEADING
+from midge.estimation.origin import Origin
 from midge.estimation.source import Source
 from midge.numerics._scalar import within
 from midge.numerics.spatial import Vector3
@@ -19,20 +21,30 @@ _HEADING_DOUBT, _BIAS_DOUBT = radians(3.0) ** 2, radians(0.6) ** 2  # that a sec
 _STRENGTH_TOLERANCE = 0.1  # the share by which a field that is not disturbed may differ from the usual one
 _DIP_TOLERANCE = radians(12.0)  # wide, since an error of the filter's tilt is in it
 _ADOPTION = 0.002  # the share of the difference that the usual field takes from each reading
+_AGREEMENT = radians(12.0)  # within which a compass that the GPS has overruled is used again
 _PATIENCE = 5.0  # s of refusal in a field that looks right, after which the heading is reset
 
 
 class Compass:
     source: Source
+    is_doubted: bool  # the GPS has reset the heading that it gave
+    was_overruled: bool  # and it has since disagreed
+    needs_declination: bool
     _north: Vector3  # magnetic north, in world axes
 
-    def __init__(self, declination: float) -> None:
+    def __init__(self, declination: "float | None") -> None:
         self.source = Source(25)
         self._strength = self._dip = 0.0  # µT and rad, as they usually are
-        self._north = _north(declination)
+        self.is_doubted = self.was_overruled = self._must_align = False
+        self._north, self.needs_declination = _north(declination or 0.0), declination is None
 
     def set_declination(self, declination: float) -> None:
-        self._north = _north(declination)
+        """As the parameter has it: 0 means that of the first GPS fix."""
+        self._north, self.needs_declination = _north(declination), declination == 0.0
+
+    def look_up_declination(self, origin: Origin) -> None:
+        self._north = _north(declination_at(origin.latitude, origin.longitude))
+        self.needs_declination, self._must_align = False, True
 
     def receive_reading(self, field: Vector3, now: float, must_vary: bool) -> bool:
         strength = field.squared_norm()
@@ -47,12 +59,15 @@ class Compass:
             return False
         field = errors.earlier(source.take(), source.age)
         horizontal = field.x * field.x + field.y * field.y
-        if not horizontal > _LEAST_HORIZONTAL or self._is_disturbed(field, horizontal, is_starting):
+        residual = atan2(field.cross(self._north).z, field.dot(self._north))
+        is_overruled = self.is_doubted and abs(residual) > _AGREEMENT
+        self.was_overruled = self.was_overruled or is_overruled
+        if not horizontal > _LEAST_HORIZONTAL or self._is_disturbed(field, horizontal, is_starting) or is_overruled:
             source.judge(False)
             source.refusal = 0.0
             return True
-        residual = atan2(field.cross(self._north).z, field.dot(self._north))
-        if is_starting or not errors.has_north or (may_reset and source.refusal > _PATIENCE):
+        if is_starting or self._must_align or not errors.has_north or (may_reset and source.refusal > _PATIENCE):
+            self._must_align = False
             errors.turn_heading(residual, _FIRST_VARIANCE)
             source.judge(True)
             return True

@@ -37,12 +37,19 @@ _WITHHELD = 0.8  # the share of a correction that is left for the next cycle
 _VELOCITY_NOISE, _VELOCITY_ALIASING = 0.015**2, 0.2  # (m/s)²
 _ATTITUDE_NOISE, _ATTITUDE_ALIASING = 0.0003**2, 1e-3  # rad²
 _GYROSCOPE_WANDER, _GYROSCOPE_ALIASING = 3e-5**2, 2e-8  # (rad/s)²
-_GYROSCOPE_WARMING = 4e-4**2  # (rad/s)², on each axis that some sensor can see
 _ACCELEROMETER_WANDER, _ACCELEROMETER_ALIASING = 0.002**2, 3e-4  # (m/s²)²
 _FORCE_SCALE, _FORCE_ALIASING = 0.02**2, 0.7  # s; scale errors and misalignment, for each squared acceleration
 _RATE_SCALE, _RATE_ALIASING = 0.002**2, 2.3e-3  # s, and for each squared rate
 _BLIND_VELOCITY_NOISE = 2.0  # (m/s)², while the IMU is not to be trusted
 _BLIND_ATTITUDE_NOISE = 0.02  # rad²
+_LOST_TURN_NOISE = 0.5  # rad² more, while the gyroscope gives nothing
+_MODELLED_NOISE = 0.3  # (m/s)², while the force is a model's, which knows no drag or wind
+
+# A warming gyroscope's bias moves steadily. On each axis that a sensor can see, its noise follows its recent trend.
+_LEAST_WARMING = 1e-4**2  # (rad/s)² that a second adds
+_WARMING_TIME = 5.0  # s for which a trend's change counts as noise
+_TREND_TIME = 10.0  # s
+_FASTEST_WARMING = 4e-4  # rad/s², which is 1.4°/s in a minute
 
 # A misfit is the recent mean of a measurement's innovations, in standard deviations. By chance it is about 0.33.
 _MISFIT_SHARE = 0.2  # of each innovation
@@ -76,6 +83,8 @@ class ErrorState:
     datum: float  # m, the altitude that is given out as zero
     jumps: Vector3  # m, the sum of the position's resets
     heading_jumps: float  # rad
+    attitude_corrections: Vector3  # rad, their sum since a caller cleared it
+    force_is_modelled: bool
     has_north: bool
     yawed: float  # rad in all, until there is north
     unaided: float  # s since anything measured the horizontal velocity
@@ -90,8 +99,9 @@ class ErrorState:
         self.innovations = floats(MEASUREMENTS)
         self.innovation_variances = floats(MEASUREMENTS)
         self.misfits = floats(MEASUREMENTS)
-        self.imu_lever = self._imu_swing = ZERO
-        self.must_shrink = self.has_north = False
+        self._trends = floats(3)  # rad/s², of the gyroscope's bias
+        self.imu_lever = self._imu_swing = self.attitude_corrections = ZERO
+        self.must_shrink = self.force_is_modelled = self.has_north = False
         self.position = self.velocity = self.rate = self.acceleration = self.wander = self.withheld = self.jumps = ZERO
         self._recent_acceleration = self._corrected_velocity = self._velocity_change = ZERO
         self.attitude = IDENTITY
@@ -138,14 +148,17 @@ class ErrorState:
     def velocity_terms(self, axis: int, change: Vector3, dt: float) -> None:
         """The error in one axis of a `change` of velocity that the accelerometer measured over `dt`."""
         self.kalman.terms(ATTITUDE_ERROR, change.cross(AXES[axis]))
-        self.kalman.terms(ACCELEROMETER_BIAS_ERROR, self.rows[axis] * -dt)
+        if not self.force_is_modelled:
+            self.kalman.terms(ACCELEROMETER_BIAS_ERROR, self.rows[axis] * -dt)
 
-    def add_noise(self, period: float, blind_time: float) -> bool:
+    def add_noise(self, period: float, blind_time: float, lost_turn_time: float) -> bool:
         """Returns whether the covariance is still sound."""
         dt, period = self.dt, min(period, 0.03)
         by_force = (
             _VELOCITY_NOISE + _VELOCITY_ALIASING * period + (_FORCE_SCALE + _FORCE_ALIASING * period) * self.manoeuvre
         )
+        if self.force_is_modelled:
+            by_force += _MODELLED_NOISE
         by_rate = (
             _ATTITUDE_NOISE
             + _ATTITUDE_ALIASING * period
@@ -158,7 +171,13 @@ class ErrorState:
             (_ACCELEROMETER_WANDER + _ACCELEROMETER_ALIASING * period) * dt,
         )
         wander, self.wander = self.wander.components(), ZERO
-        self.doubt(GYROSCOPE_BIAS_ERROR, 3 if self.has_north else 2, _GYROSCOPE_WARMING * dt)
+        seen = 3 if self.has_north else 2
+        for axis in range(seen):
+            self.kalman.grow(
+                GYROSCOPE_BIAS_ERROR + axis, (_LEAST_WARMING + _WARMING_TIME * self._trends[axis] ** 2) * dt
+            )
+        if lost_turn_time > 0.0:
+            self.doubt(ATTITUDE_ERROR, seen, _LOST_TURN_NOISE * lost_turn_time)
         is_sound = True
         for i in range(STATES):
             self.kalman.grow(i, wander[i] if i < VELOCITY_ERROR else noise[i // 3 - 1])
@@ -188,7 +207,7 @@ class ErrorState:
         """An aid keeps to one side of the filter, as it does when the gyroscope's bias has moved."""
         if amount > 0.0:
             for part, variance in enumerate(_DOUBTS):
-                self.doubt(VELOCITY_ERROR + 3 * part, 2, variance * amount)
+                self.doubt(VELOCITY_ERROR + 3 * part, 3 if part and self.has_north else 2, variance * amount)
 
     def judge_aid(self, source: Source, accepted: bool) -> None:
         """For a source of horizontal velocity."""
@@ -210,12 +229,17 @@ class ErrorState:
         self._corrected_velocity = self._corrected_velocity + kalman.errors(VELOCITY_ERROR)
         nominal.velocity = nominal.velocity + kalman.errors(VELOCITY_ERROR)
         nominal.turn(Quaternion.from_rotation_vector(kalman.errors(ATTITUDE_ERROR)))
+        self.attitude_corrections = self.attitude_corrections + kalman.errors(ATTITUDE_ERROR)
         nominal.gyroscope_bias = _bounded(
             nominal.gyroscope_bias + kalman.errors(GYROSCOPE_BIAS_ERROR), _LARGEST_GYROSCOPE_BIAS
         )
-        nominal.accelerometer_bias = _bounded(
-            nominal.accelerometer_bias + kalman.errors(ACCELEROMETER_BIAS_ERROR), _LARGEST_ACCELEROMETER_BIAS
-        )
+        if not self.force_is_modelled:
+            nominal.accelerometer_bias = _bounded(
+                nominal.accelerometer_bias + kalman.errors(ACCELEROMETER_BIAS_ERROR), _LARGEST_ACCELEROMETER_BIAS
+            )
+        for axis, trend in enumerate(self._trends):
+            change = kalman.error[GYROSCOPE_BIAS_ERROR + axis] - trend * self.dt
+            self._trends[axis] = within(trend + change * (1.0 / _TREND_TIME), _FASTEST_WARMING)
         kalman.clear_error()
 
     def forget(self, first: int, count: int, variance: float) -> None:
@@ -242,7 +266,7 @@ class ErrorState:
         self._corrected_velocity = self._corrected_velocity + change
         self.velocity = self.velocity + change
 
-    def turn_heading(self, angle: float, variance: float) -> None:
+    def turn_heading(self, angle: float, variance: float) -> Quaternion:
         """North has been found `angle` from where it was thought to be. All that was known in world axes is doubted."""
         turn = Quaternion.from_rotation_vector(Vector3(0.0, 0.0, angle))
         self.nominal.turn(turn)
@@ -254,6 +278,7 @@ class ErrorState:
         self.forget(VELOCITY_ERROR, 2, UNKNOWN[1])
         self.forget(ATTITUDE_ERROR, 2, UNKNOWN[2])
         self.forget(ATTITUDE_ERROR + 2, 1, variance)
+        return turn
 
     def speed_along(self, axis: Vector3, age: float) -> float:
         """In m/s, `age` seconds before the epoch."""

@@ -15,7 +15,7 @@ _SHORTEST_ADVANCE = 1e-6  # s
 class Estimator:
     """Call `update` with each step's readings; or, where no step may be long, `sense`, `advance` and `work`.
 
-    declination: rad that magnetic north lies east of true north.
+    declination: rad that magnetic north lies east of true north. If it is not given, it is that of the first GPS fix.
     gps_delay: s from the time that a fix describes to its arrival, up to 0.5.
     """
 
@@ -24,8 +24,8 @@ class Estimator:
     filter: PositionFilter
     attitude_estimator: AttitudeEstimator
 
-    def __init__(self, *, declination: float = 0.0, gps_delay: float = 0.15) -> None:
-        _check("declination", declination, -pi, pi, " rad")
+    def __init__(self, *, declination: "float | None" = None, gps_delay: float = 0.15) -> None:
+        _check("declination", declination or 0.0, -pi, pi, " rad")
         _check("gps_delay", gps_delay, 0.0, 0.5, " s")
         self.state = State()
         self.motors_off = False

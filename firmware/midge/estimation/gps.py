@@ -6,9 +6,17 @@ receiver sees it, with the wander as process noise, and `accuracy` is added to t
 
 from math import isfinite, radians
 
-from midge.estimation.course import Course
 from midge.estimation.error_state import ErrorState
-from midge.estimation.health import GPS_POSITION, GPS_VELOCITY, RECENT, VELOCITY_ERROR
+from midge.estimation.gps_monitor import GpsMonitor
+from midge.estimation.heading_finder import HeadingFinder
+from midge.estimation.health import (
+    BAROMETER_ALTITUDE,
+    GPS_POSITION,
+    GPS_VELOCITY,
+    GYROSCOPE_BIAS_ERROR,
+    RECENT,
+    VELOCITY_ERROR,
+)
 from midge.estimation.history import History
 from midge.estimation.origin import HALF_TURN, QUARTER_TURN, Origin
 from midge.estimation.source import LONG_AGO, Level, Source
@@ -37,16 +45,24 @@ _GATE = 5.0
 
 _WILD_CLIMB = 4.0  # m/s from the climb that the other sensors give: the whole fix is then refused
 _DOUBTFUL = 0.5  # s of refusal, after which a receiver must be steady before it is tried again
+_STEADY_TIME = 1.5  # s
+_STEP = 36.0  # the square of the least step in the velocity, in variances of its noise
+_STEP_LATENESS = 0.25**2  # s², and more for each squared acceleration
+_GOOD_CLIMB = 0.5**2  # (m/s)², of scatter
+_LEAST_HEADING_VARIANCE = radians(10.0) ** 2  # rad², after a reset
+_MISLEARNT_BIAS = radians(0.5) ** 2  # (rad/s)², which a wrong heading may have taught the filter
+_CORRELATION = 4.0  # further fixes that share an error of velocity, if the accuracy is 1 m or worse
+_HARMLESS = 0.1  # the doubt of the heading that needs no allowance
 
 # A refused position is taken as it is once it has lasted as long as the one before it, within these limits.
 _LEAST_PATIENCE, _MOST_PATIENCE = 2.0, 15.0  # s
 _NEAR = 10.0  # m within which the least is enough
 
-_COURSE_VARIANCE = radians(20.0) ** 2  # rad²
-_WRONG_HEADING = radians(50.0)
-
 # The steps of fusing a fix. From 0 on they are the measurements: three of velocity, then three of position.
-_IDLE = const(-2)
+_IDLE = const(-5)
+_WATCH = const(-4)
+_PREDICT_HEADING = const(-3)
+_FIND_HEADING = const(-2)
 _SCREEN = const(-1)
 _ALTITUDE = const(5)
 
@@ -54,6 +70,9 @@ _ALTITUDE = const(5)
 class Gps:
     source: Source  # judged by the horizontal velocity, or by the position if the receiver gives none
     origin: Origin
+    monitor: GpsMonitor
+    finder: HeadingFinder
+    has_turned: bool  # it has reset the heading
     has_place: bool  # if not, the next position is taken as it is
     accuracy: float  # m², horizontal
     altitude_offset: Level  # m that it reads at an altitude of zero
@@ -64,10 +83,14 @@ class Gps:
     _scatter: tuple[Level, Level]  # (m/s)², horizontal and vertical
     _step: int
     _accepted: bool  # the step before
+    _heading_jumps: float  # rad, at the last fix
+    _felt_since: Vector3  # m/s that the IMU has gained since the time of the last fix
 
     # The fix that is being fused.
     _age: float  # s
     _gained: Vector3  # m/s that the IMU has gained since
+    _felt: Vector3  # m/s that it gained from the fix before to this one
+    _creep: Vector3  # m/s by which the position outran the velocity in that time
     _place: Vector3  # m
     _velocity: Vector3  # m/s; from the last two places if the receiver gives none
     _position_residual: Vector3  # m
@@ -75,22 +98,35 @@ class Gps:
     def __init__(self, delay: float) -> None:
         self.source = Source(3)
         self.origin = Origin()
-        self.has_place = self._has_velocity = self._accepted = False
-        self.accuracy = self.position_refusal = self._age = self._skipping = 0.0
+        self.has_turned = self.has_place = self._has_velocity = self._accepted = False
+        self.accuracy = self.position_refusal = self._age = self._skipping = self._heading_jumps = 0.0
         self.altitude_offset = Level()
         self.altitude_silence = LONG_AGO
         self._patience = _LEAST_PATIENCE
         self.source.delay = delay
         self._history = History(delay + _WAIT)
-        self._course = Course()
+        self.monitor = GpsMonitor()
+        self.finder = HeadingFinder()
         self._scatter = Level(), Level()
         self._fix = GpsFix(0, 0, 0.0, ZERO)
         self._step = _IDLE
         self._gained = self._place = self._velocity = self._position_residual = ZERO
+        self._felt = self._felt_since = self._creep = ZERO
 
     def place(self, mounts: Mounts) -> None:
         self.source.place(mounts.gps, mounts.imu)
         self._history = History(mounts.gps.delay + _WAIT)
+
+    @property
+    def has_good_climb(self) -> bool:
+        """Whether its vertical velocity is a witness against the barometer."""
+        scatter = self._scatter[1]
+        return (
+            self.source.silence < RECENT
+            and self.monitor.is_settled
+            and scatter.count > 0
+            and scatter.value < _GOOD_CLIMB
+        )
 
     def receive_reading(self, fix: GpsFix, now: float, must_vary: bool) -> None:
         """A receiver that stands still may well repeat itself, but then it gives no speed."""
@@ -118,19 +154,30 @@ class Gps:
         if self.source.unheard < LONG_AGO:
             change = errors.acceleration * errors.dt
             self._history.record(change, errors.dt)
-            self._course.felt = self._course.felt + change
+            self._felt_since = self._felt_since + change
 
-    def fuse(self, errors: ErrorState, sets_altitude: bool) -> bool:
+    def fuse(self, errors: ErrorState, sets_altitude: bool, is_alone: bool) -> bool:
+        """is_alone: no other sensor measures the horizontal velocity."""
         step = self._step
         if step == _IDLE:
             if not self.source.ready(_INTERVAL):
                 return False
             self._look_back(errors)
+        elif step == _WATCH:
+            self._watch_receiver(errors)
+        elif step == _PREDICT_HEADING:
+            self._predict_heading(errors)
+        elif step == _FIND_HEADING:
+            noise = self._velocity_noise(0) * (1.0 + _CORRELATION * min(self.accuracy, 1.0) ** 2)
+            self.finder.correct(self._velocity, noise + _LATENESS * errors.manoeuvre)
         elif step == _SCREEN:
-            if not (self._is_credible(errors, sets_altitude) and self._align(errors)):
+            if self._is_credible(errors, sets_altitude):
+                self._align(errors, is_alone)
+            else:
+                self.source.judge(False)
                 step = _ALTITUDE - 1
         elif step < GPS_POSITION:
-            self._fuse_velocity(errors, step - GPS_VELOCITY)
+            self._fuse_velocity(errors, step - GPS_VELOCITY, sets_altitude, is_alone)
         elif step < _ALTITUDE:
             self._fuse_position(errors, step - GPS_POSITION)
         else:
@@ -143,13 +190,16 @@ class Gps:
         source.take()
         self._age = age = source.age
         self._gained = self._history.mean(0.0, max(age, 0.001)) * age
+        self._felt, self._felt_since = _level(self._felt_since - self._gained), self._gained
         if not self.origin.is_set:
             self.origin.place(fix)
             errors.shift_altitude(errors.datum - errors.position.z)
         last_place, self._place = self._place, self.origin.to_metres(fix.latitude, fix.longitude, fix.altitude)
         self._position_residual = self._place - errors.position + (errors.velocity - self._gained * 0.5) * age
         self._has_velocity = isfinite(fix.velocity.x + fix.velocity.y)
-        self._velocity = fix.velocity if self._has_velocity else (self._place - last_place) * (1.0 / source.interval)
+        travel, last_velocity = (self._place - last_place) * (1.0 / source.interval), self._velocity
+        self._velocity = fix.velocity if self._has_velocity else travel
+        self._creep = _level(travel - (self._velocity + last_velocity) * 0.5)
         if source.lever.x != 0.0 or source.lever.y != 0.0 or source.lever.z != 0.0:
             self._position_residual = self._position_residual - errors.earlier(source.lever, age)
             self._velocity = self._velocity - errors.earlier(errors.rate.cross(source.lever), age)
@@ -159,52 +209,92 @@ class Gps:
     def _velocity_residual(self, errors: ErrorState) -> Vector3:
         return self._velocity - (errors.velocity - self._gained)
 
+    def _velocity_noise(self, part: int) -> float:
+        """In (m/s)². `part` is 0 for the horizontal and 1 for the vertical."""
+        most = _MOST_VELOCITY_NOISE[part]
+        return max(_LEAST_VELOCITY_NOISE, min(self._scatter[part].value, most)) if self._has_velocity else most
+
+    def _watch_receiver(self, errors: ErrorState) -> None:
+        monitor, kalman, interval = self.monitor, errors.kalman, self.source.interval
+        felt = self._felt.squared_norm()
+        misled = max(self.finder.doubt - _HARMLESS, 0.0) * felt  # (m/s)² that a wrong heading may have added
+        errors.doubt(VELOCITY_ERROR, 2, 2.0 * misled)
+        manoeuvre = max(errors.manoeuvre, felt / (interval * interval))
+        limit = _STEP * self._velocity_noise(0) + _STEP_LATENESS * manoeuvre
+        doubt = 4.5 * (kalman.variance(VELOCITY_ERROR) + kalman.variance(VELOCITY_ERROR + 1))
+        monitor.expect(self.accuracy)
+        monitor.watch_velocity(_level(self._velocity_residual(errors)), limit, doubt, interval, interval < RECENT)
+        if self._has_velocity:
+            monitor.watch_position(self._creep, errors, interval)
+
+    def _predict_heading(self, errors: ErrorState) -> None:
+        finder = self.finder
+        if errors.heading_jumps != self._heading_jumps or errors.force_is_modelled:
+            finder.restart()
+        elif self.monitor.steady_time > 0.0:
+            finder.predict(errors, self._felt, self.source.interval)
+        else:
+            finder.interrupt()
+        self._heading_jumps, errors.attitude_corrections = errors.heading_jumps, ZERO
+
     def _is_credible(self, errors: ErrorState, sets_altitude: bool) -> bool:
         """A failing receiver goes wrong on every axis, and only on the vertical is there a second witness."""
-        course, source = self._course, self.source
-        is_wild = not sets_altitude and abs(self._velocity_residual(errors).z) > _WILD_CLIMB
-        has_angle = course.update(
-            self._velocity, self._gained, source.interval, source.interval < RECENT and not is_wild
-        )
-        if has_angle and (not errors.has_north or (course.is_confirmed and abs(course.angle) > _WRONG_HEADING)):
-            errors.turn_heading(course.angle, _COURSE_VARIANCE)
-            return False
-        if is_wild:
+        monitor, climb = self.monitor, self._velocity_residual(errors).z
+        if not sets_altitude and abs(climb) > _WILD_CLIMB and not _barometer_agrees(errors, climb):
             self._scatter[1].value = _MOST_VELOCITY_NOISE[1]
-        if is_wild or (source.refusal > _DOUBTFUL and not course.is_steady):
-            source.judge(False)
+            monitor.steady_time = 0.0
             return False
-        return True
+        return not monitor.slip_time and (self.source.refusal < _DOUBTFUL or monitor.steady_time > _STEADY_TIME)
 
-    def _align(self, errors: ErrorState) -> bool:
-        """Returns whether the fix can be fused. Until north is known it can only be copied, or left to another aid."""
-        is_alone = errors.unaided > 0.5
-        if not self.has_place and (errors.has_north or is_alone):
+    def _align(self, errors: ErrorState, is_alone: bool) -> None:
+        """Take the heading, the velocity and the position as they are, if the filter's cannot be mended."""
+        finder = self.finder
+        must_turn = finder.contradicts or (finder.is_sure and not errors.has_north)
+        if must_turn:
+            self.has_turned = True
+            turn = errors.turn_heading(finder.angle, max(finder.variance, _LEAST_HEADING_VARIANCE))
+            self._gained = self._felt_since = turn.rotate(self._gained)
+            errors.doubt(GYROSCOPE_BIAS_ERROR, 3, _MISLEARNT_BIAS)
+            self._heading_jumps = errors.heading_jumps
+            finder.confirm()
+            self.skip_fixes(0.0)
+        if must_turn or (not self.has_place and is_alone and (self._has_velocity or self.monitor.steady_time > 0.0)):
+            errors.change_velocity(_level(self._velocity_residual(errors)))
+        if not (self.has_place or self.monitor.creep_time):
             self._take_position(errors)
-            self.has_place = errors.has_north
-            if is_alone and (self._has_velocity or self._course.is_steady):
-                residual = self._velocity_residual(errors)
-                errors.change_velocity(Vector3(residual.x, residual.y, 0.0))
-        return errors.has_north
+            self.has_place = True
 
-    def _fuse_velocity(self, errors: ErrorState, axis: int) -> None:
+    def _fuse_velocity(self, errors: ErrorState, axis: int, sets_altitude: bool, is_alone: bool) -> None:
         residual, scatter = self._velocity_residual(errors).components()[axis], self._scatter[axis // 2]
         if not (self._has_velocity and isfinite(residual)):
             return
-        gained = self._gained
+        gained, noise = self._gained, self._velocity_noise(axis // 2)
+        late = _LATENESS * errors.manoeuvre
+        # A smooth receiver that keeps to one side of the filter is not noisy. It is the filter that is wrong.
+        if axis == 2:
+            is_witnessed = sets_altitude or _barometer_agrees(errors, residual)
+            is_right = is_witnessed and self.monitor.is_settled and residual * residual > 9.0 * (noise + late)
+            if is_right:
+                errors.doubt(VELOCITY_ERROR + 2, 1, 0.5 * residual * residual)
+        else:
+            doubt = errors.excess_misfit(GPS_VELOCITY, 2) if self.monitor.blames_filter and is_alone else 0.0
+            errors.doubt_level_motion(doubt * 1.5 * self.source.interval)
+            is_right = doubt > 0.0
         errors.kalman.term(VELOCITY_ERROR + axis, 1.0)
         errors.velocity_terms(axis, Vector3(-gained.x, -gained.y, -gained.z - GRAVITY * self._age), -self._age)
-        noise = max(_LEAST_VELOCITY_NOISE, min(scatter.value, _MOST_VELOCITY_NOISE[axis // 2]))
-        accepted = errors.measure(GPS_VELOCITY + axis, residual, noise + _LATENESS * errors.manoeuvre, _GATE)
-        innovation = errors.kalman.innovation
-        scatter.follow(min(innovation * innovation, 9.0 * noise) - scatter.value, _SCATTER_MEMORY)
+        accepted = errors.measure(GPS_VELOCITY + axis, residual, noise + late, _GATE)
+        if not is_right:
+            innovation = errors.kalman.innovation
+            scatter.follow(min(innovation * innovation, 9.0 * noise) - scatter.value, _SCATTER_MEMORY)
         if axis == 1:
             errors.judge_aid(self.source, accepted and self._accepted)
         self._accepted = accepted
 
     def _fuse_position(self, errors: ErrorState, axis: int) -> None:
         residual = self._position_residual
-        accepted = self._measure_position(errors, axis, residual.components()[axis], _POSITION_NOISE)
+        accepted = not self.monitor.creep_time and self._measure_position(
+            errors, axis, residual.components()[axis], _POSITION_NOISE
+        )
         if axis == 0:
             self._accepted = accepted
             return
@@ -213,7 +303,7 @@ class Gps:
             errors.judge_aid(self.source, accepted)
         self.position_refusal = 0.0 if accepted else self.position_refusal + self.source.interval
         if accepted:
-            wander = _WANDER * self.accuracy * self.source.interval
+            self.has_place, wander = True, _WANDER * self.accuracy * self.source.interval
             errors.wander = Vector3(wander, wander, 0.0)
             self._patience = min(self._patience + self.source.interval, _MOST_PATIENCE)
         elif self.position_refusal > (_LEAST_PATIENCE if abs(residual.x) + abs(residual.y) < _NEAR else self._patience):
@@ -240,7 +330,16 @@ class Gps:
 
     def _take_position(self, errors: ErrorState) -> None:
         residual = self._position_residual
-        errors.jump(Vector3(residual.x, residual.y, 0.0))
+        errors.jump(_level(residual))
         errors.forget(0, 2, self.accuracy)
         self._position_residual, self.position_refusal = Vector3(0.0, 0.0, residual.z), 0.0
         self._patience = _LEAST_PATIENCE
+
+
+def _level(vector: Vector3) -> Vector3:
+    return Vector3(vector.x, vector.y, 0.0)
+
+
+def _barometer_agrees(errors: ErrorState, climb: float) -> bool:
+    """Whether it too says that the filter has missed a climb of that sign, as it does when the accelerometer clips."""
+    return errors.innovations[BAROMETER_ALTITUDE] * climb > 0.2 * abs(climb) + 0.1 * climb * climb

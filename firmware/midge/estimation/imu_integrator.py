@@ -33,6 +33,7 @@ class Imu:
     push: Vector3  # m/s, and of the accelerometer
     push_time: float  # s of usable readings in that
     blind_time: float  # s in which the motion was not well measured; the filter takes it away
+    lost_turn_time: float  # s of that in which the gyroscope gave nothing
     impact: int  # whether the accelerometer has clipped; the filter takes that too
     is_lively: bool  # whether the readings vary, as any real sensor's do
     rejected: int
@@ -41,12 +42,12 @@ class Imu:
 
     def __init__(self) -> None:
         self.rate = self.last_turn = self.turn = self.push = self._last_rate = self._last_force = ZERO
-        self.period = self.time = self.push_time = self.blind_time = 0.0
+        self.period = self.time = self.push_time = self.blind_time = self.lost_turn_time = 0.0
         self.impact = NO_IMPACT
         self.is_lively = False
         self.rejected = self._rate_repeats = self._force_repeats = self._missed_rates = 0
 
-    def add_sample(self, readings: Readings, bias: Vector3, motors_off: bool) -> float:
+    def add_sample(self, readings: Readings, bias: Vector3, motors_off: bool, force_is_modelled: bool) -> float:
         """Returns the step's length as it was counted."""
         dt, rate, force = readings.dt, readings.gyroscope, readings.accelerometer
         has_clock = 0.0 <= dt < 1e30
@@ -54,7 +55,7 @@ class Imu:
         if dt < _SHORTEST_STEP or self.time > _LONGEST_STEP:
             dt = 0.0
         self._rate_repeats = _repeats(rate, self._last_rate, self._rate_repeats)
-        self._force_repeats = _repeats(force, self._last_force, self._force_repeats)
+        self._force_repeats = 0 if force_is_modelled else _repeats(force, self._last_force, self._force_repeats)
         self._last_rate, self._last_force = rate, force
         rate_varies, force_varies = self._rate_repeats < _FROZEN, self._force_repeats < _FROZEN
         # If neither varies, nothing tells a stuck bus from a perfect sensor, and there is nothing better to go by.
@@ -68,6 +69,7 @@ class Imu:
             self._missed_rates += 1
         else:
             self.rate = bias
+            self.lost_turn_time += dt
         self.last_turn = self.rate * dt
         self.turn = self.turn + self.last_turn
         self.time += dt

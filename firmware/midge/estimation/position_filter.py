@@ -13,6 +13,7 @@ from midge.estimation.health import (
     FLOW_FAULT,
     GPS_FAULT,
     GYROSCOPE_BIAS_ERROR,
+    HEADING_CORRECTED,
     IMU_FAULT,
     MAGNETOMETER_FAULT,
     RANGE_FAULT,
@@ -58,6 +59,7 @@ _HANDOVER_TIME = 1.0  # s in which the tilt passes from one estimator to the oth
 
 # How long the filter coasts on the IMU before it starts afresh, in s.
 _COASTING_TIME = 10.0
+_DRAG_TIME = 60.0  # while the rotors' drag keeps its velocity good
 _PATIENCE = 5.0  # when it is refusing the GPS or the flow
 _LONGEST_GAP = 0.6  # or when the IMU misses this much at once
 
@@ -69,7 +71,7 @@ _FASTEST = 1000.0**2  # (m/s)²
 _GYROSCOPE_SCALE = 0.005  # its error, one sigma
 _REBOUND = 0.3**2  # (m/s)²
 _IMPACT_TIME = 0.05  # s for which the altitude runs on, until an impact is dealt with
-_GOOD_HEADING = 0.1**2  # rad²
+_RAM = 1.5  # m that the speed may move the barometer by, beyond which the GPS sets the altitude too
 _DRIFT_TIME = 100.0  # s in which the GPS takes out the barometer's drift
 _FASTEST_DRIFT = 0.01  # m/s; a GPS that leaves the barometer faster is the one at fault
 
@@ -117,7 +119,7 @@ class PositionFilter:
     _imu_silence: float  # s since the IMU was last in doubt
     _calm: float  # s since the last impact
 
-    def __init__(self, backup: AttitudeEstimator, declination: float, gps_delay: float) -> None:
+    def __init__(self, backup: AttitudeEstimator, declination: "float | None", gps_delay: float) -> None:
         self.health, self.fitted, self.was_run = UNAIDED, -1, False
         self.force_is_modelled = False
         self.known = self.cycles = self.restarts = self.latitude = self.longitude = 0
@@ -155,7 +157,7 @@ class PositionFilter:
     def receive_readings(self, readings: Readings, motors_off: bool) -> bool:
         """Returns whether there is a usable magnetometer reading."""
         imu, fresh, nominal = self.imu, readings.fresh & self.fitted, self.errors.nominal
-        dt = imu.add_sample(readings, nominal.gyroscope_bias, motors_off)
+        dt = imu.add_sample(readings, nominal.gyroscope_bias, motors_off, self.force_is_modelled)
         if self.fitted & FLOW:
             self.flow.turn(imu.last_turn, dt)
         if not fresh:
@@ -190,7 +192,9 @@ class PositionFilter:
         elif stage == _PREDICT_ATTITUDE:
             errors.predict_errors(ATTITUDE_ERROR, GYROSCOPE_BIAS_ERROR)
             self.standstill.watch(errors, motors_off)
-            if not motors_off:
+            if motors_off:
+                self.barometer.rest(errors.position.z)
+            elif not errors.force_is_modelled:
                 self.drag.watch(errors)
         else:
             while self._stage < _CORRECT:
@@ -212,6 +216,7 @@ class PositionFilter:
 
     def _begin(self) -> None:
         errors = self.errors
+        errors.force_is_modelled = self.force_is_modelled
         errors.begin_cycle()
         for source in self._sources:
             source.elapse(errors.dt)
@@ -254,15 +259,27 @@ class PositionFilter:
             has_ground = self.health & USING_RANGE != 0 if has_gps else self._has_ground
             return self.flow.fuse(errors, self._height(), has_ground, self.standstill.is_still)
         if stage == _COMPASS and self.fitted & MAGNETOMETER:
-            is_confirmed = has_gps and errors.kalman.variance(ATTITUDE_ERROR + 2) < _GOOD_HEADING
-            return self.compass.fuse(errors, not is_confirmed, self._age < _LEVELLING_TIME)
+            return self._fuse_compass()
         # One sensor at a time sets the altitude. The others learn their offsets, so that they take over with no jump.
         is_held = self.standstill.is_still or (self.range.source.silence < _RANGE_TIME and not has_gps)
         if stage == _BAROMETER and self.fitted & BAROMETER:
-            return self.barometer.fuse(errors, not is_held)
+            if self.fitted & GPS:
+                self.barometer.feel_speed(errors.velocity, has_gps and self.gps.monitor.is_settled)
+            return self.barometer.fuse(errors, not is_held, self.gps.has_good_climb)
         if stage == _GPS and self.fitted & GPS:
-            return self.gps.fuse(errors, not is_held and self.barometer.source.waited > RECENT)
+            sets_altitude = not is_held and (self.barometer.source.waited > RECENT or self.barometer.ram > _RAM)
+            return self.gps.fuse(errors, sets_altitude, self.health & USING_FLOW == 0)
         return False
+
+    def _fuse_compass(self) -> bool:
+        """In flight with a GPS, it is for that to say whether the compass or the filter has the heading wrong."""
+        compass, gps = self.compass, self.gps
+        compass.is_doubted = gps.has_turned
+        if compass.needs_declination and self.fitted & GPS and self.origin.is_set:
+            compass.look_up_declination(self.origin)
+            return True
+        may_reset = self.standstill.is_still or gps.source.unheard > _COASTING_TIME
+        return compass.fuse(self.errors, may_reset, self._age < _LEVELLING_TIME)
 
     def _height(self) -> float:
         return self.errors.position.z - self.range.ground.value
@@ -270,7 +287,8 @@ class PositionFilter:
     def _end_cycle(self) -> None:
         errors = self.errors
         errors.correct_nominal()
-        is_sound = errors.add_noise(self.imu.period, self._take_blind_time())
+        is_sound = errors.add_noise(self.imu.period, self._take_blind_time(), self.imu.lost_turn_time)
+        self.imu.lost_turn_time = 0.0
         if not (is_sound and errors.nominal.velocity.squared_norm() < _FASTEST):
             self._restart()
         self._age = min(self._age + errors.dt, LONG_AGO)
@@ -291,7 +309,7 @@ class PositionFilter:
     def _hand_over(self) -> None:
         """Without an aid the tilt is the attitude estimator's. The heading stays the filter's, so it cannot jump."""
         errors, nominal = self.errors, self.errors.nominal
-        is_aided = errors.unaided < RECENT and self._age > _LEVELLING_TIME
+        is_aided = (errors.unaided < RECENT or self._coasts_well()) and self._age > _LEVELLING_TIME
         step = errors.dt * (1.0 / _HANDOVER_TIME)
         self._backup_share = share = max(0.0, min(self._backup_share + (-step if is_aided else step), 1.0))
         self.levelling = IDENTITY
@@ -305,8 +323,11 @@ class PositionFilter:
             self.levelling = Quaternion(turn.w * share + 1.0 - share, turn.x * share, turn.y * share, 0.0).normalized()
 
     def _is_lost(self) -> bool:
-        is_refusing = max(self.gps.source.refusal, self.flow.source.refusal) > _PATIENCE
-        return self._age < _LEVELLING_TIME or self.errors.unaided > (RECENT if is_refusing else _COASTING_TIME)
+        """A filter that has fallen out with an aid doubts itself, and soon if with both."""
+        gps, flow = 0.0 if self.gps.monitor.slip_time else self.gps.source.refusal, self.flow.source.refusal
+        if max(gps, flow) > _PATIENCE or min(gps, flow) > RECENT:
+            return self.errors.unaided > RECENT
+        return self._age < _LEVELLING_TIME or (self.errors.unaided > _COASTING_TIME and not self._coasts_well())
 
     def _start_afresh(self) -> None:
         """Doubt the velocity and the tilt enough that any aid will be accepted."""
@@ -318,8 +339,7 @@ class PositionFilter:
         if self._age < _LEVELLING_TIME and not self.origin.is_set:
             errors.forget(0, 2, UNKNOWN[0])
         self.gps.has_place = False
-        if errors.has_north or self.gps.source.waited > RECENT:
-            errors.change_velocity(Vector3(errors.velocity.x, errors.velocity.y, 0.0) * -errors.dt)
+        errors.change_velocity(Vector3(errors.velocity.x, errors.velocity.y, 0.0) * -errors.dt)
         if errors.kalman.variance(GYROSCOPE_BIAS_ERROR) > 0.1 * UNKNOWN[3]:
             errors.nominal.gyroscope_bias = self._backup.gyroscope_bias
 
@@ -347,6 +367,7 @@ class PositionFilter:
             | self.range.source.health(USING_RANGE, RANGE_FAULT)
             | self.compass.source.health(USING_MAGNETOMETER, MAGNETOMETER_FAULT)
             | (GPS_FAULT if gps.position_refusal > 0.5 and gps.source.unheard < RECENT else 0)
+            | (HEADING_CORRECTED if self.compass.was_overruled else 0)
             | (STANDING if self.standstill.is_still else 0)
             | (IMU_FAULT if self._imu_silence < RECENT else 0)
             | (0 if self.errors.unaided < RECENT else UNAIDED)
@@ -355,9 +376,10 @@ class PositionFilter:
         if self.origin.is_set:
             self.latitude, self.longitude = self.origin.to_degrees(self.errors.position)
 
-    def _has_good_velocity(self) -> bool:
+    def _coasts_well(self) -> bool:
         kalman = self.errors.kalman
-        return kalman.variance(VELOCITY_ERROR) + kalman.variance(VELOCITY_ERROR + 1) < _GOOD_VELOCITY
+        variance = kalman.variance(VELOCITY_ERROR) + kalman.variance(VELOCITY_ERROR + 1)
+        return variance < _GOOD_VELOCITY and self.errors.unaided < _DRAG_TIME
 
     def _what_is_known(self) -> int:
         gps, health, barometer = self.gps, self.health, self.barometer.source
@@ -366,10 +388,14 @@ class PositionFilter:
         has_altitude = (
             health & (USING_BAROMETER | USING_RANGE) != 0
             or (gps.altitude_silence < RECENT and (barometer.refusal == 0.0 or barometer.waited > RECENT))
+            or gps.has_good_climb
             or (self.standstill.is_still and (has_height or gps.source.waited < RECENT))
         )
-        is_coasting = gps.source.silence < _GPS_OUTAGE or self.flow.source.silence < _FLOW_OUTAGE
-        has_position = health & (USING_GPS | USING_FLOW) != 0 or (is_coasting and self._has_good_velocity())
+        is_coasting = (
+            gps.source.silence + gps.monitor.creep_time < _GPS_OUTAGE or self.flow.source.silence < _FLOW_OUTAGE
+        )
+        has_gps = health & USING_GPS != 0 and gps.monitor.creep_time < _GPS_OUTAGE
+        has_position = has_gps or health & USING_FLOW != 0 or (is_coasting and self._coasts_well())
         return (
             ATTITUDE
             | (ALTITUDE if has_altitude else 0)

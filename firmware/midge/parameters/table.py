@@ -157,6 +157,6 @@ def _exploring() -> "list[Row]":
 def _identity() -> "list[Row]":
     return [
         (b"DECLINATION", b"rad", -3.14, 3.14, 0.0, _FIXED,
-         "How far magnetic north lies east of true north. Write degrees as 3deg; a bare number beyond 0.6 is refused"),
+         "Magnetic north, east of true north; 0 takes the GPS fix's. Write 3deg; a bare number beyond 0.6 is refused"),
         (b"MAV_SYS_ID", b"", 1, 254, 1, _FIXED | WHOLE, "The craft's MAVLink system id"),
     ]  # fmt: skip

@@ -58,7 +58,10 @@ seed = click.option(
     "--seed", type=click.IntRange(0, 10**18), default=0, metavar="N", help="Of the noise and the gusts."
 )
 declination = click.option(
-    "--declination", type=degrees, default=0.0, metavar="DEG", help="Magnetic north, east of true north."
+    "--declination",
+    type=degrees,
+    metavar="DEG",
+    help="Magnetic north, east of true north.  [default: by the GPS, or 0]",
 )
 
 

@@ -37,7 +37,7 @@ from midge_tools.targets.unix_port import require_native_code
 @options.seconds
 @options.estimator
 def replay(
-    log: Path, out: Path, on: str, frame: str, declination: float, seconds: float | None, estimator: str | None
+    log: Path, out: Path, on: str, frame: str, declination: float | None, seconds: float | None, estimator: str | None
 ) -> None:
     """Estimate the attitude over a recording, and with GPS the position and velocity too.
 
@@ -70,7 +70,7 @@ def replay(
             out,
             estimate,
             frame=frame,
-            declination_degrees=declination,
+            declination_degrees=declination or 0.0,
             seconds=seconds,
             with_gps=not estimator,
             progress=progress,

@@ -20,18 +20,22 @@ _OUTPUTS = ("attitude", "position", "velocity", "known")
 _ORIGIN = ("latitude", "longitude", "altitude", "is_set")
 
 
-def position_workload(declination_degrees: float = 0.0) -> tuple[HostModules, Workload]:
+def position_workload(declination_degrees: float | None = None) -> tuple[HostModules, Workload]:
     """With no inputs yet: see `inputs_of`."""
     modules = _modules()
     estimator = modules.get("midge.estimation.estimator").Estimator
     return modules, Workload(
         "position",
-        lambda: Subject(estimator(declination=math.radians(declination_degrees)).update, (Readings(),)),
+        lambda: Subject(estimator(declination=in_radians(declination_degrees)).update, (Readings(),)),
         {},
         [*(f"self.state.{name}" for name in _OUTPUTS), *(f"self.filter.origin.{name}" for name in _ORIGIN)],
         _distance,
         TOLERANCE,
     )
+
+
+def in_radians(degrees: float | None) -> float | None:
+    return None if degrees is None else math.radians(degrees)
 
 
 @cache  # so that a process checks and compiles them once

@@ -1,6 +1,5 @@
 """A replay as a report's subject: a recording, which is replayed here, or the file that an earlier replay wrote."""
 
-import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -18,7 +17,7 @@ from midge_host.formats.ulog.flight_log import FlightLog, Numbers, Series
 from midge_host.replay import probe
 from midge_host.replay.attitude_error import AttitudeScore
 from midge_host.replay.estimator import attitude_workload, by_field
-from midge_host.replay.position import estimates_from, inputs_of, position_workload
+from midge_host.replay.position import estimates_from, in_radians, inputs_of, position_workload
 from midge_host.replay.run import in_output_frame, require_declination
 from midge_host.report.subject import Subject
 from midge_host.report.thinning import Thinner
@@ -39,7 +38,7 @@ class Replay:
 
     on: str
     frame: str
-    declination: float
+    declination: float | None
     seconds: float | None
     estimator: str | None
 
@@ -53,7 +52,7 @@ def estimates_subject(path: Path, frame: str) -> Subject:
 
 
 def replay_subject(path: Path, replay: Replay, progress: Callable[[float], None]) -> Subject:
-    require_declination(replay.declination)
+    require_declination(replay.declination or 0.0)
     log = read_log(path, replay.frame, replay.seconds, with_gps=not replay.estimator, progress=progress)
     first, first_fix = next(log), log.first_fix  # so that a bad log is refused before anything is built
     modules, workload = attitude_workload(replay.estimator) if first_fix is None else _probed(replay.declination)
@@ -76,7 +75,10 @@ def replay_subject(path: Path, replay: Replay, progress: Callable[[float], None]
         parts = {"Total": error.total, "Heading": error.heading, "Inclination": error.inclination}
         figures |= {f"{part} error, RMS": f"{degrees:.2f}°" for part, degrees in parts.items()}
     what = replay.estimator or f"midge's {'attitude' if first_fix is None else 'position'} estimator"
-    settings = {"on": replay.on, "frame": replay.frame, "declination": f"{replay.declination:g}"}
+    declination = (
+        "from the GPS" if replay.declination is None and first_fix is not None else f"{replay.declination or 0:g}"
+    )
+    settings = {"on": replay.on, "frame": replay.frame, "declination": declination}
     origin = f"A recording, replayed through {what}. Times are from its first row."
     return Subject(path.absolute().name, origin, FlightLog(thinner.series(), []), figures, settings, log.notes)
 
@@ -86,7 +88,7 @@ def _columns(block: Block, traces: dict[str, Rows], first_fix: Numbers | None, r
     found = by_field(traces) if first_fix is None else estimates_from(traces)
     columns = {name: np.array(rows, float).reshape(len(block.samples), -1) for name, rows in found.items()}
     if first_fix is None:
-        columns = in_output_frame(columns, "flu", replay.declination)
+        columns = in_output_frame(columns, "flu", replay.declination or 0.0)
     elif isinstance(block.samples, AidedSamples):
         fixes = block.samples.gps
         columns["position"] += np.nan_to_num(displacements(first_fix, columns.pop("origin")))
@@ -101,14 +103,12 @@ def _from_frame(name: str, values: Numbers, frame: str) -> Numbers:
     return in_output_frame({"attitude": np.zeros((1, 4)), name: values}, frame, 0.0)[name]
 
 
-def _probed(declination_degrees: float) -> tuple[HostModules, Workload]:
+def _probed(declination_degrees: float | None) -> tuple[HostModules, Workload]:
     _, plain = position_workload()
     outputs = [path.replace("self.", "self.estimator.") for path in plain.outputs]
     return _probe_modules(), replace(
         plain,
-        make=lambda: Ticking(
-            probe.Probe(Estimator(declination=math.radians(declination_degrees))).update, (Readings(),)
-        ),
+        make=lambda: Ticking(probe.Probe(Estimator(declination=in_radians(declination_degrees))).update, (Readings(),)),
         outputs=[*outputs, "self.variances", *(f"self.estimator.filter.{name}" for name in _FILTER_FIELDS)],
     )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Self
 
+from midge.estimation.declination import declination_at
 from midge.mounts import GPS_DELAY
 from midge.signals import GRAVITY
 from midge_host.simulator.sensors import channel
@@ -114,7 +115,7 @@ class Place:
     elevation: float = 400.0  # m, of the ground
     field: float = 48.0  # µT
     inclination: float = math.radians(63.0)  # rad below the horizontal
-    declination: float = 0.0  # rad east of true north
+    declination: float = math.nan  # rad east of true north; if it is not given, the true one of that place
 
     def __post_init__(self) -> None:
         within("the latitude, in degrees,", self.latitude, -89.0, 89.0)
@@ -122,6 +123,9 @@ class Place:
         within("the elevation, in m,", self.elevation, -500.0, 8000.0)
         within("the field, in µT,", self.field, 0.0, 200.0)
         within("the inclination, in rad,", self.inclination, -math.pi / 2, math.pi / 2)
+        if isinstance(self.declination, float) and math.isnan(self.declination):
+            true = declination_at(round(self.latitude * 1e7), round(self.longitude * 1e7))
+            object.__setattr__(self, "declination", math.remainder(true, math.tau))
         within("the declination, in rad,", self.declination, -math.pi, math.pi)
 
 

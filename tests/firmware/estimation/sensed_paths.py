@@ -100,7 +100,7 @@ def _sense(path, seconds, fitted, *, start=0.0, seed=0, place=(47.4, 8.5), decli
 
 def estimate(runtime, flight, estimator=None, also=()):
     """Every field of the state at each step, with `health`, and the filter's fields named in `also`."""
-    estimator = estimator or Estimator()
+    estimator = estimator or Estimator(declination=0.0)
     inputs = {f"readings.{name}": getattr(flight, name) for name in READINGS}
     inputs["self.motors_off"] = flight.t < STANDING_TIME - 0.5
     outputs = [f"self.state.{name}" for name in vars(estimator.state)] + [

@@ -61,7 +61,7 @@ def jumps(found, when):
         (INDOORS, ATTITUDE | ALTITUDE | POSITION | HEIGHT),
         (BAROMETER, ATTITUDE | ALTITUDE),
         (DOWN, ATTITUDE | ALTITUDE | HEIGHT),
-        (GPS, ATTITUDE | ALTITUDE),
+        (GPS, ATTITUDE | ALTITUDE | POSITION),
         (MAGNETOMETER, ATTITUDE | NORTH),
         (0, ATTITUDE),
     ],
@@ -153,7 +153,7 @@ def test_a_brief_gps_fault_is_never_followed_and_a_lasting_one_is_a_reported_jum
 
 @pytest.mark.parametrize(("path", "fitted", "aid"), [(FIELD, OUTDOORS, GPS), (ROOM, INDOORS, FLOW | DOWN)])
 def test_without_an_aid_the_attitude_estimator_takes_over_smoothly_and_hands_back(runtime, path, fitted, aid):
-    flight, estimator = sense(path, 55, fitted), Estimator()
+    flight, estimator = sense(path, 55, fitted), Estimator(declination=0.0)
     lose(flight, aid, 20, 40)
     found, turned = estimate(runtime, flight, estimator), 0.0 if fitted & GPS else path.heading
     assert np.all(found.known[during(flight, 3, 22.5)] & POSITION)

@@ -100,7 +100,7 @@ def test_gps(errors):
     gps.altitude_offset.count = 1
     gps.receive_reading(GpsFix(1, 1, 0.0, errors.velocity), 0.0, False)
     gps.watch(errors)
-    rows = finish(errors, lambda: gps.fuse(errors, True))
+    rows = finish(errors, lambda: gps.fuse(errors, True, True))
     expected = slopes(errors, lambda truth: truth.velocity.components() + truth.position.components(), -DT)
     assert rows == pytest.approx(expected, abs=0.01 * DT)
 
@@ -109,7 +109,7 @@ def test_barometer(errors):
     barometer = Barometer()
     barometer.offset.count = 1
     barometer.receive_reading(1.5, -DT, False)
-    rows = finish(errors, lambda: barometer.fuse(errors, True))
+    rows = finish(errors, lambda: barometer.fuse(errors, True, False))
     assert rows == pytest.approx(slopes(errors, lambda truth: [truth.position.z], -DT), abs=0.01 * DT)
 
 
