@@ -16,7 +16,7 @@ _OFFSET_MEMORY = 100
 _GATE = 4.0
 _PATIENCE = 2.0  # s of refusal that make a spike a step
 _DRIFT = 0.045**2  # m² per s
-_CLIMB_DOUBT = 0.2**2  # (m/s)² that a second of misfit adds, as when the accelerometer clips
+_CLIMB_DOUBT = 0.3**2  # (m/s)² that a second of misfit adds, as when the accelerometer clips
 
 # The air's own errors are slow, so they count for far more than noise of their size.
 _SLOWNESS = 6.0
@@ -70,6 +70,7 @@ class Barometer:
             slow = _SLOWNESS * allowance * allowance
             gate = _GATE * sqrt((noise + allowance * allowance / 9.0) / (noise + slow))
             accepted = errors.measure(BAROMETER_ALTITUDE, residual, noise + slow, gate)
+            errors.shrink()  # so short a row leaves the time
             self.drift += _DRIFT * source.interval
             if not has_witness:
                 doubt = errors.excess_misfit(BAROMETER_ALTITUDE, 1) * source.interval

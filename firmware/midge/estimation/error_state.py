@@ -65,7 +65,6 @@ class ErrorState:
     innovation_variances: Floats
     misfits: Floats
     must_shrink: bool  # a measurement is half done
-    imu_lever: Vector3  # m from the centre of mass, body axes
 
     # The epoch.
     position: Vector3  # m
@@ -89,6 +88,7 @@ class ErrorState:
     yawed: float  # rad in all, until there is north
     unaided: float  # s since anything measured the horizontal velocity
     _recent_acceleration: Vector3  # m/s²
+    _imu_lever: Vector3  # m from the centre of mass, body axes
     _imu_swing: Vector3  # m/s at which the IMU moves about the centre of mass
     _corrected_velocity: Vector3  # m/s, the epoch's, with the cycle's correction
     _velocity_change: Vector3  # m/s, from one epoch to the next, without gravity
@@ -100,8 +100,8 @@ class ErrorState:
         self.innovation_variances = floats(MEASUREMENTS)
         self.misfits = floats(MEASUREMENTS)
         self._trends = floats(3)  # rad/s², of the gyroscope's bias
-        self.imu_lever = self._imu_swing = self.attitude_corrections = ZERO
-        self.must_shrink = self.force_is_modelled = self.has_north = False
+        self._imu_lever = self._imu_swing = self.attitude_corrections = ZERO
+        self.must_shrink = self._has_imu_lever = self.force_is_modelled = self.has_north = False
         self.position = self.velocity = self.rate = self.acceleration = self.wander = self.withheld = self.jumps = ZERO
         self._recent_acceleration = self._corrected_velocity = self._velocity_change = ZERO
         self.attitude = IDENTITY
@@ -109,14 +109,17 @@ class ErrorState:
         self.dt = self.yawed = self.datum = self.manoeuvre = self.heading_jumps = 0.0
         self.unaided = LONG_AGO
 
+    def place_imu(self, lever: Vector3) -> None:
+        self._imu_lever, self._has_imu_lever = lever, lever.largest() > 0.0
+
     def begin_cycle(self) -> None:
         """Make the present the epoch. The nominal state must have moved on since the last."""
         nominal = self.nominal
         self.dt = dt = nominal.time
         per_second = 1.0 / dt
         self.rate = nominal.turned * per_second - nominal.gyroscope_bias
-        if self.imu_lever.x != 0.0 or self.imu_lever.y != 0.0 or self.imu_lever.z != 0.0:
-            last_swing, self._imu_swing = self._imu_swing, nominal.attitude.rotate(self.rate.cross(self.imu_lever))
+        if self._has_imu_lever:
+            last_swing, self._imu_swing = self._imu_swing, nominal.attitude.rotate(self.rate.cross(self._imu_lever))
             nominal.velocity = nominal.velocity + last_swing - self._imu_swing
         self.acceleration = (nominal.velocity - self._corrected_velocity) * per_second
         self._recent_acceleration = self._recent_acceleration + (self.acceleration - self._recent_acceleration) * 0.2

@@ -38,7 +38,6 @@ class OpticalFlow:
     _is_wild: bool  # the last reading; one from too near the ground is NaN instead
 
     # The mean that is being fused.
-    _sweep: Vector3  # rad/s, forward and left
     _rate: Vector3  # rad/s
     _distance: float  # m; 0 if the camera saw nothing
     _velocity: Vector3  # m/s in body axes
@@ -50,7 +49,7 @@ class OpticalFlow:
         self._turns = History(_REACH)
         self._time = LONG_AGO
         self._span = self._distance = self._noise = 0.0
-        self._turn = self._sweep = self._rate = self._velocity = ZERO
+        self._turn = self._rate = self._velocity = ZERO
         self._step = _PREPARE
         self._accepted = self._is_wild = False
 
@@ -127,7 +126,7 @@ class OpticalFlow:
         source, distance, last_rate = self.source, self._distance, self._rate
         rate = self._turns.mean(max(source.delay + self.calibration.lateness, 0.0), self._span) - bias
         swing = rate.cross(source.lever)
-        self._sweep, self._rate = sweep, rate
+        self._rate = rate
         self._velocity = Vector3((sweep.x + rate.y) * distance - swing.x, (sweep.y - rate.x) * distance - swing.y, 0.0)
         jerking = ((rate.x - last_rate.x) ** 2 + (rate.y - last_rate.y) ** 2) * (_LATENESS / _INTERVAL**2)
         noise = _NOISE / min(source.interval, 0.06) + _SCALE_NOISE * sweep.z * sweep.z + jerking
@@ -140,4 +139,4 @@ class OpticalFlow:
             errors.doubt_level_motion(errors.excess_misfit(FLOW_VELOCITY, 2) * interval)
             for axis in range(2 if self._accepted else 0):
                 innovation = errors.innovations[FLOW_VELOCITY + axis] / distance
-                self.calibration.learn(axis, self._sweep.components()[axis], innovation, interval)
+                self.calibration.learn(axis, self._rate.x if axis else -self._rate.y, innovation, interval)

@@ -45,7 +45,6 @@ _GATE = 5.0
 
 _WILD_CLIMB = 4.0  # m/s from the climb that the other sensors give: the whole fix is then refused
 _DOUBTFUL = 0.5  # s of refusal, after which a receiver must be steady before it is tried again
-_STEADY_TIME = 1.5  # s
 _STEP = 36.0  # the square of the least step in the velocity, in variances of its noise
 _STEP_LATENESS = 0.25**2  # s², and more for each squared acceleration
 _GOOD_CLIMB = 0.5**2  # (m/s)², of scatter
@@ -59,10 +58,8 @@ _LEAST_PATIENCE, _MOST_PATIENCE = 2.0, 15.0  # s
 _NEAR = 10.0  # m within which the least is enough
 
 # The steps of fusing a fix. From 0 on they are the measurements: three of velocity, then three of position.
-_IDLE = const(-5)
-_WATCH = const(-4)
-_PREDICT_HEADING = const(-3)
-_FIND_HEADING = const(-2)
+_IDLE = const(-3)
+_PREDICT_HEADING = const(-2)
 _SCREEN = const(-1)
 _ALTITUDE = const(5)
 
@@ -90,6 +87,7 @@ class Gps:
     _age: float  # s
     _gained: Vector3  # m/s that the IMU has gained since
     _felt: Vector3  # m/s that it gained from the fix before to this one
+    _seen: Vector3  # m/s that the receiver did
     _creep: Vector3  # m/s by which the position outran the velocity in that time
     _place: Vector3  # m
     _velocity: Vector3  # m/s; from the last two places if the receiver gives none
@@ -111,7 +109,7 @@ class Gps:
         self._fix = GpsFix(0, 0, 0.0, ZERO)
         self._step = _IDLE
         self._gained = self._place = self._velocity = self._position_residual = ZERO
-        self._felt = self._felt_since = self._creep = ZERO
+        self._felt = self._felt_since = self._seen = self._creep = ZERO
 
     def place(self, mounts: Mounts) -> None:
         self.source.place(mounts.gps, mounts.imu)
@@ -163,14 +161,12 @@ class Gps:
             if not self.source.ready(_INTERVAL):
                 return False
             self._look_back(errors)
-        elif step == _WATCH:
             self._watch_receiver(errors)
         elif step == _PREDICT_HEADING:
             self._predict_heading(errors)
-        elif step == _FIND_HEADING:
+        elif step == _SCREEN:
             noise = self._velocity_noise(0) * (1.0 + _CORRELATION * min(self.accuracy, 1.0) ** 2)
             self.finder.correct(self._velocity, noise + _LATENESS * errors.manoeuvre)
-        elif step == _SCREEN:
             if self._is_credible(errors, sets_altitude):
                 self._align(errors, is_alone)
             else:
@@ -199,6 +195,7 @@ class Gps:
         self._has_velocity = isfinite(fix.velocity.x + fix.velocity.y)
         travel, last_velocity = (self._place - last_place) * (1.0 / source.interval), self._velocity
         self._velocity = fix.velocity if self._has_velocity else travel
+        self._seen = _level(self._velocity - last_velocity)
         self._creep = _level(travel - (self._velocity + last_velocity) * 0.5)
         if source.lever.x != 0.0 or source.lever.y != 0.0 or source.lever.z != 0.0:
             self._position_residual = self._position_residual - errors.earlier(source.lever, age)
@@ -216,11 +213,12 @@ class Gps:
 
     def _watch_receiver(self, errors: ErrorState) -> None:
         monitor, kalman, interval = self.monitor, errors.kalman, self.source.interval
-        felt = self._felt.squared_norm()
-        misled = max(self.finder.doubt - _HARMLESS, 0.0) * felt  # (m/s)² that a wrong heading may have added
-        errors.doubt(VELOCITY_ERROR, 2, 2.0 * misled)
+        felt, noise = self._felt.squared_norm(), self._velocity_noise(0)
+        # A wrong heading turns a change of velocity, but keeps its size. A wrong tilt, which must be seen, does not.
+        seen = max(self._seen.squared_norm() - 8.0 * noise, 0.0)
+        errors.doubt(VELOCITY_ERROR, 2, max(self.finder.doubt - _HARMLESS, 0.0) * min(felt, seen))
         manoeuvre = max(errors.manoeuvre, felt / (interval * interval))
-        limit = _STEP * self._velocity_noise(0) + _STEP_LATENESS * manoeuvre
+        limit = _STEP * noise + _STEP_LATENESS * manoeuvre
         doubt = 4.5 * (kalman.variance(VELOCITY_ERROR) + kalman.variance(VELOCITY_ERROR + 1))
         monitor.expect(self.accuracy)
         monitor.watch_velocity(_level(self._velocity_residual(errors)), limit, doubt, interval, interval < RECENT)
@@ -244,7 +242,7 @@ class Gps:
             self._scatter[1].value = _MOST_VELOCITY_NOISE[1]
             monitor.steady_time = 0.0
             return False
-        return not monitor.slip_time and (self.source.refusal < _DOUBTFUL or monitor.steady_time > _STEADY_TIME)
+        return not monitor.slip_time and (self.source.refusal < _DOUBTFUL or monitor.is_steady)
 
     def _align(self, errors: ErrorState, is_alone: bool) -> None:
         """Take the heading, the velocity and the position as they are, if the filter's cannot be mended."""
@@ -326,7 +324,9 @@ class Gps:
         errors.kalman.term(axis, 1.0)
         errors.kalman.term(VELOCITY_ERROR + axis, -self._age)
         late = _LATENESS * errors.velocity.squared_norm()
-        return errors.measure(GPS_POSITION + axis, residual, noise * self.accuracy + late, _GATE)
+        accepted = errors.measure(GPS_POSITION + axis, residual, noise * self.accuracy + late, _GATE)
+        errors.shrink()  # so short a row leaves the time
+        return accepted
 
     def _take_position(self, errors: ErrorState) -> None:
         residual = self._position_residual

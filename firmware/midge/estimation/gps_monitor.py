@@ -10,7 +10,7 @@ from midge.numerics.spatial import ZERO, Vector3
 
 _LEVEL_GAIN, _SLOPE_GAIN = 0.6, 0.2  # of the alpha-beta filter that follows the residual
 _QUIET = 0.4  # the share of the limit that a squared residual is under, before a step from which a slip begins
-_SETTLED = 5.0  # s without a step
+_STEADY, _SETTLED = 1.5, 5.0  # s without a step
 _PROBATION = 3.0  # s in which the residual must stay near the slip,
 _ENDED = 0.25  # within this share of its square
 _SLIP_PATIENCE = 30.0  # s for each m/s, after which a slip is taken for the filter's error
@@ -49,6 +49,10 @@ class GpsMonitor:
         self._level = self._slope = self._slip = self._creep = self._last_creep = ZERO
 
     @property
+    def is_steady(self) -> bool:
+        return self.steady_time > _STEADY
+
+    @property
     def is_settled(self) -> bool:
         return self.steady_time > _SETTLED and not (self.slip_time or self.creep_time)
 
@@ -73,7 +77,7 @@ class GpsMonitor:
             self._usual += change * (_RISING if change > 0.0 else _FALLING) * interval
         else:
             size = residual.squared_norm()
-            begins = self.is_settled and expected.squared_norm() < _QUIET * limit and size > _UNUSUAL * self._usual
+            begins = self.is_steady and expected.squared_norm() < _QUIET * limit and size > _UNUSUAL * self._usual
             if is_next and (begins or self.slip_time):
                 self._slip = slip = slip + step if self.slip_time else residual
                 self.slip_time += 0.001
@@ -97,7 +101,8 @@ class GpsMonitor:
         self._last_creep = creep
         if not has_jumped:
             share = interval * (_MANOEUVRE / _CREEP_TIME) / (_MANOEUVRE + errors.manoeuvre)
-            self._creep = self._creep + ((creep if self.steady_time > _SETTLED else ZERO) - self._creep) * share
+            counts = self.steady_time > _SETTLED or self.creep_time > 0.0
+            self._creep = self._creep + ((creep if counts else ZERO) - self._creep) * share
         limit = _CREEP + _CREEP_BY_ACCURACY * self._accuracy + _CREEP_BY_SPEED * errors.velocity.squared_norm()
         limit *= 0.5 if self.creep_time else 1.0
         self.creep_time = self.creep_time + interval if self._creep.squared_norm() > limit else 0.0

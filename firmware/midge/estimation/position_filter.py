@@ -147,7 +147,7 @@ class PositionFilter:
 
     def place_sensors(self, mounts: Mounts) -> None:
         """Before the first readings. The filter keeps the IMU's time, and the position of the centre of mass."""
-        self.errors.imu_lever = mounts.imu.position
+        self.errors.place_imu(mounts.imu.position)
         self.barometer.source.place(mounts.barometer, mounts.imu)
         self.compass.source.place(mounts.compass, mounts.imu)
         self.gps.place(mounts)
@@ -327,7 +327,7 @@ class PositionFilter:
         gps, flow = 0.0 if self.gps.monitor.slip_time else self.gps.source.refusal, self.flow.source.refusal
         if max(gps, flow) > _PATIENCE or min(gps, flow) > RECENT:
             return self.errors.unaided > RECENT
-        return self._age < _LEVELLING_TIME or (self.errors.unaided > _COASTING_TIME and not self._coasts_well())
+        return self._age < _LEVELLING_TIME or (self.errors.unaided > _COASTING_TIME and self._backup_share == 1.0)
 
     def _start_afresh(self) -> None:
         """Doubt the velocity and the tilt enough that any aid will be accepted."""
@@ -379,7 +379,8 @@ class PositionFilter:
     def _coasts_well(self) -> bool:
         kalman = self.errors.kalman
         variance = kalman.variance(VELOCITY_ERROR) + kalman.variance(VELOCITY_ERROR + 1)
-        return variance < _GOOD_VELOCITY and self.errors.unaided < _DRAG_TIME
+        silence = max(self.errors.unaided, min(self.gps.source.silence, self.flow.source.silence))
+        return variance < _GOOD_VELOCITY and silence < _DRAG_TIME
 
     def _what_is_known(self) -> int:
         gps, health, barometer = self.gps, self.health, self.barometer.source

@@ -103,6 +103,8 @@ def estimate(runtime, flight, estimator=None, also=()):
     estimator = estimator or Estimator(declination=0.0)
     inputs = {f"readings.{name}": getattr(flight, name) for name in READINGS}
     inputs["self.motors_off"] = flight.t < STANDING_TIME - 0.5
+    if hasattr(flight, "force_is_modelled"):
+        inputs["self.filter.force_is_modelled"] = flight.force_is_modelled
     outputs = [f"self.state.{name}" for name in vars(estimator.state)] + [
         f"self.filter.{name}" for name in ("health", *also)
     ]
