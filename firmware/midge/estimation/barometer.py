@@ -64,6 +64,7 @@ class Barometer:
         residual = source.take().x - offset.value - errors.position.z - errors.rise(source.lever, source.age)
         noise = max(_LEAST_NOISE, min(2.0 * self._scatter.value, _MOST_NOISE))
         allowance = self.ram + self._wash_now(errors, residual, has_witness) if offset.count else 0.0
+        doubt = 0.0
         if leads and offset.count:
             errors.kalman.term(2, 1.0)
             errors.kalman.term(VELOCITY_ERROR + 2, -source.age)
@@ -80,7 +81,7 @@ class Barometer:
             if accepted and allowance == 0.0:
                 offset.follow(residual, _OFFSET_MEMORY)
         source.judge(accepted)
-        if (offset.count > 1 or leads) and allowance == 0.0:
+        if (offset.count > 1 or leads) and allowance + doubt == 0.0:
             self._scatter.follow(min(residual * residual, 4.0 * noise) - self._scatter.value, _SCATTER_MEMORY)
         if source.refusal > _PATIENCE:
             source.refusal = 0.0

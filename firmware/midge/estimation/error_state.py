@@ -30,6 +30,7 @@ UNKNOWN_CLIMB = 3.0**2  # (m/s)²
 _LARGEST = (1e6, 1e4, 1.0, radians(6.0) ** 2, 1.0)
 _LARGEST_GYROSCOPE_BIAS = radians(20.0)  # rad/s
 _LARGEST_ACCELEROMETER_BIAS = 2.0  # m/s²
+_RECENT_TIME = 0.11  # s, of which the recent rate is about the mean
 _WITHHELD = 0.8  # the share of a correction that is left for the next cycle
 
 # Process noise, as the variance that a second adds. Slow sampling folds vibration into the readings, so each has a
@@ -88,6 +89,8 @@ class ErrorState:
     yawed: float  # rad in all, until there is north
     unaided: float  # s since anything measured the horizontal velocity
     _recent_acceleration: Vector3  # m/s²
+    _recent_rate: Vector3  # rad/s
+    _slowing: Vector3  # rad/s by which the mean rate since an earlier time is greater, for each second of its age
     _imu_lever: Vector3  # m from the centre of mass, body axes
     _imu_swing: Vector3  # m/s at which the IMU moves about the centre of mass
     _corrected_velocity: Vector3  # m/s, the epoch's, with the cycle's correction
@@ -103,7 +106,9 @@ class ErrorState:
         self._imu_lever = self._imu_swing = self.attitude_corrections = ZERO
         self.must_shrink = self._has_imu_lever = self.force_is_modelled = self.has_north = False
         self.position = self.velocity = self.rate = self.acceleration = self.wander = self.withheld = self.jumps = ZERO
-        self._recent_acceleration = self._corrected_velocity = self._velocity_change = ZERO
+        self._recent_rate = self._slowing = self._recent_acceleration = self._corrected_velocity = (
+            self._velocity_change
+        ) = ZERO
         self.attitude = IDENTITY
         self.rows = AXES
         self.dt = self.yawed = self.datum = self.manoeuvre = self.heading_jumps = 0.0
@@ -135,6 +140,11 @@ class ErrorState:
         self.unaided += dt
         self.yawed = 0.0 if self.has_north else self.yawed + self.rate.z * dt
         nominal.time, nominal.moved, nominal.turned = 0.0, ZERO, ZERO
+
+    def follow_rate(self) -> None:
+        """Once in each cycle."""
+        self._recent_rate = self._recent_rate + (self.rate - self._recent_rate) * 0.25
+        self._slowing = (self._recent_rate - self.rate) * (1.0 / _RECENT_TIME)
 
     def predict_errors(self, first: int, last: int) -> None:
         """Carry those parts of the error over the cycle. The biases' do not change."""
@@ -293,7 +303,8 @@ class ErrorState:
 
     def earlier(self, vector: Vector3, age: float) -> Vector3:
         """A vector in the body's axes as they lay `age` seconds before the epoch, in world axes."""
-        return self.attitude.rotate(vector + vector.cross(self.rate) * age)
+        rate = self.rate + self._slowing * min(age, _RECENT_TIME)
+        return self.attitude.rotate(vector + vector.cross(rate) * age)
 
 
 def _bounded(vector: Vector3, limit: float) -> Vector3:

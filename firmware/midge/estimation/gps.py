@@ -80,12 +80,13 @@ class Gps:
     _scatter: tuple[Level, Level]  # (m/s)², horizontal and vertical
     _step: int
     _accepted: bool  # the step before
+    _swing: Vector3  # m/s at which the antenna moves about the centre of mass
     _heading_jumps: float  # rad, at the last fix
     _felt_since: Vector3  # m/s that the IMU has gained since the time of the last fix
 
     # The fix that is being fused.
     _age: float  # s
-    _gained: Vector3  # m/s that the IMU has gained since
+    _gained: Vector3  # m/s by which the epoch's velocity is more than the antenna's was then
     _felt: Vector3  # m/s that it gained from the fix before to this one
     _seen: Vector3  # m/s that the receiver did
     _creep: Vector3  # m/s by which the position outran the velocity in that time
@@ -96,7 +97,7 @@ class Gps:
     def __init__(self, delay: float) -> None:
         self.source = Source(3)
         self.origin = Origin()
-        self.has_turned = self.has_place = self._has_velocity = self._accepted = False
+        self._has_lever = self.has_turned = self.has_place = self._has_velocity = self._accepted = False
         self.accuracy = self.position_refusal = self._age = self._skipping = self._heading_jumps = 0.0
         self.altitude_offset = Level()
         self.altitude_silence = LONG_AGO
@@ -109,10 +110,11 @@ class Gps:
         self._fix = GpsFix(0, 0, 0.0, ZERO)
         self._step = _IDLE
         self._gained = self._place = self._velocity = self._position_residual = ZERO
-        self._felt = self._felt_since = self._seen = self._creep = ZERO
+        self._swing = self._felt = self._felt_since = self._seen = self._creep = ZERO
 
     def place(self, mounts: Mounts) -> None:
         self.source.place(mounts.gps, mounts.imu)
+        self._has_lever = mounts.gps.position.largest() > 0.0
         self._history = History(mounts.gps.delay + _WAIT)
 
     @property
@@ -151,6 +153,9 @@ class Gps:
         self.altitude_silence += errors.dt
         if self.source.unheard < LONG_AGO:
             change = errors.acceleration * errors.dt
+            if self._has_lever:  # so the history is the antenna's
+                last_swing, self._swing = self._swing, errors.attitude.rotate(errors.rate.cross(self.source.lever))
+                change = change + self._swing - last_swing
             self._history.record(change, errors.dt)
             self._felt_since = self._felt_since + change
 
@@ -168,7 +173,7 @@ class Gps:
             noise = self._velocity_noise(0) * (1.0 + _CORRELATION * min(self.accuracy, 1.0) ** 2)
             self.finder.correct(self._velocity, noise + _LATENESS * errors.manoeuvre)
             if self._is_credible(errors, sets_altitude):
-                self._align(errors, is_alone)
+                self._align(errors)
             else:
                 self.source.judge(False)
                 step = _ALTITUDE - 1
@@ -192,14 +197,14 @@ class Gps:
             errors.shift_altitude(errors.datum - errors.position.z)
         last_place, self._place = self._place, self.origin.to_metres(fix.latitude, fix.longitude, fix.altitude)
         self._position_residual = self._place - errors.position + (errors.velocity - self._gained * 0.5) * age
+        if self._has_lever:
+            self._position_residual = self._position_residual + self._swing * age - errors.attitude.rotate(source.lever)
+            self._gained = self._gained - self._swing
         self._has_velocity = isfinite(fix.velocity.x + fix.velocity.y)
         travel, last_velocity = (self._place - last_place) * (1.0 / source.interval), self._velocity
         self._velocity = fix.velocity if self._has_velocity else travel
         self._seen = _level(self._velocity - last_velocity)
         self._creep = _level(travel - (self._velocity + last_velocity) * 0.5)
-        if source.lever.x != 0.0 or source.lever.y != 0.0 or source.lever.z != 0.0:
-            self._position_residual = self._position_residual - errors.earlier(source.lever, age)
-            self._velocity = self._velocity - errors.earlier(errors.rate.cross(source.lever), age)
         accuracy = max(fix.accuracy, 0.1) if fix.accuracy > 0.0 else _USUAL_ACCURACY
         self.accuracy = accuracy * accuracy
 
@@ -244,7 +249,7 @@ class Gps:
             return False
         return not monitor.slip_time and (self.source.refusal < _DOUBTFUL or monitor.is_steady)
 
-    def _align(self, errors: ErrorState, is_alone: bool) -> None:
+    def _align(self, errors: ErrorState) -> None:
         """Take the heading, the velocity and the position as they are, if the filter's cannot be mended."""
         finder = self.finder
         must_turn = finder.contradicts or (finder.is_sure and not errors.has_north)
@@ -256,7 +261,8 @@ class Gps:
             self._heading_jumps = errors.heading_jumps
             finder.confirm()
             self.skip_fixes(0.0)
-        if must_turn or (not self.has_place and is_alone and (self._has_velocity or self.monitor.steady_time > 0.0)):
+        is_lost = not self.has_place and errors.unaided > _DOUBTFUL
+        if must_turn or (is_lost and (self._has_velocity or self.monitor.steady_time > 0.0)):
             errors.change_velocity(_level(self._velocity_residual(errors)))
         if not (self.has_place or self.monitor.creep_time):
             self._take_position(errors)

@@ -191,6 +191,7 @@ class PositionFilter:
                 self.gps.watch(errors)
         elif stage == _PREDICT_ATTITUDE:
             errors.predict_errors(ATTITUDE_ERROR, GYROSCOPE_BIAS_ERROR)
+            errors.follow_rate()
             self.standstill.watch(errors, motors_off)
             if motors_off:
                 self.barometer.rest(errors.position.z)

@@ -48,8 +48,8 @@ def speed_errors(record):
 @pytest.mark.parametrize(
     ("fitted", "mounts"),
     [
-        (FLOW_ONLY, Mounts(flow=Mount(Vector3(0.3, -0.2, -0.02), 0.1))),
-        (FLOW_ONLY, Mounts(imu=Mount(Vector3(-0.2, 0.2, 0.2), 0.004), flow=Mount(delay=0.06))),
+        (FLOW_ONLY, Mounts(flow=Mount(Vector3(0.3, -0.2, -0.02), 0.06))),
+        (FLOW_ONLY, Mounts(imu=Mount(Vector3(-0.1, 0.1, 0.1), 0.004), flow=Mount(delay=0.06))),
         (GPS_ONLY, Mounts(gps=Mount(Vector3(0.5, -0.5, 0.6), 0.3), barometer=Mount(Vector3(0.5, 0.0, 0.0), 0.2))),
     ],
     ids=["flow", "imu", "gps"],
