@@ -7,10 +7,10 @@ keeps it level, and the magnetometer only turns it about the vertical.
 from math import atan2, isfinite, radians
 
 from midge.estimation.averaging import Mean
-from midge.estimation.bias import BiasFilter, evidence_at_rest
+from midge.estimation.bias import BiasFilter
 from midge.estimation.heading import HeadingFilter
 from midge.estimation.imu import ImuSample
-from midge.estimation.rest import RestDetector
+from midge.estimation.stillness import Stillness
 from midge.estimation.tilt import TiltFilter
 from midge.numerics._scalar import counted
 from midge.numerics.spatial import IDENTITY, ZERO, Quaternion, Vector3
@@ -32,12 +32,17 @@ _LONGEST_SHARE = 0.05  # s; the most that one sample weighs in a mean
 _GAP = 0.25  # s
 _CLIPPED_DRIFT = 10.0  # rad² per s while the gyroscope is saturated
 
-# The corrections take turns, 15 ms apart. So that 32 and 64 bits pick the same ticks, the wait lies between whole
-# microseconds, where no timestamp does, and each starts from zero, so that rounding does not build up.
+# The corrections and the search for rest take turns, 15 ms apart. So that 32 and 64 bits pick the same ticks, the wait
+# lies between whole microseconds, where no timestamp does, and each starts from zero, so that rounding cannot build up.
 _TURN_TIME = 0.01499937  # s
 _TILT = const(0)
 _HEADING = const(1)
-_BIAS = const(2)
+_REST = const(2)
+_BIAS = const(3)
+
+# A frame that drifts may have a wrong bias: (rad/s)² of its wander for each rad² of excess drift.
+_WANDER_BY_TILT = 0.02
+_WANDER_BY_HEADING = 1.0
 
 
 class ParameterError(ValueError):
@@ -48,8 +53,8 @@ class AttitudeEstimator:
     """Call `update` with each sample, or `propagate` and the three corrections at rates of your own.
 
     gyroscope_range: rad/s, the full scale; default 2000°/s. After readings near it, tilt and heading are found afresh.
-    bias_range: rad/s, the largest bias expected on an axis; default 2.5°/s. Raise it for an uncalibrated gyroscope;
-        lower it so that slower steady turns are told from rest.
+    bias_range: rad/s, the largest bias expected on an axis; default 2.5°/s. Up to four times that is learnt. With no
+        magnetometer, a steady turn about the vertical is told from rest only if it is faster.
     tilt_time: s that the tilt lags the accelerometer when all is calm; default 4. Raise it to reject more
         acceleration; lower it for a gyroscope that drifts.
     heading_time: s, the same for heading and the magnetometer; default 20.
@@ -65,6 +70,7 @@ class AttitudeEstimator:
     _level: Quaternion  # body to level frame, at the end of the last step
     _midstep: Quaternion  # the same half a step before: a reading stands for its whole step, so it belongs here
     _rate: Vector3  # rad/s, in the last step
+    _force: Vector3  # m/s², the latest mean in body axes
     _saturation: float  # rad/s
     _largest_rate: float  # (rad/s)²
 
@@ -91,19 +97,20 @@ class AttitudeEstimator:
 
         self._level = IDENTITY
         self._midstep = IDENTITY
-        self._rate = ZERO
+        self._rate = self._force = ZERO
         self._unseen_time = 0.0  # s since the last usable gyroscope reading
         self._drift_time = 0.0  # s of steps that the filters have yet to allow for
         self._drift_turning = 0.0  # the integral of the squared rate over them
         self._turning = 0.0  # (rad/s)², mean square
         self._has_tilt = False
         self._has_heading = False
+        self._has_evidence = False  # of the bias, that has yet to be weighed
         self._saturation = 0.98 * gyroscope_range
         self._largest_rate = (2.0 * gyroscope_range) ** 2
 
         self._tilt = TiltFilter(tilt_time)
         self._heading = HeadingFilter(heading_time, field_tolerance)
-        self._rest = RestDetector(bias_range)
+        self._stillness = Stillness(bias_range)
         self._bias = BiasFilter(bias_range)
 
         self._waited = 0.0  # s since the last correction
@@ -116,7 +123,7 @@ class AttitudeEstimator:
 
     @tick
     def update(self, sample: ImuSample) -> None:
-        """Take one sample. At most one correction runs, on the mean of the readings since it last ran."""
+        """Take one sample. At most one of the corrections runs, on the mean of the readings since it last ran."""
         self.status &= ~BAD_SAMPLE
         if not self._accept(_is_step(sample.dt)):
             return
@@ -157,6 +164,7 @@ class AttitudeEstimator:
         if self._accept(_is_step(dt) and _is_reading(accelerometer, _LARGEST_FORCE)):
             self._align_tilt(accelerometer)
             self._allow_for_drift()
+            self._force = accelerometer
             self._correct_tilt(self._midstep.rotate(accelerometer), min(dt, _LONGEST_STEP))
             self._publish()
 
@@ -174,7 +182,8 @@ class AttitudeEstimator:
     def correct_bias(self, gyroscope: Vector3, accelerometer: Vector3, dt: float) -> None:
         """Look for rest, and learn the bias: from the gyroscope at rest, else from the latest other corrections."""
         if self._accept(_is_step(dt) and self._is_rate(gyroscope) and _is_reading(accelerometer, _LARGEST_FORCE)):
-            self._correct_bias(gyroscope, accelerometer, min(dt, _LONGEST_STEP))
+            self._look_for_rest(gyroscope, accelerometer, min(dt, _LONGEST_STEP))
+            self._correct_bias()
             self._publish()
 
     def _integrate(self, gyroscope: Vector3, dt: float) -> bool:
@@ -212,6 +221,7 @@ class AttitudeEstimator:
             self._turning = self._drift_turning / self._drift_time
             dt = min(self._drift_time, _LONGEST_STEP)
             x_axis, y_axis, up = self._level.rows()
+            self._stillness.orient(x_axis, y_axis, up)
             self._tilt.predict(x_axis, y_axis, self._turning, dt)
             self._heading.predict(up, self._turning, dt)
             self._drift_time = 0.0
@@ -232,25 +242,26 @@ class AttitudeEstimator:
             self._heading.align(field)
 
     def _run_next_correction(self) -> None:
-        if self._next_correction == _TILT:
-            self._next_correction = _HEADING
+        correction = self._next_correction
+        self._next_correction = (correction + 1) & 3
+        if correction == _TILT:
             if self._level_force.ready():
                 dt = self._level_force.weight
                 self._correct_tilt(self._level_force.take(), dt)
-        elif self._next_correction == _HEADING:
-            self._next_correction = _BIAS
+        elif correction == _HEADING:
             self._allow_for_drift()
             if self._has_heading and self._level_field.ready():
                 self._correct_heading(self._level_field.take(), self._field_time)
                 self._field_time = 0.0
-        else:
-            self._next_correction = _TILT
-            if self._body_rate.ready():
-                dt = self._body_rate.weight
-                self._correct_bias(self._body_rate.take(), self._body_force.take(), dt)
+        elif correction == _BIAS:
+            self._correct_bias()
+        elif self._body_rate.ready():
+            dt = self._body_rate.weight
+            self._look_for_rest(self._body_rate.take(), self._body_force.take(), dt)
 
     def _correct_tilt(self, force: Vector3, dt: float) -> None:
-        self._turn_frame(self._tilt.update(force, dt))
+        drag = self._level.rotate(Vector3(self._force.x, self._force.y, 0.0))
+        self._turn_frame(self._tilt.update(force, drag, dt))
         self._flag(ACCELERATION_REJECTED, self._tilt.accelerating)
 
     def _correct_heading(self, field: Vector3, dt: float) -> None:
@@ -258,17 +269,23 @@ class AttitudeEstimator:
             self._heading.update(field, self._turning, self._tilt.variance, min(dt, _LONGEST_STEP))
             self._flag(MAGNETIC_DISTURBANCE, self._heading.field.disturbed)
 
-    def _correct_bias(self, gyroscope: Vector3, accelerometer: Vector3, dt: float) -> None:
+    def _look_for_rest(self, gyroscope: Vector3, accelerometer: Vector3, dt: float) -> None:
         if dt <= _SHORTEST_STEP:
             return
-        bias = self._bias.bias
-        self._rest.update(gyroscope, accelerometer, bias, dt)
-        self._flag(AT_REST, self._rest.at_rest)
-        if self._rest.at_rest:
-            evidence = evidence_at_rest(gyroscope - bias, self._rest.rate - bias, dt)
-        else:
-            evidence = (self._tilt.x.evidence, self._tilt.y.evidence, self._heading.evidence)
-        change = self._bias.update(evidence, dt)
+        stillness, tilt, heading = self._stillness, self._tilt, self._heading
+        self._force, self._has_evidence = accelerometer, True
+        stillness.watch(gyroscope, accelerometer, self._bias.bias, dt)
+        has_compass = self._field_time < _LONGEST_STEP and not heading.field.disturbed
+        stillness.judge(tilt.y.evidence, tilt.x.evidence, heading.evidence, has_compass, dt)
+        self._flag(AT_REST, stillness.at_rest)
+        tilt.blame_gyroscope(stillness.roughness, stillness.unrest, dt)
+        self._bias.predict(_WANDER_BY_TILT * tilt.excess_drift + _WANDER_BY_HEADING * heading.excess_drift, dt)
+
+    def _correct_bias(self) -> None:
+        if not self._has_evidence:
+            return
+        stillness, self._has_evidence = self._stillness, False
+        change = self._bias.update((stillness.x.evidence, stillness.y.evidence, stillness.z.evidence))
         self.gyroscope_bias = self._bias.bias
         self._turn_frame(Quaternion.from_rotation_vector(self._tilt.undo_drift(change)))
         self._heading.undo_drift(change)

@@ -3,9 +3,23 @@
 from midge.numerics.spatial import ZERO, Vector3
 
 
+def plus(vector: Vector3, other: Vector3, scale: float) -> Vector3:
+    """One copy of this sum is far less native code than one at each use."""
+    return vector + other * scale
+
+
 def smoothing(time_constant: float, dt: float) -> float:
     """The share of the gap that a first-order low-pass closes in one step. Backward Euler: it never overshoots."""
     return dt / (time_constant + dt)
+
+
+def smoothed(mean: float, reading: float, time_constant: float, dt: float) -> float:
+    """One step of that low-pass."""
+    return mean + (reading - mean) * smoothing(time_constant, dt)
+
+
+def smoothed_vector(mean: Vector3, reading: Vector3, time_constant: float, dt: float) -> Vector3:
+    return plus(mean, reading - mean, smoothing(time_constant, dt))
 
 
 class Mean:

@@ -2,7 +2,7 @@
 
 from math import radians, sqrt
 
-from midge.estimation.averaging import smoothing
+from midge.estimation.averaging import smoothed, smoothed_vector
 from midge.numerics.spatial import ZERO, Vector3
 
 _SETTLING_TIME = 2.0  # s of good tilt in which the first field is learnt
@@ -47,15 +47,12 @@ class FieldMonitor:
         """Take a field in the level frame, over a positive `dt`. Returns whether a new reference was adopted."""
         field = Vector3(0.0, sqrt(field.x * field.x + field.y * field.y), field.z)
         if self._age < _SETTLING_TIME:
-            self._reference = self._reference + (field - self._reference) * smoothing(0.25 * self._age, dt)
+            self._reference = smoothed_vector(self._reference, field, 0.25 * self._age, dt)
             self._age += dt * _GOOD_TILT / (_GOOD_TILT + tilt_variance)
             return False
         deviation = self._distance(field, self._reference)
-        self._deviation = max(
-            deviation, self._deviation + (deviation - self._deviation) * smoothing(_RECOVERY_TIME, dt)
-        )
-        share = smoothing(_REFERENCE_TIME * (1.0 + self.suspicion), dt)
-        self._reference = self._reference + (field - self._reference) * share
+        self._deviation = max(deviation, smoothed(self._deviation, deviation, _RECOVERY_TIME, dt))
+        self._reference = smoothed_vector(self._reference, field, _REFERENCE_TIME * (1.0 + self.suspicion), dt)
         return self._consider(field, turning, dt)
 
     def _consider(self, field: Vector3, turning: float, dt: float) -> bool:
@@ -63,7 +60,7 @@ class FieldMonitor:
             self._candidate = field
             self._candidate_age = 0.0
             return False
-        self._candidate = self._candidate + (field - self._candidate) * smoothing(_CANDIDATE_TIME, dt)
+        self._candidate = smoothed_vector(self._candidate, field, _CANDIDATE_TIME, dt)
         self._candidate_age += dt if turning > _TURNING else dt * _STILL_CREDIT
         if self._candidate_age < _ADOPTION_TIME:
             return False

@@ -29,6 +29,10 @@ def euler(yaw, pitch, roll):
     return Rotation.from_euler("ZYX", np.column_stack(np.broadcast_arrays(yaw, pitch, roll)), degrees=True)
 
 
+def level(t):
+    return euler(0 * t, 0, 0)
+
+
 def still(t):
     return euler(40.0 + 0 * t, -20.0, 30.0)
 
@@ -213,6 +217,119 @@ def test_a_steady_turn_is_not_rest():
 def test_once_the_bias_is_known_a_very_slow_turn_is_not_taken_for_it():
     result = Recording(lambda t: euler(1.5 * np.maximum(t - 10, 0), 0, 0), 30).run()
     assert abs(result.bias).max() < math.radians(0.15)
+
+
+@pytest.mark.parametrize(
+    ("motion", "rate", "has_magnetometer"),
+    [
+        (lambda t: euler(0, 0, np.maximum(t - 5, 0)), 100, False),
+        (lambda t: euler(70, 30 - 0.4 * t, 0), 250, False),
+        (lambda t: euler(0, 0, -2 * t), 50, True),
+        (lambda t: euler(1.5 * t, 0, 0), 100, True),
+        (lambda t: euler(-0.6 * np.maximum(t - 6, 0), -20, 30), 50, True),
+    ],
+    ids=["late roll", "pitch", "roll", "turntable", "late turntable"],
+)
+def test_a_slow_turn_that_another_sensor_shows_is_not_rest(motion, rate, has_magnetometer):
+    recording = Recording(motion, 25, rate)
+    recording.gyroscope += BIAS * (1, 1, 0)
+    recording.has_magnetometer[:] = has_magnetometer
+    result, late = recording.run(), recording.during(8)
+    assert not (result.status[late] & AT_REST).any()
+    assert result.tilt[late].max() < 0.4
+    assert not has_magnetometer or result.heading[late].max() < 1.0
+
+
+@pytest.mark.parametrize(
+    ("bias", "rate", "has_magnetometer"), [((4.4, 1, 0), 100, False), ((0, -7, 1), 400, False), ((-3, 5, 6), 50, True)]
+)
+def test_a_bias_beyond_the_expected_range_is_found_at_rest(bias, rate, has_magnetometer):
+    recording = Recording(still if has_magnetometer else level, 10, rate)
+    recording.gyroscope += np.radians(bias)
+    recording.has_magnetometer[:] = has_magnetometer
+    result = recording.run()
+    assert result.tilt.max() < 4.0 and result.tilt[recording.during(3)].max() < 0.5
+    assert result.status[-1] == AT_REST
+    assert_allclose(np.degrees(result.bias), bias, atol=0.1)
+
+
+@pytest.mark.parametrize("motion", [still, swaying, tumbling])
+@pytest.mark.parametrize(("warming", "step", "most"), [(1.0, 0.0, 1.0), (0.0, 2.0, 1.5)], ids=["warming", "step"])
+def test_a_moving_bias_is_followed(motion, warming, step, most):
+    recording = Recording(motion, 80, rate=50)
+    bias = np.outer(warming * recording.t / 60 + step * (recording.t > 15), (1, -1, 1))
+    recording.gyroscope += np.radians(bias)
+    result = recording.run()
+    assert result.tilt[recording.during(60)].max() < most
+    assert (abs(np.degrees(result.bias) - bias[-1]) < (0.2, 0.2, 0.5)).all()  # the compass tells it more slowly
+
+
+@pytest.mark.parametrize(
+    ("turn", "seconds", "is_real", "rate"),
+    [((0, 10), 0.1, False, 100), ((4, 0), 0.5, False, 50), ((-18, 24), 0.2, False, 250), ((10, 0), 0.1, True, 100)],
+)
+def test_a_turn_that_the_gyroscope_invents_or_misses_in_a_hover_is_cleared_as_fast_as_by_vqf(
+    turn, seconds, is_real, rate
+):
+    """VQF's low-pass leaves a fifth of the error after 5 s."""
+    turn = np.radians([*turn, 0])
+
+    def motion(t):
+        return Rotation.from_rotvec(np.outer(is_real * np.clip((t - 10) / seconds, 0, 1), turn))
+
+    recording = Recording(motion, 30, rate)
+    shaking = np.random.default_rng(3).normal(size=(2, len(recording.t), 3)) * recording.during(5)[:, None]
+    recording.gyroscope += 0.01 * shaking[0]
+    recording.accelerometer += 0.2 * shaking[1]
+    recording.gyroscope[recording.during(10.001, 10.001 + seconds)] += (-turn if is_real else turn) / seconds
+    recording.has_magnetometer[:] = False
+    tilt, size = recording.run().tilt, np.degrees(np.linalg.norm(turn))
+    assert tilt.max() > 0.7 * size
+    assert tilt[recording.during(15 + seconds)].max() < 0.2 * size
+    assert tilt[recording.during(25)].mean() < 0.4  # what this noise leaves
+
+
+def flight(drag, lean, seconds):
+    """A multirotor that holds its height, and leans a new way every 6 s from 4 s on. `drag` is in 1/s."""
+    times = np.add.outer(np.arange(4.0, seconds + 6, 6.0), (0.0, 0.5)).ravel()
+    leans = np.random.default_rng(4).uniform(-lean, lean, (len(times) // 2, 2)).repeat(2, axis=0)
+    leans = np.r_[[(0, 0)], leans[:-1]]
+    recording = Recording(
+        lambda t: euler(5 * np.maximum(t - 4, 0), *(np.interp(t, times, x) for x in leans.T)), seconds
+    )
+    recording.has_magnetometer[:] = False
+    velocity = np.zeros(3)
+    for row, to_body in enumerate(recording.to_body.as_matrix()):
+        force = -drag * (to_body @ velocity) * (1, 1, 0)
+        force[2] = (9.81 - force @ to_body[:, 2]) / to_body[2, 2]
+        velocity += (force @ to_body - GRAVITY) * recording.dt[row]
+        recording.accelerometer[row] += force - to_body @ GRAVITY
+    return recording
+
+
+def rms(errors):
+    return np.sqrt(np.mean(errors**2))
+
+
+@pytest.mark.parametrize("drag", [0.15, 0.3, 0.6])
+def test_a_multirotors_lasting_accelerations_are_told_from_tilt_by_its_drag(drag):
+    recording = flight(drag, 20, 40)
+    vqf = pytest.importorskip("vqf")
+    vqf_tilt, _ = recording.errors(vqf.VQF(0.01).updateBatch(recording.gyroscope, recording.accelerometer)["quat6D"])
+    assert rms(recording.run().tilt) < 0.4 * rms(vqf_tilt)
+
+
+@pytest.mark.parametrize(("warming", "step"), [(1.0, 0.0), (0.0, 2.0)], ids=["warming", "step"])
+def test_a_moving_bias_is_followed_in_a_shaking_multirotor(warming, step):
+    recording = flight(0.3, 10, 80)
+    bias = np.outer(warming * recording.t / 60 + step * (recording.t > 15), (1, -1, 0))
+    recording.gyroscope += np.radians(bias)
+    rotors = np.array([137.1, 141.3, 143.7])  # Hz; a sample is the mean of each tone over its step
+    tones = np.sinc(0.01 * rotors) * np.sin(2 * np.pi * np.outer(recording.t, rotors))
+    recording.accelerometer += 10 * math.sqrt(2) * tones * recording.during(3)[:, None]
+    result = recording.run()
+    assert rms(result.tilt[recording.during(55)]) < 2.0
+    assert_allclose(np.degrees(result.bias[:2]), bias[-1, :2], atol=0.4)
 
 
 def test_a_dash_is_flagged_and_tilts_the_estimate_far_less_than_vqfs():

@@ -26,8 +26,9 @@ def rotations(quaternions):
 
 def errors(estimate, trial):
     """RMS total and inclination error in degrees, while moving, as Laidig et al. (2021) define them."""
-    scored = (trial[:, 14] == 1) & np.isfinite(trial[:, 10:14]).all(axis=1)
-    error = rotations(estimate[scored]) * rotations(trial[scored, 10:14]).inv()
+    truth, is_moving = trial[:, -5:-1], trial[:, -1] == 1
+    scored = is_moving & np.isfinite(truth).all(axis=1)
+    error = rotations(estimate[scored]) * rotations(truth[scored]).inv()
     inclination = np.arccos(np.clip(error.apply([0.0, 0.0, 1.0])[:, 2], -1, 1))
     return [np.degrees(np.sqrt(np.mean(angles**2))) for angles in (error.magnitude(), inclination)]
 
@@ -44,6 +45,19 @@ def test_over_the_trials_it_is_a_tenth_better_than_vqf(tmp_path):
     assert len(ours) == 14
     assert np.mean(theirs, axis=0) == pytest.approx([2.48, 0.76], abs=0.01)
     assert (np.mean(ours, axis=0) <= 0.9 * np.mean(theirs, axis=0)).all()
+
+
+def test_on_each_crazyflie_flight_the_inclination_is_better_than_vqfs(tmp_path):
+    vqf = pytest.importorskip("vqf")
+    ours, theirs = [], []
+    for path in sorted(DATA.glob("multirotor/*.csv.gz")):
+        trial = np.loadtxt(path, delimiter=",", skiprows=1)
+        readings = (np.ascontiguousarray(trial[:, first : first + 3]) for first in (1, 4))
+        theirs.append(errors(vqf.VQF(0.01).updateBatch(*readings)["quat6D"], trial)[1])
+        ours.append(errors(replay(path, tmp_path / "out.csv")[:, 1:5], trial)[1])
+    assert theirs == pytest.approx([3.94, 2.86, 7.22], abs=0.01)
+    assert (np.array(ours) < theirs).all()
+    assert np.mean(ours) < 0.8 * np.mean(theirs)
 
 
 @needs_unix_port
