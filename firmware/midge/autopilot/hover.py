@@ -21,6 +21,8 @@ _RAMP = exp(1.7 * POSITION_PERIOD)  # at each update of a take-off: the thrust d
 _LEAP = _RAMP**4
 _LEAP_WEIGHT = 0.7  # of the stated weight, at which a leap ends
 _FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
+_FORGETTING = exp(-POSITION_PERIOD / 40.0)  # of what has faded
+_MOST_FADED = 1.2  # m/s
 
 # How the accelerometer's bias is followed at each update.
 _BIAS_AT_REST = 0.04  # of the acceleration
@@ -50,6 +52,7 @@ class HoverEstimator:
     _first: float  # N
     _leaping: float  # N
     _sum: Vector3  # m/s², of the accelerations since the last update
+    _faded: float  # m/s that have lately faded from `climb`
     _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
     _given: float  # N, `spun_up` smoothed
     _felt: float  # g along the rotors' axis, smoothed
@@ -63,10 +66,15 @@ class HoverEstimator:
         self._first = max(self._least + _FIRST_THRUST * self.full_thrust, _FIRST_WEIGHT * weight)
         self._leaping = _LEAP_WEIGHT * weight
         self._spinning_up = 1.0 - exp(-POSITION_PERIOD / lag)
-        self.support = self.acceleration = self.climb = self.spun_up = self._given = self._bias = 0.0
+        self.support = self.acceleration = self.climb = self.spun_up = self._given = self._bias = self._faded = 0.0
         self._felt, self._sum, self._samples = 1.0, ZERO, 0
         self.has_accelerometer = self.accelerometer_failed = self._is_over = False
         self.rest()
+
+    @property
+    def highest_climb(self) -> float:
+        """m/s. A long climb fades from dead reckoning, which then takes the hover after it for a descent."""
+        return self.climb + max(0.0, min(self._faded, _MOST_FADED))
 
     def sense(self, state: State) -> None:
         """Each time that the estimate advances, since a jolt is over within one period."""
@@ -87,16 +95,19 @@ class HoverEstimator:
         self._is_over = axis.z < _OVER
         self.support = 1.0 + self.acceleration / GRAVITY if self._is_over else self._felt - self._given / self.thrust
         if state.known & ALTITUDE and not is_landed:  # on the ground, the rotors' wash fools a barometer
-            self.climb, self._bias = state.velocity.z, self._bias * _FADING
+            self.climb, self._bias, self._faded = state.velocity.z, self._bias * _FADING, 0.0
         elif mean.z > 0.5 * GRAVITY and self.support > 0.0 and self.climb < 0.0 and thrust < self.thrust:
             self.climb = 0.0  # a jolt from below, which the accelerometer may have clipped
         else:  # a fall that only the air holds up is not forgotten
-            self.climb = self.climb * (_FADING if self.support < 0.5 else 1.0) + mean.z * POSITION_PERIOD
+            faded = self.climb * (1.0 - _FADING) if self.support < 0.5 else 0.0
+            self.climb += mean.z * POSITION_PERIOD - faded
+            self._faded = self._faded * _FORGETTING + faded
             self._bias += self.climb * _BIAS_IN_FLIGHT
 
     def rest(self) -> None:
         """At idle on the ground. The next take-off finds the hover from below, since the load may have changed."""
         self.thrust, self.climb = self._first, 0.0
+        self._faded = 0.0
         self._bias += within(self.acceleration, 0.3) * _BIAS_AT_REST
         self.forget()
 

@@ -19,12 +19,10 @@ _FLARE_HEIGHT = 2.0  # m, below which the craft climbs and descends slowly
 
 # With no altitude. Thrusts are shares of a hover's.
 _BLIND_DESCENT, _BLIND_LEEWAY = 1.75, 0.75  # m/s: dead reckoning is trusted only outside this band
-_BLIND_NARROWING = (
-    14.0  # s. Dead reckoning forgets a steady descent, so the band shrinks to a half, or speed would build
-)
+_BLIND_NARROWING = 7.0  # s in which that shrinks by a third, since a steady descent fades from dead reckoning
 _BLIND_GAIN = 0.3  # for each m/s outside it
 _BLIND_AUTHORITY = 0.3
-_BLIND_THRUST = 0.996
+_BLIND_THRUST = 0.993
 _BLIND_DECAY = 0.0015  # a second after that, so that no bias of the accelerometer can keep the craft up
 
 # With no accelerometer either.
@@ -69,8 +67,8 @@ class Vertical:
         trajectory.release_altitude(state)
         if not state.known & ALTITUDE:
             self._count(True)
-            band = max(1.0 - self.time * (1.0 / _BLIND_NARROWING), 0.5)
-            error = hover.climb + _BLIND_DESCENT * band
+            band = max(1.0 - self.time * (0.35 / _BLIND_NARROWING), 0.65)
+            error = hover.highest_climb + _BLIND_DESCENT * band
             correction = within((error - within(error, _BLIND_LEEWAY * band)) * _BLIND_GAIN, _BLIND_AUTHORITY)
             share = _BLIND_THRUST - _BLIND_DECAY * max(self.time - _BLIND_NARROWING, 0.0) - correction
             if is_open_loop:

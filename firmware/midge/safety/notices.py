@@ -1,7 +1,7 @@
 """Tells the pilot, once in a flight, of each trouble that the craft has coped with."""
 
 from midge.autopilot.autopilot import Autopilot
-from midge.estimation.health import BAROMETER_FAULT, GPS_FAULT, MAGNETOMETER_FAULT
+from midge.estimation.health import BAROMETER_FAULT, GPS_FAULT, HEADING_CORRECTED, MAGNETOMETER_FAULT
 from midge.events import WARNING, Events, packed
 
 _TEXTS = packed([
@@ -10,6 +10,7 @@ _TEXTS = packed([
     b"GPS disagrees: not used",
     b"Barometer disagrees: not used",
     b"Compass disagrees: not used",
+    b"Compass is wrong: heading from GPS",
     b"Too windy to take off",
     b"Cannot hold against the wind: going home",
 ])  # fmt: skip
@@ -29,6 +30,7 @@ class Notices:
             health & GPS_FAULT != 0,
             health & BAROMETER_FAULT != 0,
             health & MAGNETOMETER_FAULT != 0,
+            health & HEADING_CORRECTED != 0,
             autopilot.guidance.route.vertical.is_blown_away,
             autopilot.guidance.was_carried_off,
         )

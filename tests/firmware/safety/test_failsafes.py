@@ -159,11 +159,11 @@ def test_a_critical_battery_lands_the_craft_where_it_is():
 
 
 @pytest.mark.parametrize("kind", ["dead", "frozen", "nan", "saturated"])
-def test_a_dead_gyroscope_stops_the_motors_until_a_restart(kind):
-    with Craft(OUTDOOR, faults=[Fault("gyroscope", kind, FAULT_TIME, FAULT_TIME + 1.0)]) as craft:
-        craft.lift_off(5.0)
+def test_a_gyroscope_that_stays_dead_stops_the_motors_until_a_restart(kind):
+    with Craft(OUTDOOR, faults=[Fault("gyroscope", kind, FAULT_TIME, FAULT_TIME + 2.0)]) as craft:
+        craft.lift_off(15.0)
         wait_for_the_fault(craft)
-        assert craft.time_to_stop(0.2) < math.inf
+        assert 1.0 < craft.time_to_stop(1.2) < math.inf
         craft.sticks(0.0)
         craft.switch(ARM_SWITCH, LOW, wait=10.0)
         assert "DEAD_GYROSCOPE" in names(craft.stack.status.refusals)
