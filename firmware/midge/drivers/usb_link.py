@@ -26,7 +26,8 @@ _MOST_WORKED = const(25)  # after which the interrupt is let through regardless,
 # On a Pico, in µs.
 _WORK_TIME = const(280)  # to work the link, write a block, and end the tick
 _READ_TIME = const(30)  # for each byte, which takes three calls
-_PACKET_TIME = const(500)  # for MicroPython to take in a packet
+_PACKET_TIME = const(500)  # for MicroPython to take in a packet, and some to spare
+_HASTE = const(3)  # of that, given up for each time that the link has been worked meanwhile
 
 # A Cortex-M's registers that enable and disable interrupts.
 _ENABLE, _DISABLE = 0xE000_E100, 0xE000_E180
@@ -67,7 +68,8 @@ class UsbLink(Port):
         kbd_intr(-1)
 
     def serve(self, readings: Readings, spare: int, is_due: bool) -> bool:
-        if self._mask and ((self._worked and spare > _PACKET_TIME) or self._worked > _MOST_WORKED):
+        has_room = spare > _PACKET_TIME - _HASTE * self._worked
+        if self._mask and ((self._worked and has_room) or self._worked > _MOST_WORKED):
             self._take_interrupt()
             return False
         if not is_due:

@@ -68,7 +68,10 @@ class Wiring:
         self.motor_pins, self.led, self.watchdog_control = motor_pins, led, watchdog_control
         self._open: dict[str, Any] = {}
 
-    def make_loop(self, make_stack: "Callable[[], FlightStack]") -> FlightLoop:
+    def make_loop(
+        self, make_stack: "Callable[[], FlightStack]", release: "Callable[[object], None] | None" = None
+    ) -> FlightLoop:
+        """`release` is given each object that only ticks will use from then on."""
         for number in self.motor_pins:
             Pin(number, Pin.OUT, value=0)
         if self.clock:
@@ -87,8 +90,14 @@ class Wiring:
         for part in self.parts:
             if part.adapter:
                 made[part.role] = part.adapter(made[part.role], stack.readings, self._open.get(part.bus or ""))
-        ticker = self._ticker(stack, made)
-        return FlightLoop(stack, ticker, outputs, link, streams, led, self.motor_pins, self.watchdog_control)
+        sensors = [made[role] for role in made if role not in ("motors", "link")]
+        held = [getattr(sensor, name, None) for sensor in sensors for name in ("transfer", "parser")]
+        ticker, poller = self._ticker(stack, made)
+        loop = FlightLoop(stack, ticker, outputs, link, streams, led, self.motor_pins, self.watchdog_control)
+        if release:
+            for one in sensors + held + [poller] + list(self._open.values()):
+                release(one)
+        return loop
 
     def part(self, role: str) -> Part:
         for part in self.parts:
@@ -128,14 +137,14 @@ class Wiring:
             self._open[name] = make(*arguments)
         return self._open[name]
 
-    def _ticker(self, stack: "FlightStack", drivers: "dict[str, Any]") -> Ticker:
+    def _ticker(self, stack: "FlightStack", drivers: "dict[str, Any]") -> "tuple[Ticker, Poller]":
         on_i2c = [getattr(drivers[part.role], "transfer", None) for part in self.parts if part.bus == "i2c"]
         blocks = not all(transfer and not transfer.bus.blocks for transfer in on_i2c)
         sensors = [(part.flag, drivers[part.role]) for part in self.parts if part.flag]
         poller = Poller(stack, sensors, self.polls, _BLOCKING_TIME if blocks else 0)
         reads_ahead = self.part("imu").bus == "i2c" and stack.period <= 1000 and not blocks
         usb = self._bus("usb") if "usb" in self.buses else None
-        return Ticker(stack, drivers["imu"], drivers["motors"], poller, drivers.get("link"), usb, reads_ahead)
+        return Ticker(stack, drivers["imu"], drivers["motors"], poller, drivers.get("link"), usb, reads_ahead), poller
 
 
 def _hardware(sort: str, number: int) -> "Any":

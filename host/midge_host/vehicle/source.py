@@ -94,13 +94,13 @@ def _board_source(board: Board, airframe: Airframe, has_registers: bool) -> str:
         imports.append("from midge.drivers.serial import SerialPart")
     imports += (f"from midge.loop.interpreted import {one}" for role in board.parts if (one := _adapter(board, role)))
     buses = _buses(board, has_registers)
-    for name, (cls, _) in buses.items():
-        imports.append("from midge.drivers.{} import {} as {}_bus".format(*cls.rsplit(".", 1), name))
+    imports += ("from midge.drivers.{} import {}".format(*cls.rsplit(".", 1)) for cls, _ in buses.values())
+    made = (f"{name!a}: ({cls.rpartition('.')[2]}, {arguments})" for name, (cls, arguments) in buses.items())
     sensors = [(part.bus, part.descriptor.rate) for role, part in board.parts.items() if ROLES[role]]
     rotors = tuple((float(one.position.x), float(one.position.y), int(one.spin)) for one in airframe.motors)
     lines = [
         '"""Made by midge from a board file."""',
-        *imports,
+        *dict.fromkeys(imports),
         f"ROTORS = {rotors}  # m forward and left, and the spin",
         f"RANGES = {_ranges(board)}  # µs",
         f"MOTORS = {board.parts['motors'].descriptor.model or board.parts['motors'].kind!a}",
@@ -110,7 +110,7 @@ def _board_source(board: Board, airframe: Airframe, has_registers: bool) -> str:
         *(f"    {_part_source(board, role, part, has_registers)}," for role, part in board.parts.items()),
         ")",
         f"POLLS = {polling_schedule(board.rate, sensors)}",
-        f"BUSES = {{{', '.join(f'{name!a}: ({name}_bus, {made})' for name, (_, made) in buses.items())}}}",
+        f"BUSES = {{{', '.join(made)}}}",
         f"WIRING = Wiring({board.chip.name!a}, {board.clock}, PARTS, POLLS, BUSES, {board.pins['motors']}, "
         f"{board.led!a}, {board.chip.watchdog_control:#x})",
     ]

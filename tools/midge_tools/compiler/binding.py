@@ -19,9 +19,9 @@ from midge_tools.errors import MidgeError
 # The names that the binding itself uses; each becomes `Q_<name>`.
 _OWN_NAMES = (
     *ir.EXCEPTIONS, "MemoryError", "ImportError", "builtins", "array", "object", "int", "float", "tuple",
-    "bytes", "bytearray", "function", "tick", "bind", "share", "stub", "base", "seal", "restore", "_midge_record",
-    "__new__", "__getattr__", "__setattr__", "__delattr__", "__repr__", "hasattr", "midge._repr", "describe",
-    "midge._parts", "find", "find_method", "Record", "_midge_sealed",
+    "bytes", "bytearray", "function", "tick", "bind", "share", "stub", "base", "seal", "restore", "release",
+    "_midge_record", "__new__", "__getattr__", "__setattr__", "__delattr__", "__repr__", "hasattr", "midge._repr",
+    "describe", "midge._parts", "find", "find_method", "Record", "_midge_sealed",
 )  # fmt: skip
 _KINDS: dict[t.Type, str] = {t.NONE: "NONE", t.BOOL: "BOOL", t.INT: "INT", t.U32: "U32", t.FLOAT: "FLOAT"}
 _FIXED_ROOTS = 27  # words; `struct roots` in c/schema.h
@@ -139,6 +139,7 @@ class _Tables:
             "FIELD_BYTES": self._largest(fields),
             "PREBUILT_KEY": _layout_key(program, self._c.layout) if program.is_prebuilt else 0,
             "PREBUILT_GLOBALS": int(any(map(program.is_restored, program.records.get(None, [])))),
+            "RELEASES": int(program.is_prebuilt and not _gives_instances(program)),
             "SUBCLASSES": int(bool(classes) and not program.saves_room),
             "Q___module__": self._qstr("__module__") if self._takes_twins else 0,
             "WATCHES": int(bool(program.watched)),
@@ -313,6 +314,12 @@ class _Tables:
 def name_hash(name: str) -> int:
     """32-bit FNV-1a, as c/binding_records.h has it."""
     return reduce(lambda hashed, byte: (hashed ^ byte) * 0x01000193 % 2**32, name.encode(), 0x811C9DC5)
+
+
+def _gives_instances(program: ir.Program) -> bool:
+    """Whether tick code passes one of its own objects to the interpreter."""
+    values = (getattr(one, "value", None) for function in program.functions for one in ir.statements(function.body))
+    return any(isinstance(value, ir.Primitive) and value.name == "owner" for value in values)
 
 
 def _holds_table(type_: t.Type) -> bool:

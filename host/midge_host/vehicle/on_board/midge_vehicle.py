@@ -16,8 +16,10 @@ def run() -> None:
 
 
 def make() -> "Any":
-    """The flight loop, not yet running."""
-    loop = wiring().make_loop(make_stack)
+    """The flight loop, not yet running. A user's driver may need the library's objects in flight, so they then stay."""
+    from midge_board import OWN  # type: ignore[import-not-found]
+
+    loop = wiring().make_loop(make_stack, None if OWN else getattr(sys.modules.get("_midge_image"), "release", None))
     del sys.modules["midge_board"]
     return loop
 
@@ -29,7 +31,7 @@ def make_stack() -> "Any":
 
 
 def wiring() -> "Any":
-    from midge_board import WIRING  # type: ignore[import-not-found]
+    from midge_board import WIRING
 
     return WIRING
 

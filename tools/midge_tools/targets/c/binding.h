@@ -207,6 +207,7 @@ mp_obj mg_import(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
         {&function_type, get_base},
         {&function_type, seal},
         {&function_type, PREBUILT_KEY ? restore : NULL},
+        {&function_type, PREBUILT_KEY ? release : NULL},
     };
     struct roots *roots = mg_roots;
     mg_chip_init();
@@ -231,7 +232,7 @@ mp_obj mg_import(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
     mg_interpreter = (__typeof__(mg_interpreter)){roots->builtins, roots->bytes_type, builtin(Q_memoryview)};
 #endif
     if (GLOBALS_CLASS >= 0) mg_globals = roots->globals = new_record(GLOBALS_CLASS, mp_none);
-    for (unsigned i = 0; i < sizeof exported / sizeof *exported - !PREBUILT_KEY; i++) {
+    for (unsigned i = 0; i < sizeof exported / sizeof *exported - 2 * !PREBUILT_KEY; i++) {
         mp_store_global(QSTR(Q_tick + i), (mp_obj)&exported[i]);
     }
     return mp_none;

@@ -93,7 +93,7 @@ static bool fits(const struct type *type, mp_obj object) {
         case KIND_TUPLE: return found == roots->tuple_type && ((struct mp_tuple *)object)->length == type->count;
         case KIND_TABLE: return found == roots->tuple_type;
         case KIND_VALUE: if (Q___module__ && is_twin(found, roots->classes[type->detail])) return true;  // fall through
-        case KIND_RECORD: return found == roots->classes[type->detail] || (SUBCLASSES && class_number_of(found) == type->detail);
+        case KIND_RECORD: return found == roots->classes[type->detail] || ((SUBCLASSES || RELEASES) && class_number_of(found) == type->detail);
     }
     return false;
 }

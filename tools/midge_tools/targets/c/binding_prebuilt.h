@@ -24,6 +24,22 @@ static mp_obj owner_of(mg_record *record, unsigned class_number) {
     return record->owner;
 }
 
+// release(object) makes it a bare record too, so that its instance and its class can be freed. Its module must have
+// been forgotten. One that has attributes beside its record is left as it is, since they may keep hardware claimed.
+static __attribute__((unused)) mp_obj release(mp_obj self, size_t n_args, size_t n_kw, const mp_obj *args) {
+    require_arguments(n_args, n_kw, 1);
+    const struct mp_type *cls = type_of(args[0]);
+    if (!RELEASES || class_number_of(cls) < 0) return mp_none;
+    mg_record *record = record_of(args[0]);
+    const struct mp_map *instance = args[0];
+    for (const struct mp_entry *entry = instance->entries; entry < instance->entries + instance->capacity; entry++) {
+        if (MP_IS_NAME(entry->key) && entry->value != record) return mp_none;
+    }
+    released_names[record->class_number] = cls->name;
+    mg_roots->classes[record->class_number] = record->owner = NULL;
+    return mp_none;
+}
+
 static unsigned next_number(const uint8_t **at) {
     *at += 2;
     return (*at)[-2] | (*at)[-1] << 8;

@@ -41,10 +41,16 @@ static const struct mp_type *base_of(const struct mp_type *cls, size_t index) {
     return index ? NULL : (const struct mp_type *)bases;
 }
 
+// The name of each class that `release` has let go of, or 0. Its objects stay usable, though an import makes it anew.
+static uint16_t released_names[RECORD_COUNT + 1];
+
 // Of the class, or of the nearest compiled class that it inherits from; or -1.
 static int class_number_of(const struct mp_type *type) {
     for (int number = 0; number < RECORD_COUNT; number++) {
         if (mg_roots->classes[number] == type) return number;
+    }
+    for (int number = 0; RELEASES && type->flags & MP_TYPE_IS_CLASS && number < RECORD_COUNT; number++) {
+        if (released_names[number] == type->name) return number;
     }
     int number = -1;
     for (size_t i = 0; SUBCLASSES && number < 0 && base_of(type, i); i++) number = class_number_of(base_of(type, i));
@@ -73,7 +79,8 @@ static mg_record *record_of(mp_obj object) {
         for (size_t i = 0; i < instance->capacity; i++) {
             if (instance->entries[i].key != key) continue;
             mg_record *record = instance->entries[i].value;
-            if (type_of(record) == &record_type && record->owner == object) return record;
+            if (type_of(record) != &record_type) continue;
+            if (record->owner == object || (RELEASES && released_names[record->class_number])) return record;
         }
     }
     int class_number = class_number_of(type);
