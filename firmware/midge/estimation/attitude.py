@@ -66,6 +66,7 @@ class AttitudeEstimator:
     gyroscope_bias: Vector3  # rad/s, body axes
     status: int
     rejected_readings: int
+    is_flying: bool  # set it while a multirotor is steered by this attitude
 
     _level: Quaternion  # body to level frame, at the end of the last step
     _midstep: Quaternion  # the same half a step before: a reading stands for its whole step, so it belongs here
@@ -94,6 +95,7 @@ class AttitudeEstimator:
         self.gyroscope_bias = ZERO
         self.status = 0
         self.rejected_readings = 0
+        self.is_flying = False
 
         self._level = IDENTITY
         self._midstep = IDENTITY
@@ -261,7 +263,7 @@ class AttitudeEstimator:
 
     def _correct_tilt(self, force: Vector3, dt: float) -> None:
         drag = self._level.rotate(Vector3(self._force.x, self._force.y, 0.0))
-        self._turn_frame(self._tilt.update(force, drag, dt))
+        self._turn_frame(self._tilt.update(force, drag, self.is_flying, dt))
         self._flag(ACCELERATION_REJECTED, self._tilt.accelerating)
 
     def _correct_heading(self, field: Vector3, dt: float) -> None:
@@ -278,7 +280,7 @@ class AttitudeEstimator:
         has_compass = self._field_time < _LONGEST_STEP and not heading.field.disturbed
         stillness.judge(tilt.y.evidence, tilt.x.evidence, heading.evidence, has_compass, dt)
         self._flag(AT_REST, stillness.at_rest)
-        tilt.blame_gyroscope(stillness.roughness, stillness.unrest, dt)
+        tilt.blame_gyroscope(stillness.roughness, stillness.unrest, self.is_flying, dt)
         self._bias.predict(_WANDER_BY_TILT * tilt.excess_drift + _WANDER_BY_HEADING * heading.excess_drift, dt)
 
     def _correct_bias(self) -> None:

@@ -11,6 +11,7 @@ _SMOOTHING_TIME = 0.85  # s; vibration in the force would make the fit too small
 _FIT_TIME = 11.0  # s
 _MISFIT_TIME = 4.0  # s
 _LONGEST = 8.0  # s, the most speed for each unit of force
+_SHORTEST = 2.5  # s, the least in flight, where the control loop holds the estimate still and so spoils the fit
 _CHANCE = 0.1  # s; a fit this small is chance, as in the hand
 
 _SPEED_BY_FORCE = 12.0  # s²: the squared speed that a changing force may well come with
@@ -32,7 +33,7 @@ class DragSpeed:
         self._mean_force = 0.0  # (m/s²)²
         self._mean_misfit = 0.0  # (m/s)²
 
-    def update(self, force: Vector3, innovation: Vector3, dt: float) -> float:
+    def update(self, force: Vector3, innovation: Vector3, is_flying: bool, dt: float) -> float:
         """Returns the change in `time_constant`."""
         self._force = smoothed_vector(self._force, force, _SMOOTHING_TIME, dt)
         self._innovation = smoothed_vector(self._innovation, innovation, _SMOOTHING_TIME, dt)
@@ -45,7 +46,7 @@ class DragSpeed:
 
         slope = self._force.dot(self._innovation) + _CHANCE * squared
         fit = self.time_constant - slope * smoothing(_FIT_TIME, dt) * _SPEED_BY_FORCE / spread
-        change = max(0.0, min(fit, _LONGEST)) - self.time_constant
+        change = max(_SHORTEST if is_flying else 0.0, min(fit, _LONGEST)) - self.time_constant
         self.time_constant += change
         self._innovation = plus(self._innovation, self._force, change)
         return change

@@ -113,16 +113,17 @@ class TiltFilter:
         self.x.gravity = plus(self.x.gravity, y_axis, fall)
         self.y.gravity = plus(self.y.gravity, x_axis, -fall)
 
-    def blame_gyroscope(self, roughness: float, unrest: float, dt: float) -> None:
+    def blame_gyroscope(self, roughness: float, unrest: float, is_flying: bool, dt: float) -> None:
         """Allow for the further drift that the innovations show. Both measures are those of `Stillness`."""
-        calm = _UNREST / (_UNREST + unrest)
+        # In flight the control loop makes the readings calm, and a quick filter would set it swinging.
+        calm = 0.0 if is_flying else _UNREST / (_UNREST + unrest)
         self.excess_drift = (_DRIFT_BY_MISFIT * self._drag_speed.misfit + _NOISE_TIME * roughness) * calm * calm
         rough, blame = roughness / (roughness + _ROUGH), self._drag_speed.blame
         self.doubt((self.excess_drift + _DRIFT_BY_ROUGHNESS * blame * rough * roughness) * dt)
         self._excuse = _EXCUSED * blame * calm
         self._velocity_variance += _GRAVITY_SQUARED * _CLEARING_TIME * _CLEARING_TIME * self.excess_drift * dt
 
-    def update(self, force: Vector3, drag: Vector3, dt: float) -> Quaternion:
+    def update(self, force: Vector3, drag: Vector3, is_flying: bool, dt: float) -> Quaternion:
         """Take the mean specific force over `dt`, and return the turn that levels the frame.
 
         `drag` is the force's part in the body's forward and left axes. Both are given in the level frame.
@@ -147,7 +148,7 @@ class TiltFilter:
         self.x.update(velocity.x, weight, gravity_gain, kept, dt)
         self.y.update(velocity.y, weight, gravity_gain, kept, dt)
         to_drag.update(0.0, 0.0, gravity_gain, kept, dt)
-        change = self._drag_speed.update(to_drag.velocity, Vector3(velocity.x, velocity.y, 0.0), dt)
+        change = self._drag_speed.update(to_drag.velocity, Vector3(velocity.x, velocity.y, 0.0), is_flying, dt)
 
         step = plus(velocity * gravity_gain, to_drag.gravity, -change)
         gravity = Vector3(step.x, step.y, step.z + self._gravity)

@@ -332,6 +332,21 @@ def test_a_moving_bias_is_followed_in_a_shaking_multirotor(warming, step):
     assert_allclose(np.degrees(result.bias[:2]), bias[-1, :2], atol=0.4)
 
 
+@pytest.mark.parametrize("drag", [0.2, 0.5])
+def test_a_multirotor_that_is_held_level_by_the_estimate_does_not_swing_after_a_gust(drag):
+    estimator, sample, pitch, speed, pitches = AttitudeEstimator(), ImuSample(), 0.0, 0.0, []
+    estimator.is_flying, sample.dt = True, 0.02
+    for step in range(4000):
+        rate = -10.0 * estimator.attitude.y + 0.1 * math.sin(0.3 * step)  # with a tremor, so that it never rests
+        force = -drag * (speed - 2.0 * (500 < step < 700))
+        pitch += rate * sample.dt
+        speed += (9.81 * math.sin(pitch) + force) * sample.dt
+        sample.gyroscope, sample.accelerometer = Vector3(0.0, rate, 0.0), Vector3(force, 0.0, 9.81)
+        estimator.update(sample)
+        pitches.append(abs(math.degrees(pitch)))
+    assert max(pitches) < 5.0 and max(pitches[3000:]) < 1.5
+
+
 def test_a_dash_is_flagged_and_tilts_the_estimate_far_less_than_vqfs():
     recording = Recording(still, 30)
     recording.accelerometer += recording.in_world([3.0, 0, 0], 15, 17) - recording.in_world([3.0, 0, 0], 17, 19)
