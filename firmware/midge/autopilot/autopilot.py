@@ -162,7 +162,7 @@ class Autopilot:
         ground, supply, setpoint = self.guidance.ground, self.guidance.supply, self.setpoint
         supply.update()
         self.vibration.follow(ground.hover.spun_up, not ground.touching)
-        self.ringing.update(setpoint, not ground.touching)
+        self.ringing.update(setpoint, not (ground.touching or ground.hover.accelerometer_failed))
         if self.rotor_loss is not None:
             self.rotor_loss.update(self.vibration.smooth, setpoint.torque_scale * supply.boost, ground.is_clear)
 

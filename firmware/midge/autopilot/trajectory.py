@@ -23,10 +23,8 @@ _HOVERING = 1.0  # m/s
 _LEARNING = 0.005  # of the way to the present lean, in each period of a hover
 _HOLDING = 0.05  # m/s; less is no request to climb
 _PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
-_SPENT, _SPENDING = (
-    0.05,
-    0.25,
-)  # of a hover's thrust, and more in each second of a probe, at which the rotors go to idle
+_SPENT = 0.05  # of a hover's thrust, at which the rotors go to idle,
+_SPENDING = 0.25  # and more in each second of a probe
 
 
 class Trajectory:

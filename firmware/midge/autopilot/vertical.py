@@ -18,12 +18,15 @@ _TAKE_OFF_SPEED = 0.7  # m/s
 _FLARE_HEIGHT = 2.0  # m, below which the craft climbs and descends slowly
 
 # With no altitude. Thrusts are shares of a hover's.
-_BLIND_DESCENT, _BLIND_LEEWAY = 1.75, 0.75  # m/s: dead reckoning is trusted only outside this band
-_BLIND_NARROWING = 7.0  # s in which that shrinks by a third, since a steady descent fades from dead reckoning
-_BLIND_GAIN = 0.3  # for each m/s outside it
+# Dead reckoning is trusted only outside a band of descents. A steady one fades from it, so the band closes in,
+# or speed would build. Later it moves down again, so that no bias of the accelerometer can keep the craft up.
+_FIRST_DESCENT, _FIRST_LEEWAY = 1.4, 0.4  # m/s
+_LATER_DESCENT, _LATER_LEEWAY = 0.7, 0.1
+_CLOSING = 7.0  # s
+_PATIENCE, _URGING = 25.0, 0.03  # s; m/s more in each second after that
+_BLIND_GAIN = 0.3  # for each m/s outside the band
 _BLIND_AUTHORITY = 0.3
 _BLIND_THRUST = 0.993
-_BLIND_DECAY = 0.0015  # a second after that, so that no bias of the accelerometer can keep the craft up
 
 # With no accelerometer either.
 _OPEN_LOOP_THRUST = 0.98
@@ -67,13 +70,15 @@ class Vertical:
         trajectory.release_altitude(state)
         if not state.known & ALTITUDE:
             self._count(True)
-            band = max(1.0 - self.time * (0.35 / _BLIND_NARROWING), 0.65)
-            error = hover.highest_climb + _BLIND_DESCENT * band
-            correction = within((error - within(error, _BLIND_LEEWAY * band)) * _BLIND_GAIN, _BLIND_AUTHORITY)
-            share = _BLIND_THRUST - _BLIND_DECAY * max(self.time - _BLIND_NARROWING, 0.0) - correction
-            if is_open_loop:
-                share = _OPEN_LOOP_THRUST - _OPEN_LOOP_DECAY * self.time * self.time
-            trajectory.push(share * hover.thrust, state)
+            open_loop = _OPEN_LOOP_THRUST - _OPEN_LOOP_DECAY * self.time * self.time
+            trajectory.push((open_loop if is_open_loop else self._blind_share()) * hover.thrust, state)
+
+    def _blind_share(self) -> float:
+        early = max(1.0 - self.time * (1.0 / _CLOSING), 0.0)
+        descent = _LATER_DESCENT + (_FIRST_DESCENT - _LATER_DESCENT) * early + _URGING * max(self.time - _PATIENCE, 0.0)
+        error = self._trajectory.ground.hover.highest_climb + descent
+        error -= within(error, _LATER_LEEWAY + (_FIRST_LEEWAY - _LATER_LEEWAY) * early)
+        return _BLIND_THRUST - within(error * _BLIND_GAIN, _BLIND_AUTHORITY)
 
     def _count(self, is_landing: bool) -> None:
         self.time = (self.time if is_landing == self._is_landing else 0.0) + POSITION_PERIOD

@@ -63,10 +63,10 @@ class TranslationController:
         correction = level_within((setpoint.position - state.position) * tuning.position_gain, _LARGEST_CORRECTION)
         push = level(setpoint.velocity + correction - state.velocity) * tuning.velocity_gain
         side_force = level_within(self._side_force, _LARGEST_SIDE_FORCE)
-        if setpoint.on_ground:  # as it lifts off, the wind meets it all at once
-            side_force = (
-                side_force * 2.0 if state.velocity.z > _RISING else level_within(side_force, _LARGEST_ON_GROUND)
-            )
+        if setpoint.on_ground and state.velocity.z > _RISING:  # as it lifts off, the wind meets it all at once
+            side_force = side_force * 2.0
+        elif setpoint.on_ground:
+            side_force = level_within(side_force, _LARGEST_ON_GROUND)
         # The tilt follows its command late, so a change in the planned acceleration is asked for twice over at first.
         lead = setpoint.acceleration - self._planned
         self._planned = self._planned + lead * (tuning.tilt_gain * self._period)

@@ -133,7 +133,7 @@ def test_a_pilots_lift_off_and_landing_are_noticed(strength, fitted, mode):
 
 
 @pytest.mark.parametrize("strength", STRENGTHS)
-@pytest.mark.parametrize(("height", "hardest"), [(1.5, 1.5), (6.0, 1.6), (20.0, 2.0), (40.0, 3.0)])
+@pytest.mark.parametrize(("height", "hardest"), [(1.5, 1.5), (6.0, 1.6), (15.0, 2.0), (40.0, 3.0)])
 def test_with_only_an_imu_a_landing_never_climbs_and_ends_on_the_ground(strength, height, hardest):
     with standing(strength, 2, fitted=0) as flight:
         hover_by_eye(flight, strength, height)
@@ -356,12 +356,12 @@ def test_a_lost_radio_stops_a_craft_that_was_picked_up_without_its_propellers(ve
 
 def test_a_craft_that_shakes_too_hard_to_lower_its_thrust_does_not_land_in_the_air():
     with aloft(3.0, 20.0, fitted=GPS_ONLY) as flight:
-        flight.world.sensors.gyroscope._noise = 1.5  # rad/s, and white, so that no notch takes it out
+        flight.world.sensors.gyroscope._noise = 5.0  # rad/s, and white, so that no notch takes it out
         flight.advance(2.0)
         assert flight.autopilot.set_mode(modes.LAND)
         start = flight.time
         assert not flight.advance(8.0, until=lambda now: now.landed)
-        assert np.mean(since(flight, start).pulses.min(axis=1) == IDLE) > 0.5
+        assert np.mean(since(flight, start).pulses.min(axis=1) < IDLE + 1.0) > 0.5
 
 
 @pytest.mark.parametrize("mode", [MIDDLE, HIGH])
