@@ -136,7 +136,7 @@ class State:
 
     known: int
     attitude: Quaternion  # body to world
-    angular_velocity: Vector3  # rad/s, body axes: the latest usable reading, less its bias
+    angular_velocity: Vector3  # rad/s, body axes: the latest usable reading, less its bias and the rotors' tones
     position: Vector3  # m, world axes, from the first GPS fix, or without one from where the estimator started
     velocity: Vector3  # m/s, world axes
     acceleration: Vector3  # m/s², world axes, without gravity; vibration is still in it

@@ -188,7 +188,8 @@ def test_position_hold_flies_at_the_sticks_speed_and_stops():
         take_over(flight, modes.POSITION_HOLD)
         flight.set_sticks(Sticks(1.0, 0.0, 0.0, 0.5))
         flight.advance(6.0)
-        assert flight.now.truth.velocity == pytest.approx([0.0, -4.0, 0.0], abs=0.4)  # facing east, right is south
+        heading = float(flight.now.setpoint.heading)  # about east, so right is about south
+        assert flight.now.truth.velocity == pytest.approx([4 * math.sin(heading), -4 * math.cos(heading), 0], abs=0.3)
         flight.set_sticks(CENTRED)
         flight.advance(5.0)
         assert np.linalg.norm(flight.now.truth.velocity) < 0.3

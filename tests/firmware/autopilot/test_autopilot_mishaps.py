@@ -125,6 +125,14 @@ def test_with_only_an_imu_land_feels_for_the_ground_and_disarms_there(errors, ho
         assert flight.world.ground.hardest_touchdown < math.sqrt(2.0 * 0.15 * signals.GRAVITY * height)
 
 
+def test_with_only_an_imu_the_tilt_stays_true_in_gusts():
+    with on_the_ground(13, errors=EXACT, fitted=0, gusts=2.0) as flight:
+        assert flight.autopilot.arm()
+        throttle(flight, 0.7, 5.0)
+        throttle(flight, 0.55, 40.0)
+        assert tilt(since(flight, 10.0).truth.attitude).max() < 4.0
+
+
 def test_it_flies_through_failed_reads_of_the_imu():
     """Ten milliseconds in each tenth of a second."""
     starts = np.arange(11.0, 14.0, 0.1)

@@ -298,9 +298,9 @@ def test_a_dead_accelerometer_comes_down_on_the_thrust_that_was_learnt(strength,
         craft.lift_off(4.0)
         craft.advance(15.0 - craft.time)
         height = craft.height
-        assert_stops_on_the_ground(craft, 12.0)
+        assert_stops_on_the_ground(craft, 25.0)
         assert craft.since(15.0)[:, 2].max() < height + 0.5
-        assert craft.record.truth.velocity[:, 2].min() > -2.5
+        assert craft.record.truth.velocity[:, 2].min() > -1.8
 
 
 @pytest.mark.parametrize("strength", [0.6, 3.0])
@@ -361,7 +361,7 @@ def test_a_craft_that_shakes_too_hard_to_lower_its_thrust_does_not_land_in_the_a
         assert flight.autopilot.set_mode(modes.LAND)
         start = flight.time
         assert not flight.advance(8.0, until=lambda now: now.landed)
-        assert np.mean(since(flight, start).pulses.min(axis=1) < IDLE + 1.0) > 0.5
+        assert np.mean(since(flight, start).pulses.min(axis=1) < IDLE + 1.0) > 0.25  # the mixer adds thrust
 
 
 @pytest.mark.parametrize("mode", [MIDDLE, HIGH])

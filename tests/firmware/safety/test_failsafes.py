@@ -175,9 +175,8 @@ def test_a_dead_accelerometer_brings_the_craft_down_under_power(kind, height):
     with Craft(OUTDOOR, faults=[Fault("accelerometer", kind, FAULT_TIME)]) as craft:
         craft.lift_off(height)
         wait_for_the_fault(craft)
-        assert craft.time_to_stop(12.0) < math.inf
-        assert craft.height < 0.3
-        assert from_home(craft) < 25.0
+        assert_lands(craft, "DEAD_ACCELEROMETER", within=35.0)
+        assert from_home(craft) < 3.0
         assert "Failsafe: accelerometer is dead" in craft.news
 
 

@@ -160,7 +160,8 @@ def test_with_no_accelerometer_and_no_altitude_the_motors_run_until_the_craft_is
     faults = Fault("accelerometer", "dead", 14.0), Fault("radio", "dead", 14.0)
     with armed(board=MINIMAL, mode=None, faults=faults, parameters={"FS_BLIND_TIME": 1.0}) as flight:
         Sortie(board=MINIMAL, seconds=14.0).finish(flight)
-        assert_ends_safely(flight, 90.0)
+        assert flight.advance(40.0, lambda now: not now.armed)
+        assert flight.now.truth.on_ground
 
 
 @pytest.mark.parametrize("wind", [0.0, 2.0])
