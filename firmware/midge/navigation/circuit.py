@@ -61,6 +61,10 @@ class Circuit:
         self.velocity, self.is_done, self._turning_for = Vector2(0.0, 0.0), False, 0.0
         self.follower.restart()
 
+    def look_again(self) -> bool:
+        """It keeps to its one lap."""
+        return False
+
     def steer(self, place: Vector2, dt: float) -> None:
         self._place = place
         self._elapsed += dt

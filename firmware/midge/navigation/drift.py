@@ -1,14 +1,16 @@
 """A Kalman filter over the errors of the pose, of the odometry and of a few walls, done a slice at a time.
 
-Each sighting takes one cycle: choose a landmark, predict, measure its shift and its slant, and correct.
+Each sighting takes one cycle: choose a landmark, predict, measure its slant and its shift, see whether it is
+square to the building, and correct.
 """
 
-from math import inf
+from math import atan2, inf, sqrt
 
 from midge.navigation.landmarks import FARTHEST_MISS, GATE, TURN_NOISE, Landmark
 from midge.navigation.traces import ORIGIN, Sighting
 from midge.numerics._kalman import Kalman
-from midge.numerics.spatial import Vector2, Vector3
+from midge.numerics._scalar import within
+from midge.numerics.spatial import Vector2, Vector3, wrap_angle
 from midge.subset import const, floats
 
 # The errors. Two for each landmark follow.
@@ -19,17 +21,33 @@ _SCALE = const(3)  # of the flow, on both axes
 _SKEW = const(4)  # the forward axis's scale is this much more, and the left's this much less
 _TURN_SCALE = const(5)
 _TURN_BIAS = const(6)  # rad/s
-_FIRST_WALL = const(7)
+_GRAIN = const(7)  # rad: the direction that most of the building's walls run along or across
+_FIRST_WALL = const(8)
 _LANDMARKS = const(9)
 _SIZE = const(_FIRST_WALL + 2 * _LANDMARKS)
-_EARLY_ROWS = const(14)  # of the covariance: these absorb a measurement in its own slice, and the rest in the next
+_EARLY_ROWS = const(15)  # of the covariance: these absorb a measurement in its own slice, and the rest in the next
 
 # Standard deviations of the errors before the walls': at the start, and of their random walk in a second.
-_AT_START = (0.0, 0.0, 0.0, 0.03, 0.02, 0.005, 2e-4)
-_WANDER = (0.007, 0.007, 3e-4, 1e-4, 1e-4, 0.0, 2e-5)
+_AT_START = (0.0, 0.0, 0.0, 0.06, 0.02, 0.005, 5e-4, 1.0)
+_WANDER = (0.011, 0.011, 3e-4, 4e-3, 1e-4, 0.0, 5e-4, 0.0)
+_WARMING = 0.5  # of the bias learnt so far, added to its walk: one that has moved is likely to be moving
+_MOST_WARMING = 2.5e-3  # rad/s
 _BLIND_NOISE = 0.2**2  # m² that a second without flow adds to the position
 _MOST_WRONG = 0.3  # a bound on each part of the calibration, whatever the lasers say
 _LONGEST_CYCLE = 1.0  # s; a prediction is linear, so it must not span much travel
+
+# Known walls that keep turning up askew, all the same way, show that the bias has jumped.
+_SURPRISE_GAIN = 0.2
+_MOST_SURPRISE = 3.0  # standard deviations that one sighting counts for
+_ASTONISHED = 1.2  # their running mean
+_JUMP = (0.12**2, 0.02**2)  # rad² and (rad/s)², then added to the heading and the bias
+
+_UNNOTICED = 15.0  # s for which it may have gone unnoticed. Walls found since then are forgotten
+_SUDDEN = 0.013  # rad/s between the bias and its recent mean, which is more than warming makes
+_RECENT = 15.0  # s
+
+_SQUARENESS = 0.016**2  # rad², of a wall that is meant to be square to the others
+_WELL_SEEN = 0.2**2  # rad², of a wall's direction, under which it is compared with theirs
 
 _UNMEASURED = 0.5**2  # m² and rad², of a new wall
 _SHORTEST_NEW_HALF = 0.35  # m
@@ -38,15 +56,16 @@ _HOLD = 2.0  # s for which a landmark that has been seen is safe from being repl
 # The slices of a cycle.
 _PREDICT_POSITION = const(0)
 _PREDICT_HEADING = const(1)
-_MEASURE_SHIFT = const(2)
-_UPDATE_SHIFT = const(3)
-_MEASURE_SLANT = const(4)
-_UPDATE_SLANT = const(5)
-_CORRECT = const(6)
-_IDLE = const(7)
+_MEASURE_SLANT = const(2)  # each measurement is followed by a slice that updates the covariance
+_MEASURE_SHIFT = const(4)
+_MEASURE_SQUARENESS = const(6)
+_CORRECT = const(8)
+_IDLE = const(9)
 
 
 class DriftFilter:
+    is_adrift: bool  # the bias has jumped, and no wall that is square to the building has confirmed the heading since
+
     _landmarks: tuple[Landmark, ...]
 
     # The odometry that the prediction has yet to use.
@@ -56,8 +75,12 @@ class DriftFilter:
     _elapsed: float  # s
     _blind: float  # s of that without flow
 
+    _surprise: float  # standard deviations
+    _recent_bias: float  # rad/s
+
     # The cycle.
     _slice: int
+    _is_known: bool  # the sighting shows a smooth stretch that had been seen before
     _arm: Vector2  # m from the craft to the sighting
     _landmark: "Landmark | None"
 
@@ -66,8 +89,8 @@ class DriftFilter:
         self._calibration = floats(_FIRST_WALL)  # what has been learnt of the odometry, indexed as the errors are
         self._landmarks = tuple(Landmark(index) for index in range(_FIRST_WALL, _SIZE, 2))
         self._travel = self._skewed = self._arm = ORIGIN
-        self._turned = self._elapsed = self._blind = 0.0
-        self._slice = _IDLE
+        self._turned = self._elapsed = self._blind = self._surprise = self._recent_bias = 0.0
+        self._slice, self._is_known, self.is_adrift = _IDLE, False, False
         self._sighting = Sighting(ORIGIN, ORIGIN, 0.0, 0.0, 0.0)
         self._landmark = None
 
@@ -84,7 +107,14 @@ class DriftFilter:
         plain, skewed = forward + left, forward - left
         self._travel = self._travel + plain
         self._skewed = self._skewed + skewed
-        return plain * (1.0 + self._calibration[_SCALE]) + skewed * self._calibration[_SKEW]
+        return plain * self.scale() + skewed * self._calibration[_SKEW]
+
+    def scale(self) -> float:
+        """The true length of a metre of odometry."""
+        return 1.0 + self._calibration[_SCALE]
+
+    def position_variance(self) -> float:
+        return self._kalman.variance(_X) + self._kalman.variance(_Y)
 
     def has_work(self) -> bool:
         """While it has none, it can `begin` on a sighting."""
@@ -94,8 +124,9 @@ class DriftFilter:
         """Choose the nearest landmark that the sighting could show, or else make one of it."""
         self._sighting, self._arm = sighting, sighting.centre - position
         chosen, nearest = None, FARTHEST_MISS
+        kalman = self._kalman
         for landmark in self._landmarks:
-            miss = landmark.miss(sighting, self._kalman.variance(landmark.index + 1))
+            miss = landmark.miss(sighting, kalman.variance(landmark.index + 1) + kalman.variance(_HEADING))
             if miss < nearest:
                 chosen, nearest = landmark, miss
         self._landmark = chosen or self._new_landmark()
@@ -113,16 +144,29 @@ class DriftFilter:
             self._predict_heading()
         elif landmark is None:
             self._slice = _IDLE
-        elif stage == _MEASURE_SHIFT:
-            if not self._measure_shift(landmark):  # so it is another wall
-                self._landmark, self._slice = self._new_landmark(), _MEASURE_SHIFT
         elif stage == _MEASURE_SLANT:
-            if not (self._sighting.half > 0.0 and self._measure_slant(landmark)):
-                self._slice = _CORRECT
+            if self._sighting.half == 0.0:
+                self._slice = _MEASURE_SHIFT
+            elif self._measure_slant(landmark):
+                self.is_adrift &= not landmark.is_squared
+            elif self._is_known:
+                self._slice = _IDLE
+                self._watch_for_jump()
+            else:  # it is another wall
+                self._landmark, self._slice = self._new_landmark(), _MEASURE_SLANT
+        elif stage == _MEASURE_SHIFT:
+            if not self._measure_shift(landmark):  # likewise
+                self._landmark, self._slice = self._new_landmark(), _MEASURE_SLANT
+        elif stage == _MEASURE_SQUARENESS and self._measure_squareness(landmark):
+            landmark.is_squared = True
+        elif stage == _MEASURE_SQUARENESS:
+            self._slice = _CORRECT
         elif stage == _CORRECT:
             return self._correct(landmark)
         else:
             self._kalman.update_covariance(_EARLY_ROWS, _SIZE)
+            if stage == _MEASURE_SLANT + 1 and self._is_known:
+                self._watch_for_jump()
         return None
 
     def _predict_position(self) -> None:
@@ -142,8 +186,13 @@ class DriftFilter:
         for i in range(_SIZE):
             noise = _WANDER[i] * _WANDER[i] * elapsed if i < _FIRST_WALL else 0.0
             kalman.grow(i, noise + _BLIND_NOISE * self._blind if i < _HEADING else noise)
+        bias = self._calibration[_TURN_BIAS]
+        kalman.grow(_TURN_BIAS, min(_WARMING * abs(bias), _MOST_WARMING) ** 2 * elapsed)
+        self._recent_bias += (bias - self._recent_bias) * min(elapsed * (1.0 / _RECENT), 1.0)
+        self.is_adrift |= abs(bias - self._recent_bias) > _SUDDEN
         for landmark in self._landmarks:
             landmark.age += elapsed
+            landmark.known_for += elapsed
         self._turned = self._elapsed = self._blind = 0.0
 
     def _new_landmark(self) -> "Landmark | None":
@@ -158,7 +207,7 @@ class DriftFilter:
         chosen.found(self._sighting)
         # So wide a prior that the wall's place comes from the pose, and not the other way round.
         kalman = self._kalman
-        kalman.reset(chosen.index, _UNMEASURED + 100.0 * (kalman.variance(_X) + kalman.variance(_Y)))
+        kalman.reset(chosen.index, _UNMEASURED + 100.0 * self.position_variance())
         kalman.reset(chosen.index + 1, _UNMEASURED)
         return chosen
 
@@ -176,7 +225,32 @@ class DriftFilter:
         self._kalman.term(_HEADING, 1.0)
         self._kalman.term(landmark.index + 1, -1.0)
         variance = landmark.repeated_slant_variance(self._sighting)
-        return self._measure(self._sighting.along.cross(landmark.along), variance)
+        accepted = self._measure(self._sighting.along.cross(landmark.along), variance)
+        self._is_known = landmark.is_seen_again(self._sighting)
+        return accepted
+
+    def _watch_for_jump(self) -> None:
+        kalman = self._kalman
+        surprise = within(kalman.innovation / sqrt(abs(kalman.innovation_variance) + 1e-9), _MOST_SURPRISE)
+        self._surprise += (surprise - self._surprise) * _SURPRISE_GAIN
+        if abs(self._surprise) > _ASTONISHED:
+            self._surprise = 0.0
+            kalman.grow(_HEADING, _JUMP[0])
+            kalman.grow(_TURN_BIAS, _JUMP[1])
+            for landmark in self._landmarks:
+                if landmark.known_for < _UNNOTICED and not landmark.is_squared:
+                    landmark.forget()
+            self._slice = _IDLE
+
+    def _measure_squareness(self, landmark: Landmark) -> bool:
+        """A smooth wall that is square to the building, as far as can be told, is taken to be so, once."""
+        kalman, turn = self._kalman, landmark.index + 1
+        if landmark.is_squared or not landmark.is_smooth() or kalman.variance(turn) > _WELL_SEEN:
+            return False
+        kalman.term(turn, 1.0)
+        kalman.term(_GRAIN, -1.0)
+        askew = self._calibration[_GRAIN] - atan2(landmark.along.y, landmark.along.x)
+        return self._measure(0.25 * wrap_angle(4.0 * askew), _SQUARENESS)
 
     def _measure(self, residual: float, noise: float) -> bool:
         accepted = self._kalman.assess(residual, noise, GATE)
@@ -189,8 +263,9 @@ class DriftFilter:
         seen.confirm(self._sighting)
         for landmark in self._landmarks:
             landmark.correct(error[landmark.index], error[landmark.index + 1])
-        for i in range(_SCALE, _FIRST_WALL):
-            self._calibration[i] = max(-_MOST_WRONG, min(self._calibration[i] + error[i], _MOST_WRONG))
+        for i in range(_SCALE, _GRAIN):
+            self._calibration[i] = within(self._calibration[i] + error[i], _MOST_WRONG)
+        self._calibration[_GRAIN] += error[_GRAIN]
         correction = self._kalman.errors(_X)
         self._kalman.clear_error()
         self._landmark = None

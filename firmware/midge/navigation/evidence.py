@@ -8,9 +8,11 @@ from midge.subset import const, value
 SEEN_BY_LASER = const(0x0F)
 IS_WALL = const(0x08)
 IS_GLASS = const(0x80)
+OFTEN_CLEARED = const(0x20)  # a cell up to this, but not 0, is free by the sonar's word if by no laser's
 _EVEN = const(5)  # the sonar has cleared a cell whose evidence is less
-_SUREST = const(15)
+SUREST = const(15)
 _HIT = const(3)  # a ray that passes takes away 1
+_LASTING = const(12)  # more than two hits make of an unknown cell
 _ECHO = const(2)
 
 # The halves of a cell, by their lowest bits.
@@ -90,18 +92,26 @@ class Evidence:
             return (y.stored(row) * x.length + x.stored(column)) & 0x3FFFFFFF  # the mask saves a check for overflow
         return -1
 
-    def add_hit(self, index: int) -> None:
+    def add_hit(self, index: int, weight: int = _HIT) -> None:
         """A laser ended in the cell. One hit makes a wall of an unknown cell, and a few passes unmake it."""
         if index >= 0:
             cell = self.cells[index]
-            self.cells[index] = cell & 0xF0 | min((cell & 15 or _EVEN) + _HIT, _SUREST)
+            self.cells[index] = cell & 0xF0 | min((cell & 15 or _EVEN) + weight, SUREST)
+
+    def is_surely_solid(self, index: int) -> bool:
+        """Glass, or a wall that has been hit more often than a passer-by would be."""
+        return index >= 0 and (self.cells[index] >= IS_GLASS or self.cells[index] & 15 >= _LASTING)
+
+    def is_surely_empty(self, index: int) -> bool:
+        """By the word of both the lasers and the sonar."""
+        return index >= 0 and self.cells[index] & 15 == 1 and is_cleared(self.cells[index])
 
     def add_echo(self, index: int, is_repeated: bool) -> None:
         """The sonar met something that is no wall. It takes two echoes, and a laser's pass, to make a window."""
         if index >= 0 and 0 < self.cells[index] & 15 < IS_WALL:
             cell = self.cells[index]
             evidence = max(cell >> 4, _EVEN - 1) + (2 * _ECHO if is_repeated else _ECHO)
-            self.cells[index] = cell & 15 | min(evidence, _SUREST) << 4
+            self.cells[index] = cell & 15 | min(evidence, SUREST) << 4
 
     def add_laser_pass(self, start: Vector2, span: Vector2) -> None:
         self._walk(_Ray(start, span), 0, _LASER)

@@ -6,7 +6,7 @@ from midge.mounts import Mounts
 from midge.navigation.frontiers import Frontiers
 from midge.navigation.grid import Grid
 from midge.navigation.guard import Guard
-from midge.navigation.headroom import Gap, climb_rate
+from midge.navigation.headroom import Floor, Gap, climb_rate
 from midge.navigation.localiser import Localiser
 from midge.navigation.pilot import HOME, Pilot
 from midge.navigation.readings import LARGEST_RADIUS, USUAL_RADIUS
@@ -36,13 +36,15 @@ FINISHED = const(6)
 # Outcomes. Of two, the later in this list is kept.
 UNDECIDED = const(0)
 EXPLORED = const(1)
-EDGE_OF_MAP = const(2)  # all that the map can hold is explored, and the building goes on
-CALLED_HOME = const(3)
-OUT_OF_TIME = const(4)
-LASER_FAILED = const(5)
-NO_WAY_HOME = const(6)  # this and those after it end away from home
-SONAR_FAILED = const(7)
-POSITION_LOST = const(8)
+PART_UNSEEN = const(2)  # the map has a gap that the craft did not pass, and beyond it space that no laser has seen
+EDGE_OF_MAP = const(3)  # all that the map can hold is explored, and the building goes on
+MAP_IN_DOUBT = const(4)  # the craft was too unsure of its position for the map to be trusted
+CALLED_HOME = const(5)
+OUT_OF_TIME = const(6)
+LASER_FAILED = const(7)
+NO_WAY_HOME = const(8)  # this and those after it end away from home
+SONAR_FAILED = const(9)
+POSITION_LOST = const(10)
 
 # In s.
 _PERIOD = 0.05  # between commands
@@ -51,8 +53,9 @@ _USUAL_STEP = 0.001  # for one that is not plausible
 _LANDING = 6.0
 _RESERVE = 6.0
 _STOPPING = 0.8  # to come to rest before a landing
-_FLOW_MISSED = 0.15  # the craft stops and sinks, while it still knows its velocity
-_FLOW_LOST = 0.6
+_FLOW_MISSED = 0.15  # the craft stops and waits, while it still knows its velocity
+_FLOW_LOST = 2.4
+_DOUBTING = 10.0  # for which a doubt of the position must last to spoil the map
 _NO_WAY = 3.0  # of searches that found none
 
 # A craft's lateness is its response time beyond the usual, which the guard's gains and margins suit.
@@ -71,7 +74,9 @@ _THERE = 0.12  # m
 _NEARLY_THERE = 0.4  # m; the guard may allow no nearer
 _SETTLING = 4.0  # s spent trying
 _MOST_STALLS = const(6)
+_MOST_CONTRADICTIONS = const(6)
 _FARTHEST = 1e5  # m
+_DOUBTFUL = 0.3**2  # m², of the position
 
 
 class Explorer:
@@ -102,6 +107,7 @@ class Explorer:
     _heading: float  # rad, at the last command
     _elapsed: float  # s since then
     _flow_age: float  # s since the flow was usable; negative on a craft that has never had any
+    _doubt: float  # m², the position's variance of late
     _last_flow: float  # to tell a frozen one
     _nearly_there_for: float  # s
     _stopped_for: float  # s
@@ -134,12 +140,13 @@ class Explorer:
         self._guard = Guard(self._surveyor.echoes)
         self._pilot = Pilot(grid, float(speed))
         self._spin = Spin()
-        self._below, self._above = Gap(), Gap()
+        self._below, self._above, self._floor = Gap(), Gap(), Floor()
         self._top_speed = self._speed = float(speed)
         self._flown, self._flown_for = 0.0, _PERIOD
         self.goal = HOME
         self.yaw_rate = self._heading = self._elapsed = 0.0
-        self._nearly_there_for = self._stopped_for = self._steadying = self._last_flow = 0.0
+        self._nearly_there_for = self._stopped_for = self._steadying = self._last_flow = self._doubt = 0.0
+        self._was_in_doubt = False
         self._measured_at = self.time_left
         self._flow_age = -1.0
         self._slice = 0
@@ -164,6 +171,7 @@ class Explorer:
 
     def place_sensors(self, mounts: Mounts) -> None:
         """Before the first readings."""
+        self._surveyor.place_sensors(mounts)
 
     def fit(self, radius: float, response_time: float = USUAL_RESPONSE) -> None:
         """Suit the craft, before it flies. An autopilot or a companion that is given the explorer calls this.
@@ -248,7 +256,7 @@ class Explorer:
             self._above.add(readings.up)
         if readings.fresh & FLOW:
             flow = readings.flow.forward + readings.flow.left
-            if isfinite(flow) and (flow != self._last_flow or flow == 0.0) and state.known & HEIGHT:
+            if isfinite(flow) and (flow != self._last_flow or flow == 0.0) and not (HEIGHT | POSITION) & ~state.known:
                 self._flow_age = 0.0
             self._last_flow = flow
 
@@ -290,6 +298,8 @@ class Explorer:
         if self.finished:
             self.velocity, self.yaw_rate = ZERO, 0.0
             return
+        self._guard.is_wary = self._surveyor.is_wary
+        self._guard.watch(self._heading - self._guard.course if self._surveyor.has_company else 0.0, dt)
         self._guard.compare(localiser.to_map(Vector2(state.velocity.x, state.velocity.y)), dt)
         self._guard.want(wanted, dt)
         self.yaw_rate = self._spin.yaw_rate(turned, self._heading - self._guard.course) * self._guard.boldness
@@ -303,8 +313,10 @@ class Explorer:
         if not (self._guard.has_work() or self.finished):
             safe = self.localiser.to_state(self._guard.velocity)
             height = state.height if state.known & HEIGHT else state.position.z
-            climb = climb_rate(self.height, height, self._below.median(), self._above.median())
-            if (self._flow_age > _FLOW_MISSED or self.outcome == POSITION_LOST) and height > _LOW:
+            depth, below = self._floor.depth(state.position.z - height), self._below.median()
+            below = min(below, height) if depth > 0.0 else below
+            climb = climb_rate(self.height, height + depth, below, self._above.median())
+            if self.outcome == POSITION_LOST and height > _LOW:
                 climb = -_SINKING
             self.velocity = Vector3(safe.x, safe.y, climb)
 
@@ -321,8 +333,11 @@ class Explorer:
             self._flow_age += dt
         if self._flow_age > _FLOW_LOST:
             self._give_up(POSITION_LOST)
-        if not state.known & POSITION:
+        elif self._flow_age < 0.0 and not state.known & POSITION:
             self._lose_position()
+        self.localiser.is_blind = self._flow_age > _FLOW_MISSED
+        self._doubt += (self.localiser.variance() - self._doubt) * dt * (1.0 / _DOUBTING)
+        self._was_in_doubt |= self._doubt > _DOUBTFUL
 
     def _check_time(self, dt: float) -> None:
         """The way home is taken to grow with each m flown, and is measured before that sends the craft back.
@@ -350,15 +365,30 @@ class Explorer:
             if self._stopped_for > _STOPPING:
                 self.task = FINISHED
             return still
+        if self.localiser.is_blind:
+            return still
         if self.task == EXPLORING:
             self._strategy.steer(place, dt)
             if self._strategy.is_done:
                 self._give_up(EDGE_OF_MAP if self.reached_edge else EXPLORED)
+                self._pilot.audit(self._surveyor.has_seen_movement)
             velocity = self._strategy.velocity
         else:
             velocity = self._pilot.steer(place, dt)
+            self._check_map()
             self._check_arrival((self.goal - place).norm(), dt)
-        return still if self.task == NO_WAY or self._flow_age > _FLOW_MISSED else velocity
+        return still if self.task == NO_WAY else velocity
+
+    def _check_map(self) -> None:
+        """On the way home, take back the claim to have explored if the map does not bear it out."""
+        if self.task != RETURNING:
+            return
+        if self.outcome == EXPLORED and self._pilot.has_missed_some:
+            is_resumed = self._strategy.look_again()
+            self.task, self.outcome = (EXPLORING, UNDECIDED) if is_resumed else (RETURNING, PART_UNSEEN)
+        elif self._was_in_doubt or self.localiser.is_adrift() or self._surveyor.contradictions > _MOST_CONTRADICTIONS:
+            self.outcome = max(self.outcome, MAP_IN_DOUBT)
+        self._pilot.has_missed_some = False
 
     def _check_arrival(self, distance: float, dt: float) -> None:
         pilot = self._pilot
@@ -370,7 +400,7 @@ class Explorer:
         elif self.task == RETURNING:
             if is_there or self._stopped_for > 0.0:
                 self._stopped_for += dt
-                if self._stopped_for > self._steadying:
+                if self._stopped_for > self._steadying and not pilot.is_auditing:
                     self.task = FINISHED
             elif pilot.lost_for > 2.0 * _NO_WAY or self.is_stalled:
                 self._give_up(NO_WAY_HOME)

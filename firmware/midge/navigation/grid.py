@@ -2,7 +2,7 @@
 
 from math import floor
 
-from midge.navigation.evidence import IS_GLASS, IS_WALL, SEEN_BY_LASER, Evidence
+from midge.navigation.evidence import IS_GLASS, IS_WALL, OFTEN_CLEARED, SEEN_BY_LASER, Evidence
 from midge.numerics.spatial import Vector2
 from midge.subset import const
 
@@ -82,7 +82,7 @@ class Grid:
             return WALL
         if cell & IS_GLASS:
             return WINDOW
-        return FREE if cell & SEEN_BY_LASER else UNKNOWN
+        return FREE if cell & SEEN_BY_LASER or 0 < cell <= OFTEN_CLEARED else UNKNOWN
 
     def set_kind(self, column: int, row: int, kind: int) -> None:
         """Replace the cell's evidence by certainty. Off the map, do nothing."""

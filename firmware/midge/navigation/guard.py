@@ -1,9 +1,9 @@
 """Limits the craft's velocity by the latest echoes, whatever the map says."""
 
-from math import atan2, sqrt
+from math import atan2, pi, sqrt
 
 from midge.navigation.echoes import SECTORS, Echoes
-from midge.numerics.spatial import Vector2
+from midge.numerics.spatial import Vector2, wrap_angle
 from midge.subset import const
 
 # In m from the centre of a craft of the usual radius, 0.25 m, which a door leaves 0.5 m.
@@ -15,7 +15,10 @@ _NOTICED = 1.4  # it veers from anything nearer, to where the sonar clears more
 _BRAKED = 1.0  # nothing farther limits the speed
 _ALIKE = 0.3  # echoes this little beyond the nearest also say which way is away
 _UNSWEPT_TRAVEL = 1.75  # since the sonar last looked ahead, at which the craft stands still
+_WARY_TRAVEL = 1.0  # among thin or moving things, which the sonar hears only from nearby
 _PASSING = 0.6  # or this much more than to the nearest thing, whose echoes grow vague from afar
+
+_UNWATCHED_TRAVEL = 0.35  # since a laser last looked ahead, while someone may step into the way
 
 _FARTHEST_NOTICED = 1.9  # m, whatever the craft: the sonar must be sure to hear it
 
@@ -26,6 +29,8 @@ _VEERING = 1.2  # 1/m: the tangent of the angle, for each m
 _MOST_VEERED = 0.6
 _SLOWEST = 0.2  # m/s at no distance from the nearest thing,
 _SPEED_GAIN = 0.5  # 1/s, and this much more with each m
+_WARY_SPEED = 0.4  # m/s
+_ALONG = 0.25  # rad within which a laser looks along the course
 _STRAYING = 0.13  # m/s that an agile craft stays within
 _STRAYING_TIME = 6.0  # s
 _LEAST_BOLDNESS = 0.6
@@ -40,6 +45,7 @@ class Guard:
     squeezes: bool  # go nearer to things, to get through a gap
     velocity: Vector2  # m/s, safe once no work is left
     hugs_walls: bool  # neither veer nor ease away from them
+    is_wary: bool  # of things that may be seen late
     is_near_something: bool
     boldness: float  # up to 1: it scales the speed, the acceleration and the spin
     course: float  # rad, of the last velocity that was wanted
@@ -53,12 +59,13 @@ class Guard:
     _wanted: Vector2  # m/s
     _period: float  # s
     _straying: float  # m/s, the mean difference between the velocities flown and asked for
+    _unwatched: float  # m
     _stage: int
 
     def __init__(self, echoes: Echoes) -> None:
-        self.is_near_something = self.squeezes = self.hugs_walls = False
+        self.is_near_something = self.squeezes = self.hugs_walls = self.is_wary = False
         self.boldness = 1.0
-        self.course = self._period = self._straying = 0.0
+        self.course = self._period = self._straying = self._unwatched = 0.0
         self._echoes = echoes
         self.velocity = self._wanted = Vector2(0.0, 0.0)
         self._stage = _DONE
@@ -79,6 +86,12 @@ class Guard:
         """A sluggish craft, or one in a draught, strays from the velocity asked for. Ask less of it."""
         self._straying += ((flown - self.velocity).norm() - self._straying) * min(dt / _STRAYING_TIME, 1.0)
         self.boldness = max(min(_STRAYING / max(self._straying, _STRAYING), self._pace), _LEAST_BOLDNESS)
+
+    def watch(self, off_course: float, dt: float) -> None:
+        """off_course: rad from the course to the nose, or 0 if nothing moves. Lasers look ahead and abeam."""
+        angle = abs(wrap_angle(off_course))
+        is_watched = min(angle, abs(angle - 0.5 * pi)) < _ALONG
+        self._unwatched = 0.0 if is_watched else self._unwatched + self.velocity.norm() * dt
 
     def has_work(self) -> bool:
         return self._stage != _DONE
@@ -101,8 +114,14 @@ class Guard:
         if speed > 0.0:
             self.course = atan2(wanted.y, wanted.x)
             swept = min(_UNSWEPT_TRAVEL - self._excess, _PASSING + nearest)
+            most = speed
+            if self.is_wary:
+                swept, most = (
+                    min(swept, _WARY_TRAVEL),
+                    min(speed, _WARY_SPEED, _BRAKING * max(_UNWATCHED_TRAVEL - self._unwatched, 0.0)),
+                )
             room = max(swept - self._echoes.unswept_travel(self.course), 0.0)
-            fastest = min(speed, (_SLOWEST + _SPEED_GAIN * nearest) * self.boldness, _BRAKING * room) * self._pace
+            fastest = min(most, (_SLOWEST + _SPEED_GAIN * nearest) * self.boldness, _BRAKING * room) * self._pace
             left = Vector2(-wanted.y, wanted.x)
             veer = min(_VEERING * (_NOTICED - nearest), _MOST_VEERED) * away.dot(left) / speed
             wanted = (wanted + left * veer) * (fastest / (speed * sqrt(1.0 + veer * veer)))

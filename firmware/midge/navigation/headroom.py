@@ -7,6 +7,8 @@ _REACH = 0.8
 _ROOM = 0.55  # kept to floor and ceiling; the rangers mislead under 0.14 m
 _LOWEST = 0.4  # a ranger that has failed can push the craft no lower,
 _MOST_RAISED = 0.5  # and no higher above its height
+_STEP = 0.25  # ground that rises by more at once is furniture
+_TALLEST = 1.0
 
 _GAIN = 1.2  # 1/s
 _FASTEST = 0.4  # m/s
@@ -26,6 +28,21 @@ class Gap:
     def median(self) -> float:
         a, b, c = self._latest
         return max(min(a, b), min(max(a, b), c))
+
+
+class Floor:
+    """Tells the floor from a table that the craft passes over."""
+
+    _level: float  # m of altitude
+
+    def __init__(self) -> None:
+        self._level = inf
+
+    def depth(self, ground: float) -> float:
+        """The m from what is under the craft, at that altitude, down to the floor."""
+        if ground < self._level + _STEP:
+            self._level = ground
+        return min(ground - self._level, _TALLEST)
 
 
 def climb_rate(wanted: float, height: float, below: float, above: float) -> float:

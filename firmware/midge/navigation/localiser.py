@@ -22,6 +22,8 @@ class Localiser:
     x: float  # m, map axes
     y: float
     heading: float  # rad from the map's x axis, anticlockwise, −π to π
+    velocity: Vector2  # m/s, map axes
+    is_blind: bool  # set it while the odometry coasts without its flow
     rejected: int  # moves, hits and corrections that were not numbers, or beyond all reason
 
     enabled: bool  # False leaves the pose to dead reckoning
@@ -34,8 +36,8 @@ class Localiser:
         self.x = self.y = self.heading = self._yaw = self._yaw_jumps = 0.0
         self.rejected = 0
         self.enabled = enabled
-        self._started = False
-        self._place = self._reckoned = ORIGIN
+        self._started = self.is_blind = False
+        self.velocity = self._place = self._reckoned = ORIGIN
         self._traces = (Trace(), Trace(), Trace())
         self._filter = DriftFilter()
 
@@ -49,18 +51,33 @@ class Localiser:
             return
         if self._started:
             turn = wrap_angle(yaw - self._yaw - (state.heading_jumps - self._yaw_jumps))
-            self._reckon((place - self._place).rotated(-yaw), turn, dt, not state.known & POSITION)
+            self.heading = wrap_angle(
+                self.heading + self._filter.turn(turn, dt, self.is_blind or not state.known & POSITION)
+            )
+            self._reckon((place - self._place).rotated(-yaw), dt)
         self._started, self._place, self._yaw, self._yaw_jumps = True, place, yaw, state.heading_jumps
+        self.velocity = self.to_map(Vector2(state.velocity.x, state.velocity.y)) * self._filter.scale()
 
     def observe(self, bearing: float, distance: float) -> None:
         """Take a laser's hit: rad anticlockwise from the nose, and m along the horizontal."""
         if not (abs(bearing) < 4.0 and 0.0 < distance < _FARTHEST_HIT):
             self._reject()
-        elif self.enabled:
-            hit = self._reckoned + Vector2(distance, 0.0).rotated(self.heading + bearing)
-            self._traces[0 if abs(bearing) < _SIDEWAYS else 1 if bearing > 0.0 else 2].add(
-                hit, self._reckoned, distance
-            )
+        else:
+            self.take_hit(bearing, Vector2(1.0, 0.0).rotated(self.heading + bearing), distance)
+
+    def take_hit(self, bearing: float, direction: Vector2, distance: float) -> None:
+        """The same, unchecked, along a unit vector in the map's axes. The bearing only says which laser it was."""
+        if self.enabled:
+            trace = self._traces[0 if abs(bearing) < _SIDEWAYS else 1 if bearing > 0.0 else 2]
+            trace.add(self._reckoned + direction * distance, self._reckoned, distance)
+
+    def is_adrift(self) -> bool:
+        """The gyroscope's bias has jumped, and the heading may have stayed wrong."""
+        return self._filter.is_adrift
+
+    def variance(self) -> float:
+        """Of the position, in m²."""
+        return self._filter.position_variance()
 
     def work(self) -> bool:
         """Do a bounded slice of the correction. False if there was nothing to do."""
@@ -84,9 +101,8 @@ class Localiser:
         """Turn a velocity or a direction from State's axes into the map's."""
         return vector.rotated(self.heading - self._yaw)
 
-    def _reckon(self, step: Vector2, turn: float, dt: float, is_blind: bool) -> None:
+    def _reckon(self, step: Vector2, dt: float) -> None:
         """step: m, forward and left."""
-        self.heading = wrap_angle(self.heading + self._filter.turn(turn, dt, is_blind))
         nose = Vector2(1.0, 0.0).rotated(self.heading)
         step = self._filter.travel(nose * step.x, Vector2(-nose.y, nose.x) * step.y)
         self.x += step.x

@@ -11,6 +11,7 @@ _INSIDE = 0.03  # an echo is put this far behind the surface, in the cell that i
 _SHORT = 0.09  # a pass stops this far before an echo, and a little more at long range
 _EXPLAINED = 0.12  # a wall this far behind an echo may still be its cause
 _OBLIQUE = 0.3  # a wall that echoes from one edge of the cone may be this much farther at the other
+_DEEP = 0.25  # a hit with empty space this far behind it is on no wall, even if the pose is a little out
 _SAME_PANE = 0.5
 _ALIKE = 0.35  # between two echoes from one surface
 
@@ -35,6 +36,13 @@ class Mapper:
         self._per_metre = 1.0 / grid.cell_size
         self._last_glass = Vector2(1e6, 0.0)  # m, the last echo that no wall explained
         self._ping, self._clear, self._is_near_glass, self._cleared = NO_BEAM, 0.0, False, len(_CLEARED)
+
+    def is_intruder(self, beam: Beam) -> bool:
+        """Whether the beam ended in the middle of space that was empty."""
+        evidence, hit = self._grid.evidence, beam.origin + beam.direction * beam.distance
+        if not (beam.echoed and evidence.is_surely_empty(self._index(hit))):
+            return False
+        return evidence.is_surely_empty(self._index(hit + beam.direction * _DEEP))
 
     def add_laser(self, beam: Beam) -> None:
         """What a laser sees through a window takes up none of the map unless it is solid."""
@@ -65,7 +73,7 @@ class Mapper:
         return first < len(_CLEARED)
 
     def is_glass(self, ping: Beam, laser: float) -> bool:
-        """Whether no wall explains the echo. `laser`: m to the nearest hit as the front laser crossed the cone."""
+        """Whether no wall explains the echo. `laser`: m that the front laser found empty all across the cone."""
         behind = 1.02 * ping.distance + _EXPLAINED
         if not (ping.echoed and laser > behind and self._is_on_map(ping.origin)):
             return False

@@ -22,6 +22,9 @@ class Pilot:
     stalls: int  # times that the craft has got nowhere, since the goal was set
     way_home: float  # m, at most
     wants_way_home: bool  # set it to have `way_home` measured
+    is_auditing: bool
+    has_missed_some: bool  # the map has a gap that leads to space that has not been seen
+    seeks_unseen: bool  # set it to make for such space, and not for a frontier
 
     _speed: float  # m/s
     _goal: Vector2
@@ -45,6 +48,7 @@ class Pilot:
         self.lost_for = self.way_home = self._resting = self._stalled_for = 0.0
         self.stalls = self._slides = self._count = self._next = 0
         self.wants_way_home = self._is_aimed = self._is_searching = self._is_measuring = self._is_lost = False
+        self.is_auditing = self.has_missed_some = self.seeks_unseen = False
 
     def fit(self, excess: float, pace: float) -> None:
         """To a craft whose radius is that many m over the usual, and which is flown at that share of the usual pace."""
@@ -58,7 +62,7 @@ class Pilot:
             self._goal = goal
         self.lost_for = self._resting = self._stalled_for = 0.0
         self.stalls = self._count = 0
-        self._is_searching = self._is_lost = self._terrain.is_desperate = False
+        self._is_searching = self._is_lost = self._terrain.is_desperate = self.seeks_unseen = self.is_auditing = False
 
     def stand_by(self, place: Vector2) -> None:
         """Instead of `steer`, while another steers: search only to measure the way home."""
@@ -71,6 +75,10 @@ class Pilot:
 
     def try_any_gap(self) -> None:
         self._terrain.is_desperate = True
+
+    def audit(self, suspects_people: bool) -> None:
+        """Find `has_missed_some`, as soon as there is a route to fly meanwhile."""
+        self.is_auditing, self._terrain.suspects_people = True, suspects_people
 
     def work(self) -> bool:
         """Do a slice of planning. False if there was none to do."""
@@ -113,7 +121,8 @@ class Pilot:
         terrain.renew(self._slides == self._grid.slides)
         self._slides = self._grid.slides
         self._is_searching, self._is_measuring = True, self.wants_way_home
-        terrain.is_aimed = self._is_aimed or self._is_measuring
+        terrain.is_auditing = (self.seeks_unseen or (self.is_auditing and self._count > 0)) and not self._is_measuring
+        terrain.is_aimed = (self._is_aimed or self._is_measuring) and not terrain.is_auditing
         start = terrain.square_at(self._place if self._is_lost or self._stalled_for > 2.0 else self._lead)
         if terrain.is_aimed:
             terrain.goal = terrain.square_at(HOME if self._is_measuring else self._goal)
@@ -128,6 +137,9 @@ class Pilot:
             self.wants_way_home = False
             if planner.status == FOUND:
                 self.way_home = planner.length() * self._terrain.side() + _LOOK_AHEAD
+            return
+        if self._terrain.is_auditing and self.is_auditing:
+            self.is_auditing, self.has_missed_some = False, planner.status == FOUND
             return
         self._resting = _REST
         self._is_lost = planner.status != FOUND

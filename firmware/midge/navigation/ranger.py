@@ -1,5 +1,6 @@
 """One horizontal ranger: its readings without their outliers, and whether it still works."""
 
+from midge.mounts import Mount
 from midge.numerics.spatial import Vector2
 from midge.subset import const, value
 
@@ -10,6 +11,9 @@ _JUST_NOW = 0.12  # s
 _WHOLE_TURN = 7.2  # rad, and a little
 _TURNING = 1.0  # rad/s, at which a range cannot stay the same for long
 _MOST_REPEATS = const(3)
+_LEAST_REACH = 1.15  # m that any laser is taken to reach, even in daylight
+_PROVEN = 0.94  # of an echo's range, which has noise
+_FADING = 0.999  # of the proven reach, at each reading with no echo: the light may have changed
 
 
 @value
@@ -33,24 +37,34 @@ class Ranger:
     """The craft turns, so ranges jump. Only one that stands out from those before and after it is an outlier."""
 
     bearing: float  # rad from the nose
-    reach: float  # m
+    reach: float  # m, at best
+    proven: float  # m that it has lately been shown to reach
+    across: float  # m from the craft's centre to its beam, leftwards as it looks
+    delay: float  # s
     range: float  # m, as last read
     age: float  # s since then
     is_pending: bool
     before: Beam
     is_vouched_for: bool  # `before` was no outlier
+    is_lone: bool  # it was one, and nearer than both its neighbours, as from something thin
     held: Beam  # the latest, which waits for the next to vouch for it
+    intrusion: float  # m that its hits have run on through space that was empty
     unheard: float  # rad turned since its last echo, with something near
 
     _waited: float  # s since the last usable reading
 
     def __init__(self, bearing: float, reach: float) -> None:
         self.bearing = bearing
-        self.reach = reach
+        self.reach, self.proven = reach, _LEAST_REACH
+        self.across = self.delay = self.intrusion = 0.0
         self.range = self.age = self.unheard = self._waited = self._last_range = 0.0
-        self.is_pending = self.is_vouched_for = False
+        self.is_pending = self.is_vouched_for = self.is_lone = False
         self.before = self.held = NO_BEAM
         self._repeats = 0
+
+    def place(self, mount: Mount) -> None:
+        self.across = Vector2(mount.position.x, mount.position.y).rotated(-self.bearing).y
+        self.delay = mount.delay
 
     def latch(self, is_fresh: int, reading: float, dt: float) -> None:
         if is_fresh:
@@ -79,8 +93,15 @@ class Ranger:
         """Hold this beam, and give the one before it; NO_BEAM, of no length, if that was an outlier."""
         held, before = self.held, self.before.distance
         self.before, self.held = held, beam
-        self.is_vouched_for = min(before, beam.distance) - _SPIKE < held.distance < max(before, beam.distance) + _SPIKE
-        return held if self.is_vouched_for else NO_BEAM
+        self.is_lone = held.distance <= min(before, beam.distance) - _SPIKE
+        self.is_vouched_for = not self.is_lone and held.distance < max(before, beam.distance) + _SPIKE
+        if not self.is_vouched_for:
+            return NO_BEAM
+        if held.echoed:
+            self.proven = max(self.proven, _PROVEN * held.distance)
+        else:
+            self.proven = max(_FADING * self.proven, _LEAST_REACH)
+        return held
 
     def sees_within(self, distance: float) -> bool:
         return self.held.echoed and self.held.distance < distance and self._waited < _JUST_NOW

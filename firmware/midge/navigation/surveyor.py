@@ -1,11 +1,13 @@
 """Takes the horizontal rangers' readings to the localiser, the map and the guard, and notices when one fails."""
 
-from math import cos, pi, sin, sqrt
+from math import atan2, cos, pi, sin, sqrt
 
+from midge.mounts import Mounts
 from midge.navigation.echoes import Echoes
 from midge.navigation.grid import Grid
 from midge.navigation.localiser import Localiser
 from midge.navigation.mapper import Mapper
+from midge.navigation.poles import Poles
 from midge.navigation.ranger import NO_BEAM, Beam, Ranger
 from midge.navigation.readings import LASER_REACH, SONAR_REACH
 from midge.numerics._scalar import counted
@@ -16,36 +18,63 @@ from midge.subset import const
 _FLOOR_SHARE = 0.7  # of the height; a beam that tilts further up or down may have met floor or ceiling
 _AGREEMENT = 0.03  # m, and as much again for each m of range: about two sigma of laser and sonar together
 _AUDIBLE = 1.9  # m within which the sonar must hear a wall at some point of a turn
-_VISIBLE = 3.0  # m within which a wall that one laser sees comes round to the others
+_VISIBLE = 0.75  # of a laser's proven reach, within which a wall that one laser sees comes round to the others
 _SILENT_TURN = 1.0  # rad over near walls that face the sonar, in which it must hear one
 _WARY_PINGS = const(40)  # after an echo from glass: over a turn
+_STIRRED = 4.0  # hits in empty space, close together, that show something moving
+_SETTLING = 0.02  # of them, forgotten at each other reading
+_WIDEST_PERSON = 0.75  # m, with the way walked while a laser sweeps over
+_WARY_TIME = 90.0  # s after that
 
 
 class Surveyor:
     mapper: Mapper
     echoes: Echoes
     rejected: int  # readings that were unusable, or outliers
+    contradictions: int  # times that a stretch of wall turned up where the map had none
+    has_seen_movement: bool
     lasers: tuple[Ranger, Ranger, Ranger]  # front, left, right
     sonar: Ranger
 
+    _intrusions: float
+    _wary_for: float  # s left
     _unmoved: float  # s since the localiser was moved
     _state_age: float  # s since the attitude was estimated
     _last_turn: float  # a part of that attitude, to tell when it is new
     _laser_before: float  # m, the front laser's nearest hit between the last two pings
     _laser_since: float  # and since
     _to_clear: Beam  # a ping whose cone is left for the next slice
+    _has_swept: bool  # the poles have yet to be told of the last ping
 
     def __init__(self, grid: Grid, localiser: Localiser) -> None:
         self.mapper = Mapper(grid)
         self.echoes = Echoes()
-        self.rejected = self._wary_pings = 0
+        self.rejected = self.contradictions = self._wary_pings = 0
         front, left, right = (Ranger(side * 0.5 * pi, LASER_REACH) for side in (0, 1, -1))
         self.lasers = front, left, right
         self.sonar = Ranger(0.0, SONAR_REACH)
         self._localiser = localiser
-        self._to_clear = NO_BEAM
+        self._poles = Poles(grid)
+        self._to_clear, self._has_swept, self.has_seen_movement = NO_BEAM, False, False
+        self._intrusions = self._wary_for = 0.0
         self._unheard_walls = 0.0  # rad that the front laser has turned over audible walls since the sonar's last echo
         self._unmoved = self._state_age = self._last_turn = self._laser_before = self._laser_since = 0.0
+
+    @property
+    def has_company(self) -> bool:
+        """Something has moved of late."""
+        return self._wary_for > 0.0
+
+    @property
+    def is_wary(self) -> bool:
+        """There are things about that may be seen late: thin ones, or ones that move."""
+        return self.has_company or self._poles.is_among_them
+
+    def place_sensors(self, mounts: Mounts) -> None:
+        front, left, right = self.lasers
+        for ranger, mount in ((front, mounts.front), (left, mounts.left), (right, mounts.right)):
+            ranger.place(mount)
+        self.sonar.place(mounts.sonar)
 
     def sense(self, readings: Readings, state: State, dt: float) -> None:
         front, left, right = self.lasers
@@ -64,6 +93,14 @@ class Surveyor:
             self.mapper.begin_clearing(ping, self.echoes.trusted_range(ping), self._wary_pings > 0)
         if self.mapper.clear_some():
             return True
+        if self._has_swept:
+            self._has_swept = False
+            pole = self._poles.recall(self.sonar.before)
+            if pole.echoed:
+                self.echoes.add_laser(pole)
+                if pole.distance < SONAR_REACH:
+                    self.sonar.unheard = 0.0
+                return True
         for laser in self.lasers:
             if laser.is_pending:
                 self._take(laser, state)
@@ -77,7 +114,8 @@ class Surveyor:
         """Bring the pose up to date, unless it nearly is."""
         if self._unmoved > 0.0:
             self._localiser.move(state, self._unmoved)
-            self.echoes.move(self._localiser.to_map(Vector2(state.velocity.x, state.velocity.y)), self._unmoved)
+            self.echoes.move(self._localiser.velocity, self._unmoved)
+            self._wary_for -= self._unmoved
             self._unmoved = 0.0
 
     def listen(self, turned: float, is_near_something: bool) -> None:
@@ -85,10 +123,11 @@ class Surveyor:
         front, left, right = self.lasers
         if front.sees_within(_AUDIBLE) and front.is_square_on():
             self._unheard_walls += turned
-        if is_near_something:
+        if is_near_something and not self.is_wary:  # or it may have walked off, or be too thin to hear
             self.sonar.unheard += turned
-        if front.sees_within(_VISIBLE) or left.sees_within(_VISIBLE) or right.sees_within(_VISIBLE):
-            for laser in self.lasers:
+        for laser in self.lasers:
+            near = _VISIBLE * laser.proven
+            if front.sees_within(near) or left.sees_within(near) or right.sees_within(near):
                 laser.unheard += turned
 
     def has_sonar_failed(self, dt: float) -> bool:
@@ -102,39 +141,62 @@ class Surveyor:
         self.move(state)
         up = state.attitude.rows()[2]
         rise = up.x if ranger.bearing == 0.0 else up.y
-        reached = min(ranger.range, ranger.reach)
-        is_sonar = ranger is self.sonar
+        is_sonar, reached = ranger is self.sonar, ranger.range if ranger.range < ranger.reach else ranger.proven
         if abs(rise) > 0.5 or (abs(rise) * reached > _FLOOR_SHARE * state.height and not is_sonar):
             return
-        bearing = ranger.bearing + yaw_rate * (min(self._state_age, 0.01) - min(ranger.age, 0.1))
-        angle = self._localiser.heading + bearing
-        place, distance = Vector2(self._localiser.x, self._localiser.y), reached * sqrt(1.0 - rise * rise)
-        beam = Beam(place, angle, Vector2(cos(angle), sin(angle)), distance, ranger.range < ranger.reach)
-        earlier = ranger.before
+        beam, earlier = self._beam(ranger, yaw_rate, sqrt(1.0 - rise * rise)), ranger.before
         vouched_for = ranger.exchange(beam)
         if vouched_for.distance == 0.0:
             self._reject()
+            if ranger.is_lone and ranger.before.echoed and not is_sonar:
+                self._poles.note(ranger.before)
         if is_sonar:
             self._take_ping(earlier, vouched_for, beam)
             return
         if beam.echoed:
-            self._localiser.observe(bearing, distance)
+            self._localiser.take_hit(ranger.bearing, beam.direction, beam.distance)
             if ranger.bearing == 0.0:
-                self._laser_since = min(self._laser_since, distance)
+                self._laser_since = min(self._laser_since, beam.distance)
         if vouched_for.distance > 0.0:
+            self._watch_for_change(ranger, vouched_for)
             self.echoes.add_laser(vouched_for)
-            self.mapper.add_laser(vouched_for)
+            self.mapper.add_laser(vouched_for if vouched_for.echoed else vouched_for.ending_at(ranger.proven))
+
+    def _beam(self, ranger: Ranger, yaw_rate: float, level: float) -> Beam:
+        """The reading, as it would be from where the craft's centre now is. `level`: the cosine of the beam's tilt."""
+        localiser, lateness = self._localiser, min(ranger.age, 0.1) + ranger.delay - min(self._state_age, 0.01)
+        angle = localiser.heading + ranger.bearing - yaw_rate * lateness
+        direction, distance = Vector2(cos(angle), sin(angle)), min(ranger.range, ranger.reach) * level
+        if ranger.across != 0.0 or ranger.delay != 0.0:
+            hit = direction * distance + Vector2(-direction.y, direction.x) * ranger.across
+            hit = hit - localiser.velocity * lateness
+            distance, angle = hit.norm() + 1e-6, atan2(hit.y, hit.x)
+            direction = hit * (1.0 / distance)
+        return Beam(Vector2(localiser.x, localiser.y), angle, direction, distance, ranger.range < ranger.reach)
+
+    def _watch_for_change(self, laser: Ranger, beam: Beam) -> None:
+        """Something in space that was empty has moved there. If it is wider than a person, the map may be wrong."""
+        if not self.mapper.is_intruder(beam):
+            self._intrusions, laser.intrusion = max(self._intrusions - _SETTLING, 0.0), 0.0
+            return
+        self._intrusions += 1.0
+        laser.intrusion += abs(beam.direction.cross(laser.held.direction)) * beam.distance
+        if laser.intrusion > _WIDEST_PERSON:
+            self.contradictions, laser.intrusion = counted(self.contradictions), 0.0
+        if self._intrusions > _STIRRED:
+            self._intrusions, self._wary_for, self.has_seen_movement = 0.0, _WARY_TIME, True
 
     def _take_ping(self, earlier: Beam, vouched_for: Beam, latest: Beam) -> None:
         """The guard cannot wait to hear whether an echo is true, but it forgets none on one ping's word."""
         self._fuse(latest)
+        self._has_swept = True
         if latest.echoed:
             self.echoes.add_sonar(latest)
             self._unheard_walls = 0.0
         if vouched_for.distance > 0.0:
             if not vouched_for.echoed:
                 self.echoes.add_sonar(vouched_for)
-            if self.mapper.is_glass(vouched_for, min(self._laser_before, self._laser_since)):
+            if self.mapper.is_glass(vouched_for, min(self._laser_before, self._laser_since, self.lasers[0].proven)):
                 self.mapper.add_glass(earlier, vouched_for, latest)
                 self._wary_pings = _WARY_PINGS
             self._to_clear = vouched_for

@@ -3,7 +3,7 @@
 from math import ceil, sqrt
 
 from midge.navigation.evidence import IS_GLASS, IS_WALL, is_cleared
-from midge.navigation.grid import Grid
+from midge.navigation.grid import UNKNOWN, Grid
 from midge.navigation.planner import DEAREST, IMPASSABLE, PLAIN, Cell
 from midge.numerics.spatial import Vector2
 from midge.subset import const
@@ -35,6 +35,8 @@ class Terrain:
     is_aimed: bool  # the search is for a place, and may cross unswept space if it must
     goal: Cell  # that place
     is_desperate: bool  # it may try a barred gap, or a wall that drift may have drawn across a door
+    is_auditing: bool  # the search is for open space that no laser has seen, through any gap that the map has
+    suspects_people: bool  # an audit also passes walls that were only glimpsed
     surveys: int  # counted up, for whoever rations the work; a large craft's count as several each
 
     _stride: int  # cells along a square's side
@@ -51,7 +53,7 @@ class Terrain:
         self._reach, self._effort, self._leeway, self._excess = 0, 1, 0, 0.0
         self.goal = Cell(0, 0)
         self.columns, self.rows = grid.columns // self._stride, grid.rows // self._stride
-        self.is_aimed = self.is_desperate = False
+        self.is_aimed = self.is_desperate = self.is_auditing = self.suspects_people = False
         self._squares = bytearray(self.columns * self.rows)
         self.surveys = self._kept = self._forgotten = 0
 
@@ -105,6 +107,8 @@ class Terrain:
     def cost(self, column: int, row: int) -> int:
         square = self._square(column, row)
         cost = square & _COST
+        if self.is_auditing:
+            return IMPASSABLE if cost == _BLOCKED else cost
         if cost == _BLOCKED:
             return DEAREST if self.is_desperate or self._is_by_goal(column, row) else IMPASSABLE
         if square & _SHUNNED and (cost > 2 or square & _UNSWEPT):
@@ -112,7 +116,7 @@ class Terrain:
         return DEAREST if square & _UNSWEPT and self.is_aimed else cost
 
     def is_goal(self, column: int, row: int) -> bool:
-        return self._square(column, row) & (_FRONTIER | _SHUNNED) == _FRONTIER
+        return self._square(column, row) & (_FRONTIER if self.is_auditing else _FRONTIER | _SHUNNED) == _FRONTIER
 
     def is_swept(self, square: Cell) -> bool:
         return not self._square(square.column, square.row) & _UNSWEPT
@@ -133,13 +137,25 @@ class Terrain:
     def _survey(self, column: int, row: int) -> int:
         self.surveys += self._effort
         to_solid, to_uncleared = self._distances(column, row)
-        room = to_solid - self._excess
-        if room < _TOO_TIGHT:
+        room = to_solid if self.is_auditing else to_solid - self._excess
+        if room < _TOO_TIGHT and not (self.is_auditing and self.suspects_people and self._is_glimpsed(column, row)):
             return _BLOCKED
         cost = 12 if room < _TIGHT else 5 if room < _SNUG else 2 if room < _ROOMY else PLAIN
         if to_uncleared + _FRINGE >= to_solid:
             return cost
-        return cost | _FRONTIER | (_UNSWEPT if to_uncleared - self._excess < _TIGHT else 0)
+        is_frontier = not self.is_auditing or (cost == PLAIN and self._is_unseen(column, row))
+        return cost | (_FRONTIER if is_frontier else 0) | (_UNSWEPT if to_uncleared - self._excess < _TIGHT else 0)
+
+    def _is_unseen(self, column: int, row: int) -> bool:
+        return self._grid.kind(column * self._stride, row * self._stride) == UNKNOWN
+
+    def _is_glimpsed(self, column: int, row: int) -> bool:
+        """Whether nothing in the square is surely solid."""
+        evidence, stride = self._grid.evidence, self._stride
+        for i in range(stride * stride):
+            if evidence.is_surely_solid(evidence.index(column * stride + i % stride, row * stride + i // stride)):
+                return False
+        return True
 
     def _distances(self, column: int, row: int) -> tuple[float, float]:
         """To the nearest solid cell, and to the nearest that is neither solid nor cleared.

@@ -12,7 +12,9 @@ from midge_host.flight.flight import Flight
 OUTCOMES = {
     explorer.UNDECIDED: "landed early",
     explorer.EXPLORED: "explored",
+    explorer.PART_UNSEEN: "came home with a part unseen",
     explorer.EDGE_OF_MAP: "explored up to the map's edge",
+    explorer.MAP_IN_DOUBT: "came home with its map in doubt",
     explorer.CALLED_HOME: "called home",
     explorer.OUT_OF_TIME: "came down as its time or battery ran out",
     explorer.LASER_FAILED: "came home with a failed laser",

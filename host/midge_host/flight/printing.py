@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from midge.navigation.explorer import EXPLORED
+from midge.navigation.explorer import EXPLORED, PART_UNSEEN
 from midge.navigation.grid import FREE, WALL, WINDOW
 from midge_host.flight.debrief import Debrief, known_cells
 from midge_host.flight.outcomes import OUTCOMES
@@ -51,7 +51,8 @@ def _result(result: Debrief, sortie: Sortie) -> str:
         )
         return "\n".join(lines)
     lines += _score(summary["score"])
-    if summary["outcome"] == OUTCOMES[EXPLORED] and summary["score"]["walls_mapped"] < _MOSTLY_MAPPED:
+    has_finished = summary["outcome"] in (OUTCOMES[EXPLORED], OUTCOMES[PART_UNSEEN])
+    if has_finished and summary["score"]["walls_mapped"] < _MOSTLY_MAPPED:
         lines.append(
             f"With a radius of {sortie.vehicle.radius:g} m, the craft needs gaps of {sortie.narrowest_gap():.2f} m. "
             "It maps only what it can see through narrower ones."

@@ -56,7 +56,7 @@ def explore(sortie, radius):
     """The true path of a flight that touches nothing, and lands at home."""
     with sortie.flight() as flight:
         report = debrief(flight, sortie.fly(flight), sortie.settings(), sortie.room)
-        assert flight.explorer.outcome in (exploring.EXPLORED, exploring.OUT_OF_TIME)
+        assert flight.explorer.outcome in (exploring.EXPLORED, exploring.PART_UNSEEN, exploring.OUT_OF_TIME)
     assert least_clearance(sortie.room, report.truth, radius) > radius + 0.02
     assert report.summary["score"]["contacts"] == 0
     assert report.summary["landed"] and report.summary["distance_from_start_m"] < 0.6

@@ -82,7 +82,7 @@ def test_a_craft_with_slow_motors_is_flown_more_gently():
 
 def test_a_corridor_all_of_glass_is_flown_without_sliding_into_its_oblique_sides():
     flown = Flown(corridor(36, side="&", end="&", width=5))
-    assert flown.explorer.outcome == exploring.EXPLORED and flown.is_home
+    assert flown.explorer.outcome == exploring.MAP_IN_DOUBT and flown.is_home  # no wall has checked the flow
     assert flown.score["windows_mapped"] == 1
 
 
@@ -90,13 +90,15 @@ def test_a_corridor_all_of_glass_is_flown_without_sliding_into_its_oblique_sides
 def test_a_gap_too_narrow_is_given_up(gap):
     rows = ["#" * 21] + ["#" + " " * 9 + (" " if 4 <= row < 4 + gap else "#") + " " * 9 + "#" for row in range(10)]
     flown = Flown(parse_room("\n".join([*rows, "#" * 21])))
-    assert flown.explorer.outcome == exploring.EXPLORED and flown.is_home
+    assert flown.explorer.outcome == exploring.PART_UNSEEN and flown.is_home
     assert flown.truth[:, 1].max() < 2.5
 
 
 def test_a_30_m_corridor_is_mapped_on_a_longer_map():
     flown = Flown(corridor(122), map_size=(32.0, 8.0), heading=2.0)
-    assert flown.explorer.outcome == exploring.EXPLORED and flown.is_home
+    assert (
+        flown.explorer.outcome == exploring.MAP_IN_DOUBT and flown.is_home
+    )  # nothing but the flow measures its length
     assert flown.score["walls_mapped"] >= 0.9
 
 

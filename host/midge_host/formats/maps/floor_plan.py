@@ -7,15 +7,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from midge.navigation.evidence import IS_GLASS, IS_WALL, SEEN_BY_LASER
+from midge.navigation.evidence import IS_GLASS, IS_WALL, OFTEN_CLEARED, SEEN_BY_LASER
 from midge.navigation.grid import FREE, UNKNOWN, WALL, WINDOW, Grid
 from midge.navigation.planner import LONGEST_SIDE
 from midge_tools.errors import MidgeError
 
 MOST_CELLS = 4096 * 4096
 SIZE_LIMIT = f"a map may have at most {MOST_CELLS:,} cells, and {LONGEST_SIDE:,} along a side"
-
-_EVIDENCE = {IS_WALL: WALL, IS_GLASS: WINDOW, SEEN_BY_LASER: FREE}  # the first that a cell has, as in `Grid.kind`
 
 
 class MapError(MidgeError):
@@ -41,7 +39,8 @@ class FloorPlan:
         evidence, corner = grid.evidence, grid.origin.rotated(heading)
         stored = np.frombuffer(evidence.cells, np.uint8).reshape(grid.rows, grid.columns)
         cells = np.roll(stored, (-evidence.y.first, -evidence.x.first), (0, 1))
-        kinds = np.select([cells & bits != 0 for bits in _EVIDENCE], list(_EVIDENCE.values()), UNKNOWN)
+        is_free = (cells & SEEN_BY_LASER != 0) | ((cells > 0) & (cells <= OFTEN_CLEARED))  # as in `Grid.kind`
+        kinds = np.select([cells & IS_WALL != 0, cells & IS_GLASS != 0, is_free], [WALL, WINDOW, FREE], UNKNOWN)
         return cls(kinds.astype(np.uint8), grid.cell_size, (x + corner.x, y + corner.y), heading)
 
     def centres(self, columns: ArrayLike, rows: ArrayLike) -> NDArray[np.float64]:
