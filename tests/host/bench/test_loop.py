@@ -31,5 +31,5 @@ def test_a_vehicle_with_a_barometer_and_no_position_lifts_off(tmp_path, monkeypa
 
 
 def test_a_vehicle_that_would_not_be_flashed_is_not_flown():
-    with pytest.raises(MidgeError, match="bytes of heap, but pico-indoor allows 185,000"):
+    with pytest.raises(MidgeError, match="bytes of heap, but pico-indoor allows 191,000"):
         loop.bench_for(load_board("pico-indoor", on="pico-w"))

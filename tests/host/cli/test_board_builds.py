@@ -116,7 +116,7 @@ def test_only_the_modules_that_must_be_loaded_count_against_the_heap(build, tmp_
 @pytest.mark.long
 def test_a_pico_w_takes_the_outdoor_vehicle_and_refuses_the_indoor_one():
     build_for(load_board("pico-outdoor", on="pico-w"), [], False, False)
-    with pytest.raises(MidgeError, match="bytes of heap, but pico-indoor allows 185,000 on a pico-w"):
+    with pytest.raises(MidgeError, match="bytes of heap, but pico-indoor allows 191,000 on a pico-w"):
         build_for(load_board("pico-indoor", on="pico-w"), [], False, False)
 
 

@@ -30,7 +30,7 @@ PRODUCTS = {
     product.name: product
     for product in (
         plain_product(CHIPS["rp2040"]),
-        _with_radio(CHIPS["rp2040"], "Raspberry Pi Pico W with RP2040", 185_000, 848 * 1024),
+        _with_radio(CHIPS["rp2040"], "Raspberry Pi Pico W with RP2040", 191_000, 848 * 1024),
         plain_product(CHIPS["rp2350"]),
         _with_radio(CHIPS["rp2350"], "Raspberry Pi Pico 2 W with RP2350", 430_000, 2560 * 1024),
     )
