@@ -46,7 +46,7 @@ _UNNOTICED = 15.0  # s for which it may have gone unnoticed. Walls found since t
 _SUDDEN = 0.013  # rad/s between the bias and its recent mean, which is more than warming makes
 _RECENT = 15.0  # s
 
-_SQUARENESS = 0.016**2  # rad², of a wall that is meant to be square to the others
+_SQUARENESS = 0.02**2  # rad², of a wall that is meant to be square to the others
 _WELL_SEEN = 0.2**2  # rad², of a wall's direction, under which it is compared with theirs
 
 _UNMEASURED = 0.5**2  # m² and rad², of a new wall

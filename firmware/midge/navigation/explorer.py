@@ -365,7 +365,7 @@ class Explorer:
             if self._stopped_for > _STOPPING:
                 self.task = FINISHED
             return still
-        if self.localiser.is_blind:
+        if self.localiser.is_blind or self._surveyor.doubts_sonar:
             return still
         if self.task == EXPLORING:
             self._strategy.steer(place, dt)

@@ -30,6 +30,7 @@ class Beam:
         return Beam(self.origin, self.angle, self.direction, distance, self.echoed)
 
 
+_NO_ARC = Vector2(0.0, 0.0)
 NO_BEAM = Beam(Vector2(0.0, 0.0), 0.0, Vector2(1.0, 0.0), 0.0, False)
 
 
@@ -49,18 +50,19 @@ class Ranger:
     is_lone: bool  # it was one, and nearer than both its neighbours, as from something thin
     held: Beam  # the latest, which waits for the next to vouch for it
     intrusion: float  # m that its hits have run on through space that was empty
-    unheard: float  # rad turned since its last echo, with something near
 
+    _unheard: Vector2  # rad from each end of the arc that it has swept since its last echo, with something near
     _waited: float  # s since the last usable reading
 
     def __init__(self, bearing: float, reach: float) -> None:
         self.bearing = bearing
         self.reach, self.proven = reach, _LEAST_REACH
         self.across = self.delay = self.intrusion = 0.0
-        self.range = self.age = self.unheard = self._waited = self._last_range = 0.0
+        self.range = self.age = self._waited = self._last_range = 0.0
         self.is_pending = self.is_vouched_for = self.is_lone = False
         self.before = self.held = NO_BEAM
         self._repeats = 0
+        self._unheard = _NO_ARC
 
     def place(self, mount: Mount) -> None:
         self.across = Vector2(mount.position.x, mount.position.y).rotated(-self.bearing).y
@@ -86,7 +88,7 @@ class Ranger:
             return False
         self._waited = 0.0
         if self.range < self.reach:
-            self.unheard = 0.0
+            self.excuse()
         return True
 
     def exchange(self, beam: Beam) -> Beam:
@@ -112,7 +114,19 @@ class Ranger:
         chord = held.origin - before.origin + held.direction * held.distance - before.direction * before.distance
         return abs(held.direction.dot(chord)) < abs(held.direction.cross(chord))
 
+    def sweep(self, turned: float) -> None:
+        """It has turned that many rad, with something near enough to echo."""
+        self._unheard = Vector2(max(self._unheard.x + turned, 0.0), max(self._unheard.y - turned, 0.0))
+
+    def excuse(self) -> None:
+        """Its silence so far is no fault."""
+        self._unheard = _NO_ARC
+
+    def silent_arc(self) -> float:
+        """In rad."""
+        return self._unheard.x + self._unheard.y
+
     def has_failed(self, dt: float) -> bool:
         """Call it as time passes."""
         self._waited += dt
-        return self._waited > _LONGEST_WAIT or abs(self.unheard) > _WHOLE_TURN
+        return self._waited > _LONGEST_WAIT or self.silent_arc() > _WHOLE_TURN

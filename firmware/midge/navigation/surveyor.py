@@ -20,6 +20,7 @@ _AGREEMENT = 0.03  # m, and as much again for each m of range: about two sigma o
 _AUDIBLE = 1.9  # m within which the sonar must hear a wall at some point of a turn
 _VISIBLE = 0.75  # of a laser's proven reach, within which a wall that one laser sees comes round to the others
 _SILENT_TURN = 1.0  # rad over near walls that face the sonar, in which it must hear one
+_LONG_SILENCE = 5.2  # rad, more than is silent beside a single wall
 _WARY_PINGS = const(40)  # after an echo from glass: over a turn
 _STIRRED = 4.0  # hits in empty space, close together, that show something moving
 _SETTLING = 0.02  # of them, forgotten at each other reading
@@ -33,6 +34,7 @@ class Surveyor:
     rejected: int  # readings that were unusable, or outliers
     contradictions: int  # times that a stretch of wall turned up where the map had none
     has_seen_movement: bool
+    doubts_sonar: bool  # it is close to being found to have failed
     lasers: tuple[Ranger, Ranger, Ranger]  # front, left, right
     sonar: Ranger
 
@@ -57,6 +59,7 @@ class Surveyor:
         self._poles = Poles(grid)
         self._to_clear, self._has_swept, self.has_seen_movement = NO_BEAM, False, False
         self._intrusions = self._wary_for = 0.0
+        self.doubts_sonar = False
         self._unheard_walls = 0.0  # rad that the front laser has turned over audible walls since the sonar's last echo
         self._unmoved = self._state_age = self._last_turn = self._laser_before = self._laser_since = 0.0
 
@@ -99,7 +102,7 @@ class Surveyor:
             if pole.echoed:
                 self.echoes.add_laser(pole)
                 if pole.distance < SONAR_REACH:
-                    self.sonar.unheard = 0.0
+                    self.sonar.excuse()
                 return True
         for laser in self.lasers:
             if laser.is_pending:
@@ -123,12 +126,14 @@ class Surveyor:
         front, left, right = self.lasers
         if front.sees_within(_AUDIBLE) and front.is_square_on():
             self._unheard_walls += turned
+        self.doubts_sonar = False
         if is_near_something and not self.is_wary:  # or it may have walked off, or be too thin to hear
-            self.sonar.unheard += turned
+            self.sonar.sweep(turned)
+            self.doubts_sonar = self.sonar.silent_arc() > _LONG_SILENCE
         for laser in self.lasers:
             near = _VISIBLE * laser.proven
             if front.sees_within(near) or left.sees_within(near) or right.sees_within(near):
-                laser.unheard += turned
+                laser.sweep(turned)
 
     def has_sonar_failed(self, dt: float) -> bool:
         return self.sonar.has_failed(dt) or abs(self._unheard_walls) > _SILENT_TURN

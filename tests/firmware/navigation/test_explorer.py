@@ -170,8 +170,9 @@ def test_a_failed_sensor_ends_in_a_safe_landing(sensor, kind, outcome):
     assert flown.is_home or outcome != exploring.LASER_FAILED
 
 
-def test_a_sonar_that_falls_silent_is_noticed_with_no_wall_for_the_lasers():
-    flown = Flown(corridor(36, side="&", end="&"), faults=(Fault("sonar", "infinity", start=16.0),))
+@pytest.mark.parametrize("start", [15.0, 16.0])
+def test_a_sonar_that_falls_silent_is_noticed_with_no_wall_for_the_lasers(start):
+    flown = Flown(corridor(36, side="&", end="&"), faults=(Fault("sonar", "infinity", start=start),))
     assert flown.explorer.outcome == exploring.SONAR_FAILED
 
 

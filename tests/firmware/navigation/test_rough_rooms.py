@@ -64,11 +64,11 @@ def test_it_waits_for_a_flow_that_comes_back():
 
 def test_a_person_in_the_doorway_is_not_left_as_a_wall_and_a_pole_stays_on_the_map():
     rows = TWO_ROOMS.split("\n")
-    rows[6] = rows[6][:9] + "@:::::" + rows[6][15:]
-    rows[7] = rows[7][:19] + "|" + rows[7][20:]
+    rows[6] = rows[6][:7] + "@" + ":" * 14 + rows[6][22:]
+    rows[8] = rows[8][:19] + "|" + rows[8][20:]
     report = fly("\n".join(rows))
     assert report.summary["outcome"] == "explored" and report.summary["score"]["walls_mapped"] >= 0.97
-    assert min(math.dist(cell, (4.875, 1.375)) for cell in known_cells(report.plan, WALL)) < 0.25
+    assert min(math.dist(cell, (4.875, 1.125)) for cell in known_cells(report.plan, WALL)) < 0.25
 
 
 def test_a_table_is_told_from_the_floor():
