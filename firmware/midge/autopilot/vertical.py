@@ -15,6 +15,8 @@ _SPOOL_UP = 1.01  # s at idle before a take-off: a warning, and time for every m
 _LONGEST_TAKE_OFF = 8.01  # s in which the craft must be clear of the ground
 _BLOWN_AWAY = 1.2  # m/s over the ground, before it has lifted off
 _TAKE_OFF_SPEED = 0.7  # m/s
+_SWINGING = 0.5  # m/s sideways, at which a foot that touches may trip the craft,
+_WARY = 0.3  # so it descends at this share of the landing speed
 _FLARE_HEIGHT = 2.0  # m, below which the craft climbs and descends slowly
 
 # With no altitude. Thrusts are shares of a hover's.
@@ -66,7 +68,9 @@ class Vertical:
             return
         haste = _haste(state.height if state.known & HEIGHT else height)
         is_open_loop = not (hover.has_accelerometer or state.known & ALTITUDE)
-        trajectory.fly(up(-self._tuning.landing_speed - haste), PIROUETTE if is_open_loop else 0.0, state)
+        is_swinging = is_skating(state, _SWINGING) and not trajectory.setpoint.is_desperate
+        descent = self._tuning.landing_speed * (_WARY if is_swinging else 1.0) + haste
+        trajectory.fly(up(-descent), PIROUETTE if is_open_loop else 0.0, state)
         trajectory.release_altitude(state)
         if not state.known & ALTITUDE:
             self._count(True)
