@@ -10,7 +10,8 @@ from midge.signals import GRAVITY
 from midge.subset import const
 
 _SWING = 0.3  # rad/s each way, beyond what was asked for
-_SWINGS = const(4)  # in a row
+_REGULAR = 0.25  # of a swing's time, by which it may differ from the last. The estimate's corrections keep no time
+_SWINGS = const(3)  # regular ones in a row
 _SLOWEST = 0.5  # of the tilt's gain: a swing of a lower frequency is a manoeuvre
 _FADING = 0.95  # at each update, of the rate that was asked for: the craft answers it late
 
@@ -24,18 +25,18 @@ class _Swings:
     """About one axis."""
 
     count: int
-    frequency: float  # rad/s, of the last
+    duration: float  # s, of the last
 
     def __init__(self) -> None:
-        self.count, self.frequency, self._time, self._side = 0, 0.0, 0.0, 1.0
+        self.count, self.duration, self._time, self._side = 0, 0.0, 0.0, 1.0
 
     def watch(self, rate: float, least: float, longest: float, dt: float) -> None:
         """A swing takes the rate from `least` on one side to that on the other, within `longest` seconds."""
         self._time = min(self._time + dt, longest)
-        if self._time == longest:
-            self.count = 0
         if rate * self._side < -least:
-            self.count, self.frequency, self._time, self._side = self.count + 1, pi / self._time, 0.0, -self._side
+            is_regular = self._time < longest and abs(self._time - self.duration) < _REGULAR * self._time + 2.0 * dt
+            self.count = self.count + 1 if is_regular else 0
+            self.duration, self._time, self._side = self._time, 0.0, -self._side
 
 
 class RingDamper:
@@ -74,7 +75,7 @@ class RingDamper:
             self._roll.count = self._pitch.count = 0
         elif swings.count >= _SWINGS:
             self._roll.count = self._pitch.count = 1
-            self._lower(swings.frequency)
+            self._lower(pi / swings.duration)
 
     def restore(self, is_armed: bool) -> None:
         """The parameters have set the gains afresh. In flight, they are lowered again as they were."""
