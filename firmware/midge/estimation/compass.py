@@ -21,7 +21,7 @@ _HEADING_DOUBT, _BIAS_DOUBT = radians(3.0) ** 2, radians(0.6) ** 2  # that a sec
 _STRENGTH_TOLERANCE = 0.1  # the share by which a field that is not disturbed may differ from the usual one
 _DIP_TOLERANCE = radians(12.0)  # wide, since an error of the filter's tilt is in it
 _ADOPTION = 0.002  # the share of the difference that the usual field takes from each reading
-_AGREEMENT = radians(12.0)  # within which a compass that the GPS has overruled is used again
+_AGREEMENT = radians(10.0)  # within which a compass that the GPS has overruled is used again
 _PATIENCE = 5.0  # s of refusal in a field that looks right, after which the heading is reset
 
 

@@ -41,9 +41,9 @@ _GYROSCOPE_WANDER, _GYROSCOPE_ALIASING = 3e-5**2, 2e-8  # (rad/s)²
 _ACCELEROMETER_WANDER, _ACCELEROMETER_ALIASING = 0.002**2, 3e-4  # (m/s²)²
 _FORCE_SCALE, _FORCE_ALIASING = 0.02**2, 0.7  # s; scale errors and misalignment, for each squared acceleration
 _RATE_SCALE, _RATE_ALIASING = 0.002**2, 2.3e-3  # s, and for each squared rate
-_BLIND_VELOCITY_NOISE = 2.0  # (m/s)², while the IMU is not to be trusted
-_BLIND_ATTITUDE_NOISE = 0.02  # rad²
-_LOST_TURN_NOISE = 0.5  # rad² more, while the gyroscope gives nothing
+_DOUBTFUL_VELOCITY_NOISE = 2.0  # (m/s)², while the IMU is not to be trusted
+_DOUBTFUL_ATTITUDE_NOISE = 0.02  # rad²
+_BLIND_NOISE = 0.5  # rad² more, while the gyroscope gives nothing
 _MODELLED_NOISE = 0.3  # (m/s)², while the force is a model's, which knows no drag or wind
 
 # A warming gyroscope's bias moves steadily. On each axis that a sensor can see, its noise follows its recent trend.
@@ -164,7 +164,7 @@ class ErrorState:
         if not self.force_is_modelled:
             self.kalman.terms(ACCELEROMETER_BIAS_ERROR, self.rows[axis] * -dt)
 
-    def add_noise(self, period: float, blind_time: float, lost_turn_time: float) -> bool:
+    def add_noise(self, period: float, doubtful_time: float, blind_time: float) -> bool:
         """Returns whether the covariance is still sound."""
         dt, period = self.dt, min(period, 0.03)
         by_force = (
@@ -178,8 +178,8 @@ class ErrorState:
             + (_RATE_SCALE + _RATE_ALIASING * period) * self.rate.squared_norm()
         )
         noise = (
-            by_force * dt + _BLIND_VELOCITY_NOISE * blind_time,
-            by_rate * dt + _BLIND_ATTITUDE_NOISE * blind_time,
+            by_force * dt + _DOUBTFUL_VELOCITY_NOISE * doubtful_time,
+            by_rate * dt + _DOUBTFUL_ATTITUDE_NOISE * doubtful_time,
             (_GYROSCOPE_WANDER + _GYROSCOPE_ALIASING * period) * dt,
             (_ACCELEROMETER_WANDER + _ACCELEROMETER_ALIASING * period) * dt,
         )
@@ -189,8 +189,8 @@ class ErrorState:
             self.kalman.grow(
                 GYROSCOPE_BIAS_ERROR + axis, (_LEAST_WARMING + _WARMING_TIME * self._trends[axis] ** 2) * dt
             )
-        if lost_turn_time > 0.0:
-            self.doubt(ATTITUDE_ERROR, seen, _LOST_TURN_NOISE * lost_turn_time)
+        if blind_time > 0.0:
+            self.doubt(ATTITUDE_ERROR, seen, _BLIND_NOISE * blind_time)
         is_sound = True
         for i in range(STATES):
             self.kalman.grow(i, wander[i] if i < VELOCITY_ERROR else noise[i // 3 - 1])

@@ -33,6 +33,7 @@ _INTERVAL = 0.0737  # s
 _WAIT = 0.1  # s that a fix may wait to be fused
 
 # The velocity's noise is its innovations' own scatter, within limits. In (m/s)², horizontal and vertical.
+# The horizontal limit shrinks with an accuracy of under 1 m, or it would hide the filter's own errors.
 _LEAST_VELOCITY_NOISE = 0.1**2
 _MOST_VELOCITY_NOISE = (0.6**2, 3.0**2)
 _SCATTER_MEMORY = const(40)  # readings
@@ -50,7 +51,7 @@ _STEP_LATENESS = 0.25**2  # s², and more for each squared acceleration
 _GOOD_CLIMB = 0.5**2  # (m/s)², of scatter
 _LEAST_HEADING_VARIANCE = radians(10.0) ** 2  # rad², after a reset
 _MISLEARNT_BIAS = radians(0.5) ** 2  # (rad/s)², which a wrong heading may have taught the filter
-_CORRELATION = 4.0  # further fixes that share an error of velocity, if the accuracy is 1 m or worse
+_CORRELATION = 8.0  # further fixes that share an error of velocity, if the accuracy is 1 m or worse
 _HARMLESS = 0.1  # the doubt of the heading that needs no allowance
 
 # A refused position is taken as it is once it has lasted as long as the one before it, within these limits.
@@ -170,7 +171,7 @@ class Gps:
         elif step == _PREDICT_HEADING:
             self._predict_heading(errors)
         elif step == _SCREEN:
-            noise = self._velocity_noise(0) * (1.0 + _CORRELATION * min(self.accuracy, 1.0) ** 2)
+            noise = self._roughness() * (1.0 + _CORRELATION * min(self.accuracy, 1.0) ** 2)
             self.finder.correct(self._velocity, noise + _LATENESS * errors.manoeuvre)
             if self._is_credible(errors, sets_altitude):
                 self._align(errors)
@@ -213,12 +214,16 @@ class Gps:
 
     def _velocity_noise(self, part: int) -> float:
         """In (m/s)². `part` is 0 for the horizontal and 1 for the vertical."""
-        most = _MOST_VELOCITY_NOISE[part]
-        return max(_LEAST_VELOCITY_NOISE, min(self._scatter[part].value, most)) if self._has_velocity else most
+        most = _MOST_VELOCITY_NOISE[part] * (1.0 if part else min(self.accuracy, 1.0))
+        return max(_LEAST_VELOCITY_NOISE, self.monitor.noise, min(self._scatter[part].value, most))
+
+    def _roughness(self) -> float:
+        """The horizontal velocity's noise from fix to fix, in (m/s)². The filter's own errors add little to it."""
+        return max(_LEAST_VELOCITY_NOISE, self.monitor.noise) if self._has_velocity else _MOST_VELOCITY_NOISE[0]
 
     def _watch_receiver(self, errors: ErrorState) -> None:
         monitor, kalman, interval = self.monitor, errors.kalman, self.source.interval
-        felt, noise = self._felt.squared_norm(), self._velocity_noise(0)
+        felt, noise = self._felt.squared_norm(), self._roughness()
         # A wrong heading turns a change of velocity, but keeps its size. A wrong tilt, which must be seen, does not.
         seen = max(self._seen.squared_norm() - 8.0 * noise, 0.0)
         errors.doubt(VELOCITY_ERROR, 2, max(self.finder.doubt - _HARMLESS, 0.0) * min(felt, seen))
@@ -252,7 +257,7 @@ class Gps:
     def _align(self, errors: ErrorState) -> None:
         """Take the heading, the velocity and the position as they are, if the filter's cannot be mended."""
         finder = self.finder
-        must_turn = finder.contradicts or (finder.is_sure and not errors.has_north)
+        must_turn = finder.contradicts(self.accuracy) or (finder.is_sure and not errors.has_north)
         if must_turn:
             self.has_turned = True
             turn = errors.turn_heading(finder.angle, max(finder.variance, _LEAST_HEADING_VARIANCE))

@@ -9,6 +9,7 @@ from midge.estimation.error_state import ErrorState
 from midge.numerics.spatial import ZERO, Vector3
 
 _LEVEL_GAIN, _SLOPE_GAIN = 0.6, 0.2  # of the alpha-beta filter that follows the residual
+_NOISE_SHARE, _MOST_NOISE = 0.04, 0.6**2  # of each fix; (m/s)². A squared step is four times the noise on one axis
 _QUIET = 0.4  # the share of the limit that a squared residual is under, before a step from which a slip begins
 _STEADY, _SETTLED = 1.5, 5.0  # s without a step
 _PROBATION = 3.0  # s in which the residual must stay near the slip,
@@ -31,6 +32,7 @@ _JUMP = 1.2**2  # m²
 
 class GpsMonitor:
     steady_time: float  # s since the last step
+    noise: float  # (m/s)², of the velocity on each axis
     slip_time: float  # s for which it has slipped, or 0
     creep_time: float  # s for which it has crept, or 0
 
@@ -44,7 +46,7 @@ class GpsMonitor:
     _last_creep: Vector3  # between the last two fixes
 
     def __init__(self) -> None:
-        self.steady_time = self.slip_time = self.creep_time = self._accuracy = 0.0
+        self.steady_time = self.noise = self.slip_time = self.creep_time = self._accuracy = 0.0
         self._usual = _LEAST_USUAL
         self._level = self._slope = self._slip = self._creep = self._last_creep = ZERO
 
@@ -70,6 +72,8 @@ class GpsMonitor:
         """limit: the square of the least step. doubt: that of the largest error that the filter may have."""
         expected, slip = self._level + self._slope, self._slip
         step = residual - expected
+        if is_next:
+            self.noise += (min(0.25 * min(step.squared_norm(), limit), _MOST_NOISE) - self.noise) * _NOISE_SHARE
         if is_next and step.squared_norm() < limit + (0.0 if self.slip_time else doubt):
             self.steady_time += interval
             self._level, self._slope = expected + step * _LEVEL_GAIN, self._slope + step * _SLOPE_GAIN

@@ -31,7 +31,7 @@ _GATE = 4.0
 _LENGTHS = (0.6**2, 1.4**2)  # the squared lengths of a `turn` that is believed
 _ROUGHLY = radians(30.0) ** 2  # rad²
 _SURELY = radians(12.0) ** 2
-_TOLERANCE = radians(22.0) ** 2  # an error that is left to the filter
+_TOLERANCE = radians(28.0) ** 2  # an error that is left to the filter, and half that with an accuracy of 0.5 m
 _SIGNIFICANT = 10.0  # variances
 
 
@@ -50,9 +50,10 @@ class HeadingFinder:
     def is_sure(self) -> bool:
         return self.variance < _SURELY
 
-    @property
-    def contradicts(self) -> bool:
-        return self.variance < _ROUGHLY and self.angle * self.angle > _TOLERANCE + _SIGNIFICANT * self.variance
+    def contradicts(self, accuracy: float) -> bool:
+        """accuracy: the receiver's, in m². A poor one's velocity can be out for seconds on end."""
+        tolerance = _TOLERANCE * max(0.25, min(accuracy, 1.0))
+        return self.variance < _ROUGHLY and self.angle * self.angle > tolerance + _SIGNIFICANT * self.variance
 
     def restart(self) -> None:
         for i in range(_PARTS):

@@ -32,8 +32,8 @@ class Imu:
     turn: Vector3  # rad, the integral of the gyroscope
     push: Vector3  # m/s, and of the accelerometer
     push_time: float  # s of usable readings in that
-    blind_time: float  # s in which the motion was not well measured; the filter takes it away
-    lost_turn_time: float  # s of that in which the gyroscope gave nothing
+    doubtful_time: float  # s in which the motion was not well measured; the filter takes it away
+    blind_time: float  # s in which the gyroscope gave nothing, or a stand-in was given for it
     impact: int  # whether the accelerometer has clipped; the filter takes that too
     is_lively: bool  # whether the readings vary, as any real sensor's do
     rejected: int
@@ -42,7 +42,7 @@ class Imu:
 
     def __init__(self) -> None:
         self.rate = self.last_turn = self.turn = self.push = self._last_rate = self._last_force = ZERO
-        self.period = self.time = self.push_time = self.blind_time = self.lost_turn_time = 0.0
+        self.period = self.time = self.push_time = self.doubtful_time = self.blind_time = 0.0
         self.impact = NO_IMPACT
         self.is_lively = False
         self.rejected = self._rate_repeats = self._force_repeats = self._missed_rates = 0
@@ -69,7 +69,7 @@ class Imu:
             self._missed_rates += 1
         else:
             self.rate = bias
-            self.lost_turn_time += dt
+            self.blind_time += dt
         self.last_turn = self.rate * dt
         self.turn = self.turn + self.last_turn
         self.time += dt
@@ -84,7 +84,7 @@ class Imu:
             self.push = self.push + force * dt
             self.push_time += dt
         if not (has_clock and has_force and turning < _CLIPPED_RATE and (rate_varies or motors_off)):
-            self.blind_time += dt
+            self.doubtful_time += dt
             self.rejected = counted(self.rejected)
         return dt
 

@@ -222,14 +222,15 @@ class PositionFilter:
         for source in self._sources:
             source.elapse(errors.dt)
 
-    def _take_blind_time(self) -> float:
-        blind_time, self.imu.blind_time = self.imu.blind_time, 0.0
-        self._imu_silence = 0.0 if blind_time > 0.0 else self._imu_silence + self.errors.dt
-        if blind_time > _LONGEST_GAP:
+    def _check_imu(self) -> float:
+        """Returns the s of this cycle in which the motion was not well measured."""
+        doubtful_time = max(self.imu.doubtful_time, self.imu.blind_time)
+        self._imu_silence = 0.0 if doubtful_time > 0.0 else self._imu_silence + self.errors.dt
+        if doubtful_time > _LONGEST_GAP:
             self.errors.unaided = LONG_AGO
-        if blind_time == 0.0:
+        if doubtful_time == 0.0:
             self._handle_impact()
-        return blind_time
+        return doubtful_time
 
     def _handle_impact(self) -> None:
         """A impact that the accelerometer clipped has changed the velocity. One from below has ended a descent."""
@@ -266,7 +267,7 @@ class PositionFilter:
         if stage == _BAROMETER and self.fitted & BAROMETER:
             if self.fitted & GPS:
                 self.barometer.feel_speed(errors.velocity, has_gps and self.gps.monitor.is_settled)
-            return self.barometer.fuse(errors, not is_held, self.gps.has_good_climb)
+            return self.barometer.fuse(errors, not is_held, self._has_climb_by_gps())
         if stage == _GPS and self.fitted & GPS:
             sets_altitude = not is_held and (self.barometer.source.waited > RECENT or self.barometer.ram > _RAM)
             return self.gps.fuse(errors, sets_altitude, self.health & USING_FLOW == 0)
@@ -282,14 +283,17 @@ class PositionFilter:
         may_reset = self.standstill.is_still or gps.source.unheard > _COASTING_TIME
         return compass.fuse(self.errors, may_reset, self._age < _LEVELLING_TIME)
 
+    def _has_climb_by_gps(self) -> bool:
+        return self.fitted & GPS != 0 and self.gps.has_good_climb
+
     def _height(self) -> float:
         return self.errors.position.z - self.range.ground.value
 
     def _end_cycle(self) -> None:
         errors = self.errors
         errors.correct_nominal()
-        is_sound = errors.add_noise(self.imu.period, self._take_blind_time(), self.imu.lost_turn_time)
-        self.imu.lost_turn_time = 0.0
+        is_sound = errors.add_noise(self.imu.period, self._check_imu(), self.imu.blind_time)
+        self.imu.blind_time = self.imu.doubtful_time = 0.0
         if not (is_sound and errors.nominal.velocity.squared_norm() < _FASTEST):
             self._restart()
         self._age = min(self._age + errors.dt, LONG_AGO)
@@ -390,7 +394,7 @@ class PositionFilter:
         has_altitude = (
             health & (USING_BAROMETER | USING_RANGE) != 0
             or (gps.altitude_silence < RECENT and (barometer.refusal == 0.0 or barometer.waited > RECENT))
-            or gps.has_good_climb
+            or self._has_climb_by_gps()
             or (self.standstill.is_still and (has_height or gps.source.waited < RECENT))
         )
         is_coasting = (
