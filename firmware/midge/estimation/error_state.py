@@ -47,9 +47,10 @@ _BLIND_NOISE = 0.5  # rad² more, while the gyroscope gives nothing
 _MODELLED_NOISE = 0.3  # (m/s)², while the force is a model's, which knows no drag or wind
 
 # A warming gyroscope's bias moves steadily. On each axis that a sensor can see, its noise follows its recent trend.
-_LEAST_WARMING = 1e-4**2  # (rad/s)² that a second adds
+_LEAST_WARMING = 3e-5**2  # (rad/s)² that a second adds
 _WARMING_TIME = 5.0  # s for which a trend's change counts as noise
 _TREND_TIME = 10.0  # s
+_LARGEST_WARMING = 2e-4  # rad/s of one correction; a larger one is the bias being found
 _FASTEST_WARMING = 4e-4  # rad/s², which is 1.4°/s in a minute
 
 # A misfit is the recent mean of a measurement's innovations, in standard deviations. By chance it is about 0.33.
@@ -251,7 +252,7 @@ class ErrorState:
                 nominal.accelerometer_bias + kalman.errors(ACCELEROMETER_BIAS_ERROR), _LARGEST_ACCELEROMETER_BIAS
             )
         for axis, trend in enumerate(self._trends):
-            change = kalman.error[GYROSCOPE_BIAS_ERROR + axis] - trend * self.dt
+            change = within(kalman.error[GYROSCOPE_BIAS_ERROR + axis], _LARGEST_WARMING) - trend * self.dt
             self._trends[axis] = within(trend + change * (1.0 / _TREND_TIME), _FASTEST_WARMING)
         kalman.clear_error()
 

@@ -10,6 +10,7 @@ from midge.estimation.error_state import ErrorState
 from midge.estimation.gps_monitor import GpsMonitor
 from midge.estimation.heading_finder import HeadingFinder
 from midge.estimation.health import (
+    ATTITUDE_ERROR,
     BAROMETER_ALTITUDE,
     GPS_POSITION,
     GPS_VELOCITY,
@@ -52,6 +53,7 @@ _GOOD_CLIMB = 0.5**2  # (m/s)², of scatter
 _LEAST_HEADING_VARIANCE = radians(10.0) ** 2  # rad², after a reset
 _MISLEARNT_BIAS = radians(0.5) ** 2  # (rad/s)², which a wrong heading may have taught the filter
 _CORRELATION = 8.0  # further fixes that share an error of velocity, if the accuracy is 1 m or worse
+_UPSET, _RECOVERY_TIME = radians(8.0) ** 2, 2.0  # rad² of tilt, as after a gap in the gyroscope's readings; s
 _HARMLESS = 0.1  # the doubt of the heading that needs no allowance
 
 # A refused position is taken as it is once it has lasted as long as the one before it, within these limits.
@@ -81,6 +83,7 @@ class Gps:
     _scatter: tuple[Level, Level]  # (m/s)², horizontal and vertical
     _step: int
     _accepted: bool  # the step before
+    _upset_time: float  # s for which the tilt is still too doubtful to find the heading by
     _swing: Vector3  # m/s at which the antenna moves about the centre of mass
     _heading_jumps: float  # rad, at the last fix
     _felt_since: Vector3  # m/s that the IMU has gained since the time of the last fix
@@ -89,7 +92,7 @@ class Gps:
     _age: float  # s
     _gained: Vector3  # m/s by which the epoch's velocity is more than the antenna's was then
     _felt: Vector3  # m/s that it gained from the fix before to this one
-    _seen: Vector3  # m/s that the receiver did
+    _seen: Vector3  # m/s that the receiver did, smoothed
     _creep: Vector3  # m/s by which the position outran the velocity in that time
     _place: Vector3  # m
     _velocity: Vector3  # m/s; from the last two places if the receiver gives none
@@ -99,7 +102,9 @@ class Gps:
         self.source = Source(3)
         self.origin = Origin()
         self._has_lever = self.has_turned = self.has_place = self._has_velocity = self._accepted = False
-        self.accuracy = self.position_refusal = self._age = self._skipping = self._heading_jumps = 0.0
+        self.accuracy = self.position_refusal = self._age = self._skipping = self._upset_time = self._heading_jumps = (
+            0.0
+        )
         self.altitude_offset = Level()
         self.altitude_silence = LONG_AGO
         self._patience = _LEAST_PATIENCE
@@ -204,7 +209,7 @@ class Gps:
         self._has_velocity = isfinite(fix.velocity.x + fix.velocity.y)
         travel, last_velocity = (self._place - last_place) * (1.0 / source.interval), self._velocity
         self._velocity = fix.velocity if self._has_velocity else travel
-        self._seen = _level(self._velocity - last_velocity)
+        self._seen = self._seen + (_level(self._velocity - last_velocity) - self._seen) * 0.4
         self._creep = _level(travel - (self._velocity + last_velocity) * 0.5)
         accuracy = max(fix.accuracy, 0.1) if fix.accuracy > 0.0 else _USUAL_ACCURACY
         self.accuracy = accuracy * accuracy
@@ -225,8 +230,8 @@ class Gps:
         monitor, kalman, interval = self.monitor, errors.kalman, self.source.interval
         felt, noise = self._felt.squared_norm(), self._roughness()
         # A wrong heading turns a change of velocity, but keeps its size. A wrong tilt, which must be seen, does not.
-        seen = max(self._seen.squared_norm() - 8.0 * noise, 0.0)
-        errors.doubt(VELOCITY_ERROR, 2, max(self.finder.doubt - _HARMLESS, 0.0) * min(felt, seen))
+        seen = max(self._seen.squared_norm() - 1.5 * noise, 0.0)
+        errors.doubt(VELOCITY_ERROR, 2, 2.0 * max(self.finder.doubt - _HARMLESS, 0.0) * min(felt, seen))
         manoeuvre = max(errors.manoeuvre, felt / (interval * interval))
         limit = _STEP * noise + _STEP_LATENESS * manoeuvre
         doubt = 4.5 * (kalman.variance(VELOCITY_ERROR) + kalman.variance(VELOCITY_ERROR + 1))
@@ -237,9 +242,11 @@ class Gps:
 
     def _predict_heading(self, errors: ErrorState) -> None:
         finder = self.finder
+        is_upset = errors.kalman.variance(ATTITUDE_ERROR) > _UPSET
+        self._upset_time = _RECOVERY_TIME if is_upset else max(self._upset_time - self.source.interval, 0.0)
         if errors.heading_jumps != self._heading_jumps or errors.force_is_modelled:
             finder.restart()
-        elif self.monitor.steady_time > 0.0:
+        elif self.monitor.steady_time > 0.0 and self._upset_time == 0.0:
             finder.predict(errors, self._felt, self.source.interval)
         else:
             finder.interrupt()

@@ -29,7 +29,7 @@ _TILT_WANDER = 0.5 * GRAVITY**2  # and to the offset's, for each rad² of the fi
 _GATE = 4.0
 
 _LENGTHS = (0.6**2, 1.4**2)  # the squared lengths of a `turn` that is believed
-_ROUGHLY = radians(30.0) ** 2  # rad²
+_ROUGHLY = radians(37.0) ** 2  # rad²
 _SURELY = radians(12.0) ** 2
 _TOLERANCE = radians(28.0) ** 2  # an error that is left to the filter, and half that with an accuracy of 0.5 m
 _SIGNIFICANT = 10.0  # variances
@@ -97,7 +97,8 @@ class HeadingFinder:
         cosine, sine, variance = model.error[_TURN], model.error[_TURN + 1], model.variance(_TURN)
         length = cosine * cosine + sine * sine
         self.doubt = min(length - 2.0 * cosine + 1.0 + 2.0 * variance, 4.0)
-        if _LENGTHS[0] < length < _LENGTHS[1]:
+        learnt = 1.0 - min(variance / _UNKNOWN[1], 0.5)  # the length that is to be expected, since it starts at zero
+        if _LENGTHS[0] * learnt * learnt < length < _LENGTHS[1]:
             self.angle, self.variance = atan2(sine, cosine), variance / length
 
     def _add_turned(self, first: int, x: float, y: float, offset_time: float) -> None:
