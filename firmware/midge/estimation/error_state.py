@@ -47,8 +47,8 @@ _BLIND_NOISE = 0.5  # rad² more, while the gyroscope gives nothing
 _MODELLED_NOISE = 0.3  # (m/s)², while the force is a model's, which knows no drag or wind
 
 # A warming gyroscope's bias moves steadily. On each axis that a sensor can see, its noise follows its recent trend.
-_LEAST_WARMING = 7e-5**2  # (rad/s)² that a second adds
-_WARMING_TIME = 5.0  # s for which a trend's change counts as noise
+_LEAST_WARMING = 5e-5**2  # (rad/s)² that a second adds
+_WARMING_TIME = 8.0  # s for which a trend's change counts as noise
 _TREND_TIME = 10.0  # s
 _LARGEST_WARMING = 2e-4  # rad/s of one correction; a larger one is the bias being found
 _FASTEST_WARMING = 4e-4  # rad/s², which is 1.4°/s in a minute

@@ -71,7 +71,7 @@ class Estimator:
         return self.filter.run_slice(self.motors_off)
 
     def _update_attitude(self, sample: ImuSample) -> None:
-        self.attitude_estimator.is_flying = not self.motors_off
+        self.attitude_estimator.is_flying = not self.motors_off and self.filter.known != 0  # once it has a tilt
         self.attitude_estimator.update(sample)
 
     def _publish(self) -> None:

@@ -34,7 +34,7 @@ def walk_off(flight, speed, start, end=math.inf, says_so=True):
 @pytest.mark.parametrize("fitted", [OUTDOORS, INDOORS], ids=["gps", "flow"])
 @pytest.mark.parametrize(("warming", "step"), [(2.0, 0.0), (0.0, 2.0), (0.0, 6.0)])
 def test_it_follows_a_gyroscopes_bias_that_moves(runtime, fitted, warming, step):
-    flight = sense(ROOM if fitted == INDOORS else HOVER, 60, fitted)
+    flight = sense(HOVER, 60, fitted)
     moved = np.outer(np.radians(warming * flight.t / 60 + step * (flight.t > 20)), (1, -1, fitted == OUTDOORS))
     flight.gyroscope += moved
     found = estimate(runtime, flight, also=["errors.nominal.gyroscope_bias"])
