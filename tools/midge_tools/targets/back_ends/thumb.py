@@ -52,6 +52,8 @@ def shortened(assembly: str, is_for_speed: bool) -> str:
     remove_copies(tick_code)  # the binding has a function that returns twice
     _call_through_registers(text, tick_code)
     thunks = outline(found, is_for_speed)
+    if _HELD.search(text):
+        _avoid_false_pointers(found)
     parts, end = [], 0
     for function in found:
         start = text.rindex("\t.section\t", end, function.span[0])
@@ -69,6 +71,18 @@ def _call_through_registers(assembly: str, tick_code: list[Function]) -> None:
     registers = dict(zip(table[1].split()[1::2], _HIGH_REGISTERS, strict=True))
     for item in (item for one in tick_code for item in one.items if item.callee in registers):
         item.text, item.operand, item.size = f"\tblx\t{registers[item.callee]}", item.callee, 2
+
+
+def _avoid_false_pointers(found: list[Function]) -> None:
+    """The collector scans the image, where `movs r0, #0` to `#3` in a word's upper half looks like an address in RAM.
+
+    It would keep whatever garbage is there. A vehicle's image itself lies at the addresses that `#1` gives.
+    """
+    for item in (item for function in found for item in function.items):
+        if item.text == "\tmovs\tr0, #0":
+            item.text = "\teors\tr0, r0"
+        elif item.text in ("\tmovs\tr0, #2", "\tmovs\tr0, #3"):
+            item.is_aligned, item.size = True, 4
 
 
 def _without_comment(line: str) -> str:

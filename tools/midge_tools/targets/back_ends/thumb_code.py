@@ -34,6 +34,7 @@ class Item:
     size: int = 2
     loop: str = ""  # the first block of the innermost loop that it is in
     is_spill: bool = False  # or a reload, of a slot on the stack that nothing else reaches
+    is_aligned: bool = False  # to a word; its size then allows for the padding
 
     @property
     def ends_flow(self) -> bool:

@@ -115,6 +115,9 @@ class _Placer:
     def _place(self, item: Item, to_gap: int) -> None:
         if item.kind == "label":
             self._label(item.text)
+        elif item.kind == "plain" and item.is_aligned:
+            self._line("\t.p2align\t2", self._at % 4)
+            self._line(item.text, 2)
         elif item.kind == "plain":
             self._line(item.text, item.size)
         elif item.kind == "load":
