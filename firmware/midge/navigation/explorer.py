@@ -76,7 +76,9 @@ _SETTLING = 4.0  # s spent trying
 _MOST_STALLS = const(6)
 _MOST_CONTRADICTIONS = const(6)
 _FARTHEST = 1e5  # m
-_DOUBTFUL = 0.3**2  # m², of the position
+_DOUBTFUL = 0.3  # m, the position's standard deviation
+_DOUBTFUL_SHARE = 0.095  # of the lasers' reach, likewise
+_FAR_FROM_HOME = 5.0  # m
 
 
 class Explorer:
@@ -288,6 +290,7 @@ class Explorer:
         if self.task in (WAITING, FINISHED):
             return
         self._check_sensors(state, dt, turned)
+        self._check_position(dt)
         self._check_time(dt)
         is_under_way = self.task == EXPLORING and self._flown_for > self._steadying
         strategy = self._strategy
@@ -336,8 +339,14 @@ class Explorer:
         elif self._flow_age < 0.0 and not state.known & POSITION:
             self._lose_position()
         self.localiser.is_blind = self._flow_age > _FLOW_MISSED
-        self._doubt += (self.localiser.variance() - self._doubt) * dt * (1.0 / _DOUBTING)
-        self._was_in_doubt |= self._doubt > _DOUBTFUL
+
+    def _check_position(self, dt: float) -> None:
+        """Short lasers show little of the flow's scale. Far from home, the error is then more than it seems."""
+        localiser, most = self.localiser, _DOUBTFUL
+        if Vector2(localiser.x, localiser.y).squared_norm() > _FAR_FROM_HOME**2:
+            most = min(most, _DOUBTFUL_SHARE * self._surveyor.lasers[0].proven)
+        self._doubt += (localiser.variance() - self._doubt) * dt * (1.0 / _DOUBTING)
+        self._was_in_doubt |= self._doubt > most * most
 
     def _check_time(self, dt: float) -> None:
         """The way home is taken to grow with each m flown, and is measured before that sends the craft back.
