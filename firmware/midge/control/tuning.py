@@ -62,7 +62,7 @@ class Tuning:
             setattr(self, field, values[index])
 
     def lower(self, rate: float, damping: float, outer: float) -> None:
-        """To those shares: of the rate loop's gain, of its damping, and of the gains of the loops around it."""
+        """By those factors: of the rate loop's gain, of its damping, and of the gains of the loops around it."""
         self.rate_gain *= rate
         self.rate_damping *= damping
         self.rate_integral *= outer
