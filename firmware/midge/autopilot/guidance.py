@@ -89,6 +89,7 @@ class Guidance:
         is_turning = state.angular_velocity.squared_norm() > _CALM**2
         thrust -= (shortfall if is_turning else max(shortfall, 0.0)) / self.supply.boost
         self._trajectory.begin(state, thrust)
+        self.route.home = self.mission.home = self.route.home + self._trajectory.false_jump
         self._fly(state)
         self._trajectory.probe(state, thrust)
         is_blown = self.setpoint.is_desperate or self._trajectory.dragged > _BLOWN

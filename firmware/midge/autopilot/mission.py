@@ -9,7 +9,7 @@ from midge.control.limits import level
 from midge.control.tuning import Tuning
 from midge.estimation.origin import Origin
 from midge.numerics.spatial import ZERO, Vector3
-from midge.signals import NORTH, State
+from midge.signals import NORTH, POSITION, State
 from midge.subset import const
 
 FARTHEST = 20_000.0  # m from home along any axis
@@ -172,9 +172,10 @@ class Mission:
         return old
 
     def earth(self) -> "Origin | None":
-        """What ties the estimate to latitudes and longitudes, once there has been a fix and north is known."""
+        """What ties the estimate to latitudes and longitudes, once there has been a fix."""
         origin, state = self._origin, self._state
-        return origin if origin is not None and state is not None and origin.is_set and state.known & NORTH else None
+        is_placed = state is not None and state.known & (NORTH | POSITION) != 0
+        return origin if origin is not None and origin.is_set and is_placed else None
 
     def locate(self, data: bytearray, at: int, frame: int, here: Vector3) -> Vector3:
         """Turn the x, y and z at that place in `data` into metres from home."""

@@ -36,6 +36,7 @@ class Trajectory:
     setpoint: Setpoint
     ground: GroundDetector
     wants_down: bool  # the mode expects to land in this period
+    false_jump: Vector3  # m by which a sensor, and not the estimate's own drift, has just moved the estimate
     dragged: float  # s for which the craft has been carried off, and has taken the setpoint with it
 
     _position_jumps: Vector3  # those of the state that have been followed
@@ -49,7 +50,7 @@ class Trajectory:
         self.setpoint = Setpoint()
         self.ground = GroundDetector(hover)
         self._per_weight = 1.0 / (airframe.mass * GRAVITY)
-        self._position_jumps = self._hover_lean = ZERO
+        self.false_jump = self._position_jumps = self._hover_lean = ZERO
         self._heading_jumps = self._climb = self.dragged = 0.0
         self._unplaced = self._probed = inf
         self.wants_down = self._may_probe = False
@@ -94,7 +95,9 @@ class Trajectory:
     def _follow_estimate(self, state: State) -> None:
         """When the estimate is reset, the setpoint goes with it, so that the craft does not lurch."""
         setpoint = self.setpoint
-        setpoint.position = setpoint.position + (state.position_jumps - self._position_jumps)
+        jump = state.position_jumps - self._position_jumps
+        setpoint.position = setpoint.position + jump
+        self.false_jump = jump if self._unplaced == 0.0 else up(jump.z)
         self._unplaced = 0.0 if state.known & POSITION else self._unplaced + POSITION_PERIOD
         setpoint.heading += state.heading_jumps - self._heading_jumps
         self._position_jumps, self._heading_jumps = state.position_jumps, state.heading_jumps

@@ -1,6 +1,7 @@
 """Gathers what is seen of the radio, the sensors and the craft's motion into reasons that hold. It decides nothing."""
 
 from midge.autopilot.autopilot import Autopilot
+from midge.autopilot.modes import TAKE_OFF
 from midge.parameters.parameters import Parameters
 from midge.parameters.table import index_of
 from midge.safety.clock import LONG_AGO, Clock, later, milliseconds
@@ -121,6 +122,8 @@ class Monitors:
         needed, restarts = ATTITUDE, autopilot.estimator.filter.restarts
         if autopilot.armed:
             needed |= autopilot.modes[self._status.mode].needs
+            if self._status.mode == TAKE_OFF and required & GPS:  # or it would hover on, adrift
+                needed |= POSITION
         elif not self._status.armed:  # home must be known, for a return
             needed |= (ALTITUDE if required & BAROMETER else 0) | (POSITION if required & GPS else 0)
         if needed & ~autopilot.state.known or restarts != self._restarts:

@@ -3,7 +3,7 @@
 from midge.autopilot.autopilot import Autopilot
 from midge.control.attitude_loop import vertical_in_body
 from midge.control.limits import up
-from midge.control.setpoint import IDLE
+from midge.control.setpoint import BY_RATES, IDLE, POSITION_PERIOD
 from midge.numerics.spatial import ZERO, Vector3
 from midge.signals import GRAVITY, Readings
 
@@ -12,7 +12,7 @@ _BRISK = 30.0  # rad/s, over the three axes,
 _JUMP = 20.0  # that no craft reaches from this far off in one tick
 
 # Shares of the gap that are closed at each update.
-_TRIMMING = 0.04  # by the torque that turns nothing
+_TRIMMING = 0.03  # by the torque that turns nothing
 _SETTLING = 0.015  # by the thrust that lifts nothing
 
 
@@ -26,12 +26,13 @@ class StandIns:
     _accelerometer_silence: float  # s
     _rate: Vector3  # rad/s, as reckoned
     _force: Vector3  # m/s², as reckoned
-    _trim: Vector3  # N·m
+    _last_rate: Vector3  # at the last update
+    _trim: Vector3  # rad/s²
     _lift: float  # N, upward
 
     def __init__(self, autopilot: Autopilot, inertia: Vector3) -> None:
         self._autopilot, self._mobility = autopilot, Vector3(1.0 / inertia.x, 1.0 / inertia.y, 1.0 / inertia.z)
-        self._gyroscope = self._accelerometer = self._rate = self._force = self._trim = ZERO
+        self._gyroscope = self._accelerometer = self._rate = self._last_rate = self._force = self._trim = ZERO
         self.gyroscope_silence = self._accelerometer_silence = self._lift = 0.0
 
     def replace(self, readings: Readings) -> None:
@@ -48,7 +49,9 @@ class StandIns:
             self._rate = autopilot.vibration.smooth
         elif is_wild or self.gyroscope_silence > _FROZEN:
             autopilot.estimator.filter.imu.blind_time += readings.dt
-            readings.gyroscope = self._turned(readings.dt) + autopilot.estimator.filter.errors.nominal.gyroscope_bias
+            autopilot.setpoint.steering, autopilot.setpoint.rates = BY_RATES, ZERO  # a blind manoeuvre may overturn it
+            self._rate = self._rate + (self._push() - self._trim) * readings.dt
+            readings.gyroscope = self._rate + autopilot.estimator.filter.errors.nominal.gyroscope_bias
         is_modelled = self._accelerometer_silence > _FROZEN
         autopilot.guidance.ground.hover.accelerometer_failed = is_modelled
         autopilot.estimator.filter.force_is_modelled = is_modelled
@@ -63,13 +66,15 @@ class StandIns:
         self._lift += (lift - self._lift) * (1.0 if ground.is_probing or ground.landed else _SETTLING)
         self._force = up(GRAVITY * (1.0 + (lift - self._lift) / ground.hover.thrust) / upright)
         if self.gyroscope_silence == 0.0:
-            self._trim = self._trim + (autopilot.controller.torque - self._trim) * _TRIMMING
+            unexplained = self._push() - (self._rate - self._last_rate) * (1.0 / POSITION_PERIOD)
+            self._trim = self._trim + (unexplained - self._trim) * _TRIMMING
+        self._last_rate = self._rate
 
-    def _turned(self, dt: float) -> Vector3:
-        mobility, autopilot = self._mobility, self._autopilot
-        push = (autopilot.controller.torque - self._trim) * (dt / autopilot.setpoint.torque_scale)
-        self._rate = self._rate + Vector3(push.x * mobility.x, push.y * mobility.y, push.z * mobility.z)
-        return self._rate
+    def _push(self) -> Vector3:
+        """rad/s² that the controller asks for."""
+        mobility, torque = self._mobility, self._autopilot.controller.torque
+        push = Vector3(torque.x * mobility.x, torque.y * mobility.y, torque.z * mobility.z)
+        return push * (1.0 / self._autopilot.setpoint.torque_scale)
 
 
 def _is_new(reading: Vector3, last: Vector3) -> bool:

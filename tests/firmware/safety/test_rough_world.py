@@ -156,6 +156,42 @@ def test_with_a_dead_accelerometer_the_gps_and_the_barometer_land_the_craft(kind
         assert "Failsafe: accelerometer is dead" in news(flight)
 
 
+@pytest.mark.parametrize("offset", [(5.0, 0.0), (-30.0, 40.0)])
+def test_a_hold_stays_where_it_is_when_the_gps_jumps_for_good(offset):
+    with armed(faults=(Fault("gps", "offset", 15.0, offset=offset),)) as flight:
+        flight.advance(40.0)
+        assert np.hypot(*flight.record.truth.position[:, :2].T).max() < 2.0
+        assert "GPS disagrees: not used" in news(flight)
+
+
+def test_a_gps_that_is_silent_for_two_seconds_does_not_end_a_mission():
+    sortie = Sortie(board=OUTDOOR, seed=1, faults=(Fault("gps", "dead", 13.0, 15.0),))
+    with sortie.flight() as flight:
+        assert sortie.fly(flight) == "flew the square"
+
+
+@pytest.mark.parametrize("is_consistent", [False, True])
+def test_a_gps_that_walks_off_is_not_followed_and_the_craft_lands(is_consistent):
+    walk = Fault("gps", "drift", 15.0, offset=3.0), Fault("gps", "offset", 15.0, offset=(0, 0, 0, 3.0 * is_consistent))
+    with armed(faults=walk, wind=3.0) as flight:
+        assert_ends_safely(flight)
+        assert math.hypot(*flight.now.truth.position[:2]) < 10.0
+        assert "GPS disagrees: not used" in news(flight)
+
+
+@pytest.mark.parametrize("turn", [45.0, -90.0, 180.0])
+def test_a_wrong_compass_is_overruled(turn):
+    with armed(conditions=conditions(magnetometer__turn_deg=turn)) as flight:
+        flight.advance(30.0)
+        assert np.hypot(*flight.record.truth.position[:, :2].T).max() < 4.0
+        assert "Compass is wrong: heading from GPS" in news(flight)
+
+
+def test_a_craft_with_no_compass_flies_the_square():
+    board = replace(OUTDOOR, parts={role: part for role, part in OUTDOOR.parts.items() if role != "compass"})
+    assert fly(Sortie(board=board, heading=120.0), 1)[1] == "flew the square"
+
+
 def test_with_no_accelerometer_and_no_altitude_the_motors_run_until_the_craft_is_down():
     faults = Fault("accelerometer", "dead", 14.0), Fault("radio", "dead", 14.0)
     with armed(board=MINIMAL, mode=None, faults=faults, parameters={"FS_BLIND_TIME": 1.0}) as flight:

@@ -17,7 +17,6 @@ ON_C3 = '"rp2040"', '"esp32c3"', "led = 25", ""
 ON_B = '"rp2350"', '"rp2350b"', "battery = 26", "battery = 47"
 ON_W = '"rp2040"', '"rp2040"\nboard = "Raspberry Pi Pico W"', "led = 25", 'led = "LED"'
 RECEIVER = '[receiver]\npart = "crsf"\nrx = 1  # to the receiver\'s TX\ntx = 0'
-COMPASS = '[compass]\npart = "qmc5883"\nforward = "x"\nup = "z"'
 
 
 def edited(tmp_path, name, *changes):
@@ -135,8 +134,7 @@ def test_a_vehicle_file_is_found_beside_the_board_file(tmp_path):
         ("pico-outdoor", (*ON_W, "12, 13]", "12, 13, 14, 15]"), "state machine of DShot's fifth motor"),
         ("pico-outdoor", ("12, 13]", "12, 13, 14, 15, 20, 21, 22]"), "DShot drives 8 motors at most"),
         ("pico-minimal", (*ON_C3, "[10, 11, 12, 13]", "[2, 3, 6, 7, 8, 9, 10]"), "the esp32c3's 6 PWM channels"),
-        ("pico-minimal", (RECEIVER, '[link]\npart = "usb"'), r"nothing could pilot .* or \[gps\] and \[compass\]"),
-        ("pico-outdoor", (RECEIVER, "", COMPASS, ""), r"nothing could pilot .* north; add a \[receiver\], or a \[comp"),
+        ("pico-minimal", (RECEIVER, '[link]\npart = "usb"'), r"nothing could pilot .* a \[flow\] or a \[gps\]"),
         ("pico-indoor", ("shutdown = 21", ""), "left.shutdown is missing"),
         ("pico-indoor", ("offset = 0.05", "offset = 5"), "front.offset is 5; .* in m"),
         (

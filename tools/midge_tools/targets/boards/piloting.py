@@ -7,7 +7,7 @@ from midge_tools.targets.boards.code import Code
 
 
 def has_position(roles: Collection[str]) -> bool:
-    return "flow" in roles or ("gps" in roles and "compass" in roles)
+    return "flow" in roles or "gps" in roles
 
 
 def check_piloted(roles: Collection[str], code: Code) -> None:
@@ -17,9 +17,7 @@ def check_piloted(roles: Collection[str], code: Code) -> None:
     if "link" not in roles:
         raise SettingsError("nothing could command this vehicle; add a [receiver] or a [link]")
     if not (has_position(roles) or code.estimator or code.modes):  # the user's code may need no such sensor
-        lack = "GPS gives none until a compass has found north" if "gps" in roles else "no sensor gives one"
-        remedy = "a [compass]" if "gps" in roles else "[flow], or [gps] and [compass]"
         raise SettingsError(
             "nothing could pilot this vehicle: a [link] carries no sticks, so it steers only by position, "
-            f"and {lack}; add a [receiver], or {remedy}"
+            "and no sensor gives one; add a [receiver], a [flow] or a [gps]"
         )
