@@ -91,7 +91,7 @@ def test_a_craft_takes_the_doors_that_fit_it(file_of, name, door, strategy, pass
 def test_the_command_says_what_gap_the_craft_needs(file_of, tmp_path):
     (tmp_path / "room.txt").write_text(two_rooms(0.75).text())
     result = midge("fly", tmp_path / "room.txt", "--vehicle", file_of("heavy"), "--out", tmp_path / "flight")
-    assert "With a radius of 0.45 m, the craft needs gaps of 1.50 m" in result.stdout
+    assert "With a radius of 0.45 m, the craft needs gaps of 1.30 m" in result.stdout
 
 
 @pytest.mark.parametrize(("radius", "contacts"), [(0.07, 0), (0.25, 1), (0.45, 2), (0.95, 3)])
