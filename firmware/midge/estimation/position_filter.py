@@ -397,7 +397,7 @@ class PositionFilter:
             or self._has_climb_by_gps()
             or (self.standstill.is_still and (has_height or gps.source.waited < RECENT))
         )
-        is_coasting = (
+        is_coasting = not self.standstill.is_still and (
             gps.source.silence + gps.monitor.creep_time < _GPS_OUTAGE or self.flow.source.silence < _FLOW_OUTAGE
         )
         has_gps = health & USING_GPS != 0 and gps.monitor.creep_time < _GPS_OUTAGE

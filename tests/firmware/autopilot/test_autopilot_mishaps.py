@@ -61,9 +61,9 @@ def test_a_craft_that_loses_its_flow_at_speed_brakes_and_lands_there(kind):
     with hovering(1.0, 2, fitted=FLOW_ONLY, faults=flow_faults(kind, 13.0)) as flight:
         flight.autopilot.tuning.max_speed = 1.0
         assert flight.autopilot.go_to(Vector3(30.0, 0.0, 1.0))
-        assert flight.advance(5.0, until=lambda now: now.mode == modes.LAND)
+        assert flight.advance(7.0, until=lambda now: now.mode == modes.LAND)
         start = flight.time
-        assert start < 14.4
+        assert 15.0 < start < 16.4  # it rides out a second or two
         assert flight.advance(6.0, until=lambda now: not now.armed)
         assert wandered(since(flight, start)) < 0.7  # keeping level, it would slide 2 m
         assert not flight.now.truth.crashed
