@@ -33,7 +33,7 @@ test: setup
 test-all: setup
 	$(PYTEST)
 
-# The campaigns behind docs/reference/figures.md. They need the data sets, and take about an hour and a half.
+# The campaigns behind docs/reference/figures.md. They need the data sets, and take about two hours.
 trials: export PYTHONPATH := tests
 trials: setup
 	$(RUN) -m trials.kernel_speed
@@ -43,6 +43,10 @@ trials: setup
 	$(RUN) -m trials.exploring_trials
 	$(RUN) -m trials.exploring_trials --strategy wall
 	$(RUN) -m trials.exploring_trials --generated 200
+	$(RUN) -m trials.rough_trials 1000
+	$(RUN) -m trials.rough_trials 100 --craft whoop racer heavy
+	$(RUN) -m trials.exploring_trials --generated 200 --conditions rough
+	$(RUN) -m trials.limit_trials 10
 	$(RUN) -m trials.viewer_speed
 	$(RUN) -m trials.generated_trials 100000
 

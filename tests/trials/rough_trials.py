@@ -1,8 +1,7 @@
-"""Outdoor squares in rough conditions, with `pico-outdoor`'s sensors, and the value of each key at which they fail.
+"""Outdoor squares in rough conditions, with `pico-outdoor`'s sensors.
 
 PYTHONPATH=tests python -m trials.rough_trials 1000                     the default vehicle
 PYTHONPATH=tests python -m trials.rough_trials 100 --craft whoop racer heavy
-PYTHONPATH=tests python -m trials.rough_trials 10 --limits              each key in turn, beyond its range
 """
 
 import argparse
