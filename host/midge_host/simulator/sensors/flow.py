@@ -33,7 +33,7 @@ class FlowCamera:
         """Call in every step."""
         self.ranger.channel.is_due(time)
         self._steps += 1
-        upright, height, rate = motion.attitude.rows()[2].z, motion.position.z, motion.rate
+        upright, height, rate = motion.attitude.rows()[2].z, self.ranger.height(motion), motion.rate
         if upright < _LEAST_UPRIGHT or height < _NEAREST * upright:
             self._forward = self._left = nan
             return
