@@ -75,12 +75,13 @@ def main():
     parser.add_argument("--keys", nargs="+", choices=dict(OUTDOORS + INDOORS), metavar="KEY")
     parser.add_argument("--workers", type=int, default=cores())
     options = parser.parse_args()
+    seeds = range(1, options.flights + 1)
     indoors = Sortie(room=read_room(DEMO_ROOM), board=load_board("pico-indoor"))
     for sortie, ladders in (sortie_for("default"), OUTDOORS), (indoors, INDOORS):
         for key, values in ladders:
             if key in (options.keys or [key]):
                 sortie.flight().close()  # compiles, for every worker
-                print(f"{key}: {climb(sortie, key, values, range(1, options.flights + 1), options.workers)}", flush=True)
+                print(f"{key}: {climb(sortie, key, values, seeds, options.workers)}", flush=True)
 
 
 if __name__ == "__main__":
