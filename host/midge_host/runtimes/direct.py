@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -46,7 +45,7 @@ class Direct:
         assert isinstance(self._machine, HostLibrary), "the other machines only measure and test"
         with self._machine.working():
             arena, _, call = self._load(job)
-        return _InLibrary(self._machine, arena, call, job)
+        return _InLibrary(self._machine, arena, call, job, self._note_site)
 
     def close(self) -> None:
         pass
@@ -66,19 +65,16 @@ class Direct:
             machine.serve(Slots(arena, machine, linkage.layout.word_size, linkage.code.texts))
         call = machine.caller(index, frame, arena.place_globals(linkage.shared_by(entry)))
         arena.fill_records()
-        return arena, frame, partial(self._noting_site, call) if linkage.code.uses_interpreter else call
+        return arena, frame, call
 
-    def _noting_site(self, call: Callable[[], bytes | None]) -> bytes | None:
-        """An exception of the interpreter's is told which line of tick code it came through."""
-        try:
-            return call()
-        except Exception as error:
+    def _note_site(self, error: Exception) -> None:
+        """Tell an exception of the interpreter's which line of tick code it came through."""
+        if self._linkage.code.uses_interpreter:
             address, texts = self._machine.address_of("mg_site"), self._linkage.code.texts
             number, line = divmod(int.from_bytes(self._machine.read(address, 4), "little"), 2**16)
             self._machine.write(address, bytes(4))
             if number:
                 error.add_note(f"({texts[number - 1]}, line {line}, in {texts[number]})")
-            raise
 
     def _run(self, job: Job) -> Outcome:
         linkage, machine = self._linkage, self._machine
@@ -100,11 +96,13 @@ class Direct:
                 for address, feed in sources:
                     write(address, feed[row])
                 try:
-                    if text := call():
-                        raise _raised(text)
+                    text = call()
                 except Exception as raised:
+                    self._note_site(raised)
                     with_row(raised, row, job)
                     raise
+                if text:
+                    raise with_row(_raised(text), row, job)
                 if may_move or not row:
                     sinks = [(locate(port), port.size, trace) for port, trace in zip(outputs, traces, strict=True)]
                 for address, size, trace in sinks:
@@ -138,7 +136,14 @@ class Direct:
 
 
 class _InLibrary:
-    def __init__(self, library: HostLibrary, arena: Arena, call: Callable[[], bytes | None], job: Job) -> None:
+    def __init__(
+        self,
+        library: HostLibrary,
+        arena: Arena,
+        call: Callable[[], bytes | None],
+        job: Job,
+        note_site: Callable[[Exception], None],
+    ) -> None:
         self._watch_for_interrupt = library.watch_for_interrupt
         self._arena = arena
         _, inbox, outbox = job.mailboxes()
@@ -147,7 +152,12 @@ class _InLibrary:
 
         def step() -> None:
             their_inbox[:] = inbox
-            if text := call():
+            try:
+                text = call()
+            except Exception as error:
+                note_site(error)
+                raise
+            if text:
                 raise _raised(text)
             our_outbox[:] = their_outbox
 

@@ -4,7 +4,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -105,6 +105,9 @@ class Port:
         return np.array(numbers)
 
 
+_record = lru_cache(2048)(Layout.record)  # a campaign links one program for each flight
+
+
 class Linkage:
     def __init__(
         self, program: CheckedProgram, modules: HostModules, layout: Layout, code: ir.Program | None = None
@@ -114,7 +117,7 @@ class Linkage:
         self.program = program
         self.layout = layout
         self.modules = modules
-        self.records = {owner: layout.record(slots) for owner, slots in self.code.records.items()}
+        self.records = {owner: _record(layout, tuple(slots)) for owner, slots in self.code.records.items()}
         self.shape = cache(layout.shape)
         self._namesakes: dict[str, list[Class]] = defaultdict(list)
         for cls in filter(None, self.code.records):
