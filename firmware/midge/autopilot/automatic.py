@@ -13,6 +13,7 @@ from midge.signals import ALTITUDE, POSITION, State, Sticks
 _PATIENCE = 10.01  # s in which a return must gain on its goal,
 _CRAWL = 0.15  # at this share of its speed
 _OVER_HOME = 3.0  # m
+_LEAVING = 0.5  # m/s away from the goal
 
 
 class Automatic(Mode):
@@ -95,11 +96,15 @@ class Return(Automatic):
     def update(self, state: State, sticks: Sticks, setpoint: Setpoint, dt: float) -> bool:
         route = self._route
         is_there, way = route.fly_to_goal(state), route.course.aim - state.position
-        is_stalled = self._has_stalled(way.norm(), dt)
-        if level(route.goal).squared_norm() > 0.0 and (is_there or is_stalled or abs(way.z) < ARRIVED):
+        distance = way.norm()
+        if way.dot(setpoint.velocity) < -_LEAVING * distance:  # it is still braking, as planned
+            self._nearest = inf
+        is_stalled = self._has_stalled(distance, dt)
+        route.is_stranded = is_stalled and level(way).squared_norm() > _OVER_HOME**2
+        is_climbing = level(route.goal).squared_norm() > 0.0 and not route.is_stranded
+        if is_climbing and (is_there or is_stalled or abs(way.z) < ARRIVED):
             route.goal, self._nearest = up(route.goal.z), inf
             return True
-        route.is_stranded = is_stalled and level(way).squared_norm() > _OVER_HOME**2
         return not (is_stalled or (is_there and route.is_settled()))
 
     def _has_stalled(self, distance: float, dt: float) -> bool:

@@ -1,6 +1,7 @@
 """The autopilot: the estimator, guidance, controller and mixer. Alone, it has no arming checks and no failsafes."""
 
 from midge.control.controller import ATTITUDE_PERIOD, Controller  # isort: skip (first, or imports nest too deep)
+from midge.autopilot.ground import is_pinned
 from midge.autopilot.guidance import Guidance
 from midge.autopilot.hover import HoverEstimator
 from midge.autopilot.mission import Mission, is_reachable
@@ -15,6 +16,7 @@ from midge.control.setpoint import IDLE, Setpoint
 from midge.control.tuning import Tuning
 from midge.control.vibration import VibrationFilter
 from midge.estimation.estimator import Estimator
+from midge.estimation.health import IMU_FAULT
 from midge.mounts import Mounts
 from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
@@ -72,6 +74,7 @@ class Autopilot:
         self.curves = tuple(InverseCurve(motor) for motor in airframe.motors)
         self.pulses = floats([curve.off for curve in self.curves])
         self.mounts = Mounts()
+        self._heading_jumps = 0.0
 
     def place_sensors(self, mounts: Mounts) -> None:
         """Before the first step."""
@@ -161,10 +164,15 @@ class Autopilot:
         """At 50 Hz: follow the battery and the rotors, and calm a loop that rings."""
         ground, supply, setpoint = self.guidance.ground, self.guidance.supply, self.setpoint
         supply.update()
+        ground.is_pinned = ground.hover.accelerometer_failed and is_pinned(self.vibration.smooth, self.controller.rates)
         self.vibration.follow(ground.hover.spun_up, not ground.touching)
+        if self.state.heading_jumps != self._heading_jumps or self.estimator.filter.health & IMU_FAULT:
+            self._heading_jumps = self.state.heading_jumps
+            self.ringing.excuse()
         self.ringing.update(setpoint, not (ground.touching or ground.hover.accelerometer_failed))
         if self.rotor_loss is not None:
-            self.rotor_loss.update(self.vibration.smooth, setpoint.torque_scale * supply.boost, ground.is_clear)
+            is_flying = ground.is_clear and not ground.is_probing
+            self.rotor_loss.update(self.vibration.smooth, setpoint.torque_scale * supply.boost, is_flying)
 
     def run_slices(self) -> None:
         """The position filter and the explorer are too long for a tick, so each does a slice of its work in a slot."""
@@ -206,7 +214,7 @@ class Autopilot:
         if mode == RETURN and self.explorer is not None and not self.landed:
             self.guidance.enter(EXPLORE, self.state)
             self.explorer.go_home()
-        else:
+        elif not mode == RETURN == self.mode:  # which would forget that it is getting nowhere
             self.guidance.enter(mode, self.state)
         return True
 

@@ -3,6 +3,7 @@
 from midge.autopilot.hover import HoverEstimator
 from midge.control.limits import level
 from midge.control.setpoint import BY_ALTITUDE, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
+from midge.numerics.spatial import Vector3
 from midge.signals import ALTITUDE, GRAVITY, HEIGHT, POSITION, State
 
 # Since the rotors left idle, any of these is a lift-off. To see one too soon does no harm, and too late may.
@@ -27,6 +28,7 @@ _DOUBTFUL = (0.5, 1.51)  # the accelerometer is silent, or the craft seems to be
 _ALOFT = 0.7  # m, by a ranger
 _SLIDING = 1.5  # m/s
 _SKATING = 0.3  # m/s, before a lift-off
+_URGED, _UNMOVED = 0.4, 0.08  # rad/s
 
 
 class GroundDetector:
@@ -38,6 +40,7 @@ class GroundDetector:
     landed: bool
     touching: bool  # landed, or probably about to be
     is_clear: bool  # not touching, and it has surely left the ground since it last was
+    is_pinned: bool  # set by the caller: the accelerometer has failed, and something keeps the craft from turning
     supported_time: float  # s for which something other than the rotors has borne it
     hover: HoverEstimator
 
@@ -56,7 +59,8 @@ class GroundDetector:
     def rest(self) -> None:
         """While disarmed."""
         self.landed = self.touching = True
-        self.is_clear, self.supported_time = False, 0.0
+        self.is_clear = self.is_pinned = False
+        self.supported_time = 0.0
 
     def update(self, state: State, setpoint: Setpoint, thrust: float, wants_down: bool, may_probe: bool) -> None:
         """All but `state` are the last period's. `thrust` is in N. `wants_down` says that a landing is expected."""
@@ -101,7 +105,7 @@ class GroundDetector:
         )
         is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.has_accelerometer and hover.climb > -_PLUNGE
         is_steady = hover.acceleration > -_ROCKING if self.touching else abs(hover.acceleration) < _FALLING
-        if may_probe and is_still and is_steady and hover.support > least:
+        if may_probe and is_still and is_steady and (hover.support > least or self.is_pinned):
             self.supported_time += POSITION_PERIOD
             self.landed = self.supported_time > needed and setpoint.lift == IDLE
             return
@@ -111,6 +115,11 @@ class GroundDetector:
         # Coming down by thrust alone, the air's drag would be learnt as lift.
         if not (wants_down and setpoint.lift == BY_THRUST) or hover.acceleration > _FALLING:
             hover.learn()
+
+
+def is_pinned(rate: Vector3, wanted: Vector3) -> bool:
+    """Whether the craft is told to roll or pitch, and does not. Both are in rad/s."""
+    return abs(wanted.x) + abs(wanted.y) > _URGED and abs(rate.x) + abs(rate.y) < _UNMOVED
 
 
 def is_skating(state: State, speed: float) -> bool:

@@ -22,6 +22,7 @@ _LEAP = _RAMP**4
 _LEAP_WEIGHT = 0.7  # of the stated weight, at which a leap ends
 _FADING = exp(-POSITION_PERIOD / 10.0)  # of a dead-reckoned climb, so that a bias cannot build up without end
 _FORGETTING = exp(-POSITION_PERIOD / 40.0)  # of what has faded
+_DRIFTING = 0.15 * POSITION_PERIOD  # m/s at each update; a climb that grows faster is no bias's doing
 _MOST_FADED = 1.2  # m/s
 
 # How the accelerometer's bias is followed at each update.
@@ -52,6 +53,7 @@ class HoverEstimator:
     _first: float  # N
     _leaping: float  # N
     _sum: Vector3  # m/s², of the accelerations since the last update
+    _drift: float  # m/s of `climb` that a bias may have made
     _faded: float  # m/s that have lately faded from `climb`
     _bias: float  # m/s², upward; with no altitude, the estimator cannot learn it
     _given: float  # N, `spun_up` smoothed
@@ -99,15 +101,17 @@ class HoverEstimator:
         elif mean.z > 0.5 * GRAVITY and self.support > 0.0 and self.climb < 0.0 and thrust < self.thrust:
             self.climb = 0.0  # a jolt from below, which the accelerometer may have clipped
         else:  # a fall that only the air holds up is not forgotten
-            faded = self.climb * (1.0 - _FADING) if self.support < 0.5 else 0.0
+            drift = self._drift + within(self.climb - self._drift, _DRIFTING)
+            self._drift = drift = max(min(self.climb, 0.0), min(drift, max(self.climb, 0.0)))
+            faded = drift * (1.0 - _FADING) if self.support < 0.5 else 0.0
             self.climb += mean.z * POSITION_PERIOD - faded
             self._faded = self._faded * _FORGETTING + faded
-            self._bias += self.climb * _BIAS_IN_FLIGHT
+            self._bias += drift * _BIAS_IN_FLIGHT
 
     def rest(self) -> None:
         """At idle on the ground. The next take-off finds the hover from below, since the load may have changed."""
         self.thrust, self.climb = self._first, 0.0
-        self._faded = 0.0
+        self._faded = self._drift = 0.0
         self._bias += within(self.acceleration, 0.3) * _BIAS_AT_REST
         self.forget()
 

@@ -10,11 +10,13 @@ from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
 from midge.numerics.spatial import Vector3
 from midge.signals import ALTITUDE, GRAVITY, POSITION, State, Sticks
+from midge.subset import const
 
 _LOW_THROTTLE = 0.05
 _DEAD_BAND = 0.1  # of a stick's travel from its middle
 _SETTLED = 0.05  # g of support, within which the hover's thrust is well known
-_TRIMMING = 1.0  # m/s² of lean, within which a pilot is taken to be holding the craft in one place
+_TRIMMING = 2.7  # m/s² of lean, beyond which a pilot is surely going somewhere
+_IN_SIGHT = const(1500)  # periods. A pilot keeps the craft near, so over so long its mean lean is against the wind
 _HEADROOM = 0.9  # of the rotors' thrust at full throttle; the rest is for steering
 
 
@@ -79,7 +81,7 @@ class Piloting:
             trajectory.fly(velocity, yaw_rate, state)
             trajectory.lean(self._in_world(sticks.pitch, sticks.roll) * tuning.max_lean, state)
             if not (self.is_unattended or state.known & POSITION) and trajectory.setpoint.lean.largest() < _TRIMMING:
-                trajectory.learn_hover_lean(state)
+                trajectory.learn_hover_lean(state, _IN_SIGHT)
         if not holds_altitude:
             trajectory.push(self._thrust(), state)
             return

@@ -12,6 +12,7 @@ from midge.control.tuning import Tuning
 from midge.numerics._scalar import within
 from midge.numerics.spatial import ZERO, Quaternion, Vector3, wrap_angle
 from midge.signals import GRAVITY, POSITION, State
+from midge.subset import const
 
 _RESPONSE = 6.0  # 1/s at which the velocity nears the one wanted, once the acceleration is within its limit
 _APPROACH = 1.2  # 1/s at which the last of a distance is closed; under a quarter of _RESPONSE, so as not to overshoot
@@ -20,7 +21,8 @@ _DRAGGED = 3.0  # m at which a craft that cannot stop in time takes the setpoint
 _COASTING = 3.7  # s for which a lost position is still good enough to brake and hold by, with an accelerometer
 _HEADING_LEASH = 0.6  # rad
 _HOVERING = 1.0  # m/s
-_LEARNING = 0.005  # of the way to the present lean, in each period of a hover
+_HOVER_MEMORY = const(200)  # periods
+_FIRST_LEANS = const(50)  # periods that being level counts for, at lift-off
 _HOLDING = 0.05  # m/s; less is no request to climb
 _PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
 _SPENT = 0.05  # of a hover's thrust, at which the rotors go to idle,
@@ -54,14 +56,14 @@ class Trajectory:
         self._heading_jumps = self._climb = self.dragged = 0.0
         self._unplaced = self._probed = inf
         self.wants_down = self._may_probe = False
-        self._tuning = tuning
+        self._tuning, self._leans = tuning, _FIRST_LEANS
 
     def rest(self, state: State) -> None:
         """In place of all that, while disarmed."""
         self.begin(state, 0.0)
         self.ground.rest()
         self.idle(state)
-        self._hover_lean, self.dragged = ZERO, 0.0
+        self._hover_lean, self._leans, self.dragged = ZERO, _FIRST_LEANS, 0.0
 
     def begin(self, state: State, thrust: float) -> None:
         """Take in the last period, in which the rotors were given `thrust`, in N."""
@@ -71,14 +73,15 @@ class Trajectory:
         self.setpoint.on_ground = not self.ground.is_clear
         self.setpoint.hover_scale = self.ground.hover.thrust * self._per_weight
         if state.known & POSITION and not is_skating(state, _HOVERING):
-            self.learn_hover_lean(state)
+            self.learn_hover_lean(state, _HOVER_MEMORY)
 
-    def learn_hover_lean(self, state: State) -> None:
-        """For a period in which the craft is all but still."""
+    def learn_hover_lean(self, state: State, memory: int) -> None:
+        """It is the mean lean over up to that many periods, in which the craft has got nowhere."""
         if self.ground.is_clear:
             axis = vertical_in_body(state.attitude.conjugate())
             lean = level_within(level(axis) * (GRAVITY / max(axis.z, 0.5)), self._tuning.max_lean)
-            self._hover_lean = self._hover_lean + (lean - self._hover_lean) * _LEARNING
+            self._leans = min(self._leans + 1, memory)
+            self._hover_lean = self._hover_lean + (lean - self._hover_lean) * (1.0 / self._leans)
 
     def probe(self, state: State, thrust: float) -> None:
         """While the ground seems to bear the craft, take its thrust away, unless it is asked to climb."""

@@ -84,6 +84,10 @@ class RingDamper:
         if not is_flying:
             self._calm(0)
 
+    def excuse(self) -> None:
+        """The estimate has jumped, and the craft will swing for a while as it follows."""
+        self._demand = 2.0 * self._tuning.max_rate
+
     def restore(self, is_armed: bool) -> None:
         """The parameters have set the gains afresh. In flight, they are lowered again as they were."""
         if is_armed:

@@ -1,5 +1,7 @@
 """On six or more rotors: tells which one has stopped pushing, and shares the work among the others."""
 
+from math import inf
+
 from midge.control.limits import level
 from midge.control.mixer import SATURATED, Mixer
 from midge.control.setpoint import POSITION_PERIOD
@@ -15,7 +17,8 @@ _SETTLING = 0.004  # by the imbalance that the craft always has
 _FIRST_UPDATES = const(75)  # after lift-off, in which that imbalance is learnt
 
 _MISFIT = 0.4**2  # of the squared torque that a rotor should give
-_CERTAIN = const(12)  # updates in a row
+_LEAST_YAW = 0.5  # of that torque's yaw, in an imbalance: an offset centre of mass gives none
+_CERTAIN = const(35)  # updates, longer than a lag or a wrong inertia can mimic a loss
 _FADING = 0.99  # at each update
 
 
@@ -55,11 +58,9 @@ class RotorLoss:
             _SETTLING if is_settled else _FOLLOWING
         )
         if is_settled and self.lost == NONE:
-            suspect = self._likeliest(self._missing - self._imbalance)
-            self._evidence = self._evidence + 1 if suspect == self._suspect != NONE else 0
-            self._suspect = suspect
-            if self._evidence >= _CERTAIN:
-                self._mix_without(suspect)
+            self._weigh_evidence()
+        else:
+            self._evidence = 0
 
     def allocate(self, thrust: float, torque: Vector3) -> None:
         """In the place of the mixer's, once one is lost. Five rotors cannot hold yaw well, so that gives way first."""
@@ -82,14 +83,29 @@ class RotorLoss:
         mixer.thrust_shortfall, mixer.torque_shortfall = thrust - given, Vector3(0.0, 0.0, torque.z - yaw)
         mixer.status = SATURATED
 
-    def _likeliest(self, missing: Vector3) -> int:
+    def _weigh_evidence(self) -> None:
+        suspect = self._likeliest(self._missing - self._imbalance, -inf)
+        if suspect == NONE:  # one that never pushed has been learnt as an imbalance
+            suspect = self._likeliest(self._imbalance, _LEAST_YAW)
+            suspect = suspect if suspect == self._likeliest(self._missing, _LEAST_YAW) else NONE
+        if suspect == self._suspect != NONE:
+            self._evidence += 1
+        elif self._evidence > 0:
+            self._evidence -= 1
+        else:
+            self._suspect = suspect
+        if self._evidence >= _CERTAIN:
+            self._mix_without(suspect)
+
+    def _likeliest(self, missing: Vector3, least_yaw: float) -> int:
         """Only yaw tells apart two rotors on one axis."""
         likeliest, least = NONE, 1e30
         for i, channel in enumerate(self._mixer.channels):
             torque = channel.lever * self._thrusts[i]
             misfit = level(missing - torque).squared_norm() / (level(torque).squared_norm() + 1e-20)
-            doubt = misfit + (0.0 if missing.z * torque.z > 0.0 else _MISFIT)
-            if misfit < _MISFIT and doubt < least:
+            yaw = missing.z * torque.z / (torque.z * torque.z + 1e-20)
+            doubt = misfit + (0.0 if yaw > 0.0 else _MISFIT)
+            if misfit < _MISFIT and yaw > least_yaw and doubt < least:
                 likeliest, least = i, doubt
         return likeliest
 
