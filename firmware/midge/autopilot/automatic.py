@@ -115,6 +115,12 @@ class Return(Automatic):
         return self._stalled > _PATIENCE
 
 
+class PlannedReturn(Automatic):
+    """Stands for the explorer's way home, which is flown in its own mode. Only a craft on the ground enters this."""
+
+    ends_flight = True
+
+
 class Land(Automatic):
     """Descends until the craft has landed, and is disarmed."""
 

@@ -208,13 +208,9 @@ class Autopilot:
         self.guidance.armed = False
 
     def set_mode(self, mode: int) -> bool:
-        """With an explorer, RETURN is a planned way home, flown in EXPLORE."""
         if not self.can_fly(mode):
             return False
-        if mode == RETURN and self.explorer is not None and not self.landed:
-            self.guidance.enter(EXPLORE, self.state)
-            self.explorer.go_home()
-        elif not mode == RETURN == self.mode:  # which would forget that it is getting nowhere
+        if not mode == RETURN == self.mode:  # which would forget that it is getting nowhere
             self.guidance.enter(mode, self.state)
         return True
 

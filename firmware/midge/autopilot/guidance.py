@@ -1,13 +1,13 @@
 """Runs the flight mode, which turns the state and the sticks into a setpoint."""
 
-from midge.autopilot.automatic import Explore, GoTo, Land, Return, TakeOff
+from midge.autopilot.automatic import Explore, GoTo, Land, PlannedReturn, Return, TakeOff
 from midge.autopilot.battery import BatteryGauge
 from midge.autopilot.ground import GroundDetector
 from midge.autopilot.hover import HoverEstimator
 from midge.autopilot.manual import Acro, AltitudeHold, PositionHold, Stabilize
 from midge.autopilot.mission import Mission
 from midge.autopilot.mode import Mode
-from midge.autopilot.modes import ACRO, GO_TO, LAND, RETURN, STABILIZE
+from midge.autopilot.modes import ACRO, EXPLORE, GO_TO, LAND, RETURN, STABILIZE
 from midge.autopilot.piloting import Piloting
 from midge.autopilot.route import Route
 from midge.autopilot.trajectory import Trajectory
@@ -50,7 +50,7 @@ class Guidance:
         self.modes = (
             Acro(piloting), Stabilize(piloting), AltitudeHold(piloting), PositionHold(piloting),
             TakeOff(route), GoTo(route), Waypoints(route, self.mission), Explore(route, explorer),
-            Return(route), Land(route),
+            Return(route) if explorer is None else PlannedReturn(route), Land(route),
         )  # fmt: skip
         self.was_carried_off = False
         self.armed, self.number, self.mode = False, STABILIZE, self.modes[STABILIZE]
@@ -75,10 +75,15 @@ class Guidance:
             self.piloting.pass_rates()
 
     def enter(self, number: int, state: State) -> None:
-        self.number, self.mode = number, self.modes[number]
+        """With an explorer, RETURN is a planned way home, flown in EXPLORE."""
+        is_planned = number == RETURN and self.explorer is not None and not self.ground.landed
+        self.number = EXPLORE if is_planned else number
+        self.mode = self.modes[self.number]
         self.mission.waited = 0.0
         self.route.begin(self.mode.takes_off)
         self.mode.enter(state, self.setpoint)
+        if is_planned and self.explorer is not None:
+            self.explorer.go_home()
 
     def update(self, state: State, thrust: float, shortfall: float) -> None:
         """At 50 Hz. `thrust` is what the controller last asked for, and `shortfall` is the mixer's, in N."""
