@@ -27,6 +27,7 @@ _STUCK_ERROR = 2.0  # though asked for this much more, is held by something
 _SPINNING_RATE = 6.0  # beyond what is asked for, as when a propeller is lost
 _RUNAWAY_RATE = 1.5
 _RUNAWAY_YAW = 3.0
+_WHIRLING = 5.5  # a craft that only rings has its gains lowered before that
 _TIPPED = 0.64  # the cosine of 50°; a lopsided craft leans less than that as it lifts off
 _RIGHTING = 0.01  # gained in that cosine from one update to the next
 _GAINING = 1.08  # of the squared rate, from one update to the next
@@ -100,7 +101,8 @@ class Motion:
         elif demand > _RUNAWAY_RATE**2 and error.squared_norm() < _FOLLOWING * demand:
             self._flight_time += _PROOF
         is_gaining = turning > max(_GAINING * self._turning, self._demand, _RUNAWAY_RATE**2)
-        is_lost = upright < min(_TIPPED, self._upright) or (abs(rate.z) > _RUNAWAY_YAW and spin == turning)
+        is_whirling = turning > _WHIRLING**2 or abs(rate.z) > _RUNAWAY_YAW
+        is_lost = upright < min(_TIPPED, self._upright) or (is_whirling and spin == turning)
         return seen | Reason.RUNAWAY if is_gaining and is_lost and error.dot(rate) > 0.8 * turning else seen
 
     def _check_descent(self, autopilot: Autopilot, has_accelerometer: bool, elapsed: int) -> Reason:

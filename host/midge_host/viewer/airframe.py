@@ -112,6 +112,7 @@ class AirframeView(View):
 
     def _released(self) -> World:
         world = make_world(self._vehicle, seed=0, position=_START, fitted=0)
+        world.battery = None  # its sag would change the rotors' speeds
         for rotor, at, scale, pulse in zip(world.rotors, self._positions, self._scales, self._pulses, strict=True):
             rotor.position, rotor.strength, rotor.pulse = Vector3(*at.tolist()), float(scale), pulse
         return world

@@ -55,7 +55,10 @@ def test_short_lasers_a_warming_gyroscope_and_a_wrong_flow_leave_a_true_map():
 
 
 def test_a_step_in_the_gyroscopes_bias_is_learnt():
-    assert_explored(fly(faults=(Fault("gyroscope", "offset", 15.0, offset=(0.0, 0.0, math.radians(2.0))),)))
+    """Unlearnt, it would turn the map by a right angle. The explorer may still say that it is unsure."""
+    summary = fly(faults=(Fault("gyroscope", "offset", 15.0, offset=(0.0, 0.0, math.radians(2.0))),)).summary
+    assert summary["outcome"] in ("explored", "came home with its map in doubt")
+    assert summary["score"]["walls_mapped"] >= 0.97 and summary["score"]["worst_drift_m"] < 0.25
 
 
 def test_it_waits_for_a_flow_that_comes_back():

@@ -9,9 +9,11 @@ from midge_host.sitl.bench import flashed_files
 from midge_host.sitl.unix.bench import UnixBench
 from midge_tools.errors import MidgeError
 from midge_tools.targets.boards import load_board
-from tools.targets.test_board_parts import COMPASS, edited
+from tools.targets.test_board_parts import edited
 
 pytestmark = pytest.mark.long
+
+COMPASS = '[compass]\npart = "qmc5883"\nforward = "x"\nup = "z"'
 
 
 @needs_unix_port
@@ -20,7 +22,7 @@ pytestmark = pytest.mark.long
     [("pico-minimal", ("[receiver]", "[barometer]\n[receiver]")), ("pico-outdoor", (COMPASS, ""))],
     ids=["no GPS", "no compass"],
 )
-def test_a_vehicle_with_a_barometer_and_no_position_lifts_off(tmp_path, monkeypatch, name, changes):
+def test_a_vehicle_with_a_barometer_and_no_gps_or_no_compass_lifts_off(tmp_path, monkeypatch, name, changes):
     monkeypatch.setitem(loop.BENCHES, "rp2040", UnixBench)
     monkeypatch.setattr(loop, "flashed_files", lambda board, _, parameters: flashed_files(board, "x64", parameters))
     with loop.bench_for(edited(tmp_path, name, *changes)) as bench:

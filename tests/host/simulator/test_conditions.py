@@ -123,8 +123,9 @@ def hall():
 
 
 def test_the_sensors_keys(aloft):
-    field = run(aloft("magnetometer.turn_deg = 30"), 0.1, 1500.0).readings.magnetometer
-    assert math.degrees(math.atan2(field.x, field.y)) == pytest.approx(30)  # the nose is east
+    fields = [run(aloft(f"magnetometer.turn_deg = {turn}"), 0.1, 1500.0).readings.magnetometer for turn in (0, 30)]
+    true, turned = (math.degrees(math.atan2(field.x, field.y)) for field in fields)  # the nose is east
+    assert turned - true == pytest.approx(30)
     sliding = aloft("flow.scale = 1.2", position=(0, 0, 2), velocity=(1, 0, 0))
     assert run(sliding, 0.1, 1500.0).readings.flow.forward == pytest.approx(1.2 / 2, rel=1e-3)
     shaken = record(aloft("accelerometer.vibration = 6"), "readings.accelerometer", 3000, pulses=1500.0)

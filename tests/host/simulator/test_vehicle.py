@@ -168,8 +168,8 @@ def test_the_short_form_hovers_at_its_throttle(tmp_path, layout, mass, wheelbase
     vehicle = load_text(tmp_path, text + "[rotor]\npulses = [1100, 1900]")
     for motor, preset in zip(vehicle.airframe().motors, layout(wheelbase / 2, 0.01, 0.0, 1.0), strict=True):
         assert (*numbers(motor.position), motor.spin) == pytest.approx((*numbers(preset.position), preset.spin))
-    world = run(make_world(vehicle, seed=0, position=(0, 0, 2)), 2.0, 1100 + 800 * throttle)
-    assert numbers(world.body.position) == pytest.approx([0, 0, 2], abs=1e-6)
+    world = run(make_world(vehicle, seed=0, position=(0, 0, 20)), 2.0, 1100 + 800 * throttle)  # out of ground effect
+    assert numbers(world.body.position) == pytest.approx([0, 0, 20], abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -199,7 +199,7 @@ def test_an_unplugged_imu_stops_the_motors(name):
     with unix_bench(name) as bench:
         lift_off(bench, 0.3)
         bench.unplug("imu")
-        until_stopped(bench, 0.2)
+        until_stopped(bench, 1.3)  # it is flown through for about a second, in case it comes back
         assert bench.is_running
 
 

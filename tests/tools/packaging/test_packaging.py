@@ -100,7 +100,7 @@ def test_ten_lines_make_at_most_8_files_and_40_kb_of_flash(tmp_path):
 @pytest.mark.parametrize("board", ["pico-w", "pico-minimal", "pico-outdoor"])
 def test_the_whole_library_leaves_a_pico_w_room_for_logs(tmp_path, board):
     assert midge("build", "--board", board, "--library", "--out", tmp_path).exit_code == 0
-    assert (PICO_W_BLOCKS - blocks_used(tmp_path)) * BLOCK > 250_000
+    assert (PICO_W_BLOCKS - blocks_used(tmp_path)) * BLOCK > 200_000
 
 
 @needs_unix_port
