@@ -70,12 +70,12 @@ def test_it_flies_a_frugal_controller_with_velocity_sticks_and_every_channel_rev
     assert 0.5 < path[:, 2].max() < 0.8
 
 
-@pytest.mark.parametrize(("endurance", "charge", "is_measured"), [(150, 0.3, True), (48, 1.0, False)])
+@pytest.mark.parametrize(("endurance", "charge", "is_measured"), [(150, 0.3, True), (60, 1.0, False)])
 def test_it_is_home_and_down_before_its_battery_is_empty(tmp_path, endurance, charge, is_measured):
     battery = f"[battery]\nfull = 12.4\nempty = 10.4\nendurance = {endurance}"
     faults = () if is_measured else (Fault("battery", "dead", 0.0),)
     sortie = replace(SORTIE, vehicle=load_text(tmp_path, reference_text() + battery), seconds=300.0, faults=faults)
-    with sortie.flight() as flight:
+    with replace(sortie, strategy="wall").flight() as flight:  # which takes longer than the battery lasts
         flight.world.battery.charge = charge
         assert sortie.arm(flight)
         assert sortie.finish(flight) == "came down as its time or battery ran out"
