@@ -101,8 +101,7 @@ class HoverEstimator:
         elif mean.z > 0.5 * GRAVITY and self.support > 0.0 and self.climb < 0.0 and thrust < self.thrust:
             self.climb = 0.0  # a jolt from below, which the accelerometer may have clipped
         else:  # a fall that only the air holds up is not forgotten
-            drift = self._drift + within(self.climb - self._drift, _DRIFTING)
-            self._drift = drift = max(min(self.climb, 0.0), min(drift, max(self.climb, 0.0)))
+            self._drift = drift = min(self.climb, max(self._drift, 0.0) + _DRIFTING)
             faded = drift * (1.0 - _FADING) if self.support < 0.5 else 0.0
             self.climb += mean.z * POSITION_PERIOD - faded
             self._faded = self._faded * _FORGETTING + faded
