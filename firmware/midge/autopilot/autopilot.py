@@ -6,7 +6,7 @@ from midge.autopilot.guidance import Guidance
 from midge.autopilot.hover import HoverEstimator
 from midge.autopilot.mission import Mission, is_reachable
 from midge.autopilot.mode import Mode
-from midge.autopilot.modes import EXPLORE, GO_TO, RETURN, TAKE_OFF
+from midge.autopilot.modes import EXPLORE, GO_TO, TAKE_OFF
 from midge.control.airframe import Airframe
 from midge.control.mixer import Mixer
 from midge.control.pulses import InverseCurve
@@ -210,8 +210,7 @@ class Autopilot:
     def set_mode(self, mode: int) -> bool:
         if not self.can_fly(mode):
             return False
-        if not mode == RETURN == self.mode:  # which would forget that it is getting nowhere
-            self.guidance.enter(mode, self.state)
+        self.guidance.enter(mode, self.state)
         return True
 
     def take_off(self, height: float) -> bool:

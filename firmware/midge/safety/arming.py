@@ -116,7 +116,7 @@ class Arming:
             status.ground_in_command = False
             if state == FlightState.DISARMED:
                 status.failsafe = Reason.NONE
-        elif state == FlightState.RETURNING:
+        elif state == FlightState.RETURNING and autopilot.mode != RETURN:  # afresh, it would forget that it has stalled
             self._selector.select(RETURN)
         elif state == FlightState.LANDING and not self._selector.select(LAND):
             autopilot.disarm()  # with no attitude, nothing can be flown
