@@ -16,7 +16,7 @@ from random import Random
 
 import numpy as np
 
-from midge_host.flight.debrief import fly_and_debrief
+from midge_host.flight.debrief import debrief
 from midge_host.flight.sortie import STRATEGIES, Sortie
 from midge_host.formats.maps.furniture import FURNITURE
 from midge_host.formats.maps.room import read_room
@@ -61,7 +61,9 @@ def least_clearance(room, truth, radius=0.25):
 def trial(path, scratch, **settings):
     """The flight's score, with its outcome, its time and its least clearance."""
     room = read_room(path)
-    flown = fly_and_debrief(Sortie(room=room, **settings), "native")
+    sortie = Sortie(room=room, **settings)
+    with sortie.flight() as flight:
+        flown = debrief(flight, sortie.fly(flight), sortie.settings(), room)
     for name, content in flown.files.items():
         (scratch / name).write_bytes(content)
     extras = {"outcome": flown.summary["outcome"], "seconds": flown.truth[-1, 0]}

@@ -28,6 +28,7 @@ from midge_host.vehicle.stack import stack_modules
 from midge_tools.errors import MidgeError
 
 _MOST_UNREAD = 8  # events, which is half of the firmware's ring
+_REFRESH_EVERY = 64  # steps, since a look for changes costs as much as many
 
 
 class Harness(Protocol):
@@ -57,6 +58,7 @@ class FlightComputer:
     def __init__(self, firmware: Firmware, on: On = "native") -> None:
         self.harness = harness = _harness_for(firmware)
         self.ticks_in_step = ticks_in_step(1_000_000 // harness.autopilot.scheduler.period)
+        self._steps = 0
         self._stack: FlightStack | None = getattr(harness, "stack", None)
         self.told, self.telemetry = layout_of(harness.take), layout_of(harness.report)
         mail = MAIL_SIZE if self._stack and self._stack.link else 0
@@ -123,6 +125,9 @@ class FlightComputer:
                 f"the readings cannot be sent ({error}); give each vector as a Vector3, a latitude and a longitude "
                 "as ints of 1e-7°, and numbers that fit in 32 bits"
             ) from None
+        self._steps += 1
+        if self._steps % _REFRESH_EVERY == 0:
+            self.session.refresh()
         with self.session.stepping() as step:
             step()
         self.keep_events()

@@ -144,14 +144,14 @@ class _InLibrary:
         job: Job,
         note_site: Callable[[Exception], None],
     ) -> None:
-        self._watch_for_interrupt = library.watch_for_interrupt
+        self._library = library
         self._arena = arena
         _, inbox, outbox = job.mailboxes()
         their_inbox, their_outbox = (library.view(arena.items_of(box), len(box)) for box in (inbox, outbox))
-        our_outbox = memoryview(outbox)
+        our_inbox, our_outbox = memoryview(inbox), memoryview(outbox)
 
         def step() -> None:
-            their_inbox[:] = inbox
+            their_inbox[:] = our_inbox
             try:
                 text = call()
             except Exception as error:
@@ -170,11 +170,11 @@ class _InLibrary:
         return self
 
     def __enter__(self) -> Callable[[], None]:
-        self._watch_for_interrupt(True)
+        self._library.begin_ticks()
         return self._step
 
     def __exit__(self, *exception: object) -> None:
-        self._watch_for_interrupt(False)
+        self._library.end_ticks()
 
 
 def _raised(text: bytes) -> BaseException:

@@ -28,12 +28,18 @@ _one_at_a_time = threading.RLock()  # a tick that calls Python lets other thread
 class HostLibrary:
     def __init__(self, path: Path) -> None:
         self._library = ctypes.PyDLL(str(path))  # keeps the interpreter's lock, which the library relies on
-        self._library.mg_call.restype = ctypes.c_char_p
         self._blocks: list[object] = []
         self._is_working = False
         self._slots: Slots | None = None
         self.view = cache(_view)  # a job meets the same few places on every row
-        self.watch_for_interrupt: Callable[[bool], None] = self._library.mg_watch_for_interrupt
+
+    def begin_ticks(self) -> None:
+        _one_at_a_time.acquire()
+        self._library.mg_watch_for_interrupt(True)
+
+    def end_ticks(self) -> None:
+        self._library.mg_watch_for_interrupt(False)
+        _one_at_a_time.release()
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -41,12 +47,12 @@ class HostLibrary:
             raise MidgeError("this runtime is in the middle of a tick; from a callback, call the other tick directly")
         self.view.cache_clear()
         self._blocks, self._is_working = [], True
-        self.watch_for_interrupt(True)
+        self.begin_ticks()
         try:
             yield
         finally:
             self._is_working = False
-            self.watch_for_interrupt(False)
+            self.end_ticks()
 
     def serve(self, slots: Slots) -> None:
         self._slots = slots
@@ -67,11 +73,16 @@ class HostLibrary:
 
     def caller(self, entry: int, frame: int, globals_: int) -> Callable[[], bytes | None]:
         function = ctypes.cast(self._library[entry_symbol(entry)], ctypes.c_void_p)
-        call = partial(self._library.mg_call, function, ctypes.c_void_p(frame), ctypes.c_void_p(globals_))
-        return self._served(call, self._slots) if self._slots else call
+        arguments = function, ctypes.c_void_p(frame), ctypes.c_void_p(globals_)
+        return self._served(arguments, self._slots) if self._slots else self._bound("mg_call", *arguments)
 
-    def _served(self, call: Callable[[], bytes | None], slots: Slots) -> Callable[[], bytes | None]:
-        host, uncaught = (ctypes.c_size_t.in_dll(self._library, name) for name in ("mg_host", "mg_uncaught"))
+    def _bound(self, name: str, *arguments: ctypes.c_void_p) -> Callable[[], bytes | None]:
+        function = self._library[name]
+        function.restype = ctypes.c_char_p
+        return partial(function, *arguments)
+
+    def _served(self, arguments: tuple[ctypes.c_void_p, ...], slots: Slots) -> Callable[[], bytes | None]:
+        uncaught = ctypes.c_size_t.in_dll(self._library, "mg_uncaught")
 
         def answer(words: "ctypes._Pointer[ctypes.c_size_t]") -> int:
             try:
@@ -81,17 +92,13 @@ class HostLibrary:
                 return _RAISED
             return _ANSWERED
 
-        callback = ctypes.cast(_Host(answer), ctypes.c_void_p)  # which keeps the function alive
+        host = ctypes.cast(_Host(answer), ctypes.c_void_p)  # which keeps the function alive
+        call = self._bound("mg_call_with_host", *arguments, host)
 
         def served() -> bytes | None:
-            with _one_at_a_time:
-                outer, host.value = host.value, callback.value or 0
-                try:
-                    text = call()
-                finally:
-                    host.value = outer
-                if text == b"":
-                    raise slots.value(uncaught.value)
+            text = call()
+            if text == b"":
+                raise slots.value(uncaught.value)
             return text
 
         return served

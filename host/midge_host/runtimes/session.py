@@ -9,8 +9,6 @@ from midge_host.runtimes.job import Backend, Stay, make_job
 from midge_host.runtimes.tripwire import Tripwire
 from midge_tools.errors import MidgeError
 
-_REFRESH_EVERY = 64  # spans of stepping, since a look costs as much as many steps
-
 
 class Session:
     """Steps a method `tick(self, inbox, outbox)` that returns nothing. It owns the backend.
@@ -26,16 +24,12 @@ class Session:
         self._backend: Backend | None = backend
         self._job = make_job(tick, (inbox, outbox), {}, {}, [])
         self._stay: Stay | None = None
-        self._spans = 0
         self._tripwire = Tripwire(self._pause_for_use)
 
     def stepping(self) -> AbstractContextManager[Callable[[], None]]:
         """Gives a function that takes one step, and raises what the tick raises."""
         if not self._backend:
             raise MidgeError("the runtime has been closed")
-        self._spans += 1
-        if self._spans % _REFRESH_EVERY == 0:
-            self.refresh()
         if not self._stay:
             self._stay = self._backend.hold(self._job)
             self._tripwire.set(self._stay.instances if isinstance(self._stay, Held) else ())

@@ -25,6 +25,14 @@ enum { MG_LOST, MG_ANSWERED, MG_RAISED };
 MG_EXPORT int (*mg_host)(uintptr_t *words);
 MG_EXPORT mp_obj mg_uncaught;
 
+MG_EXPORT const char *mg_call_with_host(void (*entry)(void *), void *frame, void *globals, int (*host)(uintptr_t *)) {
+    int (*const outer_host)(uintptr_t *) = mg_host;
+    mg_host = host;
+    const char *error = mg_call(entry, frame, globals);
+    mg_host = outer_host;
+    return error;
+}
+
 static __attribute__((noreturn)) void mg_unwind(mp_obj exception) {
     struct mg_handler *handler = mg_handlers;
     if (!handler) mg_uncaught = exception, mg_raise("");
