@@ -304,8 +304,9 @@ class ErrorState:
 
     def earlier(self, vector: Vector3, age: float) -> Vector3:
         """A vector in the body's axes as they lay `age` seconds before the epoch, in world axes."""
-        rate = self.rate + self._slowing * min(age, _RECENT_TIME)
-        return self.attitude.rotate(vector + vector.cross(rate) * age)
+        turn = (self.rate + self._slowing * min(age, _RECENT_TIME)) * age
+        halfway = vector + vector.cross(turn) * 0.5  # a single step would lengthen it by 2% in a brisk yaw
+        return self.attitude.rotate(vector + halfway.cross(turn))
 
 
 def _bounded(vector: Vector3, limit: float) -> Vector3:

@@ -7,7 +7,7 @@ from midge.estimation.history import History
 from midge.estimation.source import LONG_AGO, Source
 from midge.mounts import Mounts
 from midge.numerics.spatial import ZERO, Vector3
-from midge.signals import GRAVITY, Flow
+from midge.signals import Flow
 from midge.subset import const
 
 _FASTEST = 20.0  # rad/s
@@ -87,11 +87,10 @@ class OpticalFlow:
             self._step, self._accepted = 0, True
             return True
         axis = errors.earlier(AXES[step], source.age)
-        velocity = errors.velocity
         predicted = errors.speed_along(axis, source.age)
+        # Over the reading's age, errors of tilt and of the accelerometer's bias all but cancel, so neither is counted.
         errors.kalman.terms(VELOCITY_ERROR, axis)
-        falling = Vector3(velocity.x, velocity.y, velocity.z + GRAVITY * source.age)  # as the accelerometer sees it
-        errors.kalman.terms(ATTITUDE_ERROR, axis.cross(falling))
+        errors.kalman.terms(ATTITUDE_ERROR, axis.cross(errors.velocity))
         residual = self._velocity.components()[step] - predicted
         if not errors.measure(FLOW_VELOCITY + step, residual, self._noise, _GATE):
             self._accepted = False
