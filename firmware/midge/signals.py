@@ -141,6 +141,7 @@ class State:
     velocity: Vector3  # m/s, world axes
     acceleration: Vector3  # m/s², world axes, without gravity; vibration is still in it
     height: float  # m above the ground
+    flow_excess: float  # the share that is taken off each reading of the flow, as it has been learnt so far
 
     # When the estimate is reset it jumps, though the craft does not. A target must move by the change in these sums.
     position_jumps: Vector3  # m
@@ -150,4 +151,4 @@ class State:
         self.known = 0
         self.attitude = IDENTITY
         self.angular_velocity = self.position = self.velocity = self.acceleration = self.position_jumps = ZERO
-        self.height = self.heading_jumps = 0.0
+        self.height = self.flow_excess = self.heading_jumps = 0.0

@@ -85,5 +85,6 @@ class Estimator:
         state.velocity = nominal.velocity
         state.acceleration = nominal.acceleration
         state.height = position.z - position_filter.range.ground.value
+        state.flow_excess = position_filter.flow.calibration.excess
         state.position_jumps = errors.jumps
         state.heading_jumps = errors.heading_jumps

@@ -21,17 +21,17 @@ _SCALE = const(3)  # of the flow, on both axes
 _SKEW = const(4)  # the forward axis's scale is this much more, and the left's this much less
 _TURN_SCALE = const(5)
 _TURN_BIAS = const(6)  # rad/s
-_GRAIN = const(7)  # rad: the direction that most of the building's walls run along or across
-_FIRST_WALL = const(8)
+_WARMING = const(7)  # rad/s², at which that bias moves
+_GRAIN = const(8)  # rad: the direction that most of the building's walls run along or across
+_FIRST_WALL = const(9)
 _LANDMARKS = const(9)
 _SIZE = const(_FIRST_WALL + 2 * _LANDMARKS)
 _EARLY_ROWS = const(15)  # of the covariance: these absorb a measurement in its own slice, and the rest in the next
 
 # Standard deviations of the errors before the walls': at the start, and of their random walk in a second.
-_AT_START = (0.0, 0.0, 0.0, 0.06, 0.02, 0.005, 5e-4, 1.0)
-_WANDER = (0.011, 0.011, 3e-4, 4e-3, 1e-4, 0.0, 5e-4, 0.0)
-_WARMING = 0.5  # of the bias learnt so far, added to its walk: one that has moved is likely to be moving
-_MOST_WARMING = 2.5e-3  # rad/s
+_SCALE_DOUBT = 0.06
+_AT_START = (0.0, 0.0, 0.0, _SCALE_DOUBT, 0.02, 0.005, 5e-4, 1.5e-4, 1.0)
+_WANDER = (0.012, 0.012, 3e-4, 1e-3, 1e-4, 0.0, 1e-4, 1e-5, 0.0)
 _BLIND_NOISE = 0.2**2  # m² that a second without flow adds to the position
 _MOST_WRONG = 0.3  # a bound on each part of the calibration, whatever the lasers say
 _LONGEST_CYCLE = 1.0  # s; a prediction is linear, so it must not span much travel
@@ -46,11 +46,11 @@ _UNNOTICED = 15.0  # s for which it may have gone unnoticed. Walls found since t
 _SUDDEN = 0.013  # rad/s between the bias and its recent mean, which is more than warming makes
 _RECENT = 15.0  # s
 
-_SQUARENESS = 0.02**2  # rad², of a wall that is meant to be square to the others
+_SQUARENESS = 0.015**2  # rad², of a wall that is meant to be square to the others
 _WELL_SEEN = 0.2**2  # rad², of a wall's direction, under which it is compared with theirs
 
 _UNMEASURED = 0.5**2  # m² and rad², of a new wall
-_SHORTEST_NEW_HALF = 0.35  # m
+_SHORTEST_NEW_HALF = 0.28  # m
 _HOLD = 2.0  # s for which a landmark that has been seen is safe from being replaced
 
 # The slices of a cycle.
@@ -108,6 +108,11 @@ class DriftFilter:
         self._travel = self._travel + plain
         self._skewed = self._skewed + skewed
         return plain * self.scale() + skewed * self._calibration[_SKEW]
+
+    def shorten(self, share: float) -> None:
+        """The estimator now takes that much more off its odometry. Undo that, as far as walls have shown the scale."""
+        known = max(1.0 - self._kalman.variance(_SCALE) * (1.0 / _SCALE_DOUBT**2), 0.0)
+        self._calibration[_SCALE] = within(self._calibration[_SCALE] + share * known, _MOST_WRONG)
 
     def scale(self) -> float:
         """The true length of a metre of odometry."""
@@ -183,11 +188,12 @@ class DriftFilter:
         kalman.term(_TURN_SCALE, self._turned)
         kalman.term(_TURN_BIAS, elapsed)
         kalman.propagate(_HEADING)
+        kalman.term(_WARMING, elapsed)
+        kalman.propagate(_TURN_BIAS)
         for i in range(_SIZE):
             noise = _WANDER[i] * _WANDER[i] * elapsed if i < _FIRST_WALL else 0.0
             kalman.grow(i, noise + _BLIND_NOISE * self._blind if i < _HEADING else noise)
-        bias = self._calibration[_TURN_BIAS]
-        kalman.grow(_TURN_BIAS, min(_WARMING * abs(bias), _MOST_WARMING) ** 2 * elapsed)
+        self._calibration[_TURN_BIAS] = bias = self._calibration[_TURN_BIAS] + self._calibration[_WARMING] * elapsed
         self._recent_bias += (bias - self._recent_bias) * min(elapsed * (1.0 / _RECENT), 1.0)
         self.is_adrift |= abs(bias - self._recent_bias) > _SUDDEN
         for landmark in self._landmarks:

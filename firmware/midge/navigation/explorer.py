@@ -76,9 +76,7 @@ _SETTLING = 4.0  # s spent trying
 _MOST_STALLS = const(6)
 _MOST_CONTRADICTIONS = const(6)
 _FARTHEST = 1e5  # m
-_DOUBTFUL = 0.3  # m, the position's standard deviation
-_DOUBTFUL_SHARE = 0.095  # of the lasers' reach, likewise
-_FAR_FROM_HOME = 5.0  # m
+_DOUBTFUL = 0.2  # m, the position's standard deviation
 
 
 class Explorer:
@@ -341,12 +339,8 @@ class Explorer:
         self.localiser.is_blind = self._flow_age > _FLOW_MISSED
 
     def _check_position(self, dt: float) -> None:
-        """Short lasers show little of the flow's scale. Far from home, the error is then more than it seems."""
-        localiser, most = self.localiser, _DOUBTFUL
-        if Vector2(localiser.x, localiser.y).squared_norm() > _FAR_FROM_HOME**2:
-            most = min(most, _DOUBTFUL_SHARE * self._surveyor.lasers[0].proven)
-        self._doubt += (localiser.variance() - self._doubt) * dt * (1.0 / _DOUBTING)
-        self._was_in_doubt |= self._doubt > most * most
+        self._doubt += (self.localiser.variance() - self._doubt) * dt * (1.0 / _DOUBTING)
+        self._was_in_doubt |= self._doubt > _DOUBTFUL**2
 
     def _check_time(self, dt: float) -> None:
         """The way home is taken to grow with each m flown, and is measured before that sends the craft back.

@@ -6,11 +6,12 @@ from midge.numerics.spatial import Vector2
 GATE = 2.8  # standard deviations
 TURN_NOISE = 0.003**2  # rad², of a sighting's bearing, mostly from the age of a reading while the craft turns
 
-_UNEVENNESS = 0.005**2  # m², of any wall
+_UNEVENNESS = 0.007**2  # m², of any wall
 _LASTING_ROUGHNESS = 0.3  # the part of a rough wall's variance that no number of hits averages out
 _STALENESS = 0.05  # by which that part grows with each sighting, since they all share it
+_REPEATED = 9.0  # roughnesses that each sighting adds to the variance at the ends of the next
 FARTHEST_MISS = 0.3  # m
-_WIDEST_BREAK = 2.0  # m: a wall may go on beyond a door or a window
+_WIDEST_BREAK = 4.5  # m: a wall may go on beyond a door or a window
 _MOST_SLANT = 0.28  # rad
 _SLIPPED = 0.085**2  # rad² that the heading may be out by unawares, since a gyroscope's bias can jump
 _SMOOTH = 0.015**2  # m² of roughness
@@ -92,7 +93,7 @@ class Landmark:
 
     def repeated_slant_variance(self, sighting: Sighting) -> float:
         """A rough wall's facets show the same wrong slant each time, so each further sighting of it says less."""
-        repeated = 3.0 * self._roughness * self._sightings / (sighting.half * sighting.half)
+        repeated = _REPEATED * self._roughness * self._sightings / (sighting.half * sighting.half)
         return self.slant_variance(sighting) + repeated
 
     def correct(self, shift: float, turn: float) -> None:

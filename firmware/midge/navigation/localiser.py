@@ -33,7 +33,7 @@ class Localiser:
     _traces: tuple[Trace, ...]  # of the front, left and right lasers
 
     def __init__(self, enabled: bool = True) -> None:
-        self.x = self.y = self.heading = self._yaw = self._yaw_jumps = 0.0
+        self.x = self.y = self.heading = self._yaw = self._yaw_jumps = self._flow_excess = 0.0
         self.rejected = 0
         self.enabled = enabled
         self._started = self.is_blind = False
@@ -46,9 +46,13 @@ class Localiser:
         q = state.attitude
         yaw = atan2(q.x * q.y + q.w * q.z, 0.5 - q.y * q.y - q.z * q.z)
         place = Vector2(state.position.x - state.position_jumps.x, state.position.y - state.position_jumps.y)
-        if not (abs(place.x) + abs(place.y) + abs(yaw) + abs(state.heading_jumps) < _HUGE and 0.0 <= dt < _HUGE):
+        size = abs(place.x) + abs(place.y) + abs(yaw) + abs(state.heading_jumps) + abs(state.flow_excess)
+        if not (size < _HUGE and 0.0 <= dt < _HUGE):
             self._reject()
             return
+        if state.flow_excess != self._flow_excess:
+            self._filter.shorten(state.flow_excess - self._flow_excess)
+            self._flow_excess = state.flow_excess
         if self._started:
             turn = wrap_angle(yaw - self._yaw - (state.heading_jumps - self._yaw_jumps))
             self.heading = wrap_angle(

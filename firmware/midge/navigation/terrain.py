@@ -136,9 +136,10 @@ class Terrain:
 
     def _survey(self, column: int, row: int) -> int:
         self.surveys += self._effort
-        to_solid, to_uncleared, is_by_glass = self._distances(column, row)
+        to_solid, to_uncleared, to_glass = self._distances(column, row)
         room = to_solid if self.is_auditing else to_solid - self._excess
-        if self.is_auditing and is_by_glass and room < _TIGHT:  # the sonar draws a window with gaps
+        # The sonar draws a window with gaps. A narrow one is a door only if a person may have kept the craft from it.
+        if self.is_auditing and to_glass < (_TOO_TIGHT if self.suspects_people else _TIGHT):
             return _BLOCKED
         if room < _TOO_TIGHT and not (self.is_auditing and self.suspects_people and self._is_glimpsed(column, row)):
             return _BLOCKED
@@ -159,8 +160,8 @@ class Terrain:
                 return False
         return True
 
-    def _distances(self, column: int, row: int) -> tuple[float, float, bool]:
-        """To the nearest solid cell, and to the nearest that is neither solid nor cleared; and whether any is glass.
+    def _distances(self, column: int, row: int) -> tuple[float, float, float]:
+        """To the nearest solid cell, to the nearest that is neither solid nor cleared, and to the nearest of glass.
 
         What is off the map, or beyond the cells surveyed, may be solid.
         """
@@ -174,30 +175,32 @@ class Terrain:
         # In half cells.
         west = 2 * (first - left) + 1 - stride
         edge = 2 * min(left, bottom, width - stride - left, height - stride - bottom, reach) + stride + 1
-        solid, uncleared, kinds = edge * edge, _FAR * _FAR, 0
+        solid, uncleared, glass = edge * edge, _FAR * _FAR, _FAR * _FAR
         for line in range(max(bottom - reach, 0), min(bottom + stride + reach, height)):
             north, start = 2 * (line - bottom) + 1 - stride, (y.stored(line) * width) & 0x1FFFFFF
-            across = _nearest(evidence.cells, start + stored, end - first - wrapped, west, (_FAR, _FAR, kinds))
+            across = _nearest(evidence.cells, start + stored, end - first - wrapped, west, (_FAR, _FAR, _FAR))
             if wrapped:
                 across = _nearest(evidence.cells, start, wrapped, west + 2 * (end - first - wrapped), across)
             solid = min(solid, (across[0] * across[0] + north * north) & 0xFFFFFF)
             uncleared = min(uncleared, (across[1] * across[1] + north * north) & 0xFFFFFF)
-            kinds = across[2]
+            glass = min(glass, (across[2] * across[2] + north * north) & 0xFFFFFF)
         half_cell = 0.5 * self._grid.cell_size
-        return sqrt(solid) * half_cell, sqrt(uncleared) * half_cell, kinds & IS_GLASS != 0
+        return sqrt(solid) * half_cell, sqrt(uncleared) * half_cell, sqrt(glass) * half_cell
 
 
 def _nearest(cells: bytearray, start: int, count: int, east: int, so_far: tuple[int, int, int]) -> tuple[int, int, int]:
-    """The half cells along a row to a solid cell and to an uncleared one, and the bits of the solid ones.
+    """The half cells along a row to a solid cell, to an uncleared one and to one of glass.
 
     The first cell is `east` of the square.
     """
-    solid, uncleared, kinds = so_far
+    solid, uncleared, glass = so_far
     for index in range(start, start + count):
         cell = cells[index]
         if cell & (IS_WALL | IS_GLASS):
-            solid, kinds = min(solid, abs(east)), kinds | cell
+            solid = min(solid, abs(east))
+            if cell & IS_GLASS:
+                glass = min(glass, abs(east))
         elif not is_cleared(cell):
             uncleared = min(uncleared, abs(east))
         east += 2
-    return solid, uncleared, kinds
+    return solid, uncleared, glass

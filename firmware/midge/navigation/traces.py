@@ -8,7 +8,7 @@ from midge.subset import value
 ORIGIN = Vector2(0.0, 0.0)
 
 _WIDEST_GAP = 0.7  # m between neighbouring hits on one wall
-_SLACK = 0.03  # m by which a wall may be uneven without ending a stretch, one sigma
+_SLACK = 0.024  # m by which a wall may be uneven without ending a stretch, one sigma
 _BEND = 9.0  # variances by which a hit must miss the line to end it
 _LONGEST_TIME = 1.0  # s: the odometry must be good for the length of a stretch
 _FEWEST_HITS = 4.0

@@ -47,6 +47,7 @@ def copy_state(source: State, state: State) -> None:
     state.known, state.attitude, state.height = source.known, source.attitude, source.height
     state.position, state.velocity, state.acceleration = source.position, source.velocity, source.acceleration
     state.position_jumps, state.heading_jumps = source.position_jumps, source.heading_jumps
+    state.flow_excess = source.flow_excess
 
 
 def is_rotation(attitude: Quaternion) -> bool:

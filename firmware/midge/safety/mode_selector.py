@@ -6,7 +6,7 @@ from midge.parameters.parameters import Parameters
 from midge.parameters.table import index_of
 from midge.safety.fence import Fence
 from midge.safety.status import Status
-from midge.signals import GPS
+from midge.signals import FLOW, GPS
 from midge.subset import Floats
 
 _EXP_TIME = index_of("EXP_TIME")
@@ -52,4 +52,5 @@ class ModeSelector:
     def is_worth_returning(self) -> bool:
         """Over home a failsafe lands at once, and spares the pilot a sudden climb to the height for returning."""
         offset = self._autopilot.state.position - self._autopilot.home
-        return self.allows(RETURN) and not offset.x * offset.x + offset.y * offset.y < _NEAR_HOME**2
+        has_aid = self._status.fitted & ~self._status.missing & (GPS | FLOW) != 0  # or the position is about to go
+        return has_aid and self.allows(RETURN) and not offset.x * offset.x + offset.y * offset.y < _NEAR_HOME**2
