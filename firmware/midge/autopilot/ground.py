@@ -24,7 +24,8 @@ _TOUCHING_TIME = 0.21  # s
 # The g of support that starts a probe, and the s for which it must then last.
 _EXPECTED = (0.12, 0.71)  # a landing is wanted
 _UNEXPECTED = (0.2, 1.51)
-_DOUBTFUL = (0.5, 1.51)  # the accelerometer is silent, or the craft seems to be aloft or sliding
+_DOUBTFUL = (0.5, 1.51)  # the craft seems to be aloft or sliding
+_NUMB_TIME = 0.41  # s of support before a probe with no accelerometer, since a fall would be seen too late
 _ALOFT = 0.7  # m, by a ranger
 _SLIDING = 1.5  # m/s
 _SKATING = 0.3  # m/s, before a lift-off
@@ -41,7 +42,7 @@ class GroundDetector:
     touching: bool  # landed, or probably about to be
     is_clear: bool  # not touching, and it has surely left the ground since it last was
     is_pinned: bool  # set by the caller: the accelerometer has failed, and something keeps the craft from turning
-    supported_time: float  # s for which something other than the rotors has borne it
+    supported_time: float  # s for which something other than the rotors has borne it, less any wait
     hover: HoverEstimator
 
     _ground_level: float  # m
@@ -100,16 +101,17 @@ class GroundDetector:
         is_denied = (known & HEIGHT != 0 and state.height > _ALOFT) or (
             is_skating(state, _SLIDING) and not setpoint.is_desperate
         )
-        least, needed = (
-            _DOUBTFUL if is_denied or not hover.has_accelerometer else _EXPECTED if wants_down else _UNEXPECTED
-        )
+        least, needed = _DOUBTFUL if is_denied else _EXPECTED if wants_down and hover.has_accelerometer else _UNEXPECTED
         is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.has_accelerometer and hover.climb > -_PLUNGE
-        is_steady = hover.acceleration > -_ROCKING if self.touching else abs(hover.acceleration) < _FALLING
+        if hover.has_accelerometer:
+            is_steady = hover.acceleration > -_ROCKING if self.touching else abs(hover.acceleration) < _FALLING
+        else:  # the thrust is low too while a descent is being begun
+            is_steady = was_probing or setpoint.acceleration.z > -0.5 * _FALLING
         if may_probe and is_still and is_steady and (hover.support > least or self.is_pinned):
             self.supported_time += POSITION_PERIOD
             self.landed = self.supported_time > needed and setpoint.lift == IDLE
             return
-        self.supported_time = 0.0
+        self.supported_time = 0.0 if hover.has_accelerometer else -_NUMB_TIME
         if was_probing:
             hover.forget()
         # Coming down by thrust alone, the air's drag would be learnt as lift.

@@ -17,6 +17,7 @@ _BLOWN_AWAY = 1.2  # m/s over the ground, before it has lifted off
 _TAKE_OFF_SPEED = 0.7  # m/s
 _SWINGING = 0.5  # m/s sideways, at which a foot that touches may trip the craft,
 _WARY = 0.3  # so it descends at this share of the landing speed
+_FIRM = 1.4  # of that speed with no accelerometer: the tilt is drifting, and a soft touch would go unnoticed
 _FLARE_HEIGHT = 2.0  # m, below which the craft climbs and descends slowly
 
 # With no altitude. Thrusts are shares of a hover's.
@@ -69,7 +70,8 @@ class Vertical:
         haste = _haste(state.height if state.known & HEIGHT else height)
         is_open_loop = not (hover.has_accelerometer or state.known & ALTITUDE)
         is_swinging = is_skating(state, _SWINGING) and not trajectory.setpoint.is_desperate
-        descent = self._tuning.landing_speed * (_WARY if is_swinging else 1.0) + haste
+        share = _FIRM if hover.accelerometer_failed else _WARY if is_swinging else 1.0
+        descent = self._tuning.landing_speed * share + haste
         trajectory.fly(up(-descent), PIROUETTE if is_open_loop else 0.0, state)
         trajectory.release_altitude(state)
         if not state.known & ALTITUDE:
