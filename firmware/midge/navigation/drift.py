@@ -31,7 +31,7 @@ _EARLY_ROWS = const(15)  # of the covariance: these absorb a measurement in its 
 # Standard deviations of the errors before the walls': at the start, and of their random walk in a second.
 _SCALE_DOUBT = 0.06
 _AT_START = (0.0, 0.0, 0.0, _SCALE_DOUBT, 0.02, 0.005, 5e-4, 1.5e-4, 1.0)
-_WANDER = (0.012, 0.012, 3e-4, 1e-3, 1e-4, 0.0, 1e-4, 1e-5, 0.0)
+_WANDER = (0.012, 0.012, 3e-4, 2e-3, 1e-4, 0.0, 1e-4, 1e-5, 0.0)
 _BLIND_NOISE = 0.2**2  # m² that a second without flow adds to the position
 _MOST_WRONG = 0.3  # a bound on each part of the calibration, whatever the lasers say
 _LONGEST_CYCLE = 1.0  # s; a prediction is linear, so it must not span much travel
@@ -46,7 +46,7 @@ _UNNOTICED = 15.0  # s for which it may have gone unnoticed. Walls found since t
 _SUDDEN = 0.013  # rad/s between the bias and its recent mean, which is more than warming makes
 _RECENT = 15.0  # s
 
-_SQUARENESS = 0.015**2  # rad², of a wall that is meant to be square to the others
+_SQUARENESS = 0.025**2  # rad², of a wall that is meant to be square to the others
 _WELL_SEEN = 0.2**2  # rad², of a wall's direction, under which it is compared with theirs
 
 _UNMEASURED = 0.5**2  # m² and rad², of a new wall
@@ -193,7 +193,8 @@ class DriftFilter:
         for i in range(_SIZE):
             noise = _WANDER[i] * _WANDER[i] * elapsed if i < _FIRST_WALL else 0.0
             kalman.grow(i, noise + _BLIND_NOISE * self._blind if i < _HEADING else noise)
-        self._calibration[_TURN_BIAS] = bias = self._calibration[_TURN_BIAS] + self._calibration[_WARMING] * elapsed
+        bias = within(self._calibration[_TURN_BIAS] + self._calibration[_WARMING] * elapsed, _MOST_WRONG)
+        self._calibration[_TURN_BIAS] = bias
         self._recent_bias += (bias - self._recent_bias) * min(elapsed * (1.0 / _RECENT), 1.0)
         self.is_adrift |= abs(bias - self._recent_bias) > _SUDDEN
         for landmark in self._landmarks:

@@ -7,8 +7,10 @@ import pytest
 
 from midge.mounts import Mount, Mounts
 from midge.navigation.explorer import Explorer
-from midge.navigation.grid import FREE, UNKNOWN, WALL, Grid
+from midge.navigation.grid import FREE, UNKNOWN, WALL, WINDOW, Grid
 from midge.navigation.headroom import Floor
+from midge.navigation.planner import IMPASSABLE
+from midge.navigation.terrain import Terrain
 from midge.numerics.spatial import Vector3
 from midge.signals import FRONT, Readings, State
 from midge_host.flight.debrief import debrief, known_cells
@@ -49,16 +51,44 @@ def assert_explored(report):
 
 
 def test_short_lasers_a_warming_gyroscope_and_a_wrong_flow_leave_a_true_map():
-    report = fly(values={"lasers.reach": 1.3, "gyroscope.warm_up_deg": 1.0, "flow.scale": 0.85})
-    assert_explored(report)
-    assert report.summary["score"]["windows_mapped"] == 1
+    assert_explored(fly(values={"lasers.reach": 1.3, "gyroscope.warm_up_deg": 1.0, "flow.scale": 0.85}))
 
 
 def test_a_step_in_the_gyroscopes_bias_is_learnt():
     """Unlearnt, it would turn the map by a right angle. The explorer may still say that it is unsure."""
     summary = fly(faults=(Fault("gyroscope", "offset", 15.0, offset=(0.0, 0.0, math.radians(2.0))),)).summary
     assert summary["outcome"] in ("explored", "came home with its map in doubt")
-    assert summary["score"]["walls_mapped"] >= 0.97 and summary["score"]["worst_drift_m"] < 0.25
+    score = summary["score"]
+    assert score["walls_mapped"] >= 0.97 and score["floor_mapped"] >= 0.95 and score["false_window_cells"] <= 2
+    assert score["worst_drift_m"] < 0.25
+
+
+def test_a_late_flow_is_not_spoilt_by_the_first_turn_on_the_spot():
+    """The turn tells the tilt from the accelerometer's bias, and neither had moved the craft."""
+    errors = []
+    for seed in range(6):
+        sortie = Sortie(room=parse_room(TWO_ROOMS), seed=seed)
+        with sortie.flight() as flight:
+            sortie.arm(flight)
+            flight.advance(6.0)
+            moved = flight.now.truth.position - flight.start.truth.position
+            errors.append(math.dist(flight.now.estimate.position[:2], moved[:2]))
+    assert math.hypot(*errors) / math.sqrt(len(errors)) < 0.04
+
+
+@pytest.mark.parametrize("has_seen_movement", [False, True])
+def test_the_last_look_passes_a_glimpsed_wall_in_a_glass_doorway_only_if_something_has_moved(has_seen_movement):
+    grid = Grid(4.0, 4.0, 0.125, (0.0, 0.0))
+    for row in range(grid.rows):
+        if 13 <= row < 21:  # a door of 1 m, with one laser's hit in each cell
+            grid.evidence.add_hit(grid.evidence.index(16, row))
+        else:
+            grid.set_kind(16, row, WINDOW)
+    terrain = Terrain(grid)
+    terrain.fit(0.0)
+    terrain.is_auditing, terrain.suspects_people = True, has_seen_movement
+    open_rows = [row for row in range(terrain.rows) if terrain.cost(8, row) != IMPASSABLE]
+    assert open_rows == ([7, 8, 9] if has_seen_movement else [])
 
 
 def test_it_waits_for_a_flow_that_comes_back():

@@ -163,6 +163,27 @@ def test_with_a_dead_accelerometer_the_gps_and_the_barometer_land_the_craft(kind
         assert "Failsafe: accelerometer is dead" in news(flight)
 
 
+@pytest.mark.parametrize("start", [7.5, 8.5, 9.5])
+@pytest.mark.parametrize("seed", [2, 3])
+def test_an_accelerometer_that_dies_in_a_climb_does_not_have_the_motors_cut(seed, start):
+    with armed(mode=None, seed=seed, faults=(Fault("accelerometer", "dead", start),)) as flight:
+        assert_ends_safely(flight)
+        assert flight.world.ground.hardest_touchdown < 1.0
+
+
+@pytest.mark.parametrize("seed", [22, 29])
+def test_a_heavy_craft_with_a_dead_accelerometer_does_not_wallow_over_the_ground(tmp_path, seed):
+    settings = {"vehicle": load_text(tmp_path, HEAVY), "conditions": Conditions.load("rough"), "seed": seed}
+    with armed(mode=None, faults=(Fault("accelerometer", "dead", 18.0),), **settings) as flight:
+        assert_ends_safely(flight, 30.0)
+
+
+def test_a_craft_whose_gps_is_gone_lands_without_first_climbing_to_return():
+    with armed(mode=None, faults=(Fault("gps", "dead", 18.0),)) as flight:
+        assert_ends_safely(flight)
+        assert "Failsafe: no GPS fix" in news(flight) and "Returning" not in news(flight)
+
+
 def test_with_a_dead_accelerometer_a_light_craft_does_not_lever_itself_over_on_the_ground(tmp_path):
     whoop = load_text(tmp_path, WHOOP + "[rotor]\nlag = 0.07")
     with armed(vehicle=whoop, mode=None, wind=2.0, faults=(Fault("accelerometer", "dead", 18.0),)) as flight:
