@@ -87,7 +87,7 @@ class GroundDetector:
             hover.rest()
             self.landed = hover.acceleration > -0.6 * GRAVITY  # or it has slipped off an edge
             return
-        if setpoint.lift == BY_ALTITUDE:
+        if setpoint.lift == BY_ALTITUDE and not hover.accelerometer_failed:  # or the lift-off would not be felt
             hover.ramp(is_skating(state, _SKATING))
         else:
             hover.learn()
@@ -106,7 +106,7 @@ class GroundDetector:
         if hover.has_accelerometer:
             is_steady = hover.acceleration > -_ROCKING if self.touching else abs(hover.acceleration) < _FALLING
         else:  # the thrust is low too while a descent is being begun
-            is_steady = was_probing or setpoint.acceleration.z > -0.5 * _FALLING
+            is_steady = was_probing or setpoint.lift != BY_ALTITUDE or setpoint.acceleration.z > -0.5 * _FALLING
         if may_probe and is_still and is_steady and (hover.support > least or self.is_pinned):
             self.supported_time += POSITION_PERIOD
             self.landed = self.supported_time > needed and setpoint.lift == IDLE

@@ -58,10 +58,11 @@ class Estimator:
         has_force = imu.push_time > 0.0
         sample.dt = imu.time
         sample.gyroscope = imu.turn * (1.0 / imu.time)
-        sample.accelerometer = imu.push * (1.0 / imu.push_time) if has_force else ZERO
+        force = imu.push * (1.0 / imu.push_time) if has_force else ZERO
+        sample.accelerometer = ZERO if self.filter.force_is_modelled else force  # a stand-in always reads as level
         self._update_attitude(sample)
         sample.has_magnetometer = False
-        self.filter.errors.nominal.integrate_step(imu.turn, sample.accelerometer, has_force, imu.time)
+        self.filter.errors.nominal.integrate_step(imu.turn, force, has_force, imu.time)
         imu.clear()
         self._publish()
 

@@ -52,5 +52,5 @@ class ModeSelector:
     def is_worth_returning(self) -> bool:
         """Over home a failsafe lands at once, and spares the pilot a sudden climb to the height for returning."""
         offset = self._autopilot.state.position - self._autopilot.home
-        has_aid = self._status.fitted & ~self._status.missing & (GPS | FLOW) != 0  # or the position is about to go
+        has_aid = self._status.healthy & ~self._status.failed & (GPS | FLOW) != 0  # or the position is about to go
         return has_aid and self.allows(RETURN) and not offset.x * offset.x + offset.y * offset.y < _NEAR_HOME**2

@@ -47,7 +47,7 @@ def connected(address: str) -> Iterator["Cluster"]:
         import dask.config
         from distributed import Client
     except ImportError:
-        raise UnavailableError("--cluster needs Dask; install it with: pip install 'midge[cluster]'") from None
+        raise UnavailableError("--cluster needs Dask; in midge's checkout, run: pip install '.[cluster]'") from None
     with ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.comm.timeouts.connect": _CONNECTING}))
         for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado", "asyncio")):

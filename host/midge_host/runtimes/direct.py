@@ -144,7 +144,7 @@ class _InLibrary:
         job: Job,
         note_site: Callable[[Exception], None],
     ) -> None:
-        self._library = library
+        self._watch_for_interrupt = library.watch_for_interrupt
         self._arena = arena
         _, inbox, outbox = job.mailboxes()
         their_inbox, their_outbox = (library.view(arena.items_of(box), len(box)) for box in (inbox, outbox))
@@ -170,11 +170,11 @@ class _InLibrary:
         return self
 
     def __enter__(self) -> Callable[[], None]:
-        self._library.begin_ticks()
+        self._watch_for_interrupt(True)
         return self._step
 
     def __exit__(self, *exception: object) -> None:
-        self._library.end_ticks()
+        self._watch_for_interrupt(False)
 
 
 def _raised(text: bytes) -> BaseException:

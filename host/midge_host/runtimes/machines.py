@@ -32,14 +32,7 @@ class HostLibrary:
         self._is_working = False
         self._slots: Slots | None = None
         self.view = cache(_view)  # a job meets the same few places on every row
-
-    def begin_ticks(self) -> None:
-        _one_at_a_time.acquire()
-        self._library.mg_watch_for_interrupt(True)
-
-    def end_ticks(self) -> None:
-        self._library.mg_watch_for_interrupt(False)
-        _one_at_a_time.release()
+        self.watch_for_interrupt: Callable[[bool], None] = self._library.mg_watch_for_interrupt
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -47,12 +40,12 @@ class HostLibrary:
             raise MidgeError("this runtime is in the middle of a tick; from a callback, call the other tick directly")
         self.view.cache_clear()
         self._blocks, self._is_working = [], True
-        self.begin_ticks()
+        self.watch_for_interrupt(True)
         try:
             yield
         finally:
             self._is_working = False
-            self.end_ticks()
+            self.watch_for_interrupt(False)
 
     def serve(self, slots: Slots) -> None:
         self._slots = slots
@@ -96,9 +89,10 @@ class HostLibrary:
         call = self._bound("mg_call_with_host", *arguments, host)
 
         def served() -> bytes | None:
-            text = call()
-            if text == b"":
-                raise slots.value(uncaught.value)
+            with _one_at_a_time:
+                text = call()
+                if text == b"":
+                    raise slots.value(uncaught.value)
             return text
 
         return served

@@ -9,6 +9,8 @@ import pytest
 
 from midge.autopilot import modes
 from midge.numerics.spatial import Vector3
+from midge.signals import Sticks
+from midge_host.flight.receiver import Receiver
 from midge_host.flight.sortie import Sortie
 from midge_host.simulator.conditions import Fault
 from midge_host.simulator.conditions_file import Conditions, Range
@@ -176,6 +178,23 @@ def test_a_heavy_craft_with_a_dead_accelerometer_does_not_wallow_over_the_ground
     settings = {"vehicle": load_text(tmp_path, HEAVY), "conditions": Conditions.load("rough"), "seed": seed}
     with armed(mode=None, faults=(Fault("accelerometer", "dead", 18.0),), **settings) as flight:
         assert_ends_safely(flight, 30.0)
+
+
+def test_a_stand_in_for_the_accelerometer_does_not_pull_the_tilt_to_level():
+    """A craft that leans into the wind would then lean ever further, and fly away."""
+    with armed(wind=6.0, faults=(Fault("gps", "dead", 14.0), Fault("accelerometer", "dead", 15.0))) as flight:
+        flight.advance(60.0, lambda now: not now.armed or now.truth.crashed)
+        assert np.hypot(*flight.record.truth.velocity[:, :2].T).max() < 6.0  # the wind's own speed
+
+
+def test_with_a_dead_accelerometer_a_pilot_who_lands_by_the_throttle_is_seen_to():
+    with armed(faults=(Fault("accelerometer", "dead", 13.0),)) as flight:
+        flight.advance(8.0)
+        flight.attached(Receiver).set(sticks=Sticks(0.0, 0.0, 0.0, 0.4))
+        assert flight.advance(20.0, lambda now: now.truth.position[2] < 0.2)
+        assert flight.commander.set_mode(modes.STABILIZE)
+        flight.attached(Receiver).set(sticks=Sticks(0.0, 0.0, 0.0, 0.0))
+        assert flight.advance(5.0, lambda now: now.landed)
 
 
 def test_a_craft_whose_gps_is_gone_lands_without_first_climbing_to_return():

@@ -265,7 +265,7 @@ def test_an_address_with_no_scheduler_is_refused(scheduler, listens, tmp_path, m
 
 def test_without_dask_it_names_the_extra(scheduler, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "midge[cluster]" in refusal(scheduler.address, tmp_path / "out")
+    assert "'.[cluster]'" in refusal(scheduler.address, tmp_path / "out")
 
 
 def test_a_port_of_this_computer_is_refused(scheduler, tmp_path):
