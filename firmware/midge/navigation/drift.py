@@ -30,8 +30,8 @@ _EARLY_ROWS = const(15)  # of the covariance: these absorb a measurement in its 
 
 # Standard deviations of the errors before the walls': at the start, and of their random walk in a second.
 _SCALE_DOUBT = 0.06
-_AT_START = (0.0, 0.0, 0.0, _SCALE_DOUBT, 0.02, 0.005, 5e-4, 1.5e-4, 1.0)
-_WANDER = (0.012, 0.012, 3e-4, 2e-3, 1e-4, 0.0, 1e-4, 1e-5, 0.0)
+_AT_START = (0.0, 0.0, 0.0, _SCALE_DOUBT, 0.02, 0.005, 3e-4, 1.5e-4, 1.0)
+_WANDER = (0.012, 0.012, 3e-4, 2e-3, 1e-4, 0.0, 5e-5, 5e-6, 0.0)
 _BLIND_NOISE = 0.2**2  # m² that a second without flow adds to the position
 _MOST_WRONG = 0.3  # a bound on each part of the calibration, whatever the lasers say
 _LONGEST_CYCLE = 1.0  # s; a prediction is linear, so it must not span much travel
@@ -40,7 +40,7 @@ _LONGEST_CYCLE = 1.0  # s; a prediction is linear, so it must not span much trav
 _SURPRISE_GAIN = 0.2
 _MOST_SURPRISE = 3.0  # standard deviations that one sighting counts for
 _ASTONISHED = 1.2  # their running mean
-_JUMP = (0.12**2, 0.02**2)  # rad² and (rad/s)², then added to the heading and the bias
+_JUMP = (0.12**2, 0.02**2, 1e-4**2)  # variances then added to the heading, the bias and its rate
 
 _UNNOTICED = 15.0  # s for which it may have gone unnoticed. Walls found since then are forgotten
 _SUDDEN = 0.013  # rad/s between the bias and its recent mean, which is more than warming makes
@@ -244,6 +244,7 @@ class DriftFilter:
             self._surprise = 0.0
             kalman.grow(_HEADING, _JUMP[0])
             kalman.grow(_TURN_BIAS, _JUMP[1])
+            kalman.grow(_WARMING, _JUMP[2])
             for landmark in self._landmarks:
                 if landmark.known_for < _UNNOTICED and not landmark.is_squared:
                     landmark.forget()

@@ -10,6 +10,7 @@ _UNEVENNESS = 0.007**2  # m², of any wall
 _LASTING_ROUGHNESS = 0.3  # the part of a rough wall's variance that no number of hits averages out
 _STALENESS = 0.05  # by which that part grows with each sighting, since they all share it
 _REPEATED = 9.0  # roughnesses that each sighting adds to the variance at the ends of the next
+_STEPPED = 3.0  # and those of a sighting's own: a step at its end slants it the same way all along the wall
 FARTHEST_MISS = 0.3  # m
 _WIDEST_BREAK = 4.5  # m: a wall may go on beyond a door or a window
 _MOST_SLANT = 0.28  # rad
@@ -93,8 +94,8 @@ class Landmark:
 
     def repeated_slant_variance(self, sighting: Sighting) -> float:
         """A rough wall's facets show the same wrong slant each time, so each further sighting of it says less."""
-        repeated = _REPEATED * self._roughness * self._sightings / (sighting.half * sighting.half)
-        return self.slant_variance(sighting) + repeated
+        repeated = _REPEATED * self._roughness * self._sightings + _STEPPED * sighting.roughness
+        return self.slant_variance(sighting) + repeated / (sighting.half * sighting.half)
 
     def correct(self, shift: float, turn: float) -> None:
         left = Vector2(-self.along.y, self.along.x)

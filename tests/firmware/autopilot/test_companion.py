@@ -62,7 +62,7 @@ def test_it_flies_a_frugal_controller_with_velocity_sticks_and_every_channel_rev
     way, throttle = Channel(4.0, dead_band=0.1, reversed=True), Channel(2.0, 1.2, dead_band=0.1, reversed=True)
     yaw = Channel(3.0, reversed=True)
     controls = Controls(VELOCITY, roll=way, pitch=way, yaw=yaw, throttle=throttle, report_delay=0.06)
-    companion, record = fly(model=model, controls=controls)
+    companion, record = fly(replace(SORTIE, seconds=55.0), model=model, controls=controls)
     path = record.truth.position
     assert (companion.phase, companion.outcome) == (companions.DISARMED, companions.FLOWN)
     assert np.linalg.norm(path[:, :2] - path[0, :2], axis=1).max() > 1.5

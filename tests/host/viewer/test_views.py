@@ -16,6 +16,7 @@ from midge.numerics.spatial import Vector2
 from midge_host.flight.sortie import Sortie
 from midge_host.formats.maps.floor_plan import FloorPlan
 from midge_host.formats.maps.room import DEMO_ROOM, parse_room, read_room
+from midge_host.simulator.conditions_file import Conditions, Range
 from midge_host.simulator.vehicle import Vehicle
 from midge_host.viewer import trails
 from midge_host.viewer.messages import Message, to_json
@@ -131,10 +132,10 @@ def test_the_strategy_can_be_changed_in_flight(tab, first):
 
 
 def test_without_correction_the_belief_drifts_further():
-    """Over several seeds, since the sensors of one may happen to be true."""
+    warming = Conditions("warming", ranges={"gyroscope.warm_up_deg": Range(1.0, 1.0)})
 
     def drift(seed, is_on):
-        with closing(Session(Sortie(room=ROOM, seed=seed), "", "native")) as session:
+        with closing(Session(Sortie(room=ROOM, seed=seed, conditions=warming), "", "native")) as session:
             tab_on(session).do("correction", on=is_on)
             return fly(tab_on(session), 25)["drift"]
 
