@@ -192,7 +192,10 @@ def test_the_host_library_exports_what_is_called_and_needs_only_the_systems_own_
 ):
     program = check(Sources([TOUR]))
     loader = Path(machines.__file__).read_text("utf-8")
-    expected = {*re.findall(r"_library\.(mg_\w+)", loader), *map(entry_symbol, range(len(program.code.entries)))}
+    expected = {
+        *re.findall(r"(?:_library\.|else self._bound\(.)(mg_\w+)", loader),
+        *map(entry_symbol, range(len(program.code.entries))),
+    }
     pretend(system, machine)
     library = program.library(Layout(8))
     headers = llvm("llvm-readobj", "--file-headers", "--needed-libs", library)

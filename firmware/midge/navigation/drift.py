@@ -121,6 +121,9 @@ class DriftFilter:
     def position_variance(self) -> float:
         return self._kalman.variance(_X) + self._kalman.variance(_Y)
 
+    def heading_variance(self) -> float:
+        return self._kalman.variance(_HEADING)
+
     def has_work(self) -> bool:
         """While it has none, it can `begin` on a sighting."""
         return self._slice != _IDLE or self._elapsed > _LONGEST_CYCLE
@@ -255,6 +258,8 @@ class DriftFilter:
         kalman, turn = self._kalman, landmark.index + 1
         if landmark.is_squared or not landmark.is_smooth() or kalman.variance(turn) > _WELL_SEEN:
             return False
+        if landmark.is_new() and kalman.variance(_GRAIN) > _WELL_SEEN:
+            return False  # one sighting may be a chord across a corner, and so must not set the grain
         kalman.term(turn, 1.0)
         kalman.term(_GRAIN, -1.0)
         askew = self._calibration[_GRAIN] - atan2(landmark.along.y, landmark.along.x)

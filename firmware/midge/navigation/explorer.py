@@ -76,7 +76,7 @@ _SETTLING = 4.0  # s spent trying
 _MOST_STALLS = const(6)
 _MOST_CONTRADICTIONS = const(6)
 _FARTHEST = 1e5  # m
-_DOUBTFUL = 0.2  # m, the position's standard deviation
+_DOUBTFUL = 0.2  # m, the standard deviation of a hit's place
 
 
 class Explorer:
@@ -107,7 +107,7 @@ class Explorer:
     _heading: float  # rad, at the last command
     _elapsed: float  # s since then
     _flow_age: float  # s since the flow was usable; negative on a craft that has never had any
-    _doubt: float  # m², the position's variance of late
+    _doubt: float  # m², the localiser's variance of late
     _last_flow: float  # to tell a frozen one
     _nearly_there_for: float  # s
     _stopped_for: float  # s

@@ -63,6 +63,9 @@ class Landmark:
         offset = point - self.anchor
         return Vector2(self.along.dot(offset), self.along.cross(offset))
 
+    def is_new(self) -> bool:
+        return self._sightings == 0.0
+
     def is_smooth(self) -> bool:
         return self._roughness < _SMOOTH
 

@@ -10,6 +10,7 @@ from midge.signals import POSITION, State
 
 _HUGE = 1e5  # m, rad or s
 _FARTHEST_HIT = 50.0  # m
+_USUAL_HIT = 2.5  # m
 _SIDEWAYS = 0.8  # rad: beyond this bearing, a hit is a side laser's
 
 
@@ -80,8 +81,8 @@ class Localiser:
         return self._filter.is_adrift
 
     def variance(self) -> float:
-        """Of the position, in m²."""
-        return self._filter.position_variance()
+        """Of the place at which a hit is mapped, in m²."""
+        return self._filter.position_variance() + _USUAL_HIT**2 * self._filter.heading_variance()
 
     def work(self) -> bool:
         """Do a bounded slice of the correction. False if there was nothing to do."""

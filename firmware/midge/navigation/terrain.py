@@ -139,7 +139,8 @@ class Terrain:
         to_solid, to_uncleared, to_glass = self._distances(column, row)
         room = to_solid if self.is_auditing else to_solid - self._excess
         # The sonar draws a window with gaps. A narrow one is a door only if a person may have kept the craft from it.
-        if self.is_auditing and to_glass < (_TOO_TIGHT if self.suspects_people else _TIGHT):
+        is_pane = to_glass < _TOO_TIGHT if self.suspects_people else to_glass < 2.0 * _SURVEYED and room < _TIGHT
+        if self.is_auditing and is_pane:
             return _BLOCKED
         if room < _TOO_TIGHT and not (self.is_auditing and self.suspects_people and self._is_glimpsed(column, row)):
             return _BLOCKED

@@ -141,6 +141,7 @@ def test_flow(errors):
     flow.receive_reading(Flow(0.5, 0.2, 1.5), 0.0, False)
     rows = finish(errors, lambda: flow.fuse(errors, 1.5, True, False))
     expected = slopes(errors, lambda truth: truth.attitude.conjugate().rotate(truth.velocity).components()[:2], -DT)
+    expected[:, 6:9] -= np.cross(expected[:, 3:6], (0.0, 0.0, GRAVITY * DT))  # which the accelerometer's bias cancels
     assert rows[:, :9] == pytest.approx(expected[:, :9], abs=0.02 * DT)  # it leaves the biases to the prediction
 
 
