@@ -98,7 +98,7 @@ class Gps:
     _velocity: Vector3  # m/s; from the last two places if the receiver gives none
     _position_residual: Vector3  # m
 
-    def __init__(self, delay: float) -> None:
+    def __init__(self, delay: float, finder: HeadingFinder) -> None:
         self.source = Source(3)
         self.origin = Origin()
         self._has_lever = self.has_turned = self.has_place = self._has_velocity = self._accepted = False
@@ -111,7 +111,7 @@ class Gps:
         self.source.delay = delay
         self._history = History(delay + _WAIT)
         self.monitor = GpsMonitor()
-        self.finder = HeadingFinder()
+        self.finder = finder
         self._scatter = Level(), Level()
         self._fix = GpsFix(0, 0, 0.0, ZERO)
         self._step = _IDLE

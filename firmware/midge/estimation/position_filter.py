@@ -7,6 +7,7 @@ from midge.estimation.drag import RotorDrag
 from midge.estimation.error_state import UNKNOWN, UNKNOWN_CLIMB, ErrorState
 from midge.estimation.flow import OpticalFlow
 from midge.estimation.gps import Gps
+from midge.estimation.heading_finder import HeadingFinder
 from midge.estimation.health import (
     ATTITUDE_ERROR,
     BAROMETER_FAULT,
@@ -129,7 +130,7 @@ class PositionFilter:
         self.range = Range()
         self.flow = OpticalFlow()
         self.barometer = Barometer()
-        self.gps = Gps(gps_delay)
+        self.gps = Gps(gps_delay, HeadingFinder())  # made here, since a Pico's stack is short
         self.compass = Compass(declination)
         self.drag = RotorDrag()
         self.origin = self.gps.origin

@@ -52,10 +52,9 @@ stack = None
 _AUTOPILOT = """
 from midge.autopilot.autopilot import Autopilot
 from midge.control.airframe import Airframe, Motor
-from midge.navigation.explorer import Explorer
 from midge.numerics.spatial import Vector3
 stack = Airframe({mass!r}, Vector3{inertia!r}, [Motor(Vector3(*m[0]), *m[1:]) for m in {motors!r}])
-stack = Autopilot(stack, explorer=Explorer())
+stack = Autopilot(stack)
 """
 
 Load = Workload | Series  # one of midge's ticks with its inputs, or a user's with its calls
@@ -221,7 +220,7 @@ class _Runner:
             imports = "".join(f"__import__({module.name!r})\n" for module in self.modules.sources.given)
             used = self.if_it_fits(console, "the modules", partial(_heap_taken_by, console, imports))
         else:
-            used = self.if_it_fits(console, "the autopilot with its explorer", partial(_heap_of_autopilot, console))
+            used = self.if_it_fits(console, "the autopilot", partial(_heap_of_autopilot, console))
         if used and isinstance(console, PortConsole):
             console.restart()
         return used
@@ -332,7 +331,7 @@ def _kernel(size: Size, times: Rows, peak: float, called: Measures, bytecode: Me
 
 
 def _heap_of_autopilot(console: Console) -> int:
-    """The default vehicle's, with an explorer and its map."""
+    """The default vehicle's, with no explorer."""
     airframe = Vehicle.load().airframe()
     motors = [(m.position.components(), m.spin, m.pulses, m.lag, m.thrust, m.torque) for m in airframe.motors]
     statements = _AUTOPILOT.format(mass=airframe.mass, inertia=airframe.inertia.components(), motors=motors)

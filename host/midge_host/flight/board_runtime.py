@@ -1,4 +1,4 @@
-"""Steps a flight stack on a real or an emulated board, where it fits only if it is prebuilt, as a vehicle's is.
+"""Steps a flight stack or an autopilot on a real or an emulated board, where it fits only if it is prebuilt.
 
 The interpreter cannot reach prebuilt objects. So the host's library takes each step too, with the same bits, and a
 fetch gives its objects. If they are then changed, as by a command, the board is given a new build of them.

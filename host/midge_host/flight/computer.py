@@ -74,7 +74,8 @@ class FlightComputer:
         self.session = Session(self._start(on), harness.step, self.inbox, self.outbox)
 
     def _start(self, on: On) -> Backend:
-        if isinstance(self.harness, StackHarness) and not callable(on) and (str(on) == EMULATOR or is_port(str(on))):
+        is_on_a_board = not callable(on) and (str(on) == EMULATOR or is_port(str(on)))
+        if is_on_a_board and isinstance(self.harness, StackHarness | AutopilotHarness):
             from midge_host.flight.board_runtime import start_on_board  # which needs the compiler
 
             return start_on_board(str(on), self.modules, span_of(self.telemetry, "pulses"))

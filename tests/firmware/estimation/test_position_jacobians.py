@@ -8,6 +8,7 @@ from midge.estimation.compass import Compass
 from midge.estimation.error_state import ErrorState
 from midge.estimation.flow import OpticalFlow
 from midge.estimation.gps import Gps
+from midge.estimation.heading_finder import HeadingFinder
 from midge.estimation.health import STATES
 from midge.estimation.range import Range
 from midge.estimation.standstill import Standstill
@@ -95,7 +96,7 @@ def test_prediction(errors):
 
 
 def test_gps(errors):
-    gps = Gps(DT)
+    gps = Gps(DT, HeadingFinder())
     gps.watch(errors)
     gps.altitude_offset.count = 1
     gps.receive_reading(GpsFix(1, 1, 0.0, errors.velocity), 0.0, False)

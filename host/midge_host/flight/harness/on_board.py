@@ -4,13 +4,14 @@ from midge.subset import tick
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from midge_host.flight.harness.autopilot import AutopilotHarness
     from midge_host.flight.harness.stack import StackHarness
 
 
 class Stepper:
-    _harness: "StackHarness"
+    _harness: "StackHarness | AutopilotHarness"
 
-    def __init__(self, harness: "StackHarness") -> None:
+    def __init__(self, harness: "StackHarness | AutopilotHarness") -> None:
         self._harness = harness
 
     @tick
