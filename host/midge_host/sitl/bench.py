@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from midge.mounts import Mounts
+from midge.mounts import Mount, Mounts
 from midge_host.runtimes.stand_ins.wiring import Gpio, Wiring
 from midge_host.simulator.clock import ticks_in_step
 from midge_host.simulator.models.esc import Esc
@@ -78,7 +78,7 @@ class SitlBench(ABC):
         self.parts = fit_parts(board, self.wiring)
         self.motor_pins: list[Gpio] = [self.wiring.pins[pin] for pin in board.pins["motors"]]
         world = world or make_world(vehicle, seed=0, fitted=sensor_flags(board))
-        world.sensors.place(Mounts(**board.mounts))
+        world.sensors.place(_mounts_behind_models(board))
         self.craft = Craft(vehicle, world, ticks_in_step(board.rate))
         self.console = bytearray()  # all that the board has printed
         self.watchdog_resets: list[float] = []  # their times, in s
@@ -190,3 +190,12 @@ class SitlBench(ABC):
         pulses = [esc.pulse(self.wiring.time_ns) for esc in self.escs]
         readings = self.craft.step(pulses, [esc.is_armed for esc in self.escs])
         self.wiring.feed(readings, self.craft.is_midway)
+
+
+def _mounts_behind_models(board: Board) -> Mounts:
+    """The world's sensors are late only by what the parts' models and their drivers do not add."""
+    mounts = {
+        role: Mount(mount.position, max(mount.delay - board.parts[role].descriptor.modelled_delay, 0.0))
+        for role, mount in board.mounts.items()
+    }
+    return Mounts(**mounts)

@@ -72,7 +72,8 @@ def test_the_indoor_vehicle_explores_lands_and_saves_its_map_and_log(tmp_path):
         assert np.linalg.norm(bench.craft.truth.position - start) < 0.5
         bench.run(5.0)
         grid = map_file.parse(bench.files["map.midge"].decode())
-        assert sum(grid.kind(column, row) == WALL for column in range(128) for row in range(128)) > 100
+        walls = sum(grid.kind(column, row) == WALL for column in range(128) for row in range(128))
+        assert 100 < walls < 400  # 19 m of wall, under three cells thick; late lasers smear it unless allowed for
         with bench.plugged_in() as port:
             assert midge("logs", "--port", port, "--out", tmp_path).exit_code == 0
     log = ULog(str(tmp_path / "flight-0001.ulg"))
