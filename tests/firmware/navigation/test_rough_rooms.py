@@ -92,7 +92,7 @@ def test_the_last_look_passes_a_glimpsed_wall_in_a_glass_doorway_only_if_somethi
 
 
 def test_it_waits_for_a_flow_that_comes_back():
-    assert_explored(fly(faults=(Fault("flow", "dead", 15.0, 17.0),)))
+    assert_explored(fly(TWO_ROOMS.replace("&", "#"), faults=(Fault("flow", "dead", 15.0, 17.0),)))
 
 
 def test_a_person_in_the_doorway_is_not_left_as_a_wall_and_a_pole_stays_on_the_map():
