@@ -6,6 +6,7 @@ import numpy as np
 
 from midge.estimation import health as flags
 from midge.estimation.health import RECENT
+from midge.mounts import Mounts
 from midge.numerics.spatial import Quaternion, Vector3
 from midge_host.flight.records import Record
 from midge_host.report.aids import AIDS, Aid
@@ -18,7 +19,7 @@ from midge_host.viewer.view import Answer
 _AIDS = ("flow", "range", "barometer")  # those of an indoor craft
 
 
-def beams(now: Record) -> dict[str, Answer]:
+def beams(now: Record, mounts: Mounts) -> dict[str, Answer]:
     """Where each ends, from the craft and seen from above: at its reading, or with no echo at its reach.
 
     The craft spins, so a beam is aimed as it was when it read.
@@ -28,6 +29,7 @@ def beams(now: Record) -> dict[str, Answer]:
     for name in ("front", "left", "right", "sonar"):
         (_, direction, reach), reading = RANGERS[name], float(getattr(now.readings, name))
         if (age := reading_age(name, round(now.t * RATE))) >= 0.0 and not math.isnan(reading):
+            age += getattr(mounts, name).delay
             aim = (attitude * Quaternion.from_rotation_vector(rates * -age)).rotate(direction)
             end = aim * (reading if reading < math.inf else reach) - Vector3(*truth.velocity.tolist()) * age
             spread = HALF_ANGLE if name == "sonar" else 0.0

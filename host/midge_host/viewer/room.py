@@ -63,6 +63,7 @@ class RoomView(View):
     def _begin(self) -> None:
         sortie = replace(self._sortie, room=self._sheet.room())
         self._flight = sortie.flight(self._on, record_rate=0.0)
+        self._mounts = self._flight.autopilot.mounts
         self._built = self._sheet.edition  # the one that stands in the simulator
         self._standing = self._sheet.blocks != 0  # its solid blocks
         self._orders = Orders(self._flight, self._radius)
@@ -104,7 +105,7 @@ class RoomView(View):
             "goal": goal and sheet.start + goal,
             "strategy": self._sortie.strategy,
             "correction": self._sortie.drift_correction,
-            "beams": instruments.beams(now),
+            "beams": instruments.beams(now, self._mounts),
             "readings": instruments.readings(now),
             "motors": instruments.motors(now, self._sortie.vehicle),
             "health": self._health.describe(now),
