@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from midge.stack import FlightStack
 from midge_host.runtimes.linkage import Linkage
 from midge_host.runtimes.modules import HostModules, describe, place_of
 from midge_host.vehicle.prebuilt import restored_bytes, restoring_source
@@ -18,6 +19,9 @@ from midge_tools.packaging.build import Build, build
 from midge_tools.packaging.program import CheckedProgram, check
 from midge_tools.targets.boards import Board
 from midge_tools.targets.chips import Chip
+
+# For the set-up commands: beside their own code, a board may have no room for the whole flight stack.
+PARAMETERS_MODULE = "midge_vehicle_parameters"
 
 
 def check_vehicle(board: Board, files: Sequence[Path] = (), has_registers: bool = True) -> CheckedProgram:
@@ -53,12 +57,14 @@ def restoring_module(program: CheckedProgram, chip: Chip) -> str:
 
 
 def build_vehicle(program: CheckedProgram, chip: Chip, library: bool = False) -> Build:
-    objects = _objects(program, chip)
-    source = restoring_source(*objects)
+    linkage, root = _objects(program, chip)
+    sources = {CORE_MODULE: restoring_source(linkage, root)}
+    if isinstance(root, FlightStack):
+        sources[PARAMETERS_MODULE] = restoring_source(linkage, root.parameters)
     built = build(program, chip, library)
-    restoring = compile_bytecode(built.home.relocated(source), CORE_MODULE)
-    files = built.files | {f"{CORE_MODULE}.mpy": restoring}
-    return replace(built, files=files, object_bytes=restored_bytes(*objects), restoring_bytes=len(restoring))
+    files = {f"{name}.mpy": compile_bytecode(built.home.relocated(source), name) for name, source in sources.items()}
+    object_bytes, restoring_bytes = restored_bytes(linkage, root), len(files[f"{CORE_MODULE}.mpy"])
+    return replace(built, files=built.files | files, object_bytes=object_bytes, restoring_bytes=restoring_bytes)
 
 
 def _objects(program: CheckedProgram, chip: Chip) -> tuple[Linkage, object]:

@@ -110,7 +110,7 @@ def drive(stages: "list[tuple[list[float], int]]") -> None:
 
 def read_parameters() -> None:
     global parameters
-    parameters = parameters or vehicle.make_stack().parameters
+    parameters = parameters or __import__("midge_vehicle_parameters").make()
     parameters.load()
     answer(parameters.problem)
     name = bytearray(16)
