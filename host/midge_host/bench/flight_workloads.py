@@ -34,11 +34,12 @@ _GRAVITY, _FIELD = Vector3(0.0, 0.0, 9.81), Vector3(0.0, 19.0, -45.0)  # m/s² a
 _ORIGIN = Vector3(0.0, 0.0, 0.0)
 
 
-def flight_workloads(estimator: str = OURS) -> tuple[HostModules, list[Workload]]:
+def flight_workloads(estimator: str = OURS, with_autopilot: bool = True) -> tuple[HostModules, list[Workload]]:
     """The attitude estimator, the mixer, the rotor lag, the navigator and the autopilot."""
-    modules, attitude = load_filter(estimator, *flight_stack_files())
+    modules, attitude = load_filter(estimator, *flight_stack_files(with_autopilot))
     attitude = replace(attitude, inputs=inputs_for(attitude, _imu_samples()), timed=_TIMED_SAMPLES)
-    return modules, [attitude, _mixer(), _rotor_lag("rotor_lag", "step"), _navigator(), autopilot_workload()]
+    workloads = [attitude, _mixer(), _rotor_lag("rotor_lag", "step"), _navigator()]
+    return modules, [*workloads, autopilot_workload()] if with_autopilot else workloads
 
 
 def other_workloads() -> list[Workload]:

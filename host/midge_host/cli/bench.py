@@ -25,6 +25,7 @@ from midge_host.runtimes.modules import HostModules
 from midge_host.runtimes.ports import EMULATOR, PortConsole, is_port
 from midge_host.runtimes.workload import Workload
 from midge_host.terminal import print_table, progress_bar
+from midge_tools.compiler.flight_stack import WITHOUT_AUTOPILOT
 from midge_tools.emulator import firmware
 from midge_tools.errors import MidgeError
 from midge_tools.packaging.build import build
@@ -103,7 +104,7 @@ def bench(
         else:
             program, result = _of_flight_stack(estimator, timer, progress)
             remarks = [_ONLY_IN_LOOP if loop else _STOCK_ONLY] * bool(chosen.code.classes or chosen.driver_files)
-            remarks += [_LOOPS_ESTIMATOR] * bool(loop and estimator)
+            remarks += [_LOOPS_ESTIMATOR] * bool(loop and estimator) + [WITHOUT_AUTOPILOT] * (not chip.holds_autopilot)
         if is_vehicle and lacks_pins(chosen):
             remarks.append(_NO_PINS)
         elif is_vehicle and not loop:
@@ -202,12 +203,13 @@ def _of_flight_stack(
     estimator: str | None, timer: _Timer, progress: _bench.Progress
 ) -> tuple[CheckedProgram, _bench.Bench]:
     parts = [_part_of(progress, start, end) for start, end in pairwise(_PROGRESS)]
-    modules, workloads = flight_workloads(estimator or OURS)
+    has_autopilot = timer.board.chip.holds_autopilot
+    modules, workloads = flight_workloads(estimator or OURS, has_autopilot)
     others = [one for one in other_workloads() if not (estimator and one.name.startswith("attitude"))]
     workloads = sorted([*workloads, *others], key=lambda workload: workload.name)
     program = check(modules.sources)
     check_fit(program, build(program, timer.board.chip), timer.board)
-    result = timer.measure(program, modules, workloads, parts[0])
+    result = timer.measure(program, modules, workloads, parts[0], with_heap=has_autopilot)
     # The rest are programs of their own, so that the totals stay those of the flight stack.
     for turn, outside in enumerate((_outside_the_stack, companion_workloads), 1):
         modules, workloads = outside()

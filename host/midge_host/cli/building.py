@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from midge_host.terminal import progress_bar
-from midge_tools.compiler.flight_stack import flight_stack_files
+from midge_tools.compiler.flight_stack import WITHOUT_AUTOPILOT, flight_stack_files
 from midge_tools.compiler.portability import import_warnings
 from midge_tools.compiler.sources import Sources
 from midge_tools.packaging.build import Build, build, bytecode_build
@@ -27,8 +27,9 @@ def build_for(
             program = check_vehicle(board, files)
             result = (bytecode_build if bytecode else build_vehicle)(program, board.chip, library)
         else:
-            program = check(Sources(files or flight_stack_files()))
+            program = check(Sources(files or flight_stack_files(board.chip.holds_autopilot)))
             home = Home.of_modules([module.name for module in program.sources.given])
             result = (bytecode_build if bytecode else build)(program, board.chip, library, home)
     check_fit(program, result, board)
-    return program, result, import_warnings(program.names) + [_ALL_BYTECODE] * bytecode
+    is_cut = not (files or board.parts or board.chip.holds_autopilot)
+    return program, result, import_warnings(program.names) + [_ALL_BYTECODE] * bytecode + [WITHOUT_AUTOPILOT] * is_cut

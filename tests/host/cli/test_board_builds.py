@@ -54,6 +54,20 @@ def test_each_board_gets_an_image_for_its_architecture(build, tmp_path, board, a
     assert image.read_bytes()[:4] == bytes([ord("M"), 6, architecture << 2 | 3, 31])
 
 
+@pytest.mark.parametrize(
+    ("board", "has_autopilot"),
+    [("pico", True), ("pico2", True), pytest.param("esp32", True, marks=needs_chip_tools), ("esp32c3", False)],
+)
+@pytest.mark.long
+def test_the_flight_stack_fits_each_board_and_a_build_says_what_it_leaves_out(board, has_autopilot):
+    program, _, warnings = build_for(load_board(board), [], library=False, bytecode=False)
+    assert {"midge.estimation.estimator", "midge.control.mixer"} <= set(program.sources.modules)
+    assert ("midge.autopilot.autopilot" in program.sources.modules) == has_autopilot
+    assert sum("autopilot and the explorer are left out" in one for one in warnings) == (not has_autopilot)
+        not has_autopilot
+    )
+
+
 def test_without_llvm_the_message_says_how_to_get_it_and_nothing_is_built(build, tmp_path, monkeypatch):
     monkeypatch.setenv("MIDGE_LLVM", str(tmp_path))
     result = build("esp32")

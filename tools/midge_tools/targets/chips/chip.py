@@ -86,6 +86,7 @@ class Chip:
     keeps_data_apart: bool = False  # code goes to executable RAM, which allows only aligned 32-bit access
     code_only_bytes: int = 0  # of that RAM, into which the heap cannot grow
     largest_block_bytes: int | None = None  # where the RAM is in several regions
+    holds_autopilot: bool = True  # outside a vehicle, whose image has only what its board file names
     executable_alias: int = 0  # added to any address in the heap, it gives the same memory as instructions
     watchdog_control: int = 0  # the address of the register that enables the watchdog, where it can be stopped
     has_stalling_usb: bool = False  # a write to the REPL's port may wait for the host, with no way to know

@@ -18,7 +18,7 @@ ESP32C3 = Chip(
         "-fPIC",
         *("-Xclang", "-target-feature", "-Xclang", "+tagged-globals"),
         "-fno-jump-tables",  # their entries would be distances from data to code
-        *("-mllvm", "-inline-threshold=30"),  # 50 is usual. The flight stack then outgrows the executable RAM
+        *("-mllvm", "-inline-threshold=30"),  # 50 is usual. A vehicle then has less room
     ),
     support_sources=("soft_float.c", "soft_division.c", "soft_truncation.c", "long_integers.c", "memory.c"),
     call_relocations=frozenset({_R_RISCV_JAL, _R_RISCV_CALL_PLT}),
@@ -27,6 +27,7 @@ ESP32C3 = Chip(
     # The 64 kB with which the heap starts, and ESP-IDF's region at 0x3FCC0000. The stack has 16 kB.
     limits=Limits(code_bytes=110_000, heap_bytes=172_000, stack_bytes=12_000),
     largest_block_bytes=110_000,
+    holds_autopilot=False,
     rates=Rates(default=500, most=500, most_on_i2c=500),
     pins=Pins(
         present=tuple(range(22)), flash=tuple(range(11, 18)), analogue=tuple(range(6)), uarts=(1,), spis=(1,), i2cs=(0,)
