@@ -102,12 +102,8 @@ class GroundDetector:
             is_skating(state, _SLIDING) and not setpoint.is_desperate
         )
         least, needed = _DOUBTFUL if is_denied else _EXPECTED if wants_down and hover.has_accelerometer else _UNEXPECTED
-        is_still = abs(hover.climb) < _STILL if known & ALTITUDE else hover.has_accelerometer and hover.climb > -_PLUNGE
-        if hover.has_accelerometer:
-            is_steady = hover.acceleration > -_ROCKING if self.touching else abs(hover.acceleration) < _FALLING
-        else:  # the thrust is low too while a descent is being begun
-            is_steady = was_probing or setpoint.lift != BY_ALTITUDE or setpoint.acceleration.z > -0.5 * _FALLING
-        if may_probe and is_still and is_steady and (hover.support > least or self.is_pinned):
+        is_still = self._feels_still(state) if hover.has_accelerometer else self._looks_still(state, setpoint)
+        if may_probe and is_still and (hover.support > least or self.is_pinned):
             self.supported_time += POSITION_PERIOD
             self.landed = self.supported_time > needed and setpoint.lift == IDLE
             return
@@ -117,6 +113,16 @@ class GroundDetector:
         # Coming down by thrust alone, the air's drag would be learnt as lift.
         if not (wants_down and setpoint.lift == BY_THRUST) or hover.acceleration > _FALLING:
             hover.learn()
+
+    def _feels_still(self, state: State) -> bool:
+        climb, acceleration = self.hover.climb, self.hover.acceleration
+        is_steady = acceleration > -_ROCKING if self.touching else abs(acceleration) < _FALLING
+        return is_steady and (abs(climb) < _STILL if state.known & ALTITUDE else climb > -_PLUNGE)
+
+    def _looks_still(self, state: State, setpoint: Setpoint) -> bool:
+        """With no accelerometer. A low thrust is then the sign of the ground, but it also begins a descent."""
+        is_sinking = setpoint.lift == BY_ALTITUDE and setpoint.acceleration.z <= -0.5 * _FALLING
+        return state.known & ALTITUDE != 0 and abs(self.hover.climb) < _STILL and (self.is_probing or not is_sinking)
 
 
 def is_pinned(rate: Vector3, wanted: Vector3) -> bool:

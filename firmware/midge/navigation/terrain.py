@@ -15,6 +15,7 @@ _TOO_TIGHT = 0.19  # less than the craft needs, since the best way through a doo
 _TIGHT = 0.33
 _SNUG = 0.45
 _ROOMY = 0.55
+_BY_GLASS = 1.0  # as far as any cell that is surveyed
 _FRINGE = 0.2  # the sonar leaves this much uncleared in front of a wall
 
 # A square is one byte.
@@ -138,9 +139,7 @@ class Terrain:
         self.surveys += self._effort
         to_solid, to_uncleared, to_glass = self._distances(column, row)
         room = to_solid if self.is_auditing else to_solid - self._excess
-        # The sonar draws a window with gaps. A narrow one is a door only if a person may have kept the craft from it.
-        is_pane = to_glass < _TOO_TIGHT if self.suspects_people else to_glass < 2.0 * _SURVEYED and room < _TIGHT
-        if self.is_auditing and is_pane:
+        if self.is_auditing and self._is_pane(to_glass, room):
             return _BLOCKED
         if room < _TOO_TIGHT and not (self.is_auditing and self.suspects_people and self._is_glimpsed(column, row)):
             return _BLOCKED
@@ -149,6 +148,10 @@ class Terrain:
             return cost
         is_frontier = not self.is_auditing or (cost == PLAIN and self._is_unseen(column, row))
         return cost | (_FRONTIER if is_frontier else 0) | (_UNSWEPT if to_uncleared - self._excess < _TIGHT else 0)
+
+    def _is_pane(self, to_glass: float, room: float) -> bool:
+        """The sonar draws a window with gaps. A narrow one is a door only if a person may have kept the craft away."""
+        return to_glass < _TOO_TIGHT if self.suspects_people else to_glass < _BY_GLASS and room < _TIGHT
 
     def _is_unseen(self, column: int, row: int) -> bool:
         return self._grid.kind(column * self._stride, row * self._stride) == UNKNOWN

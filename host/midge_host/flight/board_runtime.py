@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import cast
 
 from midge_host.flight.harness import on_board
+from midge_host.flight.harness.autopilot import AutopilotHarness
 from midge_host.flight.harness.stack import StackHarness
 from midge_host.runtimes import backends
 from midge_host.runtimes.host_sources import HostSources
@@ -90,7 +91,7 @@ class _Board:
         self._console.close()
 
     def _install(self, harness: object, inbox: bytearray, outbox: bytearray) -> None:
-        console, root = self._console, on_board.Stepper(cast(StackHarness, harness))
+        console, root = self._console, on_board.Stepper(cast(StackHarness | AutopilotHarness, harness))
         program = check_objects(root, self._modules, frozenset([on_board.__name__]))
         if self._is_installed:
             console.restart()  # which frees the heap for the copying

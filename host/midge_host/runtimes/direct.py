@@ -45,12 +45,12 @@ class Direct:
         assert isinstance(self._machine, HostLibrary), "the other machines only measure and test"
         with self._machine.working():
             arena, _, call = self._load(job)
-        return _InLibrary(self._machine, arena, call, job, self._note_site)
+        return _InLibrary(self._machine, arena, call, job)
 
     def close(self) -> None:
         pass
 
-    def _load(self, job: Job) -> tuple[Arena, int, Callable[[], bytes | None]]:
+    def _load(self, job: Job) -> tuple[Arena, int, Callable[[], None]]:
         """Lay the job's objects out, and give the address of the tick's frame and a function that calls it."""
         linkage, machine = self._linkage, self._machine
         index = linkage.entry_index(job)
@@ -63,8 +63,18 @@ class Direct:
             machine.write(frame + offset, arena.encode(type_, given, name))
         if linkage.code.uses_interpreter:
             machine.serve(Slots(arena, machine, linkage.layout.word_size, linkage.code.texts))
-        call = machine.caller(index, frame, arena.place_globals(linkage.shared_by(entry)))
+        enter = machine.caller(index, frame, arena.place_globals(linkage.shared_by(entry)))
         arena.fill_records()
+
+        def call() -> None:
+            try:
+                text = enter()
+            except Exception as error:
+                self._note_site(error)
+                raise
+            if text:
+                raise _raised(text)
+
         return arena, frame, call
 
     def _note_site(self, error: Exception) -> None:
@@ -96,13 +106,10 @@ class Direct:
                 for address, feed in sources:
                     write(address, feed[row])
                 try:
-                    text = call()
+                    call()
                 except Exception as raised:
-                    self._note_site(raised)
                     with_row(raised, row, job)
                     raise
-                if text:
-                    raise with_row(_raised(text), row, job)
                 if may_move or not row:
                     sinks = [(locate(port), port.size, trace) for port, trace in zip(outputs, traces, strict=True)]
                 for address, size, trace in sinks:
@@ -136,14 +143,7 @@ class Direct:
 
 
 class _InLibrary:
-    def __init__(
-        self,
-        library: HostLibrary,
-        arena: Arena,
-        call: Callable[[], bytes | None],
-        job: Job,
-        note_site: Callable[[Exception], None],
-    ) -> None:
+    def __init__(self, library: HostLibrary, arena: Arena, call: Callable[[], None], job: Job) -> None:
         self._watch_for_interrupt = library.watch_for_interrupt
         self._arena = arena
         _, inbox, outbox = job.mailboxes()
@@ -152,13 +152,7 @@ class _InLibrary:
 
         def step() -> None:
             their_inbox[:] = our_inbox
-            try:
-                text = call()
-            except Exception as error:
-                note_site(error)
-                raise
-            if text:
-                raise _raised(text)
+            call()
             our_outbox[:] = their_outbox
 
         self._step = step

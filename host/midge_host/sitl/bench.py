@@ -194,8 +194,8 @@ class SitlBench(ABC):
 
 def _mounts_behind_models(board: Board) -> Mounts:
     """The world's sensors are late only by what the parts' models and their drivers do not add."""
-    mounts = {
-        role: Mount(mount.position, max(mount.delay - board.parts[role].descriptor.modelled_delay, 0.0))
-        for role, mount in board.mounts.items()
-    }
+    mounts = dict(board.mounts)
+    for role, mount in board.mounts.items():
+        if (kind := board.parts[role].descriptor).is_delay_modelled:
+            mounts[role] = Mount(mount.position, max(mount.delay - kind.delay, 0.0))
     return Mounts(**mounts)

@@ -64,8 +64,6 @@ def test_the_flight_stack_fits_each_board_and_a_build_says_what_it_leaves_out(bo
     assert {"midge.estimation.estimator", "midge.control.mixer"} <= set(program.sources.modules)
     assert ("midge.autopilot.autopilot" in program.sources.modules) == has_autopilot
     assert sum("autopilot and the explorer are left out" in one for one in warnings) == (not has_autopilot)
-        not has_autopilot
-    )
 
 
 def test_without_llvm_the_message_says_how_to_get_it_and_nothing_is_built(build, tmp_path, monkeypatch):

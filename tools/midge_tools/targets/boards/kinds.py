@@ -31,7 +31,7 @@ class Kind:
     optional: tuple[str, ...] = ()  # the keys that may be left out
     rate: int = 50  # Hz, at which a slow sensor is polled
     delay: float = 0.0  # s by which its readings are late, unless it is a GPS or the board file says otherwise
-    modelled_delay: float = 0.0  # s of that which its model and its driver make on a bench
+    is_delay_modelled: bool = False  # on a bench, its model and its driver make that delay by themselves
     address: int = 0  # on I2C, unless the board file gives another
     addresses: tuple[int, ...] = ()  # those that it may give; empty for any
     is_readdressed: bool = False  # its driver wakes it by its `shutdown` pin, and moves it to `address`
@@ -89,7 +89,7 @@ STOCK = (
     Kind(
         "vl53l1x", ("front", "left", "right"), "midge.drivers.vl53l1x.Vl53l1x", "vl53l1x.Vl53l1xModel",
         ("bus", "shutdown", "address", "flag", "offset"), buses=("i2c",), rate=100, address=0x29, is_readdressed=True,
-        delay=0.032, modelled_delay=0.032,  # half of its 33 ms measurement, and a poll and a half
+        delay=0.032, is_delay_modelled=True,  # half of its 33 ms measurement, and a poll and a half
     ),
     Kind("hcsr04", ("sonar",), "midge.drivers.hcsr04.Hcsr04", "hcsr04.Hcsr04Model", ("trigger", "echo", "offset")),
     Kind(
