@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from midge_tools.compiler import ir
-from midge_tools.compiler import types as t
+from midge_tools.compiler.bytecode.receivers import UNKNOWN, Classes, Locals, Receivers
 from midge_tools.compiler.definitions import Assigned, Class
 from midge_tools.compiler.diagnostics import Refusal
 from midge_tools.compiler.evaluate import Evaluator
@@ -91,32 +91,21 @@ class _Uses:
             for name in item.names:
                 (self._methods if item.owner else self._globals[item.module.name])[name].append(item)
         self._attributes: dict[Module, set[str]] = {}
-
-        classes = {item.node: item for item in self.items if isinstance(item.node, ast.ClassDef)}
-        bases = {ast.unparse(base).rpartition(".")[2] for node in classes for base in node.bases}
-        self._final = {item for node, item in classes.items() if not node.bases and item.name not in bases}
-        self._field_classes = {
-            (classes[cls.node], slot.name): classes[slot.type.cls.node]
-            for cls, slots in records.items()
-            for slot in slots
-            if cls and isinstance(slot.type, t.Instance | t.Value)
-        }
+        self._receivers = Receivers((item.node for item in items if isinstance(item.node, ast.ClassDef)), records)
         for item in self.items:
             self._link(item)
 
     def _link(self, item: Item) -> None:
         own, hidden = self._globals[item.module.name], _locals(item.node)
-        nodes = list(self._running(item))
-        own_class = item.owner if sum(isinstance(one, ast.arg) and one.arg == "self" for one in nodes) == 1 else None
-        for node in nodes:
+        known = self._known_locals(item)
+        for node in self._running(item):
             match node:
                 case ast.Name(name) if name not in hidden:
                     item.globals += [one for one in own.get(name, []) if one is not item]
                     item.reached += [method for method in item.methods if method.name == name]  # __rmul__ = __mul__
                 case ast.Attribute(receiver, name):
                     item.attributes.append(node)
-                    cls = self._class_of(receiver, own_class)
-                    item.reached += [one for one in self._methods.get(name, []) if cls in (None, one.owner)]
+                    item.reached += self._methods_of(self._receivers.of(receiver, known), name, item)
                 case ast.Call(ast.Name("getattr" | "hasattr"), [receiver, ast.Constant(str(name)), *_]):
                     item.attributes.append(ast.Attribute(receiver, name))
                 case ast.Constant(str(name)):  # getattr(self, "_helper"), or __all__
@@ -141,15 +130,17 @@ class _Uses:
             annotations = getattr(node, "annotation", None), getattr(node, "returns", None)
             pending += [one for one in ast.iter_child_nodes(node) if one not in skipped and one not in annotations]
 
-    def _class_of(self, node: ast.expr, own_class: Item | None) -> Item | None:
-        """Where it is certain: for `self`, and for the fields whose types the image enforces."""
-        found = None
-        match node:
-            case ast.Name("self"):
-                found = own_class
-            case ast.Attribute(receiver, name) if cls := self._class_of(receiver, own_class):
-                found = self._field_classes.get((cls, name))
-        return found if found in self._final else None
+    def _known_locals(self, item: Item) -> Locals:
+        find = self._receivers.in_library if item.module.is_firmware else self._receivers.in_users_code
+        owner = item.owner.node if item.owner else None
+        return find(item.node, owner) if isinstance(item.node, ast.FunctionDef) else {}
+
+    def _methods_of(self, classes: Classes, name: str, user: Item) -> Iterator[Item]:
+        """The library may be given a user's class that only has the same members as the one that it names."""
+        for method in self._methods.get(name, []):
+            may_stand_in = user.module.is_firmware and not method.module.is_firmware
+            if classes == UNKNOWN or may_stand_in or (method.owner and method.owner.node in classes):
+                yield method
 
     def _imported(self, module: Module, node: ast.Import | ast.ImportFrom) -> Iterator[Item]:
         """A name may be a whole module, of which the importer can use any attribute that it mentions."""
