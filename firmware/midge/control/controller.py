@@ -3,7 +3,7 @@
 from midge.control.airframe import Airframe
 from midge.control.attitude_loop import vertical_in_body, wanted_attitude, wanted_rates
 from midge.control.mixer import Mixer
-from midge.control.position_loop import TranslationController
+from midge.control.position_loop import TranslationController, is_lifting_off
 from midge.control.rate_loop import RateController
 from midge.control.setpoint import BY_ALTITUDE, BY_POSITION, BY_RATES, BY_THRUST, IDLE, POSITION_PERIOD, Setpoint
 from midge.control.tuning import Tuning
@@ -70,8 +70,9 @@ class Controller:
             self.thrust = 0.0 if setpoint.lift == IDLE else setpoint.thrust
         if setpoint.lift == IDLE:
             self._rate.forget_trim()
-        else:  # on the ground it only resists tipping, since a slope is no imbalance
-            self._rate.learn_trim(ZERO if setpoint.on_ground else self.rates, mixer.torque_shortfall, ATTITUDE_PERIOD)
+        else:  # on its feet the craft only resists tipping, since a slope is no imbalance
+            is_standing = setpoint.on_ground and not is_lifting_off(setpoint, state)
+            self._rate.learn_trim(ZERO if is_standing else self.rates, mixer.torque_shortfall, ATTITUDE_PERIOD)
 
     def track_rates(self, setpoint: Setpoint, state: State) -> None:
         """Choose the torque."""

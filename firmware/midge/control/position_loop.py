@@ -63,7 +63,7 @@ class TranslationController:
         correction = level_within((setpoint.position - state.position) * tuning.position_gain, _LARGEST_CORRECTION)
         push = level(setpoint.velocity + correction - state.velocity) * tuning.velocity_gain
         side_force = level_within(self._side_force, _LARGEST_SIDE_FORCE)
-        if setpoint.on_ground and state.velocity.z > _RISING:  # as it lifts off, the wind meets it all at once
+        if is_lifting_off(setpoint, state):  # the wind meets it all at once
             side_force = side_force * 2.0
         elif setpoint.on_ground:
             side_force = level_within(side_force, _LARGEST_ON_GROUND)
@@ -76,3 +76,8 @@ class TranslationController:
         if not (setpoint.on_ground or (at_limit and push.dot(wanted) > 0.0)):
             self.wind_trim = level_within(self.wind_trim + push * (tuning.velocity_integral * self._period), limit)
         return level_within(wanted, limit)
+
+
+def is_lifting_off(setpoint: Setpoint, state: State) -> bool:
+    """The craft is off its feet, though not yet clear of the ground."""
+    return setpoint.on_ground and state.velocity.z > _RISING
