@@ -66,6 +66,7 @@ _LONGEST_GAP = 0.6  # or when the IMU misses this much at once
 
 # The position stays known for these s without its aid, while the velocity is good.
 _GPS_OUTAGE, _FLOW_OUTAGE = 6.0, 3.0
+_BRIEF_OUTAGE = 3.0  # and for these without a GPS, however doubtful: a landing would fly by the same velocity
 _GOOD_VELOCITY = 1.0**2  # (m/s)², east and north together
 
 _FASTEST = 1000.0**2  # (m/s)²
@@ -398,11 +399,11 @@ class PositionFilter:
             or self._has_climb_by_gps()
             or (self.standstill.is_still and (has_height or gps.source.waited < RECENT))
         )
-        is_coasting = not self.standstill.is_still and (
-            gps.source.silence + gps.monitor.creep_time < _GPS_OUTAGE or self.flow.source.silence < _FLOW_OUTAGE
-        )
+        outage = gps.source.silence + gps.monitor.creep_time
+        may_coast = outage < _GPS_OUTAGE or self.flow.source.silence < _FLOW_OUTAGE
+        is_coasting = (may_coast and self._coasts_well()) or (self.fitted & GPS != 0 and outage < _BRIEF_OUTAGE)
         has_gps = health & USING_GPS != 0 and gps.monitor.creep_time < _GPS_OUTAGE
-        has_position = has_gps or health & USING_FLOW != 0 or (is_coasting and self._coasts_well())
+        has_position = has_gps or health & USING_FLOW != 0 or (is_coasting and not self.standstill.is_still)
         return (
             ATTITUDE
             | (ALTITUDE if has_altitude else 0)

@@ -85,7 +85,10 @@ class Source:
             self._count_rejection()
 
     def health(self, in_use: int, fault: int) -> int:
-        return in_use if self.silence < RECENT else fault if self.unheard < RECENT else 0
+        if self.silence < RECENT:
+            return in_use
+        is_back = self.count > 0 and self.refusal == 0.0  # after a gap, with a reading that has yet to be judged
+        return fault if self.unheard < RECENT and not is_back else 0
 
     def _count_rejection(self) -> None:
         self.rejected = counted(self.rejected)

@@ -45,6 +45,7 @@ _JUMP = (0.12**2, 0.02**2, 1e-4**2)  # variances then added to the heading, the 
 _UNNOTICED = 15.0  # s for which it may have gone unnoticed. Walls found since then are forgotten
 _SUDDEN = 0.013  # rad/s between the bias and its recent mean, which is more than warming makes
 _RECENT = 15.0  # s
+_YOUNG = 19.0  # s from the start, within which such a jump turns the first walls too, and so the whole map
 
 _SQUARENESS = 0.025**2  # rad², of a wall that is meant to be square to the others
 _WELL_SEEN = 0.2**2  # rad², of a wall's direction, under which it is compared with theirs
@@ -75,6 +76,8 @@ class DriftFilter:
     _elapsed: float  # s
     _blind: float  # s of that without flow
 
+    _age: float  # s
+    _is_askew: bool  # the building's grain itself may be wrong, so no wall can confirm the heading
     _surprise: float  # standard deviations
     _recent_bias: float  # rad/s
 
@@ -89,8 +92,8 @@ class DriftFilter:
         self._calibration = floats(_FIRST_WALL)  # what has been learnt of the odometry, indexed as the errors are
         self._landmarks = tuple(Landmark(index) for index in range(_FIRST_WALL, _SIZE, 2))
         self._travel = self._skewed = self._arm = ORIGIN
-        self._turned = self._elapsed = self._blind = self._surprise = self._recent_bias = 0.0
-        self._slice, self._is_known, self.is_adrift = _IDLE, False, False
+        self._turned = self._elapsed = self._blind = self._surprise = self._recent_bias = self._age = 0.0
+        self._slice, self._is_known, self.is_adrift, self._is_askew = _IDLE, False, False, False
         self._sighting = Sighting(ORIGIN, ORIGIN, 0.0, 0.0, 0.0)
         self._landmark = None
 
@@ -156,7 +159,7 @@ class DriftFilter:
             if self._sighting.half == 0.0:
                 self._slice = _MEASURE_SHIFT
             elif self._measure_slant(landmark):
-                self.is_adrift &= not landmark.is_squared
+                self.is_adrift &= self._is_askew or not landmark.is_squared
             elif self._is_known:
                 self._slice = _IDLE
                 self._watch_for_jump()
@@ -199,7 +202,10 @@ class DriftFilter:
         bias = within(self._calibration[_TURN_BIAS] + self._calibration[_WARMING] * elapsed, _MOST_WRONG)
         self._calibration[_TURN_BIAS] = bias
         self._recent_bias += (bias - self._recent_bias) * min(elapsed * (1.0 / _RECENT), 1.0)
-        self.is_adrift |= abs(bias - self._recent_bias) > _SUDDEN
+        self._age += elapsed
+        if abs(bias - self._recent_bias) > _SUDDEN:
+            self.is_adrift = True
+            self._is_askew |= self._age < _YOUNG
         for landmark in self._landmarks:
             landmark.age += elapsed
             landmark.known_for += elapsed

@@ -3,6 +3,7 @@
 from midge.autopilot.autopilot import Autopilot
 from midge.estimation.health import BAROMETER_FAULT, GPS_FAULT, HEADING_CORRECTED, MAGNETOMETER_FAULT
 from midge.events import WARNING, Events, packed
+from midge.navigation.explorer import MAP_IN_DOUBT
 
 _TEXTS = packed([
     b"Rate loop rings: gains lowered; tune it",
@@ -13,6 +14,7 @@ _TEXTS = packed([
     b"Compass is wrong: heading from GPS",
     b"Too windy to take off",
     b"Cannot hold against the wind: going home",
+    b"The map is in doubt",
 ])  # fmt: skip
 
 
@@ -33,6 +35,7 @@ class Notices:
             health & HEADING_CORRECTED != 0,
             autopilot.guidance.route.vertical.is_blown_away,
             autopilot.guidance.was_carried_off,
+            autopilot.explorer is not None and autopilot.explorer.outcome == MAP_IN_DOUBT,
         )
         was_armed, self._was_armed = self._was_armed, autopilot.armed
         if not was_armed:
