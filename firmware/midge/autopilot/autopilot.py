@@ -164,6 +164,7 @@ class Autopilot:
         """At 50 Hz: follow the battery and the rotors, and calm a loop that rings."""
         ground, supply, setpoint = self.guidance.ground, self.guidance.supply, self.setpoint
         supply.update()
+        self.estimator.attitude_estimator.is_on_ground = ground.touching
         ground.is_pinned = ground.hover.accelerometer_failed and is_pinned(self.vibration.smooth, self.controller.rates)
         self.vibration.follow(ground.hover.spun_up, not ground.touching)
         if self.state.heading_jumps != self._heading_jumps or self.estimator.filter.health & IMU_FAULT:

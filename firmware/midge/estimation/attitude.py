@@ -66,7 +66,8 @@ class AttitudeEstimator:
     gyroscope_bias: Vector3  # rad/s, body axes
     status: int
     rejected_readings: int
-    is_flying: bool  # set it while a multirotor is steered by this attitude
+    is_flying: bool  # set it while a multirotor is steered by this attitude,
+    is_on_ground: bool  # and this too while it stands on its feet
 
     _level: Quaternion  # body to level frame, at the end of the last step
     _midstep: Quaternion  # the same half a step before: a reading stands for its whole step, so it belongs here
@@ -95,7 +96,7 @@ class AttitudeEstimator:
         self.gyroscope_bias = ZERO
         self.status = 0
         self.rejected_readings = 0
-        self.is_flying = False
+        self.is_flying = self.is_on_ground = False
 
         self._level = IDENTITY
         self._midstep = IDENTITY
@@ -263,6 +264,7 @@ class AttitudeEstimator:
 
     def _correct_tilt(self, force: Vector3, dt: float) -> None:
         drag = self._level.rotate(Vector3(self._force.x, self._force.y, 0.0))
+        self._tilt.mind_ground(self.is_flying and self.is_on_ground, dt)
         self._turn_frame(self._tilt.update(force, drag, self.is_flying, dt))
         self._flag(ACCELERATION_REJECTED, self._tilt.accelerating)
 

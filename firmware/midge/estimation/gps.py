@@ -182,7 +182,10 @@ class Gps:
                 self._align(errors)
             else:
                 self.source.judge(False)
-                step = _ALTITUDE - 1
+                step = _SCREEN if self.monitor.slips_steadily else _ALTITUDE - 1
+        elif self.monitor.slip_time and step < _ALTITUDE:
+            self._follow_slipping(errors, step - GPS_VELOCITY)
+            step = step if step == GPS_VELOCITY else _ALTITUDE - 1
         elif step < GPS_POSITION:
             self._fuse_velocity(errors, step - GPS_VELOCITY, sets_altitude, is_alone)
         elif step < _ALTITUDE:
@@ -305,6 +308,12 @@ class Gps:
         if axis == 1:
             errors.judge_aid(self.source, accepted and self._accepted)
         self._accepted = accepted
+
+    def _follow_slipping(self, errors: ErrorState, axis: int) -> None:
+        """It is not trusted with the position, but its changes of velocity keep a landing from drifting."""
+        residual = (self._velocity_residual(errors) - self.monitor.slip).components()[axis]
+        errors.kalman.term(VELOCITY_ERROR + axis, 1.0)
+        errors.measure(GPS_VELOCITY + axis, residual, _MOST_VELOCITY_NOISE[0], _GATE)
 
     def _fuse_position(self, errors: ErrorState, axis: int) -> None:
         residual = self._position_residual

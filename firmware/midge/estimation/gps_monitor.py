@@ -34,6 +34,7 @@ class GpsMonitor:
     steady_time: float  # s since the last step
     noise: float  # (m/s)², of the velocity on each axis
     slip_time: float  # s for which it has slipped, or 0
+    slip: Vector3  # m/s that it then adds to the horizontal velocity
     creep_time: float  # s for which it has crept, or 0
 
     _usual: float  # (m/s)², the larger of the recent residuals
@@ -41,14 +42,13 @@ class GpsMonitor:
     # All are horizontal, and in m/s.
     _level: Vector3  # of the residual
     _slope: Vector3  # from one fix to the next
-    _slip: Vector3
     _creep: Vector3
     _last_creep: Vector3  # between the last two fixes
 
     def __init__(self) -> None:
         self.steady_time = self.noise = self.slip_time = self.creep_time = self._accuracy = 0.0
         self._usual = _LEAST_USUAL
-        self._level = self._slope = self._slip = self._creep = self._last_creep = ZERO
+        self._level = self._slope = self.slip = self._creep = self._last_creep = ZERO
 
     @property
     def is_steady(self) -> bool:
@@ -57,6 +57,11 @@ class GpsMonitor:
     @property
     def is_settled(self) -> bool:
         return self.steady_time > _SETTLED and not (self.slip_time or self.creep_time)
+
+    @property
+    def slips_steadily(self) -> bool:
+        """So its velocity, less the slip, is still the craft's."""
+        return self.slip_time > _PROBATION and self.is_steady
 
     @property
     def blames_filter(self) -> bool:
@@ -70,7 +75,7 @@ class GpsMonitor:
 
     def watch_velocity(self, residual: Vector3, limit: float, doubt: float, interval: float, is_next: bool) -> None:
         """limit: the square of the least step. doubt: that of the largest error that the filter may have."""
-        expected, slip = self._level + self._slope, self._slip
+        expected, slip = self._level + self._slope, self.slip
         step = residual - expected
         if is_next:
             self.noise += (min(0.25 * min(step.squared_norm(), limit), _MOST_NOISE) - self.noise) * _NOISE_SHARE
@@ -83,7 +88,7 @@ class GpsMonitor:
             size = residual.squared_norm()
             begins = self.is_steady and expected.squared_norm() < _QUIET * limit and size > _UNUSUAL * self._usual
             if is_next and (begins or self.slip_time):
-                self._slip = slip = slip + step if self.slip_time else residual
+                self.slip = slip = slip + step if self.slip_time else residual
                 self.slip_time += 0.001
             elif is_next:
                 self._usual = max(self._usual, size)

@@ -39,6 +39,7 @@ _MOTION_TIME = 2.0  # s over which both are averaged
 
 _ACCELERATING = 1.0**2  # (m/s²)² beyond gravity, from which the status says so
 _ACCELERATING_TIME = 0.1  # s
+_LIFTING_TIME = 0.31  # s after a lift-off, by which the wind's whole force has been felt
 _SURPRISE_TIME = 0.15  # s; a large speed is more likely real than the work of a bias
 
 
@@ -69,6 +70,7 @@ class TiltFilter:
     y: _Sensitivity
     excess_drift: float  # rad² per s, that the innovations show
     _drag: Vector3  # m/s², the latest force in the rotors' plane
+    _lifting: float  # s left of a lift-off
     _gravity: float  # m/s², as this accelerometer reads it
     _velocity: Vector3  # m/s, beyond what the drag shows
     _gravity_variance: float  # the three axes share one covariance
@@ -78,7 +80,7 @@ class TiltFilter:
         self.x = _Sensitivity()
         self.y = _Sensitivity()
         self.excess_drift = 0.0
-        self._drag = ZERO
+        self._drag, self._lifting = ZERO, 0.0
         self._to_drag = _Sensitivity()
         self._drag_speed = DragSpeed()
         self._gravity = _GRAVITY
@@ -123,13 +125,17 @@ class TiltFilter:
         self._excuse = _EXCUSED * blame * calm
         self._velocity_variance += _GRAVITY_SQUARED * _CLEARING_TIME * _CLEARING_TIME * self.excess_drift * dt
 
+    def mind_ground(self, is_on_it: bool, dt: float) -> None:
+        """The feet hide the wind's force, so its coming and going with them is no change of speed."""
+        self._lifting = _LIFTING_TIME if is_on_it else max(self._lifting - dt, 0.0)
+
     def update(self, force: Vector3, drag: Vector3, is_flying: bool, dt: float) -> Quaternion:
         """Take the mean specific force over `dt`, and return the turn that levels the frame.
 
         `drag` is the force's part in the body's forward and left axes. Both are given in the level frame.
         """
         drag, to_drag = Vector3(drag.x, drag.y, 0.0), self._to_drag
-        shift, self._drag = drag - self._drag, drag
+        shift, self._drag = ZERO if self._lifting else drag - self._drag, drag
         to_drag.velocity = to_drag.velocity + shift
         acceleration = Vector3(force.x, force.y, force.z - self._gravity)
         velocity = plus(plus(self._velocity, acceleration, dt), shift, self._drag_speed.time_constant)
