@@ -22,7 +22,7 @@ _COASTING = 7.01  # s for which a lost position is still good enough to brake an
 _HEADING_LEASH = 0.6  # rad
 _HOVERING = 1.0  # m/s
 _HOVER_MEMORY = const(200)  # periods
-_FIRST_LEANS = const(15)  # periods that being level counts for, at lift-off
+_FIRST_LEANS = const(5)  # periods that being level counts for, at lift-off
 _HOLDING = 0.05  # m/s; less is no request to climb
 _PROBING = 0.9  # of the thrust that is kept at each step of a probe for the ground: half is gone in 0.13 s
 _SPENT = 0.05  # of a hover's thrust, at which the rotors go to idle,
@@ -76,10 +76,10 @@ class Trajectory:
             self.learn_hover_lean(state, _HOVER_MEMORY)
 
     def learn_hover_lean(self, state: State, memory: int) -> None:
-        """It is the mean lean over up to that many periods, in which the craft has got nowhere."""
+        """It is the mean lean that did not accelerate the craft, over up to that many periods near one place."""
         if self.ground.is_clear:
             axis = vertical_in_body(state.attitude.conjugate())
-            lean = level_within(level(axis) * (GRAVITY / max(axis.z, 0.5)), self._tuning.max_lean)
+            lean = level_within(level(axis * (GRAVITY / max(axis.z, 0.5)) - state.acceleration), self._tuning.max_lean)
             self._leans = min(self._leans + 1, memory)
             self._hover_lean = self._hover_lean + (lean - self._hover_lean) * (1.0 / self._leans)
 
