@@ -55,7 +55,7 @@ _FASTEST_WARMING = 4e-4  # rad/s², which is 1.4°/s in a minute
 
 # A misfit is the recent mean of a measurement's innovations, in standard deviations. By chance it is about 0.33.
 _MISFIT_SHARE = 0.2  # of each innovation
-_STRAINED = 1.0  # from which refused readings count too: the filter's errors grow by degrees, and a sensor's jump
+_STRAINED = 1.0  # from which refused readings count too: the filter's errors grow gradually, and a sensor's jump
 _MISFITTING = 1.3**2  # the squared misfit beyond which the filter doubts itself
 _DOUBTS = (0.1**2, radians(1.0) ** 2, radians(0.6) ** 2)  # that a second adds to velocity, tilt and gyroscope bias
 
@@ -80,7 +80,7 @@ class ErrorState:
     manoeuvre: float  # (m/s²)², the square of the recent acceleration, without the vibration
 
     wander: Vector3  # m² for the next cycle to add to the position's variance, as its references move
-    withheld: Vector3  # m of the latest corrections, which reach the position that is given out by degrees
+    withheld: Vector3  # m of the latest corrections, which reach the position that is given out gradually
     datum: float  # m, the altitude that is given out as zero
     jumps: Vector3  # m, the sum of the position's resets
     heading_jumps: float  # rad
