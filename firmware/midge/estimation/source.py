@@ -87,7 +87,7 @@ class Source:
     def health(self, in_use: int, fault: int) -> int:
         if self.silence < RECENT:
             return in_use
-        is_back = self.count > 0 and self.refusal == 0.0  # after a gap, with a reading that has yet to be judged
+        is_back = self.count > 0 and self.waited > RECENT  # after a gap, with a reading that has yet to be judged
         return fault if self.unheard < RECENT and not is_back else 0
 
     def _count_rejection(self) -> None:

@@ -63,6 +63,25 @@ def test_a_step_in_the_gyroscopes_bias_is_learnt():
     assert score["worst_drift_m"] < 0.25
 
 
+@pytest.mark.parametrize("start", [3.0, 5.0, 8.0])
+def test_a_step_that_turns_the_first_walls_too_leaves_the_map_in_doubt_and_the_pilot_is_told(start):
+    summary = fly(faults=(Fault("gyroscope", "offset", start, offset=(0.0, 0.0, math.radians(2.0))),)).summary
+    assert summary["outcome"] == "came home with its map in doubt"
+    assert "The map is in doubt" in [text for _, text in summary["events"]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lopsided_craft_takes_off_within_the_room_that_it_is_given(seed):
+    """A start may be 0.3 m from the craft's rim to a wall."""
+    lopsided = Conditions("test", ranges={"body.centre_offset": Range(0.1, 0.1), "motors.lag_scale": Range(2.0, 2.0)})
+    sortie = Sortie(room=parse_room(TWO_ROOMS), seed=seed, conditions=lopsided)
+    with sortie.flight() as flight:
+        sortie.arm(flight)
+        assert flight.advance(6.0, lambda now: now.truth.position[2] > 0.9)
+        path = flight.record.truth.position[:, :2]
+    assert max(math.dist(point, path[0]) for point in path) < 0.22
+
+
 def test_a_late_flow_is_not_spoilt_by_the_first_turn_on_the_spot():
     """The turn tells the tilt from the accelerometer's bias, and neither had moved the craft."""
     errors = []

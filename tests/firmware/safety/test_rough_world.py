@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from midge.autopilot import modes
 from midge.numerics.spatial import Vector3
@@ -23,6 +24,7 @@ OUTDOOR, MINIMAL = load_board("pico-outdoor"), load_board("pico-minimal")
 HEXACOPTER = Vehicle.load(EXAMPLE_VEHICLES / "hexacopter.toml")
 WHOOP = 'layout = "quad_x"\nmass = 0.03\nwheelbase = 0.092\nhover_throttle = 0.62\n'
 HEAVY = 'layout = "quad_x"\nmass = 2.5\nwheelbase = 0.55\nhover_throttle = 0.6\n[rotor]\nlag = 0.12\n'
+ROUGH = Conditions.load("rough")
 RINGS = "Rate loop rings: gains lowered; tune it"
 
 
@@ -58,7 +60,7 @@ def assert_ends_safely(flight, within=60.0):
 
 @pytest.mark.parametrize("seed", range(2000, 2012))
 def test_a_rough_square_is_flown(seed):
-    _, outcome, _ = fly(Sortie(board=OUTDOOR, conditions=Conditions.load("rough")), seed)
+    _, outcome, _ = fly(Sortie(board=OUTDOOR, conditions=ROUGH), seed)
     assert outcome == "flew the square"
 
 
@@ -92,6 +94,15 @@ def test_a_heavy_craft_leaves_the_ground_briskly_and_does_not_skate(tmp_path, wi
         assert flight.advance(3.0, lambda now: now.truth.position[2] > 0.35)
         assert math.hypot(*flight.now.truth.position[:2]) < 0.1 * wind
         assert not flight.advance(8.0, lambda now: now.truth.on_ground)
+
+
+def test_a_wind_at_lift_off_does_not_put_out_the_tilt_of_a_craft_with_only_an_imu():
+    sortie = Sortie(board=MINIMAL, seed=1, wind=4.0)
+    with sortie.flight() as flight:
+        sortie.fly(flight)
+        early = flight.record[(flight.record.t > 5.0) & (flight.record.t < 14.0)]
+        true, found = (Rotation.from_quat(one.attitude, scalar_first=True) for one in (early.truth, early.estimate))
+        assert np.degrees(np.linalg.norm((true.as_matrix() - found.as_matrix())[:, 2], axis=1).max()) < 2.0
 
 
 @pytest.mark.parametrize("text", [WHOOP + "[rotor]\nlag = 0.07", HEAVY], ids=["whoop", "heavy"])
@@ -147,7 +158,7 @@ def test_a_rotor_that_never_starts_is_noticed():
 
 @pytest.mark.parametrize("seed", [0, 25, 28, 43])
 def test_a_sound_hexacopter_loses_no_rotor_in_rough_conditions(seed):
-    _, outcome, _ = fly(Sortie(vehicle=HEXACOPTER, board=OUTDOOR, conditions=Conditions.load("rough")), seed)
+    _, outcome, _ = fly(Sortie(vehicle=HEXACOPTER, board=OUTDOOR, conditions=ROUGH), seed)
     assert outcome == "flew the square"
 
 
@@ -175,7 +186,7 @@ def test_an_accelerometer_that_dies_in_a_climb_does_not_have_the_motors_cut(seed
 
 @pytest.mark.parametrize("seed", [22, 29])
 def test_a_heavy_craft_with_a_dead_accelerometer_does_not_wallow_over_the_ground(tmp_path, seed):
-    settings = {"vehicle": load_text(tmp_path, HEAVY), "conditions": Conditions.load("rough"), "seed": seed}
+    settings = {"vehicle": load_text(tmp_path, HEAVY), "conditions": ROUGH, "seed": seed}
     with armed(mode=None, faults=(Fault("accelerometer", "dead", 18.0),), **settings) as flight:
         assert_ends_safely(flight, 30.0)
 
@@ -223,6 +234,23 @@ def test_a_gps_that_is_silent_for_two_seconds_does_not_end_a_mission():
         assert sortie.fly(flight) == "flew the square"
 
 
+@pytest.mark.parametrize("seed", [7001, 7002, 7004])
+def test_a_gap_in_the_gps_just_after_it_has_corrected_the_heading_ends_no_mission(seed):
+    sortie = Sortie(board=OUTDOOR, seed=seed, conditions=ROUGH, faults=(Fault("gps", "dead", 8.5, 10.5),))
+    with sortie.flight() as flight:
+        assert sortie.fly(flight) == "flew the square"
+        assert "Compass is wrong: heading from GPS" in news(flight) and "GPS disagrees: not used" not in news(flight)
+
+
+@pytest.mark.parametrize("seed", [7000, 7001, 7007])
+def test_a_gps_that_walks_off_in_a_fast_turn_still_steadies_the_landing(seed):
+    walk = Fault("gps", "drift", 17.0, offset=(-2.1, 2.1)), Fault("gps", "offset", 17.0, offset=(0, 0, 0, -2.1, 2.1))
+    sortie = Sortie(board=OUTDOOR, seed=seed, conditions=ROUGH, faults=walk)
+    with sortie.flight() as flight:
+        assert sortie.fly(flight).startswith("landed after a failsafe")
+        assert flight.world.ground.hardest_touchdown < 1.2
+
+
 @pytest.mark.parametrize("is_consistent", [False, True])
 def test_a_gps_that_walks_off_is_not_followed_and_the_craft_lands(is_consistent):
     walk = Fault("gps", "drift", 15.0, offset=3.0), Fault("gps", "offset", 15.0, offset=(0, 0, 0, 3.0 * is_consistent))
@@ -263,8 +291,9 @@ def test_a_blind_landing_keeps_the_pilots_trim(wind):
         assert np.hypot(*late.velocity[:, :2].T).max() < 0.7
 
 
-def test_a_blind_landing_leans_into_a_fresh_wind_as_the_pilot_did():
-    sortie = Sortie(board=MINIMAL, seed=1, wind=4.0, faults=(Fault("radio", "dead", 18.0),))
+@pytest.mark.parametrize("lost_at", [8.0, 10.0, 18.0])
+def test_a_blind_landing_leans_into_a_fresh_wind_as_the_pilot_did(lost_at):
+    sortie = Sortie(board=MINIMAL, seed=1, wind=4.0, faults=(Fault("radio", "dead", lost_at),))
     with sortie.flight() as flight:
         assert sortie.fly(flight).startswith("landed after a failsafe: no radio")
         assert not flight.world.ground.crashed
@@ -281,7 +310,7 @@ def test_a_return_that_begins_at_speed_brakes_and_comes_home():
 
 
 def test_a_corrected_heading_is_not_taken_for_ringing():
-    sortie = Sortie(board=OUTDOOR, seed=12, conditions=Conditions.load("rough"))
+    sortie = Sortie(board=OUTDOOR, seed=12, conditions=ROUGH)
     with sortie.flight() as flight:
         assert sortie.fly(flight) == "flew the square"
         assert "Compass is wrong: heading from GPS" in news(flight) and RINGS not in news(flight)
