@@ -115,7 +115,7 @@ def test_it_waits_for_a_flow_that_comes_back():
 
 
 def test_a_person_in_the_doorway_is_not_left_as_a_wall_and_a_pole_stays_on_the_map():
-    rows = TWO_ROOMS.split("\n")
+    rows = TWO_ROOMS.replace("&", "#").split("\n")
     rows[6] = rows[6][:7] + "@" + ":" * 14 + rows[6][22:]
     rows[8] = rows[8][:19] + "|" + rows[8][20:]
     report = fly("\n".join(rows))
