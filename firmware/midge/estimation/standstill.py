@@ -48,6 +48,8 @@ class Standstill:
             if not source.ready(_INTERVAL):
                 return False
             self._rate, self._accepted = source.take() - errors.nominal.gyroscope_bias, True
+            if source.refusal > _PATIENCE:  # only with a mean in hand, since a flight could not learn it all again
+                errors.forget(GYROSCOPE_BIAS_ERROR, 3, _ANY_BIAS)
         if step < 3:
             errors.kalman.term(GYROSCOPE_BIAS_ERROR + step, 1.0)
             residual, noise = self._rate.components()[step], _RATE_NOISE / min(source.interval, _INTERVAL)
@@ -60,8 +62,6 @@ class Standstill:
         self._step = (step + 1) % 6
         if step == 2:
             source.judge(self._accepted)
-            if source.refusal > _PATIENCE:
-                errors.forget(GYROSCOPE_BIAS_ERROR, 3, _ANY_BIAS)
         elif step > 2 and not accepted and (step == 5 or errors.unaided > _PATIENCE):  # as after a crash
             errors.forget(VELOCITY_ERROR + step - 3, 1, UNKNOWN[1])
         elif step == 4 and accepted:

@@ -45,7 +45,7 @@ _JUMP = (0.12**2, 0.02**2, 1e-4**2)  # variances then added to the heading, the 
 _UNNOTICED = 15.0  # s for which it may have gone unnoticed. Walls found since then are forgotten
 _SUDDEN = 0.013  # rad/s between the bias and its recent mean, which is more than warming makes
 _RECENT = 15.0  # s
-_YOUNG = 19.0  # s from the start, within which such a jump turns the first walls too, and so the whole map
+_YOUNG, _SUDDEN_AT_FIRST = 19.0, 0.007  # s and rad/s. An early jump turns the first walls too, and so the whole map
 
 _SQUARENESS = 0.025**2  # rad², of a wall that is meant to be square to the others
 _WELL_SEEN = 0.2**2  # rad², of a wall's direction, under which it is compared with theirs
@@ -65,7 +65,7 @@ _IDLE = const(9)
 
 
 class DriftFilter:
-    is_adrift: bool  # the bias has jumped, and no wall that is square to the building has confirmed the heading since
+    is_adrift: bool  # the bias has jumped, so the pose went astray until that was learnt
 
     _landmarks: tuple[Landmark, ...]
 
@@ -77,7 +77,6 @@ class DriftFilter:
     _blind: float  # s of that without flow
 
     _age: float  # s
-    _is_askew: bool  # the building's grain itself may be wrong, so no wall can confirm the heading
     _surprise: float  # standard deviations
     _recent_bias: float  # rad/s
 
@@ -93,7 +92,7 @@ class DriftFilter:
         self._landmarks = tuple(Landmark(index) for index in range(_FIRST_WALL, _SIZE, 2))
         self._travel = self._skewed = self._arm = ORIGIN
         self._turned = self._elapsed = self._blind = self._surprise = self._recent_bias = self._age = 0.0
-        self._slice, self._is_known, self.is_adrift, self._is_askew = _IDLE, False, False, False
+        self._slice, self._is_known, self.is_adrift = _IDLE, False, False
         self._sighting = Sighting(ORIGIN, ORIGIN, 0.0, 0.0, 0.0)
         self._landmark = None
 
@@ -158,15 +157,10 @@ class DriftFilter:
         elif stage == _MEASURE_SLANT:
             if self._sighting.half == 0.0:
                 self._slice = _MEASURE_SHIFT
-            elif self._measure_slant(landmark):
-                self.is_adrift &= self._is_askew or not landmark.is_squared
-            elif self._is_known:
-                self._slice = _IDLE
-                self._watch_for_jump()
-            else:  # it is another wall
-                self._landmark, self._slice = self._new_landmark(), _MEASURE_SLANT
+            elif not self._measure_slant(landmark):
+                self._refuse_slant()
         elif stage == _MEASURE_SHIFT:
-            if not self._measure_shift(landmark):  # likewise
+            if not self._measure_shift(landmark):  # it is another wall
                 self._landmark, self._slice = self._new_landmark(), _MEASURE_SLANT
         elif stage == _MEASURE_SQUARENESS and self._measure_squareness(landmark):
             landmark.is_squared = True
@@ -203,9 +197,7 @@ class DriftFilter:
         self._calibration[_TURN_BIAS] = bias
         self._recent_bias += (bias - self._recent_bias) * min(elapsed * (1.0 / _RECENT), 1.0)
         self._age += elapsed
-        if abs(bias - self._recent_bias) > _SUDDEN:
-            self.is_adrift = True
-            self._is_askew |= self._age < _YOUNG
+        self.is_adrift |= abs(bias - self._recent_bias) > (_SUDDEN_AT_FIRST if self._age < _YOUNG else _SUDDEN)
         for landmark in self._landmarks:
             landmark.age += elapsed
             landmark.known_for += elapsed
@@ -244,6 +236,13 @@ class DriftFilter:
         accepted = self._measure(self._sighting.along.cross(landmark.along), variance)
         self._is_known = landmark.is_seen_again(self._sighting)
         return accepted
+
+    def _refuse_slant(self) -> None:
+        if self._is_known:
+            self._slice = _IDLE
+            self._watch_for_jump()
+        else:  # it is another wall
+            self._landmark, self._slice = self._new_landmark(), _MEASURE_SLANT
 
     def _watch_for_jump(self) -> None:
         kalman = self._kalman

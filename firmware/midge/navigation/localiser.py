@@ -77,7 +77,7 @@ class Localiser:
             trace.add(self._reckoned + direction * distance, self._reckoned, distance)
 
     def is_adrift(self) -> bool:
-        """The gyroscope's bias has jumped, and the heading may have stayed wrong."""
+        """The gyroscope's bias has jumped, so the map may be bent or turned."""
         return self._filter.is_adrift
 
     def variance(self) -> float:

@@ -55,9 +55,9 @@ def test_short_lasers_a_warming_gyroscope_and_a_wrong_flow_leave_a_true_map():
 
 
 def test_a_step_in_the_gyroscopes_bias_is_learnt():
-    """Unlearnt, it would turn the map by a right angle. The explorer may still say that it is unsure."""
+    """Unlearnt, it would turn the map by a right angle. The explorer cannot know that the map came out right."""
     summary = fly(faults=(Fault("gyroscope", "offset", 15.0, offset=(0.0, 0.0, math.radians(2.0))),)).summary
-    assert summary["outcome"] in ("explored", "came home with its map in doubt")
+    assert summary["outcome"] == "came home with its map in doubt"
     score = summary["score"]
     assert score["walls_mapped"] >= 0.97 and score["floor_mapped"] >= 0.95 and score["false_window_cells"] <= 2
     assert score["worst_drift_m"] < 0.25

@@ -9,6 +9,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from midge.autopilot import modes
+from midge.estimation.health import GYROSCOPE_BIAS_ERROR
 from midge.numerics.spatial import Vector3
 from midge.signals import Sticks
 from midge_host.flight.receiver import Receiver
@@ -94,6 +95,17 @@ def test_a_heavy_craft_leaves_the_ground_briskly_and_does_not_skate(tmp_path, wi
         assert flight.advance(3.0, lambda now: now.truth.position[2] > 0.35)
         assert math.hypot(*flight.now.truth.position[:2]) < 0.1 * wind
         assert not flight.advance(8.0, lambda now: now.truth.on_ground)
+
+
+def test_a_gyroscope_that_steps_just_before_arming_never_takes_off_with_its_bias_unknown():
+    """Nothing in flight could tell it about the yaw axis. The bias is learnt afresh a second after such a step."""
+    for start in np.arange(3.9, 4.6, 0.05):
+        step = Fault("gyroscope", "offset", float(start), offset=(0.0, 0.0, 0.011))
+        sortie = Sortie(board=load_board("pico-indoor"), seed=1, mode="hold", faults=(step,))
+        with sortie.flight() as flight:
+            assert sortie.arm(flight)
+            flight.advance(0.2)
+            assert flight.autopilot.estimator.filter.variance(GYROSCOPE_BIAS_ERROR + 2) < math.radians(0.2) ** 2, start
 
 
 def test_a_wind_at_lift_off_does_not_put_out_the_tilt_of_a_craft_with_only_an_imu():
