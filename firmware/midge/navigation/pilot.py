@@ -41,7 +41,7 @@ class Pilot:
     def __init__(self, grid: Grid, speed: float) -> None:
         self._grid = grid
         self._terrain = Terrain(grid)
-        self._planner = Planner(self._terrain.columns, self._terrain.rows, capacity=128, steps=1)
+        self._planner = Planner(self._terrain.columns, self._terrain.rows, capacity=96, steps=1)
         self._speed, self._patience = speed, _PATIENCE
         self._xs, self._ys = floats(_WAYPOINTS), floats(_WAYPOINTS)
         self._goal = self._place = self._lead = self._anchor = HOME
