@@ -45,7 +45,8 @@ _JUMP = (0.12**2, 0.02**2, 1e-4**2)  # variances then added to the heading, the 
 _UNNOTICED = 15.0  # s for which it may have gone unnoticed. Walls found since then are forgotten
 _SUDDEN = 0.013  # rad/s between the bias and its recent mean, which is more than warming makes
 _RECENT = 15.0  # s
-_YOUNG, _SUDDEN_AT_FIRST = 19.0, 0.007  # s and rad/s. An early jump turns the first walls too, and so the whole map
+_YOUNG, _SUDDEN_AT_FIRST = 23.0, 0.007  # s and rad/s. An early jump turns the first walls too, and so the whole map
+_LASTING = 3.5  # s; a false alarm moves the bias for less
 
 _SQUARENESS = 0.025**2  # rad², of a wall that is meant to be square to the others
 _WELL_SEEN = 0.2**2  # rad², of a wall's direction, under which it is compared with theirs
@@ -77,6 +78,7 @@ class DriftFilter:
     _blind: float  # s of that without flow
 
     _age: float  # s
+    _sudden_for: float  # s
     _surprise: float  # standard deviations
     _recent_bias: float  # rad/s
 
@@ -91,7 +93,8 @@ class DriftFilter:
         self._calibration = floats(_FIRST_WALL)  # what has been learnt of the odometry, indexed as the errors are
         self._landmarks = tuple(Landmark(index) for index in range(_FIRST_WALL, _SIZE, 2))
         self._travel = self._skewed = self._arm = ORIGIN
-        self._turned = self._elapsed = self._blind = self._surprise = self._recent_bias = self._age = 0.0
+        self._turned = self._elapsed = self._blind = self._surprise = self._recent_bias = 0.0
+        self._age = self._sudden_for = 0.0
         self._slice, self._is_known, self.is_adrift = _IDLE, False, False
         self._sighting = Sighting(ORIGIN, ORIGIN, 0.0, 0.0, 0.0)
         self._landmark = None
@@ -197,7 +200,9 @@ class DriftFilter:
         self._calibration[_TURN_BIAS] = bias
         self._recent_bias += (bias - self._recent_bias) * min(elapsed * (1.0 / _RECENT), 1.0)
         self._age += elapsed
-        self.is_adrift |= abs(bias - self._recent_bias) > (_SUDDEN_AT_FIRST if self._age < _YOUNG else _SUDDEN)
+        is_sudden = abs(bias - self._recent_bias) > (_SUDDEN_AT_FIRST if self._age < _YOUNG else _SUDDEN)
+        self._sudden_for = self._sudden_for + elapsed if is_sudden else 0.0
+        self.is_adrift |= self._sudden_for > _LASTING
         for landmark in self._landmarks:
             landmark.age += elapsed
             landmark.known_for += elapsed
