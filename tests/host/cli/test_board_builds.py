@@ -66,6 +66,14 @@ def test_the_flight_stack_fits_each_board_and_a_build_says_what_it_leaves_out(bo
     assert sum("autopilot and the explorer are left out" in one for one in warnings) == (not has_autopilot)
 
 
+@needs_chip_tools
+@pytest.mark.long
+def test_an_esp32_vehicle_loads_in_pieces_that_never_make_the_heap_grow():
+    """With a piece of 19 kB, stock firmware doubled its heap, and then had no room for the last pieces."""
+    _, built, _ = build_for(load_board("esp32-outdoor"), [], library=False, bytecode=False)
+    assert max(map(len, built.image.pieces)) < 8000
+
+
 def test_without_llvm_the_message_says_how_to_get_it_and_nothing_is_built(build, tmp_path, monkeypatch):
     monkeypatch.setenv("MIDGE_LLVM", str(tmp_path))
     result = build("esp32")

@@ -3,12 +3,15 @@
 from midge_tools.targets.chips.chip import Chip, Firmware, Limits, Pins, Rates
 
 R_XTENSA_32, R_XTENSA_SLOT0_OP = 1, 20  # relocations of a word, and of an instruction's operand
+# Ten times those of -Os. Against them, LLVM's fixed bonus for a function with one caller no longer joins the flight
+# stack into functions of 20 kB. To load one of those the heap may grow, into the RAM that the rest of the code needs.
+_INLINING = ("-inline-instr-cost=50", "-inline-call-penalty=250", "-inline-threshold=500")
 
 ESP32 = Chip(
     name="esp32",
     word_size=4,
     mpy_arch=10,  # xtensawin
-    flags=("--target=xtensa",),
+    flags=("--target=xtensa", *(word for cost in _INLINING for word in ("-mllvm", cost))),
     support_sources=("xtensa.S", "pieces.c", "soft_division.c", "long_integers.c", "memory.c"),
     call_relocations=frozenset({R_XTENSA_SLOT0_OP}),  # a call loads its target from a literal
     call_stack_bytes=0,
